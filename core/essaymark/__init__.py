@@ -1,0 +1,31 @@
+"""Score essays in bulk: `Scorer` in process, `Client` through a running service."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from essaymark.client import Client
+    from essaymark.errors import EssaymarkError
+    from essaymark.essays import Essay
+    from essaymark.prompts import Prompt
+    from essaymark.results import Result
+    from essaymark.scorer import Scorer
+
+__all__ = ["Client", "Essay", "EssaymarkError", "Prompt", "Result", "Scorer"]
+__version__ = "0.1.0"
+
+_MODULE_OF = {
+    "Client": "client",
+    "Essay": "essays",
+    "EssaymarkError": "errors",
+    "Prompt": "prompts",
+    "Result": "results",
+    "Scorer": "scorer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on demand, so that a client or the API never pays for spaCy.
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"essaymark.{_MODULE_OF[name]}"), name)

@@ -1,0 +1,112 @@
+"""One analysed text, as plain immutable arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from essaymark.analysis.tokens import is_word
+
+
+class Entity(NamedTuple):
+    start: int
+    stop: int
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Tokens hold no white space. Sentences, paragraphs and entities are runs of token indices."""
+
+    text: str
+    """As submitted: `starts` and `ends` index it, in code points."""
+    words: tuple[str, ...]
+    """As a rater reads them: straight quotes, no look-alike letters or invisible characters."""
+    starts: tuple[int, ...]
+    ends: tuple[int, ...]
+    tags: tuple[str, ...]
+    """Penn Treebank tags."""
+    lemmas: tuple[str, ...]
+    """In lower case."""
+    heads: tuple[int, ...]
+    """A sentence's root is its own head."""
+    labels: tuple[str, ...]
+    sentences: tuple[range, ...]
+    paragraphs: tuple[range, ...]
+    entities: tuple[Entity, ...]
+    masks: frozenset[int]
+    """Tokens that stand for a removed name or number, such as `@PERSON1`."""
+    tag_margins: NDArray[np.float32]
+    """Per token, how far the best tag's score is above the next: small where the text is odd."""
+    sentence_vectors: NDArray[np.float32]
+    """Per sentence, the mean of its tokens' vectors from the two encoders."""
+
+    def __post_init__(self) -> None:
+        self.tag_margins.flags.writeable = False
+        self.sentence_vectors.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Analysis):
+            return NotImplemented
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        return all(np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b for a, b in pairs)
+
+    @cached_property
+    def lower(self) -> tuple[str, ...]:
+        return tuple(map(str.lower, self.words))
+
+    @cached_property
+    def word_indices(self) -> tuple[int, ...]:
+        """The tokens that are words: not punctuation, numbers, clitics such as `'s`, or masks."""
+        masks = self.masks
+        return tuple(i for i, word in enumerate(self.lower) if is_word(word) and i not in masks)
+
+    @cached_property
+    def children(self) -> tuple[tuple[int, ...], ...]:
+        """Each token's dependents, left to right."""
+        dependents: list[tuple[int, ...]] = [()] * len(self)
+        for index, head in enumerate(self.heads):
+            if head != index:
+                dependents[head] += (index,)
+        return tuple(dependents)
+
+    def keep_sentences(self, numbers: Iterable[int]) -> "Analysis":
+        """These sentences alone, renumbered. Offsets still index the whole submitted text."""
+        numbers = sorted(numbers)
+        if len(numbers) == len(self.sentences):
+            return self
+        kept = [index for number in numbers for index in self.sentences[number]]
+        position = np.searchsorted(kept, np.arange(len(self) + 1)).tolist()
+
+        def picked(values: tuple) -> tuple:
+            return tuple([values[index] for index in kept])
+
+        def moved(runs: Iterable[range]) -> tuple[range, ...]:
+            return tuple(filter(None, (range(position[r.start], position[r.stop]) for r in runs)))
+
+        return Analysis(
+            text=self.text,
+            words=picked(self.words),
+            starts=picked(self.starts),
+            ends=picked(self.ends),
+            tags=picked(self.tags),
+            lemmas=picked(self.lemmas),
+            heads=tuple([position[head] for head in picked(self.heads)]),
+            labels=picked(self.labels),
+            sentences=moved(self.sentences),
+            paragraphs=moved(self.paragraphs),
+            entities=tuple(
+                Entity(position[start], position[stop], label)
+                for start, stop, label in self.entities
+                if position[start] < position[stop]
+            ),
+            masks=frozenset(position[i] for i in self.masks if position[i] < position[i + 1]),
+            tag_margins=self.tag_margins[kept],
+            sentence_vectors=self.sentence_vectors[numbers],
+        )

@@ -1,0 +1,37 @@
+"""The exception tree. A message gives the value, the limit and the remedy, never essay text."""
+
+
+class EssaymarkError(Exception):
+    """Something that the user can put right; commands print it without a traceback."""
+
+
+class InputError(EssaymarkError):
+    """A file, row, option or request cannot be used as given."""
+
+
+class TooLargeError(InputError):
+    """Input is past a stated limit of size or nesting."""
+
+
+class NotFoundError(EssaymarkError):
+    """The named essay, administration, model or version does not exist."""
+
+
+class ConflictError(EssaymarkError):
+    """The request is ambiguous, or clashes with what is already stored."""
+
+
+class AccessError(EssaymarkError):
+    """The key is missing or revoked, or its role does not allow this."""
+
+
+class ModelError(EssaymarkError):
+    """A model cannot be trained, read or used."""
+
+
+class KnowledgeError(EssaymarkError):
+    """Pair counts or extractions are missing, damaged or of an unknown format."""
+
+
+class UnavailableError(EssaymarkError):
+    """A server or download that the work needs cannot be reached or started."""

@@ -1,0 +1,56 @@
+"""One essay's outcome, with all that is needed to explain it later."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from essaymark.prompts import Scale
+from essaymark.results.facts import Facts
+from essaymark.results.marks import Advisory, WritingError
+from essaymark.results.profile import Profile
+
+Status = Literal["queued", "scoring", "scored", "unscorable", "failed", "cancelled", "rejected"]
+"""`rejected` appears only in output files: the service stores no such row."""
+
+FINAL_STATUSES = frozenset({"scored", "unscorable", "failed", "cancelled", "rejected"})
+
+
+class Versions(Struct, frozen=True):
+    model: str
+    pairs: str | None
+    extractions: str | None
+    engine: str
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    essay_id: str
+    administration: str | None = None
+    prompt_id: str | None = None
+    status: Status
+    reason: str | None = None
+
+    score: int | float | None = None
+    raw_score: float | None = None
+    interval: tuple[int | float, int | float] | None = None
+    scale: Scale | None = None
+    traits: dict[str, int | float] = {}
+    uncertainty: float | None = None
+    """The chance that a rater would give another score."""
+
+    needs_review: bool = False
+    advisories: tuple[Advisory, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Caveats about the model rather than the essay, such as an uncalibrated scale."""
+
+    contributions: dict[str, float] = {}
+    words: int | None = None
+    features: dict[str, float] = {}
+    errors: tuple[WritingError, ...] = ()
+    profile: Profile | None = None
+    facts: Facts | None = None
+    versions: Versions | None = None
+
+    # Known to the service alone.
+    revision: int | None = None
+    final_score: int | float | None = None
+    final_basis: str | None = None
