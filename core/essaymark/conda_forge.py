@@ -1,4 +1,4 @@
-"""The installer that `downloads` runs: progress goes to stderr, the cause of a failure to stdout."""
+"""The installer that `downloads` runs. Progress goes to stderr, a failure's cause to stdout."""
 
 import asyncio
 import os
