@@ -1,0 +1,78 @@
+"""Options shared by the commands that read essay files and write results."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def table_file(command: Command) -> Command:
+    """The FILE argument, with --sheet and --encoding."""
+    return _decorated(
+        command,
+        click.argument("file", type=click.Path(exists=True, allow_dash=True, path_type=Path)),
+        click.option("--sheet", metavar="NAME", help="The worksheet, if several hold tables."),
+        click.option(
+            "--encoding",
+            metavar="NAME",
+            help="For text that is not UTF-8 or UTF-16, such as windows-1252.",
+        ),
+    )
+
+
+def essay_file(command: Command) -> Command:
+    """The FILE argument and the options that name its columns, passed as `file` and `reading`."""
+
+    @functools.wraps(command)
+    def with_reading(*args: Any, **options: Any) -> Any:
+        from essaymark.files import Reading
+
+        out = options.get("out")
+        if out and out.is_file() and options["file"].exists() and out.samefile(options["file"]):
+            raise click.UsageError(f"--out would overwrite the essays in {out}; name another file.")
+        reading = Reading(**{name: options.pop(name) for name in Reading.__struct_fields__})
+        return command(*args, reading=reading, **options)
+
+    return _decorated(
+        with_reading,
+        click.option(
+            "--id",
+            metavar="COL",
+            multiple=True,
+            help="Column of essay IDs. Repeat it to join several, such as student and prompt.",
+        ),
+        click.option("--text", metavar="COL", help="Column of essay texts."),
+        click.option("--prompt", metavar="COL", help="Column of prompt IDs."),
+        click.option("--prompt-id", metavar="ID", help="The prompt that every essay answers."),
+        click.option("--base-score", metavar="COL", help="Column of another engine's scores."),
+        table_file,
+    )
+
+
+def results_file(command: Command) -> Command:
+    """--out, checked before any work is done."""
+    return click.option(
+        "--out",
+        metavar="FILE",
+        type=click.Path(allow_dash=True, path_type=Path),
+        callback=_writable,
+        help="Where to write results: .csv or .xlsx for a row per essay, .jsonl for everything.",
+    )(command)
+
+
+def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None:
+        from essaymark.files import check_output
+
+        check_output(path)
+    return path
+
+
+def _decorated(command: Command, *decorators: Callable[[Command], Command]) -> Command:
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command

@@ -1,0 +1,45 @@
+"""The one reader of users' files, and the writers of results."""
+
+from essaymark.files.essay_file import (
+    ID_NAMES,
+    PROMPT_NAMES,
+    EssayFile,
+    EssayRow,
+    Reading,
+    Rejection,
+    prompt_column,
+    read_essays,
+    reject_reused_ids,
+)
+from essaymark.files.formats import read_table
+from essaymark.files.layout import Layout, write_results
+from essaymark.files.numerals import parse_number
+from essaymark.files.source import MAX_FILE_BYTES, Source, open_source
+from essaymark.files.table import Row, Table
+from essaymark.files.writing import Cell, check_output, csv_chunks, replacing, write_table
+
+__all__ = [
+    "ID_NAMES",
+    "MAX_FILE_BYTES",
+    "PROMPT_NAMES",
+    "Cell",
+    "EssayFile",
+    "EssayRow",
+    "Layout",
+    "Reading",
+    "Rejection",
+    "Row",
+    "Source",
+    "Table",
+    "check_output",
+    "csv_chunks",
+    "open_source",
+    "parse_number",
+    "prompt_column",
+    "read_essays",
+    "read_table",
+    "reject_reused_ids",
+    "replacing",
+    "write_results",
+    "write_table",
+]

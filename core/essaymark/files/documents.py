@@ -1,0 +1,103 @@
+"""Essays kept one to a file, as .txt or .docx."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import IO
+from xml.etree import ElementTree
+
+from essaymark.errors import InputError
+from essaymark.files.lines import decode, encoding_problem
+from essaymark.files.source import DOCUMENT_SUFFIXES
+from essaymark.files.table import Row, Table
+
+MAX_DOCUMENT_BYTES = 32 << 20
+WORD_BODY = "word/document.xml"
+HEADER = ("essay_id", "text")
+
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
+"""What zipfile raises for a damaged, encrypted or oddly compressed member."""
+
+_WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Formatting (which lists tab stops), text that was moved away, and second copies of text boxes.
+_NOT_TEXT = {"pPr", "moveFrom", "del", "Fallback"}
+
+
+def read_archive(
+    name: str, archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo], encoding: str | None
+) -> Table:
+    """An essay for each member. Its ID is its path without the extension."""
+    paths = [PurePosixPath(member.filename.replace("\\", "/")) for member in members]
+    essays = [path for path in paths if path.suffix.lower() in DOCUMENT_SUFFIXES]
+    if not essays:
+        raise InputError(f"{name} holds no .txt or .docx files. Name a table by its own path.")
+    # The folder that was zipped is no part of an ID; folders inside it are.
+    wrapper = paths[0].parts[0] if len(paths[0].parts) > 1 else None
+    if wrapper == PurePosixPath(name).stem and all(p.parts[0] == wrapper for p in paths):
+        paths = [path.relative_to(wrapper) for path in paths]
+
+    def rows() -> Iterator[Row]:
+        for number, (member, path) in enumerate(zip(members, paths, strict=True), 1):
+            try:
+                with archive.open(member) as file:
+                    row = _document_row(number, path, file, encoding)
+            except ZIP_ERRORS:
+                row = Row(number, [str(path), ""], problem=f"{path} is damaged or encrypted")
+            yield row
+
+    return Table(name, HEADER, rows())
+
+
+def read_document(name: str, suffix: str, file: IO[bytes], encoding: str | None) -> Table:
+    row = _document_row(1, PurePosixPath(PurePosixPath(name).stem + suffix), file, encoding)
+    if row.problem:
+        raise InputError(f"{row.problem}.")
+    return Table(name, HEADER, iter([row]))
+
+
+def _document_row(number: int, path: PurePosixPath, file: IO[bytes], encoding: str | None) -> Row:
+    suffix = path.suffix.lower()
+    if suffix not in DOCUMENT_SUFFIXES:
+        return Row(number, [str(path), ""], problem=f"{path} is not a .txt or .docx file")
+    essay_id = str(path.with_suffix(""))
+    try:
+        content = _read_within_limit(file)
+        text = _word_text(content) if suffix == ".docx" else "".join(decode([content], encoding))
+    except UnicodeDecodeError as error:
+        problem = encoding_problem(error)
+    except OverflowError:
+        problem = f"has over {MAX_DOCUMENT_BYTES:,} bytes"
+    except (*ZIP_ERRORS, KeyError, ElementTree.ParseError):
+        problem = "is damaged, encrypted or not a Word document"
+    else:
+        return Row(number, [essay_id, text])
+    return Row(number, [essay_id, ""], problem=f"{path} {problem}")
+
+
+def _read_within_limit(file: IO[bytes]) -> bytes:
+    content = file.read(MAX_DOCUMENT_BYTES + 1)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise OverflowError
+    return content
+
+
+def _word_text(content: bytes) -> str:
+    with zipfile.ZipFile(io.BytesIO(content)) as package, package.open(WORD_BODY) as body:
+        xml = io.BytesIO(_read_within_limit(body))
+    pieces: list[str] = []
+    hidden = 0
+    for event, element in ElementTree.iterparse(xml, ("start", "end")):
+        tag = element.tag.rpartition("}")[2]
+        if tag in _NOT_TEXT:
+            hidden += 1 if event == "start" else -1
+        elif event == "end" and not hidden:
+            if tag == "t":
+                pieces.append(element.text or "")
+            elif tag == "p":
+                pieces.append("\n")
+                element.clear()
+            elif tag in _WORD_MARKS:
+                pieces.append(_WORD_MARKS[tag])
+    return "".join(pieces).rstrip("\n")

@@ -1,0 +1,122 @@
+"""Tells a file's format from its contents, unpacks it, and hands it to that format's reader."""
+
+import gzip
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import IO, cast
+
+from essaymark.errors import InputError
+from essaymark.files.delimited import SEPARATORS, read_delimited
+from essaymark.files.documents import WORD_BODY, ZIP_ERRORS, read_archive, read_document
+from essaymark.files.json_rows import read_json
+from essaymark.files.lines import decode, read_lines
+from essaymark.files.source import Source, is_clutter
+from essaymark.files.table import Table, header_likeness
+
+BLOCK_BYTES = 1 << 18
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
+
+_UNREAD_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or .docx",
+    b"%PDF": "a PDF. Save its text as .txt or .docx",
+    b"{\\rtf": "rich text. Save it as .txt or .docx",
+    b"PAR1": "a Parquet file. Save it as CSV or JSON lines",
+}
+_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
+_INNER_TAB = re.compile(r"\S\t")
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+def read_table(
+    source: Source, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None
+) -> Table:
+    """The file's rows. Its header is the early row that has most of the `wanted` names."""
+    source.file.seek(0)
+    start = source.file.read(8)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _read_zip(source, wanted, sheet, encoding)
+    for magic, problem in _UNREAD_FORMATS.items():
+        if start.startswith(magic):
+            raise InputError(f"{source.name} is {problem}.")
+
+    def opener() -> AbstractContextManager[IO[bytes]]:
+        source.file.seek(0)
+        if start.startswith(b"\x1f\x8b"):
+            return cast(IO[bytes], gzip.GzipFile(fileobj=source.file, mode="rb"))
+        return nullcontext(source.file)
+
+    return _read_text(source, opener, wanted, encoding)
+
+
+def _read_zip(
+    source: Source, wanted: Sequence[str], sheet: str | None, encoding: str | None
+) -> Table:
+    try:
+        archive = zipfile.ZipFile(source.file)
+    except ZIP_ERRORS as error:
+        raise _damaged(source) from error
+    # zipfile stops at a member's stated size, so these figures cannot understate.
+    unpacked = sum(member.file_size for member in archive.infolist())
+    names = set(archive.namelist())
+    if "xl/workbook.xml" in names:
+        # Imported here: openpyxl takes a tenth of a second to load.
+        from essaymark.files.workbook import MAX_WORKBOOK_BYTES, read_workbook
+
+        source.check_unpacked(unpacked, MAX_WORKBOOK_BYTES)
+        return read_workbook(source.name, source.file, wanted, sheet)
+    source.check_unpacked(unpacked)
+    if WORD_BODY in names:
+        source.file.seek(0)
+        return read_document(source.name, ".docx", source.file, encoding)
+    if "content.xml" in names:
+        raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or .docx.")
+    members = [m for m in archive.infolist() if not m.is_dir() and not is_clutter(m.filename)]
+    members.sort(key=lambda member: member.filename)
+    match members:
+        case [only] if only.file_size and only.filename.lower().endswith(TABLE_SUFFIXES):
+            return _read_text(source, lambda: archive.open(only), wanted, encoding)
+    return read_archive(source.name, archive, members, encoding)
+
+
+def _read_text(
+    source: Source, opener: Opener, wanted: Sequence[str], encoding: str | None
+) -> Table:
+    def lines() -> Iterator[str]:
+        return read_lines(_blocks(source, opener), source.name, encoding)
+
+    # Undecodable bytes are reported, with their line, by the reading proper.
+    start = next(decode(_blocks(source, opener), encoding, errors="replace"), "")
+    if source.name.lower().endswith(".txt") and not _is_tabular(start, wanted):
+        with opener() as file:
+            return read_document(source.name, ".txt", file, encoding)
+    if _JSON_START.match(start):
+        return read_json(source.name, lines)
+    return read_delimited(source.name, lines(), wanted)
+
+
+def _is_tabular(start: str, wanted: Sequence[str]) -> bool:
+    """Whether a .txt file is a spreadsheet's export rather than one essay."""
+    first_lines = start.lstrip().splitlines()[:5]
+    return bool(first_lines and _INNER_TAB.search(first_lines[0])) or any(
+        header_likeness(line.split(separator), wanted)[0] > 1
+        for line in first_lines
+        for separator in SEPARATORS
+    )
+
+
+def _blocks(source: Source, opener: Opener) -> Iterator[bytes]:
+    unpacked = 0
+    try:
+        with opener() as file:
+            while block := file.read(BLOCK_BYTES):
+                source.check_unpacked(unpacked := unpacked + len(block))
+                yield block
+    except ZIP_ERRORS as error:
+        raise _damaged(source) from error
+
+
+def _damaged(source: Source) -> InputError:
+    return InputError(f"{source.name} is damaged, encrypted or cut short. Make it again.")
