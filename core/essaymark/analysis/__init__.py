@@ -1,0 +1,6 @@
+"""Texts in, plain arrays out. The records load without spaCy; `analyser` and `tokenizer` need it."""
+
+from essaymark.analysis.record import Analysis, Entity
+from essaymark.analysis.tokens import is_word
+
+__all__ = ["Analysis", "Entity", "is_word"]

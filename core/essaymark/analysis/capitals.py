@@ -1,0 +1,45 @@
+"""Text in all capitals is read in ordinary case: the tagger would take every word for a name."""
+
+import re
+
+from essaymark.analysis.masks import MASK
+
+SHOUTED_WORDS = 5
+"""Shorter runs of capitals are acronyms or emphasis."""
+
+_RUN = re.compile(r"[A-Z]{2}[^a-zß-ÿ]{10,}(?![a-z])")
+_WORD = re.compile(rf"(?P<mask>{MASK})|[A-ZÀ-Þ]+(?:'[A-Z]+)?")
+_OPENS_SENTENCE = re.compile(r"""(?:^|[.!?])[\s"'()]*$""")
+
+
+def in_ordinary_case(paragraph: str) -> str:
+    """The same paragraph, character for character, but for the case of long runs of capitals."""
+    pieces = []
+    done = 0
+    for run in _RUN.finditer(paragraph):
+        start = run.start()
+        # The run may open with words of one letter.
+        while start > done and not paragraph[start - 1].islower():
+            start -= 1
+        words = [
+            word
+            for word in _WORD.finditer(paragraph, start, run.end())
+            if not word["mask"] and not paragraph[word.end() : word.end() + 1].islower()
+        ]
+        if _is_shouted([word[0] for word in words]):
+            for word in words:
+                opens = _OPENS_SENTENCE.search(paragraph, max(0, word.start() - 8), word.start())
+                pieces += paragraph[done : word.start()], _recased(word[0], bool(opens))
+                done = word.end()
+    return "".join(pieces) + paragraph[done:]
+
+
+def _is_shouted(words: list[str]) -> bool:
+    # A list of acronyms has no word as long as running text does.
+    return len(words) >= SHOUTED_WORDS and max(map(len, words)) > 4
+
+
+def _recased(word: str, opens_sentence: bool) -> str:
+    if opens_sentence or word.partition("'")[0] == "I":
+        return word.capitalize()
+    return word.lower()

@@ -1,0 +1,110 @@
+"""spaCy's tokenizer, applied to student text as a rater would read it."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+
+import regex
+import spacy.tokenizer
+from spacy.vocab import Vocab
+
+from essaymark.analysis.capitals import in_ordinary_case
+from essaymark.analysis.characters import read_characters
+from essaymark.analysis.masks import MASK, stand_in
+from essaymark.analysis.paragraphs import find_paragraphs
+from essaymark.analysis.tokens import Form, Token
+from essaymark.downloads import language_model
+
+CACHED_CHUNKS = 2**15
+LONGEST_CHUNK = 100
+"""spaCy's time is quadratic in a run without spaces, so longer runs are cut by a plain rule."""
+
+_CHUNK = re.compile(r"\S+")
+_PLAIN_CUT = regex.compile(r"\w{1,50}|\W{1,50}")
+_ADDRESS = re.compile(
+    r"(?i)://|www\.|\w@\w+\.\w|\w\.(?:com|org|net|edu|gov|io|co|uk|html?|pdf|docx?|txt|jpg)\b"
+)
+_WHOLE = regex.compile(
+    rf"(?P<mask>{MASK})|(?P<emoji>\p{{Extended_Pictographic}}|\p{{Regional_Indicator}})"
+    r"|(?P<run>(?P<mark>[^\w\s])(?P=mark){3,}|[^\w\s@\p{So}]{8,})"
+)
+_MISSING_SPACE = regex.compile(
+    r"""
+    (?<= \p{L}{2} [)"]? [.!?]{1,3} ) (?= \p{L} (?! \.\p{L} ) )
+    | (?<= \d [.!?] ) (?= \p{Lu} \p{Ll} )
+    | (?<= \p{L} [)"]? [,;:] | \p{L} \) ) (?= \p{L}{2} | [aAI] )
+    | (?<= \p{L}{2} ) (?= \( \p{L}{3} )
+    """,
+    regex.VERBOSE,
+)
+
+
+class Tokenizer:
+    def __init__(self) -> None:
+        # A vocabulary without lexical attributes makes new words several times cheaper.
+        self._spacy = spacy.tokenizer.Tokenizer(Vocab()).from_disk(language_model() / "tokenizer")
+        self._special_cases = frozenset(self._spacy.rules)
+        self._tokens_of = lru_cache(CACHED_CHUNKS)(self._split_chunk)
+        self._words_of = lru_cache(8 * CACHED_CHUNKS)(self._chunk_words)
+
+    def tokens(self, text: str) -> list[list[Token]]:
+        """Each paragraph's tokens, with offsets into `text`."""
+        reading, starts, ends = read_characters(text)
+        return [
+            [
+                Token(t.word, starts[at + t.start], ends[at + t.end - 1], t.form, t.is_mask)
+                for chunk in _CHUNK.finditer(paragraph)
+                for at in (offset + chunk.start(),)
+                for t in self._tokens_of(chunk[0])
+            ]
+            for offset, paragraph in _paragraphs(reading)
+        ]
+
+    def paragraphs(self, text: str) -> list[list[str]]:
+        """The words of `tokens` alone, which is several times faster."""
+        return [
+            list(chain.from_iterable(map(self._words_of, paragraph.split())))
+            for _, paragraph in _paragraphs(read_characters(text).text)
+        ]
+
+    def _chunk_words(self, chunk: str) -> tuple[str, ...]:
+        return tuple([token.word for token in self._split_chunk(chunk)])
+
+    def _split_chunk(self, chunk: str) -> tuple[Token, ...]:
+        """The tokens of a run of characters without spaces."""
+        if len(chunk) <= LONGEST_CHUNK and chunk.isalpha() and chunk not in self._special_cases:
+            return (Token(chunk, 0, len(chunk), Form(chunk, "", True), False),)
+        tokens: list[Token] = []
+        done = 0
+        for whole in _WHOLE.finditer(chunk):
+            tokens += self._split_text(chunk, done, whole.start())
+            word, is_mask = whole[0], whole["mask"] is not None
+            seen = stand_in(word) if is_mask else ":)" if whole["emoji"] else word[:3]
+            done = whole.end()
+            space_after = done == len(chunk) or chunk[done].isalpha()
+            tokens.append(Token(word, *whole.span(), Form(seen, "", space_after), is_mask))
+        return (*tokens, *self._split_text(chunk, done, len(chunk)))
+
+    def _split_text(self, chunk: str, start: int, end: int) -> Iterator[Token]:
+        text = chunk[start:end]
+        if len(text) > LONGEST_CHUNK:
+            parts = _PLAIN_CUT.findall(text)
+        elif text.rstrip(",;:)") in self._special_cases or _ADDRESS.search(text):
+            parts = [text]
+        else:
+            parts = _MISSING_SPACE.split(text)
+        for part in filter(None, parts):
+            with self._spacy.vocab.memory_zone():
+                pieces = [(token.text, token.norm_) for token in self._spacy(part)]
+            part_end = start + len(part)
+            for word, norm in pieces:
+                stop = start + len(word)
+                space_after = stop == part_end and (stop < end or end == len(chunk))
+                yield Token(word, start, stop, Form(word, norm, space_after), False)
+                start = stop
+
+
+def _paragraphs(reading: str) -> Iterator[tuple[int, str]]:
+    for start, end in find_paragraphs(reading):
+        yield start, in_ordinary_case(reading[start:end])

@@ -1,0 +1,41 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.data import SETTING
+
+pytest_plugins = [
+    f"tests.{n}" for n in ("servers", "browser") if (Path(__file__).parent / f"{n}.py").exists()
+]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not os.environ.get(SETTING):
+        pytest.skip(f"needs the public essay sets and corpus: set {SETTING} to their folder")
+    return Path(os.environ[SETTING])
+
+
+@pytest.fixture(scope="session")
+def analyser():
+    from essaymark.analysis.analyser import Analyser
+
+    return Analyser()
+
+
+@pytest.fixture(scope="session")
+def analyse(analyser):
+    return cache(lambda text: analyser.analyse([text])[0])
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("ESSAYMARK_ALLOW_NO_SKIPS"):
+        print(f"\n{len(skipped)} tests were skipped, and this run allows none.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
