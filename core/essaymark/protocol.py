@@ -1,0 +1,153 @@
+"""The documents that the HTTP API replies with. The API writes them and the client reads them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from essaymark.results import Result, Versions
+
+Role = Literal["admin", "client", "rater"]
+
+MAX_PAGE = 1000
+"""The most results in one page or look-up."""
+
+MAX_WAIT_SECONDS = 60
+
+
+class RejectedRow(Struct, frozen=True):
+    row: int
+    reason: str
+    essay_id: str | None = None
+
+
+class Receipt(Struct, frozen=True):
+    """What became of each row of a submission."""
+
+    administration: str
+    accepted: int
+    duplicate: int
+    rejected: tuple[RejectedRow, ...]
+
+
+class AdministrationSummary(Struct, frozen=True):
+    """Progress of the current run. `counts` has every status, and sums to `total`."""
+
+    name: str
+    total: int
+    counts: dict[str, int]
+    needs_review: int
+    done: bool
+    essays_per_second: float | None
+    seconds_left: float | None
+    model: str
+    run: int
+    created_at: datetime
+
+
+class AdministrationStatus(AdministrationSummary, frozen=True):
+    versions: Versions
+    near_duplicate_groups: int
+    near_duplicates: tuple[tuple[str, ...], ...]
+    """Essay IDs of the first groups; the `near-duplicates` route has them all."""
+
+    policy: Any = None
+    review: Any = None
+    distribution: Any = None
+    drift: Any = None
+    agreement: Any = None
+
+
+class AdministrationPage(Struct, frozen=True):
+    administrations: tuple[AdministrationSummary, ...]
+    next_cursor: str | None
+
+
+class ResultPage(Struct, frozen=True):
+    results: tuple[Result, ...]
+    next_cursor: str | None
+
+
+class Lookup(Struct, frozen=True):
+    """Results in the order asked for; null for an ID that the administration does not hold."""
+
+    results: tuple[Result | None, ...]
+
+
+class NearDuplicatePage(Struct, frozen=True):
+    groups: tuple[tuple[str, ...], ...]
+    next_cursor: str | None
+
+
+class Revision(Struct, frozen=True):
+    revision: int
+    submitted_at: datetime
+    prompt_id: str | None
+    base_score: float | None
+    text: str
+    columns: dict[str, str]
+
+
+class PastResult(Struct, frozen=True):
+    run: int
+    model: str
+    current: bool
+    finished_at: datetime | None
+    result: Result
+
+
+class History(Struct, frozen=True):
+    essay_id: str
+    administration: str
+    revisions: tuple[Revision, ...]
+    results: tuple[PastResult, ...]
+    ratings: tuple[Any, ...]
+    events: tuple[Any, ...]
+
+
+class Affected(Struct, frozen=True):
+    """How many essays were cancelled, queued again or deleted."""
+
+    administration: str
+    essays: int
+
+
+class ModelInfo(Struct, frozen=True):
+    name: str
+    version: str
+    registered_at: datetime
+    description: dict[str, Any]
+
+
+class ModelList(Struct, frozen=True):
+    models: tuple[ModelInfo, ...]
+
+
+class Key(Struct, frozen=True):
+    id: int
+    name: str
+    role: Role
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class KeyList(Struct, frozen=True):
+    keys: tuple[Key, ...]
+
+
+class NewKey(Struct, frozen=True):
+    """The only time that a key's secret is shown."""
+
+    name: str
+    role: Role
+    secret: str
+
+
+class Problem(Struct, frozen=True, omit_defaults=True):
+    """An error, as in RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    request_id: str | None = None

@@ -1,0 +1,66 @@
+"""Waking the workers. A wake-up carries nothing, so one that is lost or repeated does no harm."""
+
+from typing import Any
+
+import redis
+import structlog
+from celery import Celery
+from kombu.exceptions import KombuError
+
+SCORING_QUEUE = "scoring"
+SCORE_TASK = "essaymark.score_batch"
+
+SPARE_WAKE_UPS = 2
+"""Each woken process that finds more waiting tops the queue up again, so all soon join in."""
+
+REDIS_TIMEOUT_SECONDS = 5
+_TIMEOUTS: dict[str, Any] = {
+    "socket_timeout": REDIS_TIMEOUT_SECONDS,
+    "socket_connect_timeout": REDIS_TIMEOUT_SECONDS,
+}
+
+log = structlog.get_logger()
+
+
+def create_app(redis_url: str) -> Celery:
+    app = Celery("essaymark", broker=redis_url)
+    app.conf.update(
+        # Unlike `broker`, these two do not yield to another program's CELERY_BROKER_URL.
+        broker_read_url=redis_url,
+        broker_write_url=redis_url,
+        broker_transport_options={**_TIMEOUTS, "socket_keepalive": True},
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        task_default_queue=SCORING_QUEUE,
+        task_ignore_result=True,
+        worker_prefetch_multiplier=1,
+        worker_send_task_events=True,
+        worker_hijack_root_logger=False,
+    )
+    return app
+
+
+class Broker:
+    def __init__(self, redis_url: str) -> None:
+        self._app = create_app(redis_url)
+        self._redis = redis.Redis.from_url(redis_url, retry=None, **_TIMEOUTS)
+
+    def wake(self, at_most: int = SPARE_WAKE_UPS) -> None:
+        """Call it after the commit. It never raises: the sweeper makes up for a failure."""
+        try:
+            waiting: Any = self._redis.llen(SCORING_QUEUE)
+            for _ in range(min(at_most, SPARE_WAKE_UPS - waiting)):
+                self._app.send_task(SCORE_TASK, ignore_result=True, retry=False)
+        except (redis.RedisError, KombuError, OSError) as error:
+            log.warning("workers not woken", cause=str(error))
+
+    def answers(self) -> bool:
+        try:
+            return bool(self._redis.ping())
+        except redis.RedisError:
+            return False
+
+    def close(self) -> None:
+        self._app.close()
+        self._redis.close()

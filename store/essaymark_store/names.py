@@ -1,0 +1,18 @@
+"""The names that users give to administrations, models and keys."""
+
+from essaymark.errors import InputError
+
+MAX_NAME_CHARACTERS = 200
+
+
+def check_name(kind: str, name: str) -> None:
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(
+            f"The {kind}'s name has {len(name):,} characters; the limit is {MAX_NAME_CHARACTERS}."
+        )
+    # Browsers and HTTP clients drop "." and ".." from a path.
+    if not name.strip(". ") or not name.isprintable():
+        raise InputError(
+            f"The {kind} cannot be named {name!r}: use printable characters, "
+            "and more than dots and spaces."
+        )

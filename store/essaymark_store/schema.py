@@ -1,0 +1,80 @@
+"""Bringing a database up to this version's schema."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, MetaData, func, select, text
+
+import essaymark_store
+from essaymark.errors import InputError
+from essaymark_store.database import transaction
+from essaymark_store.tables import metadata
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+SCHEMA_LOCK = 0x65737361796D6B
+
+# A wheel carries the migrations inside this package; a checkout has them at its root.
+_PACKAGE = Path(__file__).parent
+MIGRATIONS = next(
+    folder
+    for folder in (_PACKAGE / "migrations", _PACKAGE.parents[1] / "migrations")
+    if folder.is_dir()
+)
+
+
+def all_tables() -> MetaData:
+    """`metadata`, once every module that adds tables to it has been imported."""
+    for module in pkgutil.walk_packages(essaymark_store.__path__, "essaymark_store."):
+        import_module(module.name)
+    return metadata
+
+
+@cache
+def revisions() -> tuple[str, ...]:
+    """In order. A migration's file name starts with its number, so Alembic need not be loaded."""
+    return tuple(sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py")))
+
+
+def stored_revision(connection: Connection) -> str | None:
+    if connection.scalar(select(func.to_regclass("alembic_version"))) is None:
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def is_current(connection: Connection) -> bool:
+    return stored_revision(connection) == revisions()[-1]
+
+
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def migrate(database_url: str) -> None:
+    """Apply the missing migrations, all or none. Safe to run from several hosts at once."""
+    with transaction(database_url) as connection:
+        connection.execute(select(func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+        if is_current(connection):
+            return
+        if (stored := stored_revision(connection)) not in (None, *revisions()):
+            raise InputError(
+                f"The database has schema {stored}, and this essaymark knows only up to "
+                f"{revisions()[-1]}. Upgrade essaymark, or name another database."
+            )
+        if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+            raise InputError(
+                f"The database is encoded in {encoding}, which cannot hold every essay. "
+                "Create it with ENCODING 'UTF8'."
+            )
+
+        from alembic import command
+
+        command.upgrade(alembic_config(connection), "head")

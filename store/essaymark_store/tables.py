@@ -1,0 +1,207 @@
+"""The tables of essays and their results. Other modules add theirs to the same `metadata`.
+
+`essays` and `results` have no foreign keys: Postgres checks those row by row, which would double
+the time to accept an administration. Only `intake`, `control` and `deletion` add or remove their
+rows, each under the administration's row lock.
+
+Locks are taken in this order: administration, results, essays, run, the review tables.
+"""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    func,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSON
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
+PENDING = ("queued", "scoring")
+
+
+def _now(name: str) -> Column[datetime]:
+    return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
+
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Integer, Identity(), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    _now("created_at"),
+    Column("revoked_at", DateTime(timezone=True)),
+    CheckConstraint("role IN ('admin', 'client', 'rater')", name="keys_role_check"),
+    Index("keys_live_name_idx", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("description", JSON, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+model_names = Table(
+    "model_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", ForeignKey("models.version"), nullable=False),
+    _now("registered_at"),
+)
+
+prompts = Table(
+    "prompts",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("document", Text, nullable=False),
+)
+
+administrations = Table(
+    "administrations",
+    metadata,
+    Column("id", Integer, Identity(), primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    # The names of the columns passed through, so that an export knows its header at once.
+    Column("input_columns", ARRAY(Text), nullable=False, server_default="{}"),
+    _now("created_at"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, Identity(), primary_key=True),
+    Column(
+        "administration_id", ForeignKey("administrations.id", ondelete="CASCADE"), nullable=False
+    ),
+    Column("number", Integer, nullable=False),
+    Column("current", Boolean, nullable=False, server_default="true"),
+    Column("model_name", Text, nullable=False),
+    Column("model_version", ForeignKey("models.version"), nullable=False),
+    Column("pairs_version", Text),
+    Column("extractions_version", Text),
+    Column("prompts_version", ForeignKey("prompts.version")),
+    _now("created_at"),
+    Column("served_at", DateTime(timezone=True)),
+    # Triggers on `results` keep all that follows, so status never counts rows.
+    *(
+        Column(name, Integer, nullable=False, server_default="0")
+        for name in (*STATUSES, "needs_review", "finished_before_wave")
+    ),
+    # A wave lasts from when essays join an idle run until none is left.
+    _now("wave_started_at"),
+    _now("counted_at"),
+    UniqueConstraint("administration_id", "number"),
+    Index("runs_current_idx", "administration_id", unique=True, postgresql_where=text("current")),
+)
+
+essays = Table(
+    "essays",
+    metadata,
+    # One row per revision. Other tables call this column `essay_key`.
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("administration_id", Integer, nullable=False),
+    Column("essay_id", Text(collation="C"), nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("superseded", Boolean, nullable=False, server_default="false"),
+    Column("prompt_id", Text),
+    Column("base_score", Double),
+    Column("columns", JSON),
+    _now("submitted_at"),
+    Column("text", Text, nullable=False),
+    UniqueConstraint("essay_id", "administration_id", "revision"),
+    Index(None, "administration_id", "id"),
+)
+
+results = Table(
+    "results",
+    metadata,
+    # One row per run and revision, from the moment it is accepted: this is also the queue.
+    Column("run_id", Integer, primary_key=True),
+    Column("essay_key", BigInteger, primary_key=True),
+    Column("status", Text, nullable=False, server_default="queued"),
+    Column("superseded", Boolean, nullable=False, server_default="false"),
+    Column("needs_review", Boolean, nullable=False, server_default="false"),
+    Column("priority", SmallInteger, nullable=False),
+    Column("text_bytes", Integer, nullable=False),
+    Column("attempts", SmallInteger, nullable=False, server_default="0"),
+    Column("lease", Text),
+    Column("lease_ends_at", DateTime(timezone=True)),
+    _now("queued_at"),
+    Column("finished_at", DateTime(timezone=True)),
+    Column("document", Text),
+    CheckConstraint(f"status IN {STATUSES}", name="results_status_check"),
+    CheckConstraint("(status = 'scoring') = (lease IS NOT NULL)", name="results_lease_check"),
+    CheckConstraint(
+        "(status IN ('scored', 'unscorable', 'failed')) = (document IS NOT NULL)",
+        name="results_document_check",
+    ),
+    Index(
+        "results_queue_idx",
+        "run_id",
+        "priority",
+        "essay_key",
+        postgresql_where=text("status = 'queued'"),
+    ),
+    Index("results_lease_idx", "lease", postgresql_where=text("lease IS NOT NULL")),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    # A hash of the administration's name and the essay's ID, which outlasts them both.
+    Column("digest", LargeBinary, primary_key=True),
+    _now("deleted_at"),
+)
+
+fingerprints = Table(
+    "fingerprints",
+    metadata,
+    Column("essay_key", ForeignKey("essays.id", ondelete="CASCADE"), primary_key=True),
+    Column("administration_id", Integer, nullable=False),
+    Column("fingerprint", LargeBinary, nullable=False),
+    # The key of the earliest essay in its group of near-duplicates; null for most.
+    Column("group_key", BigInteger),
+    Index(
+        "fingerprints_group_idx",
+        "administration_id",
+        "group_key",
+        postgresql_where=text("group_key IS NOT NULL"),
+    ),
+)
+
+fingerprint_bands = Table(
+    "fingerprint_bands",
+    metadata,
+    # The first essay to show each band of a fingerprint: later ones are compared with it alone.
+    Column("administration_id", Integer, primary_key=True),
+    Column("band", BigInteger, primary_key=True),
+    Column("essay_key", BigInteger, nullable=False),
+)
