@@ -8,15 +8,25 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
 
 import click
 
 from essaymark.progress import Progress
 
+# Exit codes. click gives 2 for wrong usage.
+UNUSABLE_INPUT = 1
+SOME_NOT_SCORED = 3
+"""An essay failed or was cancelled, or every row was rejected."""
+UNAVAILABLE = 4
+INTERRUPTED = 130
+
 SECONDS_BETWEEN_PLAIN_LINES = 10
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 
+_open_bars: list[Any] = []
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -26,6 +36,7 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
+    _clear_bars()
     print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -42,26 +53,43 @@ def print_json(value: object) -> None:
     """One line of JSON on stdout; records and paths are welcome."""
     import msgspec
 
+    if sys.stdout.isatty():
+        _clear_bars()
     click.echo(msgspec.json.encode(value, enc_hook=str))
 
 
 def print_table(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], *, err: bool = False
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    err: bool = False,
+    show_headings: bool = True,
 ) -> None:
     """Aligned columns, a row a line, never cut short. Columns of numbers align right."""
     values = list(rows)
-    numeric = [
-        all(row[column] is None or isinstance(row[column], int | float) for row in values)
-        for column in range(len(headings))
+    columns = [
+        _column(heading, [row[index] for row in values]) for index, heading in enumerate(headings)
     ]
-    lines = [list(headings), *([_cell(value) for value in row] for row in values)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        cells = (
-            cell.rjust(width) if right else cell.ljust(width)
-            for cell, width, right in zip(line, widths, numeric, strict=True)
-        )
-        click.secho("  ".join(cells).rstrip(), bold=number == 0 or None, err=err)
+    heading, *lines = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+    _clear_bars()
+    if show_headings:
+        click.secho(heading, bold=True, err=err)
+    if lines:
+        click.echo("\n".join(lines), err=err)
+
+
+def _column(heading: str, values: list[object]) -> list[str]:
+    cells = [printable(heading), *map(_cell, values)]
+    if any(isinstance(value, float) and not value.is_integer() for value in values):
+        decimals = max(len(cell.partition(".")[2]) for cell in cells[1:])
+        cells[1:] = (f"{v:.{decimals}f}" if _is_number(v) else _cell(v) for v in values)
+    numeric = any(map(_is_number, values)) and all(v is None or _is_number(v) for v in values)
+    width = max(map(len, cells))
+    return [cell.rjust(width) if numeric else cell.ljust(width) for cell in cells]
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _cell(value: object) -> str:
@@ -69,6 +97,8 @@ def _cell(value: object) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
     if isinstance(value, float):
         return f"{value:.3f}".rstrip("0").removesuffix(".")
     return printable(" ".join(str(value).splitlines()))
@@ -100,9 +130,21 @@ def progress_bars() -> Iterator[Progress]:
         if stage not in tasks:
             tasks[stage] = bars.add_task(printable(stage), total=total, count="")
         bars.update(tasks[stage], completed=done, total=total, count=_count(done, total))
+        bars.start()
 
-    with bars:
+    _open_bars.append(bars)
+    try:
         yield show
+    finally:
+        _open_bars.remove(bars)
+        bars.stop()
+
+
+def _clear_bars() -> None:
+    """Takes the bars off the screen, so that they cannot draw over what is printed next."""
+    for bars in _open_bars:
+        if bars.live.is_started:
+            bars.stop()
 
 
 def _plain_lines() -> Progress:

@@ -2,13 +2,14 @@
 
 import pkgutil
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from essaymark import __version__
-from essaymark.errors import EssaymarkError
+from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark_cli import commands
+from essaymark_cli.console import INTERRUPTED, UNAVAILABLE, UNUSABLE_INPUT, say
 
 
 class Commands(click.Group):
@@ -25,8 +26,23 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except UnavailableError as error:
+            _fail(str(error), UNAVAILABLE)
         except EssaymarkError as error:
-            raise click.ClickException(str(error)) from error
+            _fail(str(error), UNUSABLE_INPUT)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough.
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            _fail(f"{where}{error.strerror or error}", UNUSABLE_INPUT)
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            ctx.exit(INTERRUPTED)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    say(f"Error: {message}")
+    raise click.exceptions.Exit(code)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -37,4 +53,9 @@ def main() -> None:
     \b
     Example:
       essaymark submit examples/essays.csv
+
+    \b
+    Exit codes:
+      0 done  1 unusable input  2 wrong usage  3 some essays failed
+      4 a server or download is unavailable  130 interrupted
     """

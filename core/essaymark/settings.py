@@ -40,6 +40,11 @@ class Settings(Struct, frozen=True, kw_only=True, rename=lambda name: PREFIX + n
 
     retention_days: Annotated[float, Meta(gt=0)] | None = None
 
+    @property
+    def service_file(self) -> Path:
+        """Where a running local stack gives its addresses and key."""
+        return self.home / "service.json"
+
     def require(self, name: str) -> str:
         """The value of a text setting that the caller cannot do without."""
         value: str | None = getattr(self, name)

@@ -1,0 +1,38 @@
+"""Erasing essays for good."""
+
+import sys
+
+import click
+
+from essaymark_cli.connection import connect
+from essaymark_cli.console import counted, json_option, printable
+from essaymark_cli.queueing import report_affected
+
+
+@click.command()
+@click.argument("administration")
+@click.option("--essay", metavar="ID", help="Only this essay.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def delete(administration: str, essay: str | None, yes: bool, as_json: bool) -> None:
+    """Erase an administration, or one essay of it.
+
+    Every revision, result and rating goes too. This cannot be undone.
+
+    \b
+    Examples:
+      essaymark delete spring --essay A17
+      essaymark delete spring --yes
+    """
+    if not yes and not sys.stdin.isatty():
+        raise click.UsageError("Deleting cannot be undone. Add --yes to do it without being asked.")
+    with connect() as client:
+        if not yes:
+            total = client.status(administration).total
+            what = f"all {counted(total, 'essay')}" if essay is None else f"essay {essay}"
+            click.confirm(printable(f"Erase {what} of {administration}?"), abort=True, err=True)
+        if essay is None:
+            deleted = client.delete(administration)
+        else:
+            deleted = client.delete_essay(essay, administration)
+        report_affected("Deleted", deleted, as_json)

@@ -1,0 +1,73 @@
+"""How far administrations have got."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from essaymark_cli.connection import connect
+from essaymark_cli.console import (
+    json_option,
+    print_json,
+    print_table,
+    printable,
+    progress_bars,
+    say,
+)
+from essaymark_cli.queueing import described_counts
+
+if TYPE_CHECKING:
+    from essaymark.protocol import AdministrationStatus, AdministrationSummary
+
+
+@click.command()
+@click.argument("administration", required=False)
+@click.option("--wait", is_flag=True, help="Return only when every essay has an outcome.")
+@json_option
+def status(administration: str | None, wait: bool, as_json: bool) -> None:
+    """List the administrations, or show how far one has got.
+
+    \b
+    Examples:
+      essaymark status
+      essaymark status spring --wait
+    """
+    if wait and not administration:
+        raise click.UsageError("--wait needs the name of an administration.")
+    with connect() as client, progress_bars() as progress:
+        if administration is None:
+            summaries = list(client.administrations())
+            (print_json if as_json else _print_list)(summaries)
+            return
+        if wait:
+            client.wait(administration, progress=progress)
+        (print_json if as_json else _print_one)(client.status(administration))
+
+
+def _print_list(summaries: list["AdministrationSummary"]) -> None:
+    if not summaries:
+        say("There are no administrations yet; `essaymark submit FILE` starts one.")
+        return
+    print_table(
+        ("administration", "created", "model", "essays", "review", "progress"),
+        (
+            (s.name, s.created_at, s.model, s.total, s.needs_review, described_counts(s))
+            for s in summaries
+        ),
+    )
+
+
+def _print_one(status: "AdministrationStatus") -> None:
+    lines = {
+        "Administration": status.name,
+        "Model": f"{status.model} (version {status.versions.model}), run {status.run}",
+        "Essays": f"{status.total:,}: {described_counts(status)}",
+        "To review": f"{status.needs_review:,}",
+    }
+    if status.near_duplicate_groups:
+        lines["Near-duplicates"] = f"{status.near_duplicate_groups:,} groups"
+    if not status.done and status.essays_per_second and status.seconds_left is not None:
+        minutes, seconds = divmod(round(status.seconds_left), 60)
+        rate = f"{status.essays_per_second:,.0f} essays a second"
+        lines["Time left"] = f"{minutes:,} min {seconds} s, at {rate}"
+    for name, value in lines.items():
+        click.echo(printable(f"{name:<17}{value}"))

@@ -1,0 +1,82 @@
+"""How a command reaches the service: the configured one, else the local stack."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from essaymark.errors import ConflictError, UnavailableError
+
+if TYPE_CHECKING:
+    from essaymark.client import Client
+    from essaymark_cli.stack.home import Service
+
+
+@contextmanager
+def connect() -> Iterator["Client"]:
+    """A client. With no service configured or running, the local stack runs for the block."""
+    from essaymark.client import Client
+    from essaymark.settings import read_settings
+
+    settings = read_settings()
+    if settings.url:
+        with Client() as client:
+            yield client
+        return
+    with _local() as service, Client(service.url, settings.api_key or service.api_key) as client:
+        yield client
+
+
+@contextmanager
+def server_urls() -> Iterator[tuple[str, str]]:
+    """The URLs of Postgres and Redis, for commands that work on them directly."""
+    from essaymark.settings import read_settings
+
+    settings = read_settings()
+    if settings.database_url and settings.redis_url:
+        yield settings.database_url, settings.redis_url
+        return
+    running = running_locally()
+    if settings.url and not (running and running.url == settings.url.rstrip("/")):
+        raise ConflictError(
+            f"This command works on the servers behind {settings.url}, not through its API. "
+            "Set ESSAYMARK_DATABASE_URL and ESSAYMARK_REDIS_URL."
+        )
+    with _local() as service:
+        yield service.database_url, service.redis_url
+
+
+def require_local_platform() -> None:
+    if sys.platform == "win32":
+        raise UnavailableError(
+            "The local stack does not run on Windows. Use WSL or Docker, set ESSAYMARK_URL to a "
+            "service elsewhere, or use `essaymark score`, which needs no servers."
+        )
+
+
+@contextmanager
+def _local() -> Iterator["Service"]:
+    require_local_platform()
+    from essaymark.settings import read_settings
+    from essaymark_cli.stack.home import Home
+    from essaymark_cli.stack.on_demand import local_service
+
+    settings = read_settings()
+    with local_service(Home(settings)) as service:
+        if settings.database_url not in (None, service.database_url):
+            raise ConflictError(
+                f"The stack running in {settings.home} uses another database than "
+                "ESSAYMARK_DATABASE_URL names. Stop it, or set another ESSAYMARK_HOME."
+            )
+        yield service
+
+
+def running_locally() -> "Service | None":
+    from essaymark.settings import read_settings
+
+    settings = read_settings()
+    if not settings.service_file.exists():
+        return None
+    from essaymark_cli.stack.home import Home
+
+    return Home(settings).running_service()

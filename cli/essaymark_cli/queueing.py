@@ -1,0 +1,40 @@
+"""What the commands that change the queue have in common."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from essaymark_cli.connection import running_locally
+from essaymark_cli.console import SOME_NOT_SCORED, counted, print_json, progress_bars, say, warn
+
+if TYPE_CHECKING:
+    from essaymark.client import Client
+    from essaymark.protocol import AdministrationSummary, Affected
+
+no_wait_option = click.option(
+    "--no-wait", is_flag=True, help="Return as soon as the essays are queued."
+)
+
+
+def report_affected(verb: str, affected: "Affected", as_json: bool) -> None:
+    say(f"{verb} {counted(affected.essays, 'essay')} of {affected.administration}.")
+    if as_json:
+        print_json(affected)
+
+
+def follow(client: "Client", administration: str, no_wait: bool) -> None:
+    """Wait for the queued essays, or say how they will get scored."""
+    if no_wait:
+        if (local := running_locally()) and local.on_demand and local.url == client.url:
+            warn("The local stack stops with this command, and scores only while it runs.")
+        say(f"Fetch the scores with `essaymark results {administration} --wait`.")
+        return
+    with progress_bars() as progress:
+        status = client.wait(administration, progress=progress)
+    say(f"{counted(status.total, 'essay')}: {described_counts(status)}.")
+    if status.counts["failed"] or status.counts["cancelled"]:
+        raise click.exceptions.Exit(SOME_NOT_SCORED)
+
+
+def described_counts(summary: "AdministrationSummary") -> str:
+    return ", ".join(f"{n:,} {status}" for status, n in summary.counts.items() if n) or "none"

@@ -1,0 +1,105 @@
+"""The folder that a local stack keeps its data in, and the files through which commands find it."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Struct, field
+
+from essaymark.errors import InputError
+from essaymark.settings import Settings
+from essaymark_cli.stack.locks import try_lock
+
+
+def _password() -> str:
+    return secrets.token_hex(24)
+
+
+class Secrets(Struct, frozen=True):
+    postgres: str = field(default_factory=_password)
+    redis: str = field(default_factory=_password)
+    flower: str = field(default_factory=_password)
+    api_key: str | None = None
+    format: int = 1
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    """What `service.json` holds."""
+
+    url: str
+    api_key: str
+    flower_url: str
+    """With its user name and password."""
+    pids: dict[str, int]
+    database_url: str
+    redis_url: str
+    supervisor_pid: int
+    on_demand: bool
+    """Whether it was started for a command, to stop when no command needs it, and not by `up`."""
+
+
+class Home:
+    def __init__(self, settings: Settings) -> None:
+        self.path = path = settings.home
+        self.logs = path / "logs"
+        self.service_file = settings.service_file
+        self.secrets_file = path / "secrets.json"
+        self.stack_lock = path / "stack.lock"
+        """Held by the running stack's supervisor."""
+        self.users_lock = path / "users.lock"
+        """Shared by the commands that are using the stack."""
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.logs.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep data in {self.path}: {error.strerror}. "
+                "Set ESSAYMARK_HOME to a folder of your own."
+            ) from error
+
+    def claim(self) -> BinaryIO | None:
+        """The right to run the stack, unless somebody has it."""
+        if lock := try_lock(self.stack_lock):
+            self.withdraw()
+        return lock
+
+    def running_service(self) -> Service | None:
+        try:
+            service = msgspec.json.decode(self.service_file.read_bytes(), type=Service)
+        except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+            return None
+        if lock := try_lock(self.stack_lock):
+            lock.close()  # A killed stack left the file behind.
+            return None
+        return service
+
+    def publish(self, service: Service) -> None:
+        _write_privately(self.service_file, service)
+
+    def withdraw(self) -> None:
+        self.service_file.unlink(missing_ok=True)
+
+    def secrets(self) -> Secrets:
+        """Made at the first call."""
+        if not self.secrets_file.exists():
+            self.keep(Secrets())
+        try:
+            return msgspec.json.decode(self.secrets_file.read_bytes(), type=Secrets)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{self.secrets_file} is damaged: {error}") from error
+
+    def keep(self, secrets: Secrets) -> None:
+        _write_privately(self.secrets_file, secrets)
+
+
+def _write_privately(path: Path, record: Struct) -> None:
+    draft = path.with_suffix(".new")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,119 @@
+"""A file on its way through the service: sent in batches, and collected in its own order.
+
+Only a batch is ever in memory. What the output needs of each row waits in a temporary file.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace as changed
+
+from essaymark.client import Client
+from essaymark.errors import NotFoundError
+from essaymark.files import EssayRow, Rejection
+from essaymark.progress import Progress
+from essaymark.prompts import Prompt
+from essaymark.results import FINAL_STATUSES, Result
+from essaymark_cli.outcomes import Record
+
+ROWS_SENT_TOGETHER = 1000
+ROWS_COLLECTED_TOGETHER = 200
+WAIT_SECONDS = 2
+"""How long the progress bar may stand still."""
+
+
+class SentRow(Struct, frozen=True, array_like=True):
+    row: int
+    essay_id: str
+    prompt_id: str | None
+    columns: dict[str, str]
+    rejected_for: str | None = None
+
+    def rejection(self, reason: str) -> Rejection:
+        return Rejection(self.row, reason, self.essay_id, self.prompt_id, self.columns)
+
+
+class Submission:
+    def __init__(self, client: Client, administration: str, rows: int, progress: Progress) -> None:
+        self._client = client
+        self._administration = administration
+        self._rows = rows
+        self._progress = progress
+        self.accepted = self.duplicate = self.rejected = 0
+
+    def __enter__(self) -> Self:
+        self._sent = tempfile.TemporaryFile()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._sent.close()
+
+    def send(
+        self,
+        rows: Iterable[EssayRow | Rejection],
+        model: str | None,
+        prompts: Mapping[str, Prompt] | None,
+        replace: bool,
+    ) -> None:
+        """Workers start on the first batch while the others are still being sent."""
+        rows = iter(rows)
+        while batch := list(islice(rows, ROWS_SENT_TOGETHER)):
+            essays = [row for row in batch if isinstance(row, EssayRow)]
+            receipt = self._client.submit(
+                self._administration, essays, model=model, prompts=prompts, replace=replace
+            )
+            reasons = {essays[refused.row - 1].row: refused.reason for refused in receipt.rejected}
+            self.accepted += receipt.accepted
+            self.duplicate += receipt.duplicate
+            self.rejected += len(batch) - len(essays) + len(reasons)
+            self._sent.write(msgspec.json.Encoder().encode_lines(_sent(r, reasons) for r in batch))
+            self._progress("Sending", self.accepted + self.duplicate + self.rejected, self._rows)
+
+    def rejections(self) -> Iterator[Rejection]:
+        return (row.rejection(row.rejected_for) for row in self._sent_rows() if row.rejected_for)
+
+    def collect(self, *, wait: bool) -> Iterator[Record]:
+        """A record for every row, each as soon as it is final, or as it stands without `wait`."""
+        rows, collected = self._sent_rows(), 0
+        while batch := list(islice(rows, ROWS_COLLECTED_TOGETHER)):
+            wanted = list({row.essay_id: None for row in batch if not row.rejected_for})
+            results: dict[str, Result | None] = {}
+            while wanted:
+                results.update(zip(wanted, self._lookup(wanted, wait), strict=True))
+                wanted = [essay_id for essay_id in wanted if wait and _is_open(results[essay_id])]
+                self._progress("Scoring", collected + len(batch) - len(wanted), self._rows)
+            collected += len(batch)
+            for row in batch:
+                result = None if row.rejected_for else results[row.essay_id]
+                yield result or self._rejected(row), row.columns
+
+    def _lookup(self, essay_ids: list[str], wait: bool) -> tuple[Result | None, ...]:
+        try:
+            return self._client.lookup(self._administration, essay_ids, wait=wait * WAIT_SECONDS)
+        except NotFoundError as error:
+            raise NotFoundError(
+                f"{self._administration} was deleted while it was scored."
+            ) from error
+
+    def _rejected(self, row: SentRow) -> Result:
+        result = row.rejection(row.rejected_for or "the essay has been deleted").result()
+        return changed(result, administration=self._administration)
+
+    def _sent_rows(self) -> Iterator[SentRow]:
+        self._sent.seek(0)
+        return map(msgspec.json.Decoder(SentRow).decode, self._sent)
+
+
+def _sent(row: EssayRow | Rejection, reasons: Mapping[int, str]) -> SentRow:
+    if isinstance(row, Rejection):
+        return SentRow(row.row, row.essay_id, row.prompt_id, row.columns, row.reason)
+    essay = row.essay
+    return SentRow(row.row, essay.essay_id, essay.prompt_id, row.columns, reasons.get(row.row))
+
+
+def _is_open(result: Result | None) -> bool:
+    return result is not None and result.status not in FINAL_STATUSES

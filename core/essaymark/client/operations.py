@@ -1,0 +1,282 @@
+"""A typed method for each thing that the service does."""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import httpx
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
+from msgspec.structs import replace as changed
+
+from essaymark import protocol
+from essaymark.client.batches import batches
+from essaymark.client.transport import Transport, segment
+from essaymark.errors import AccessError, InputError, UnavailableError
+from essaymark.essays import Essay, rejection_reason
+from essaymark.progress import Progress, silent
+from essaymark.prompts import Prompt, read_prompts
+from essaymark.protocol import MAX_PAGE, MAX_WAIT_SECONDS, RejectedRow
+from essaymark.results import FINAL_STATUSES, Result, Status
+from essaymark.settings import read_settings
+
+if TYPE_CHECKING:
+    from essaymark.files import EssayRow
+
+POLL_SECONDS = (0.05, 2)
+"""The shortest and longest pause between looks at an administration's progress."""
+
+Reply = TypeVar("Reply")
+Prompts: TypeAlias = Mapping[str, Prompt] | Path | str | None
+
+
+class Client(Transport):
+    """A connection to a running service. Threads may share one.
+
+    The URL and key default to ESSAYMARK_URL and ESSAYMARK_API_KEY, and then to those of the stack
+    that `essaymark up` runs. An outage is waited out for up to `retry_seconds`.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 120
+    ) -> None:
+        super().__init__(*_address_and_key(url, api_key), retry_seconds)
+
+    def score(
+        self,
+        essay: Essay | str,
+        *,
+        administration: str | None = None,
+        model: str | None = None,
+        replace: bool = False,
+        timeout: float = 600,
+    ) -> Result:
+        """Send one essay and wait for its result. Bare text is given an ID of its own."""
+        if isinstance(essay, str):
+            essay = Essay(uuid.uuid4().hex, essay)
+        if reason := rejection_reason(essay):
+            raise InputError(f"The essay cannot be accepted: {reason}.")
+        deadline = time.monotonic() + timeout
+        result = self._call(
+            Result,
+            "POST",
+            "/v1/essays",
+            params={"wait": min(timeout, MAX_WAIT_SECONDS), "replace": replace},
+            json={**asdict(essay), "administration": administration, "model": model},
+            repeatable=True,
+        )
+        while result.status not in FINAL_STATUSES:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"Essay {essay.essay_id!r} is still {result.status}.")
+            result = self.result(essay.essay_id, result.administration, wait=left)
+        return result
+
+    def submit(
+        self,
+        administration: str,
+        essays: "Iterable[Essay | EssayRow]",
+        *,
+        model: str | None = None,
+        prompts: Prompts = None,
+        replace: bool = False,
+    ) -> protocol.Receipt:
+        """Send any number of essays, a batch at a time. Sending them again does no harm."""
+        path, listed = f"{_administration(administration)}/essays", _listed(prompts)
+        accepted = duplicate = 0
+        rejected: list[RejectedRow] = []
+        for batch in batches(essays):
+            if isinstance(batch, RejectedRow):
+                rejected.append(batch)
+                continue
+            receipt = self._call(
+                protocol.Receipt,
+                "POST",
+                path,
+                params={"model": model, "replace": replace},
+                json={"essays": batch.essays, "prompts": listed},
+                repeatable=True,
+            )
+            accepted += receipt.accepted
+            duplicate += receipt.duplicate
+            rejected += (changed(row, row=batch.rows[row.row - 1]) for row in receipt.rejected)
+        rejected.sort(key=lambda rejection: rejection.row)
+        return protocol.Receipt(administration, accepted, duplicate, tuple(rejected))
+
+    def wait(
+        self, administration: str, *, timeout: float = float("inf"), progress: Progress = silent
+    ) -> protocol.AdministrationStatus:
+        """The administration's status, once every essay in it has an outcome."""
+        deadline = time.monotonic() + timeout
+        pause, longest = POLL_SECONDS
+        while not (status := self.status(administration)).done:
+            finished = sum(status.counts.get(final, 0) for final in FINAL_STATUSES)
+            progress("Scoring", finished, status.total)
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"{finished:,} of {status.total:,} essays are finished.")
+            time.sleep(min(pause, left, max(status.seconds_left or pause, POLL_SECONDS[0])))
+            pause = min(1.5 * pause, longest)
+        return status
+
+    def status(self, administration: str) -> protocol.AdministrationStatus:
+        return self._call(protocol.AdministrationStatus, "GET", _administration(administration))
+
+    def administrations(self) -> Iterator[protocol.AdministrationSummary]:
+        for page in self._pages(protocol.AdministrationPage, "/v1/administrations", {}):
+            yield from page.administrations
+
+    def results(
+        self, administration: str, *, status: Status | None = None, run: int | None = None
+    ) -> Iterator[Result]:
+        """Every result as it stands, in order of arrival, a page in memory at a time."""
+        path = f"{_administration(administration)}/results"
+        params = {"status": status, "run": run, "limit": MAX_PAGE}
+        for page in self._pages(protocol.ResultPage, path, params):
+            yield from page.results
+
+    def export(
+        self, administration: str, *, status: Status | None = None, run: int | None = None
+    ) -> Iterator[tuple[Result, dict[str, str]]]:
+        """As `results`, each with the other columns of its row in the submitted file."""
+        path = f"{_administration(administration)}/results"
+        params = {"status": status, "run": run, "format": "jsonl"}
+        result, other = msgspec.json.Decoder(Result), msgspec.json.Decoder(_OtherColumns)
+        with closing(self.request("GET", path, params=params, stream=True)) as response:
+            rest = b""
+            try:
+                # Not httpx's iter_lines, which also breaks at characters that JSON leaves bare.
+                for chunk in response.iter_bytes():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    yield from ((result.decode(line), other.decode(line).input) for line in lines)
+            except httpx.RequestError as error:
+                raise UnavailableError(f"The export was cut off ({error}); try again.") from error
+
+    def result(
+        self, essay_id: str, administration: str | None = None, *, wait: float = 0
+    ) -> Result:
+        """One essay's result, waiting up to `wait` seconds (at most 60) for it to be final."""
+        params = {"administration": administration, "wait": min(wait, MAX_WAIT_SECONDS)}
+        return self._call(Result, "GET", _essay(essay_id), params=params)
+
+    def lookup(
+        self, administration: str, essay_ids: Sequence[str], *, wait: float = 0
+    ) -> tuple[Result | None, ...]:
+        """As `result`, for up to 1,000 IDs in their order. None stands for an unknown ID."""
+        return self._call(
+            protocol.Lookup,
+            "POST",
+            f"{_administration(administration)}/results/lookup",
+            params={"wait": min(wait, MAX_WAIT_SECONDS)},
+            json={"essay_ids": essay_ids},
+            repeatable=True,
+        ).results
+
+    def history(self, essay_id: str, administration: str | None = None) -> protocol.History:
+        params = {"administration": administration}
+        return self._call(protocol.History, "GET", f"{_essay(essay_id)}/history", params=params)
+
+    def cancel(self, administration: str) -> protocol.Affected:
+        """Stop scoring the essays that have no outcome yet."""
+        return self._call(protocol.Affected, "POST", f"{_administration(administration)}/cancel")
+
+    def retry(self, administration: str) -> protocol.Affected:
+        """Queue the failed and cancelled essays again."""
+        return self._call(protocol.Affected, "POST", f"{_administration(administration)}/retry")
+
+    def rescore(
+        self,
+        administration: str,
+        *,
+        model: str | None = None,
+        prompts: Prompts = None,
+        pairs: str | None = None,
+        extractions: str | None = None,
+    ) -> protocol.Affected:
+        """Start a new run. The old one is kept."""
+        terms = {"model": model, "prompts": _listed(prompts)}
+        terms |= {"pairs": pairs, "extractions": extractions}
+        path = f"{_administration(administration)}/rescore"
+        return self._call(protocol.Affected, "POST", path, json=terms)
+
+    def delete(self, administration: str) -> protocol.Affected:
+        return self._call(protocol.Affected, "DELETE", _administration(administration))
+
+    def delete_essay(self, essay_id: str, administration: str | None = None) -> protocol.Affected:
+        params = {"administration": administration}
+        return self._call(protocol.Affected, "DELETE", _essay(essay_id), params=params)
+
+    def models(self) -> tuple[protocol.ModelInfo, ...]:
+        return self._call(protocol.ModelList, "GET", "/v1/models").models
+
+    def add_model(
+        self, name: str, file: Path | str, *, replace: bool = False
+    ) -> protocol.ModelInfo:
+        """Register a model file. Runs that used an earlier model of this name keep it."""
+        params = {"name": name, "replace": replace}
+        content = Path(file).read_bytes()
+        return self._call(protocol.ModelInfo, "POST", "/v1/models", params=params, content=content)
+
+    def model_file(self, name: str) -> bytes:
+        return self.request("GET", f"/v1/models/{segment(name)}/file").content
+
+    def keys(self) -> tuple[protocol.Key, ...]:
+        return self._call(protocol.KeyList, "GET", "/v1/keys").keys
+
+    def add_key(self, name: str, role: protocol.Role) -> protocol.NewKey:
+        return self._call(protocol.NewKey, "POST", "/v1/keys", json={"name": name, "role": role})
+
+    def revoke_key(self, name: str) -> protocol.Key:
+        return self._call(protocol.Key, "DELETE", f"/v1/keys/{segment(name)}")
+
+    def _call(self, kind: type[Reply], method: str, path: str, **options: Any) -> Reply:
+        try:
+            return msgspec.json.decode(self.request(method, path, **options).content, type=kind)
+        except msgspec.DecodeError as error:
+            raise UnavailableError(
+                f"The reply from {self.url} is not one that this essaymark knows: {error}"
+            ) from error
+
+    def _pages(self, kind: type[Reply], path: str, params: dict[str, Any]) -> Iterator[Reply]:
+        while True:
+            page: Any = self._call(kind, "GET", path, params=params)
+            yield page
+            if page.next_cursor is None:
+                return
+            params = {**params, "cursor": page.next_cursor}
+
+
+class _OtherColumns(Struct):
+    input: dict[str, str] = {}
+
+
+def _administration(name: str) -> str:
+    return f"/v1/administrations/{segment(name)}"
+
+
+def _essay(essay_id: str) -> str:
+    return f"/v1/essays/{segment(essay_id)}"
+
+
+def _listed(prompts: Prompts) -> list[Prompt] | None:
+    if isinstance(prompts, Path | str):
+        prompts = read_prompts(Path(prompts))
+    return None if prompts is None else list(prompts.values())
+
+
+def _address_and_key(url: str | None, api_key: str | None) -> tuple[str, str]:
+    settings = read_settings()
+    url, api_key = url or settings.url, api_key or settings.api_key
+    if not (url and api_key) and settings.service_file.exists():
+        local = msgspec.json.decode(settings.service_file.read_bytes())
+        url = url or local["url"]
+        # The local key is never sent to another service.
+        if url and url.rstrip("/") == local["url"]:
+            api_key = api_key or local["api_key"]
+    if not url:
+        raise UnavailableError("No service is running: run `essaymark up`, or set ESSAYMARK_URL.")
+    if not api_key:
+        raise AccessError(f"The service at {url} needs a key; set ESSAYMARK_API_KEY.")
+    return url, api_key
