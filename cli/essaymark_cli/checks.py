@@ -78,9 +78,7 @@ def check_redis(url: str) -> str:
         client = redis.from_url(url, socket_timeout=ANSWER_SECONDS)
     except ValueError:
         # The library's own message might repeat the password.
-        raise InputError(
-            "The Redis URL is not of the form redis://:password@host:port/0."
-        ) from None
+        raise InputError("The Redis URL must look like redis://:password@host:port/0.") from None
     try:
         with client:
             return f"version {client.info('server')['redis_version']}"
