@@ -7,6 +7,7 @@ import psycopg
 import pytest
 from redis import Redis as RedisClient
 
+from benchmarks.stack import Stack
 from essaymark_cli.stack.postgres import Postgres
 from essaymark_cli.stack.redis import Redis
 
@@ -79,3 +80,10 @@ def redis_url(redis):
     with RedisClient.from_url(redis.url) as client:
         client.flushall()
     return redis.url
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """A running `essaymark up`. Tests share it, so they register no model and kill nothing."""
+    with Stack(tmp_path_factory.mktemp("home")) as running:
+        yield running

@@ -100,7 +100,7 @@ def _print_addresses(service: "Service", home: "Home", as_json: bool) -> None:
         "Pages": service.url,
         "API": f"{service.url}/docs",
         "Key": service.api_key if shown else f"in {home.service_file}",
-        "Flower": f"http://{flower} (user {user}, password {password if shown else 'in that file'})",
+        "Flower": f"http://{flower} (user {user}, password {password if shown else 'there too'})",
         "Logs": home.logs,
     }
     for name, value in lines.items():
