@@ -16,7 +16,7 @@ from essaymark.files.layout import Layout, write_results
 from essaymark.files.numerals import parse_number
 from essaymark.files.source import MAX_FILE_BYTES, Source, open_source
 from essaymark.files.table import Row, Table
-from essaymark.files.writing import Cell, check_output, csv_chunks, replacing, write_table
+from essaymark.files.writing import Cell, check_output, csv_chunks, open_output, write_table
 
 __all__ = [
     "ID_NAMES",
@@ -33,13 +33,13 @@ __all__ = [
     "Table",
     "check_output",
     "csv_chunks",
+    "open_output",
     "open_source",
     "parse_number",
     "prompt_column",
     "read_essays",
     "read_table",
     "reject_reused_ids",
-    "replacing",
     "write_results",
     "write_table",
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from essaymark.files.writing import Cell, check_output, json_line, replacing, write_table
+from essaymark.files.writing import Cell, check_output, json_line, open_output, write_table
 from essaymark.results import Result
 
 INPUT_PREFIX = "input_"
@@ -67,7 +67,7 @@ def write_results(path: Path, records: Iterable[tuple[Result, Mapping[str, str]]
     """Write results, each with its input's other columns, in the format that `path` names."""
     check_output(path)
     if path.suffix.lower() == ".jsonl":
-        with replacing(path) as file:
+        with open_output(path) as file:
             file.writelines(json_line(result) for result, _ in records)
         return
     # Any row may bring a new trait or column, so rows wait on disk until the header is known.

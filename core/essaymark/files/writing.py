@@ -13,6 +13,7 @@ from typing import IO
 
 import msgspec
 
+from essaymark.atomic import replacing
 from essaymark.errors import InputError, TooLargeError
 from essaymark.files.numerals import parse_number
 
@@ -46,29 +47,24 @@ def is_stdout(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def open_output(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole."""
     if is_stdout(path):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
+        with replacing(path) as partial, partial.open("wb") as file:
             yield file
-        partial.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     """Write in the format that the extension names; `-` is CSV on standard output."""
     check_output(path)
-    with replacing(path) as file:
+    with open_output(path) as file:
         match path.suffix.lower():
             case ".xlsx":
                 _write_workbook(file, header, rows)

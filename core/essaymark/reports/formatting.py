@@ -1,0 +1,33 @@
+"""Numbers and names as a page shows them."""
+
+MISSING = "–"
+
+
+def number(value: float | None, digits: int | None = None) -> str:
+    """With `digits` decimals, or as few as the value needs."""
+    if value is None:
+        return MISSING
+    places = 3 if digits is None else digits
+    text = f"{round(value, places) + 0:,.{places}f}"
+    if digits is None:
+        text = text.rstrip("0").removesuffix(".")
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def signed(value: float | None, digits: int = 2) -> str:
+    return ("+" if value and round(value, digits) > 0 else "") + number(value, digits)
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    """Of a value that is already in percent."""
+    return MISSING if value is None else f"{number(value, digits)}%"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def label(code: str) -> str:
+    """`word_association` as `Word association`."""
+    words = code.replace("_", " ")
+    return words[:1].upper() + words[1:]
