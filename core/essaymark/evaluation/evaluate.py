@@ -1,0 +1,130 @@
+"""From rated essays to an evaluation. Prompts are measured apart, each on its own scale."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from essaymark.errors import InputError
+from essaymark.evaluation import verdict
+from essaymark.evaluation.fairness import subgroups
+from essaymark.evaluation.figures import SEED, Figures, agreement_fields, average, measure
+from essaymark.evaluation.records import Evaluation, PromptAgreement, Rated
+from essaymark.evaluation.sample import Sample, point_indices, sample_of, scale_spanning, within
+from essaymark.prompts import Scale
+
+MAX_PROMPTS = 1000
+
+
+def evaluate(
+    rows: Iterable[Rated],
+    scales: Mapping[str | None, Scale] | None = None,
+    left_out: Mapping[str, int] | None = None,
+) -> Evaluation:
+    """`left_out` counts, by reason, rows that the caller could not use."""
+    scales, unused = scales or {}, Counter(left_out)
+    by_prompt = _usable_by_prompt(rows, scales, unused)
+    generator = np.random.default_rng(SEED)
+    samples, figures, prompts, notes = [], [], [], []
+    for prompt_id, essays in by_prompt.items():
+        stated = prompt_id in scales
+        sample = sample_of(essays, scales[prompt_id] if stated else scale_spanning(essays))
+        where = "" if prompt_id is None else f"Prompt {prompt_id}: "
+        notes += [where + note for note in _cautions(essays, sample)]
+        if sample.raters_differ_in_scale():
+            sample = sample.with_one_rater()
+        samples.append(sample)
+        figures.append(measure(sample, generator))
+        prompts.append(_prompt_agreement(prompt_id, essays, sample, figures[-1], stated))
+    if not all(prompt.scale_stated for prompt in prompts):
+        notes.append(
+            "No scale was stated, so it was taken from the scores: none was trimmed or refused. "
+            "State it with --min and --max, or --prompts."
+        )
+
+    names = dict.fromkeys(
+        name for essays in by_prompt.values() for row in essays for name in row.groups
+    )
+    columns = tuple(
+        subgroups(
+            name,
+            samples,
+            [[row.groups.get(name, "").strip() for row in essays] for essays in by_prompt.values()],
+            generator,
+        )
+        for name in names
+    )
+    checks = tuple(verdict.checks(prompts, columns))
+    fields = agreement_fields(average(figures, [1] * len(figures)), samples)
+    return Evaluation(
+        **fields,
+        verdict=verdict.overall(checks),
+        checks=checks,
+        rows=fields["n"] + unused.total(),
+        left_out=dict((+unused).most_common()),
+        notes=tuple(notes),
+        prompts=tuple(prompts),
+        subgroups=columns,
+    )
+
+
+def _usable_by_prompt(
+    rows: Iterable[Rated], scales: Mapping[str | None, Scale], unused: Counter[str]
+) -> dict[str | None, list[Rated]]:
+    by_prompt = defaultdict(list)
+    for row in rows:
+        scale = scales.get(row.prompt_id)
+        if not (math.isfinite(row.machine) and math.isfinite(row.human)):
+            unused["a score is not a finite number"] += 1
+        elif scale and not within(row.human, scale):
+            unused[f"the human score is outside the scale of {scale}"] += 1
+        else:
+            by_prompt[row.prompt_id].append(row)
+    if not by_prompt:
+        reasons = "".join(f" In {n:,}, {reason}." for reason, n in unused.most_common(5))
+        raise InputError(f"No row has both a machine score and a human score.{reasons}")
+    if len(by_prompt) > MAX_PROMPTS:
+        raise InputError(
+            f"There are {len(by_prompt):,} different prompts; the limit is {MAX_PROMPTS:,}. "
+            "Is the prompt column the right one?"
+        )
+    return {prompt_id: by_prompt[prompt_id] for prompt_id in sorted(by_prompt, key=_natural)}
+
+
+def _natural(prompt_id: str | None) -> tuple[str, str]:
+    """Sorts prompt 2 before prompt 10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), prompt_id or ""), prompt_id or ""
+
+
+def _cautions(rows: Sequence[Rated], sample: Sample) -> Iterator[str]:
+    first, second = sample.ratings[:2, np.isfinite(sample.ratings[1])]
+    given = sum(score is not None for row in rows for score in row.others)
+    off_scale = given - int(np.isfinite(sample.ratings[1:]).sum())
+    if sample.raters_differ_in_scale():
+        yield (
+            f"The two human scores average {first.mean():.1f} and {second.mean():.1f}, so they "
+            "seem to be on different scales, as when one is a sum. The second was set aside."
+        )
+    elif off_scale:
+        yield f"Further ratings outside the scale were set aside: {off_scale:,}."
+    if len(second) >= verdict.MIN_ESSAYS_TO_PASS and (first == second).all():
+        yield "The two human scores are identical on every essay. Are they independent ratings?"
+
+
+def _prompt_agreement(
+    prompt_id: str | None, rows: Sequence[Rated], sample: Sample, figures: Figures, stated: bool
+) -> PromptAgreement:
+    scale = sample.scale
+    confusion = np.zeros((len(scale.points),) * 2, int)
+    cells = point_indices(sample.human, scale), point_indices(sample.rounded, scale)
+    np.add.at(confusion, cells, 1)
+    return PromptAgreement(
+        **agreement_fields(figures, [sample]),
+        prompt_id=prompt_id,
+        scale=scale,
+        scale_stated=stated,
+        trimmed=int((sample.machine != [row.machine for row in rows]).sum()),
+        confusion=confusion.tolist(),
+    )

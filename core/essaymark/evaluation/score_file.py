@@ -1,0 +1,110 @@
+"""Machine and human scores from a table, with every row used or counted as left out."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from essaymark import files
+from essaymark.errors import InputError
+from essaymark.evaluation.evaluate import evaluate
+from essaymark.evaluation.records import Evaluation, Rated
+from essaymark.evaluation.sample import step_of
+from essaymark.prompts import Prompt, Scale
+
+MAX_NAMED_CODES = 20
+MAX_CODE_CHARACTERS = 12
+
+
+class ScoreColumns(Struct, frozen=True):
+    machine: str
+    human: str
+    others: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    prompt: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.machine, self.human, *self.others, *self.by, *filter(None, [self.prompt])]
+
+
+class Bounds(Struct, frozen=True):
+    """A scale for every prompt. Without a step, the human scores show it."""
+
+    min_score: float
+    max_score: float
+    step: float | None = None
+
+
+def evaluate_table(
+    table: files.Table,
+    columns: ScoreColumns,
+    prompts: Mapping[str, Prompt],
+    bounds: Bounds | None = None,
+) -> Evaluation:
+    left_out: Counter[str] = Counter()
+    rows = list(_rated(table, columns, left_out))
+    return evaluate(rows, _scales(rows, prompts, bounds), left_out)
+
+
+def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) -> Iterator[Rated]:
+    scores = [table.index(name) for name in (columns.machine, columns.human, *columns.others)]
+    if len(set(scores)) < len(scores):
+        raise InputError("--machine, --human and --human2 must name different columns.")
+    groups = {table.columns[index]: index for index in map(table.index, columns.by)}
+    prompt = files.prompt_column(table, columns.prompt)
+    # Rows of one prompt or group share a string, which counts at a million rows.
+    shared: dict[str, str] = {}
+    for row in table.rows:
+        cells = row.cells
+        machine, human, *others = [files.parse_number(cells[index]) for index in scores]
+        if row.problem:
+            left_out["the row is malformed"] += 1
+        elif human is None:
+            left_out[_not_a_score("human", cells[scores[1]], len(left_out))] += 1
+        elif machine is None:
+            left_out[_not_a_score("machine", cells[scores[0]], len(left_out))] += 1
+        else:
+            prompt_id = None if prompt is None else cells[prompt].strip() or None
+            labels = {name: shared.setdefault(cells[i], cells[i]) for name, i in groups.items()}
+            yield Rated(prompt_id, machine, human, tuple(others), labels)
+
+
+def _not_a_score(who: str, cell: str, reasons_so_far: int) -> str:
+    code = cell.strip()
+    if not code:
+        return f"the {who} score is empty"
+    if len(code) > MAX_CODE_CHARACTERS or reasons_so_far > MAX_NAMED_CODES:
+        return f"the {who} score is not a number"
+    return f"the {who} score is {code!r}, not a number"
+
+
+def _scales(
+    rows: Sequence[Rated], prompts: Mapping[str, Prompt], bounds: Bounds | None
+) -> dict[str | None, Scale]:
+    prompt_ids = dict.fromkeys(row.prompt_id for row in rows)
+    stated: dict[str | None, Scale] = {key: p.scale for key, p in prompts.items() if p.scale}
+    if list(prompt_ids) == [None] and stated:
+        if len(set(stated.values())) > 1:
+            raise InputError(
+                "The prompts have different scales, but no column says which prompt each row "
+                "answers. Name it with --prompt."
+            )
+        return {None: next(iter(stated.values()))}
+    if bounds:
+        return dict.fromkeys(prompt_ids, _bounded_scale(rows, bounds)) | stated
+    if prompts and (unknown := [key for key in prompt_ids if key and key not in prompts]):
+        raise InputError(
+            f"Prompt {unknown[0]!r} is not in the prompts file. Add it, or give --min and --max."
+        )
+    return stated
+
+
+def _bounded_scale(rows: Sequence[Rated], bounds: Bounds) -> Scale:
+    low, high = bounds.min_score, bounds.max_score
+    scores = np.array([high, *(row.human for row in rows if low <= row.human <= high)])
+    try:
+        return Scale(low, high, bounds.step or step_of(scores, origin=low))
+    except ValueError as error:
+        raise InputError(f"--min {low:g} and --max {high:g} will not do: {error}.") from error

@@ -1,0 +1,89 @@
+"""The acceptance limits of Williamson, Xi & Breyer 2012, as RSMTool codes them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from essaymark.evaluation.records import Agreement, Check, Outcome, PromptAgreement, Subgroups
+
+# Fewer essays than this cannot show that a prompt meets the limits.
+MIN_ESSAYS_TO_PASS = 30
+# With fewer essays than this, a miss that chance could explain is inconclusive.
+MIN_ESSAYS_TO_FAIL_NARROWLY = 100
+
+
+class Limit(Struct, frozen=True):
+    name: str
+    low: float | None = None
+    high: float | None = None
+
+    def __str__(self) -> str:
+        if self.high is None:
+            return f"at least {self.low:.2f}"
+        return f"at most {self.high:.2f}" if self.low is None else f"within ±{self.high:.2f}"
+
+    def reached_by(self, start: float, end: float) -> bool:
+        low = -math.inf if self.low is None else self.low
+        high = math.inf if self.high is None else self.high
+        return end >= low - 1e-12 and start <= high + 1e-12
+
+
+LIMITS = {
+    "qwk": Limit("Quadratic weighted kappa", low=0.70),
+    "r": Limit("Correlation", low=0.70),
+    "smd": Limit("Standardised mean difference", -0.15, 0.15),
+    "drop_qwk": Limit("Drop from the raters' QWK", high=0.10),
+    "drop_r": Limit("Drop from the raters' correlation", high=0.10),
+    "dsm": Limit("Subgroup difference of standardised means", -0.10, 0.10),
+}
+
+
+def checks(prompts: Sequence[PromptAgreement], columns: Sequence[Subgroups]) -> Iterator[Check]:
+    """A limit that needs a second rater or a second writer is checked only where there is one."""
+    for prompt in prompts:
+        for statistic in ("qwk", "r", "smd", "drop_qwk", "drop_r"):
+            if statistic.startswith("drop_") and getattr(prompt, statistic) is None:
+                continue
+            yield _check(statistic, prompt, prompt_id=prompt.prompt_id)
+    for column in columns:
+        for group in column.groups:
+            if group.dsm is not None:
+                yield _check("dsm", group, column=column.column, group=group.name)
+
+
+def overall(results: Sequence[Check]) -> Outcome:
+    outcomes = {check.outcome for check in results}
+    if "fail" in outcomes:
+        return "fail"
+    return "inconclusive" if "inconclusive" in outcomes else "pass"
+
+
+def _check(statistic: str, figures: Agreement, **subject: Any) -> Check:
+    limit, value = LIMITS[statistic], getattr(figures, statistic)
+    essays = figures.rater_n if statistic.startswith("drop_") else figures.n
+    outcome: Outcome = "inconclusive"
+    reason = None
+    if value is None:
+        reason = figures.undefined[statistic]
+    elif limit.reached_by(value, value):
+        if statistic == "dsm" or essays >= MIN_ESSAYS_TO_PASS:
+            outcome = "pass"
+        else:
+            reason = f"{essays} essays are too few to show it; {MIN_ESSAYS_TO_PASS} are needed"
+    elif essays < MIN_ESSAYS_TO_FAIL_NARROWLY and limit.reached_by(
+        *figures.intervals.get(statistic, (-math.inf, math.inf))
+    ):
+        reason = f"with {essays} essays the miss could be chance"
+    else:
+        outcome = "fail"
+    return Check(
+        statistic=statistic,
+        outcome=outcome,
+        value=value,
+        low=limit.low,
+        high=limit.high,
+        reason=reason,
+        **subject,
+    )
