@@ -7,9 +7,7 @@ from hypothesis import settings
 
 from benchmarks.data import SETTING
 
-pytest_plugins = [
-    f"tests.{n}" for n in ("servers", "browser") if (Path(__file__).parent / f"{n}.py").exists()
-]
+pytest_plugins = ["tests.servers", "tests.browser"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -1,4 +1,4 @@
-"""Texts in, plain arrays out. The records load without spaCy; `analyser` and `tokenizer` need it."""
+"""Texts in, plain arrays out. The records load without spaCy; the analyser needs it."""
 
 from essaymark.analysis.record import Analysis, Entity
 from essaymark.analysis.tokens import is_word

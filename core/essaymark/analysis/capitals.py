@@ -3,13 +3,14 @@
 import re
 
 from essaymark.analysis.masks import MASK
+from essaymark.lexicon import is_name
 
 SHOUTED_WORDS = 5
 """Shorter runs of capitals are acronyms or emphasis."""
 
 _RUN = re.compile(r"[A-Z]{2}[^a-zß-ÿ]{10,}(?![a-z])")
 _WORD = re.compile(rf"(?P<mask>{MASK})|[A-ZÀ-Þ]+(?:'[A-Z]+)?")
-_OPENS_SENTENCE = re.compile(r"""(?:^|[.!?])[\s"'()]*$""")
+_OPENS_SENTENCE = re.compile(r"""(?:^|[.!?]|[,:]\s")[\s"'()]*$""")
 
 
 def in_ordinary_case(paragraph: str) -> str:
@@ -40,6 +41,7 @@ def _is_shouted(words: list[str]) -> bool:
 
 
 def _recased(word: str, opens_sentence: bool) -> str:
-    if opens_sentence or word.partition("'")[0] == "I":
+    stem = word.partition("'")[0].lower()
+    if opens_sentence or stem == "i" or is_name(stem):
         return word.capitalize()
     return word.lower()

@@ -15,6 +15,9 @@ from essaymark.analysis.graphs import Affine, Block, Floats
 from essaymark.analysis.tokens import Form
 from essaymark.downloads import language_model
 
+NO_TOKEN = -1
+"""What a state sees in an empty slot. As an index, it names the last row."""
+
 
 def _layers(model: Any, name: str) -> list[Any]:
     return [layer for layer in model.walk(order="dfs_pre") if layer.name == name]
@@ -53,19 +56,27 @@ class Transitions:
         self.no_token = np.eye(len(self.projection.bias), dtype=np.float32)[-1:]
         lower = pipe.model.get_ref("lower")
         weights = np.concatenate([lower.get_param("W"), lower.get_param("pad")[0, ..., None]], -1)
-        slots, width, pieces, _ = weights.shape
+        self.slots, width, pieces, _ = weights.shape
         self.hidden = Affine(
             weights.transpose(1, 2, 0, 3).reshape(width, pieces, -1), lower.get_param("b")
         )
-        self._step_model = SimpleNamespace(state2vec=SimpleNamespace(nF=slots))
+        self.move_numbers = {pipe.moves.get_class_name(n): n for n in range(pipe.moves.n_moves)}
+        labels = {part for label in pipe.labels for part in label.split("||")}
+        self.label_names = {get_string_id(label): label for label in labels}
 
-    def annotate(self, docs: list[Doc], score_moves: Callable[[NDArray[np.int32]], Floats]) -> None:
-        """Step all documents together, each taking its best valid move."""
+    def annotate(
+        self, lengths: Sequence[int], score_moves: Callable[[NDArray[np.int32]], Floats]
+    ) -> list[Doc]:
+        """Step documents of these lengths together, each taking its best valid move."""
+        # Transitions never read the words, and real ones would grow the vocabulary for ever.
+        docs = [Doc(self._pipe.vocab, words=["x"] * length) for length in lengths]
+        step_model = SimpleNamespace(state2vec=SimpleNamespace(nF=self.slots))
         states = unfinished = self._pipe.moves.init_batch(docs)
         while unfinished:
-            context = ParserStepModel.get_token_ids(self._step_model, unfinished)
+            context = ParserStepModel.get_token_ids(step_model, unfinished)
             unfinished = self._pipe.transition_states(unfinished, score_moves(context))
         self._pipe.set_annotations(docs, states)
+        return docs
 
 
 class Pipeline:
@@ -82,8 +93,6 @@ class Pipeline:
         self.tag_names: tuple[str, ...] = tagger.labels
         self.parser = Transitions(parser)
         self.recogniser = Transitions(recogniser)
-        labels = {part for label in parser.labels for part in label.split("||")}
-        self.label_names = {get_string_id(name): name for name in {*labels, *recogniser.labels}}
 
     def attributes(self, forms: Sequence[Form]) -> NDArray[np.uint64]:
         """NORM, PREFIX, SUFFIX, SHAPE, SPACY and IS_SPACE, as the embeddings expect them."""
@@ -99,10 +108,6 @@ class Pipeline:
             for form in forms
         ]
         return np.array(rows, dtype=np.uint64)
-
-    def blank_doc(self, length: int) -> Doc:
-        # Transitions never read the words, and real ones would grow the vocabulary for ever.
-        return Doc(self._vocab, words=["x"] * length)
 
 
 _TEXT_ATTRIBUTES = ("NORM", "PREFIX", "SUFFIX", "SHAPE")
