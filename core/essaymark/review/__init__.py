@@ -1,0 +1,1 @@
+"""People in the loop: policies, final scores, the review queue, drift and running agreement."""
