@@ -98,6 +98,14 @@ class PromptAgreement(Agreement, frozen=True, kw_only=True):
     confusion: list[list[int]]
     """Essays by human score (rows) and rounded machine score (columns), over the whole scale."""
 
+    @property
+    def human_counts(self) -> list[int]:
+        return [sum(row) for row in self.confusion]
+
+    @property
+    def machine_counts(self) -> list[int]:
+        return [sum(column) for column in zip(*self.confusion, strict=True)]
+
 
 class Group(Agreement, frozen=True, kw_only=True):
     name: str

@@ -12,8 +12,7 @@ _FIGURES = [name for name in Agreement.__struct_fields__ if name not in _NESTED]
 
 
 def tables(evaluation: Evaluation) -> dict[str, list[Record]]:
-    """By name. A table with no rows is left out."""
-    everything: dict[str, list[Record]] = {
+    return {
         "checks": [
             {name: getattr(check, name) for name in Check.__struct_fields__}
             for check in evaluation.checks
@@ -50,7 +49,6 @@ def tables(evaluation: Evaluation) -> dict[str, list[Record]]:
             for outcome, count in ({"used": evaluation.n} | evaluation.left_out).items()
         ],
     }
-    return {name: records for name, records in everything.items() if records}
 
 
 def weights_table(model: Sequence[Weights]) -> list[Record]:

@@ -1,5 +1,17 @@
 """The one design system of served pages and standalone files, and the reports made with it."""
 
+from essaymark.reports.essay_view import essay_body, essay_page, page_name
+from essaymark.reports.evaluation_report import evaluation_body, evaluation_page, write_evaluation
 from essaymark.reports.templating import environment, render, stylesheet
 
-__all__ = ["environment", "render", "stylesheet"]
+__all__ = [
+    "environment",
+    "essay_body",
+    "essay_page",
+    "evaluation_body",
+    "evaluation_page",
+    "page_name",
+    "render",
+    "stylesheet",
+    "write_evaluation",
+]

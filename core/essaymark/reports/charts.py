@@ -165,6 +165,19 @@ def span_bar(
     return Markup(f'<svg class="span-bar" aria-hidden="true">{"".join(marks)}</svg>')
 
 
+def score_scale(points: Sequence[float], score: float, interval: Sequence[float] | None) -> Markup:
+    """A scale with a dot on the score and a bar along its interval, both also given in words."""
+    axis = _Axis(points[0], points[-1])
+    marks = ['<line class="rail" x2="100%" y1="12" y2="12"/>']
+    if interval:
+        start, end = map(axis.along, interval)
+        marks.append(f'<line class="whisker" x1="{start}%" x2="{end}%" y1="12" y2="12"/>')
+    marks.append(f'<circle class="dot" cx="{axis.along(score)}%" cy="12" r="9"/>')
+    for point in points[:: math.ceil((len(points) - 1) / (MAX_CATEGORY_LABELS + 2))]:
+        marks.append(_text(axis.along(point), 100, number(point), "x", -2))
+    return Markup(f'<svg class="score-scale" aria-hidden="true">{"".join(marks)}</svg>')
+
+
 def _rule(kind: str, at: float) -> str:
     return f'<line class="{kind}" x1="{at}%" x2="{at}%" y2="100%"/>'
 

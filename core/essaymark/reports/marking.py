@@ -1,0 +1,81 @@
+"""An essay's text cut into paragraphs and runs, with a numbered note for everything marked."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec import Struct
+
+from essaymark.results import Advisory, Claim, Result, WritingError
+
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n\s*")
+_LINE_BREAK = re.compile(r"[\r\n]\s*")
+
+
+class Note(Struct, frozen=True):
+    number: int
+    kind: str
+    """`error`, `advisory`, or a claim's verdict."""
+    quote: str
+    subject: WritingError | Advisory | Claim
+
+
+class Run(Struct, frozen=True):
+    """Text that lies under the same marks throughout, and the notes whose marks end with it."""
+
+    text: str
+    kinds: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+
+class Paragraph(Struct, frozen=True):
+    runs: list[Run]
+
+    @property
+    def notes(self) -> list[Note]:
+        return [note for run in self.runs for note in run.notes]
+
+
+class _Mark(Struct, frozen=True):
+    start: int
+    end: int
+    kind: str
+    subject: WritingError | Advisory | Claim
+
+
+def marked_paragraphs(text: str, result: Result) -> list[Paragraph]:
+    """Marks may overlap and cross paragraphs. The runs, joined, give back the text exactly."""
+    opening: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    ending: defaultdict[int, list[Note]] = defaultdict(list)
+    marks = sorted(_marks(result), key=lambda mark: (mark.end, -mark.start))
+    for number, mark in enumerate(marks, 1):
+        start, end = min(mark.start, len(text)), min(mark.end, len(text))
+        opening[start][mark.kind] += 1
+        opening[end][mark.kind] -= 1
+        ending[max(end, 1)].append(Note(number, mark.kind, text[start:end], mark.subject))
+
+    # Where blank lines part the paragraphs, a single line break is only wrapping.
+    gap = _BLANK_LINE if _BLANK_LINE.search(text.strip()) else _LINE_BREAK
+    starts = {0, *(found.end() for found in gap.finditer(text))}
+    paragraphs: list[Paragraph] = []
+    active: Counter[str] = Counter()
+    for start, end in pairwise(sorted({*starts, *opening, *ending, len(text)})):
+        if start in starts:
+            paragraphs.append(Paragraph([]))
+        active.update(opening.get(start))
+        run = Run(text[start:end], tuple(sorted(+active)), tuple(ending.get(end, ())))
+        paragraphs[-1].runs.append(run)
+    return paragraphs
+
+
+def _marks(result: Result) -> Iterator[_Mark]:
+    for error in result.errors:
+        yield _Mark(error.start, error.end, "error", error)
+    for advisory in result.advisories:
+        for span in advisory.spans:
+            yield _Mark(span.start, span.end, "advisory", advisory)
+    # An unverified claim has no evidence to show, and marking it would suggest a fault.
+    for claim in result.facts.claims if result.facts else ():
+        if claim.verdict != "unverified":
+            yield _Mark(claim.start, claim.end, claim.verdict, claim)
