@@ -100,3 +100,16 @@ def test_counted_words_are_the_analysed_words_and_lose_no_character(tokenizer, t
     paragraphs = tokenizer.paragraphs(text)
     assert paragraphs == [[token.word for token in tokens] for tokens in tokenizer.tokens(text)]
     assert "".join(map("".join, paragraphs)).lower() == "".join(text.split()).lower()
+
+
+@given(
+    st.sampled_from(["", "(", '"']),
+    st.sampled_from(["dog", "Mr", "etc", "cannot", "well-known", "dog's", "it's", "1998", "10.5"]),
+    st.sampled_from(["", ".", ",", ";", ")", '"', ").", '",', '."']),
+)
+def test_the_shortcut_for_ordinary_words_cuts_where_spacy_does(tokenizer, before, word, after):
+    def cuts(tokens):
+        return [(token.start, token.end, token.form.space_after) for token in tokens]
+
+    chunk = before + word + after
+    assert cuts(tokenizer._split_chunk(chunk)) == cuts(tokenizer._split_unusual(chunk))

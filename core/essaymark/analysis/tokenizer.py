@@ -25,6 +25,13 @@ _PLAIN_CUT = regex.compile(r"\w{1,50}|\W{1,50}")
 _ADDRESS = re.compile(
     r"(?i)://|www\.|\w@\w+\.\w|\w\.(?:com|org|net|edu|gov|io|co|uk|html?|pdf|docx?|txt|jpg)\b"
 )
+# A word or number between common marks, which spaCy would cut at just these groups.
+_ORDINARY = re.compile(
+    r"""([("]?)
+    (?: ([A-Za-z]+[a-z]) (?: (-) ([A-Za-z]+[a-z]) | ('s) )? | ([0-9]{2,} (?:[,.][0-9]+)*) )
+    ([)"]?) ([,;.]?) ((?<!")"?)""",
+    re.VERBOSE,
+)
 _WHOLE = regex.compile(
     rf"(?P<mask>{MASK})|(?P<emoji>\p{{Extended_Pictographic}}|\p{{Regional_Indicator}})"
     r"|(?P<run>(?P<mark>[^\w\s])(?P=mark){3,}|[^\w\s@\p{So}]{8,})"
@@ -45,6 +52,9 @@ class Tokenizer:
         # A vocabulary without lexical attributes makes new words several times cheaper.
         self._spacy = spacy.tokenizer.Tokenizer(Vocab()).from_disk(language_model() / "tokenizer")
         self._special_cases = frozenset(self._spacy.rules)
+        self._special_stems = frozenset(
+            stem for case in self._special_cases for stem in re.findall(r"[A-Za-z]{2,}", case)
+        )
         self._tokens_of = lru_cache(CACHED_CHUNKS)(self._split_chunk)
         self._words_of = lru_cache(8 * CACHED_CHUNKS)(self._chunk_words)
 
@@ -73,8 +83,21 @@ class Tokenizer:
 
     def _split_chunk(self, chunk: str) -> tuple[Token, ...]:
         """The tokens of a run of characters without spaces."""
-        if len(chunk) <= LONGEST_CHUNK and chunk.isalpha() and chunk not in self._special_cases:
-            return (Token(chunk, 0, len(chunk), Form(chunk, "", True), False),)
+        ordinary = _ORDINARY.fullmatch(chunk) if len(chunk) <= LONGEST_CHUNK else None
+        if ordinary is None or not self._special_stems.isdisjoint(ordinary.groups()):
+            return self._split_unusual(chunk)
+        return tuple(
+            Token(
+                word,
+                *ordinary.span(group),
+                Form(word, "", ordinary.end(group) == len(chunk)),
+                False,
+            )
+            for group, word in enumerate(ordinary.groups(), start=1)
+            if word
+        )
+
+    def _split_unusual(self, chunk: str) -> tuple[Token, ...]:
         tokens: list[Token] = []
         done = 0
         for whole in _WHOLE.finditer(chunk):
