@@ -93,9 +93,7 @@ def _print_results(results: Iterator[Result]) -> None:
 
 
 def _row(result: Result) -> tuple[object, ...]:
-    verdicts = (
-        Counter(claim.verdict for claim in result.facts.claims) if result.facts else Counter()
-    )
+    verdicts = Counter(claim.verdict for claim in (result.facts.claims if result.facts else ()))
     facts = ", ".join(f"{verdicts[v]} {v}" for v in ("supported", "contradicted") if verdicts[v])
     codes = [advisory.code for advisory in result.advisories if advisory.code != result.reason]
     return (

@@ -166,9 +166,8 @@ def supervised(home: Home, options: Options) -> Iterator[Supervisor]:
 
     def handle_signals_by(handler: Callable[[int, FrameType | None], None] | int) -> None:
         for number in STOP_SIGNALS:
-            if not (
-                number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-            ):  # nohup
+            under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+            if not under_nohup:
                 signal.signal(number, handler)
 
     def raise_stop(number: int, frame: FrameType | None) -> None:

@@ -3,11 +3,9 @@
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias
 
-import httpx
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -15,7 +13,7 @@ from msgspec.structs import replace as changed
 
 from essaymark import protocol
 from essaymark.client.batches import batches
-from essaymark.client.transport import Transport, segment
+from essaymark.client.transport import Transport, administration_path, essay_path, segment
 from essaymark.errors import AccessError, InputError, UnavailableError
 from essaymark.essays import Essay, rejection_reason
 from essaymark.progress import Progress, silent
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
 POLL_SECONDS = (0.05, 2)
 """The shortest and longest pause between looks at an administration's progress."""
 
-Reply = TypeVar("Reply")
 Prompts: TypeAlias = Mapping[str, Prompt] | Path | str | None
 
 
@@ -61,7 +58,7 @@ class Client(Transport):
         if reason := rejection_reason(essay):
             raise InputError(f"The essay cannot be accepted: {reason}.")
         deadline = time.monotonic() + timeout
-        result = self._call(
+        result = self.call(
             Result,
             "POST",
             "/v1/essays",
@@ -85,14 +82,14 @@ class Client(Transport):
         replace: bool = False,
     ) -> protocol.Receipt:
         """Send any number of essays, a batch at a time. Sending them again does no harm."""
-        path, listed = f"{_administration(administration)}/essays", _listed(prompts)
+        path, listed = f"{administration_path(administration)}/essays", _listed(prompts)
         accepted = duplicate = 0
         rejected: list[RejectedRow] = []
         for batch in batches(essays):
             if isinstance(batch, RejectedRow):
                 rejected.append(batch)
                 continue
-            receipt = self._call(
+            receipt = self.call(
                 protocol.Receipt,
                 "POST",
                 path,
@@ -122,53 +119,46 @@ class Client(Transport):
         return status
 
     def status(self, administration: str) -> protocol.AdministrationStatus:
-        return self._call(protocol.AdministrationStatus, "GET", _administration(administration))
+        return self.call(protocol.AdministrationStatus, "GET", administration_path(administration))
 
     def administrations(self) -> Iterator[protocol.AdministrationSummary]:
-        for page in self._pages(protocol.AdministrationPage, "/v1/administrations", {}):
+        for page in self.pages(protocol.AdministrationPage, "/v1/administrations", {}):
             yield from page.administrations
 
     def results(
         self, administration: str, *, status: Status | None = None, run: int | None = None
     ) -> Iterator[Result]:
         """Every result as it stands, in order of arrival, a page in memory at a time."""
-        path = f"{_administration(administration)}/results"
+        path = f"{administration_path(administration)}/results"
         params = {"status": status, "run": run, "limit": MAX_PAGE}
-        for page in self._pages(protocol.ResultPage, path, params):
+        for page in self.pages(protocol.ResultPage, path, params):
             yield from page.results
 
     def export(
         self, administration: str, *, status: Status | None = None, run: int | None = None
     ) -> Iterator[tuple[Result, dict[str, str]]]:
         """As `results`, each with the other columns of its row in the submitted file."""
-        path = f"{_administration(administration)}/results"
+        path = f"{administration_path(administration)}/results"
         params = {"status": status, "run": run, "format": "jsonl"}
         result, other = msgspec.json.Decoder(Result), msgspec.json.Decoder(_OtherColumns)
-        with closing(self.request("GET", path, params=params, stream=True)) as response:
-            rest = b""
-            try:
-                # Not httpx's iter_lines, which also breaks at characters that JSON leaves bare.
-                for chunk in response.iter_bytes():
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    yield from ((result.decode(line), other.decode(line).input) for line in lines)
-            except httpx.RequestError as error:
-                raise UnavailableError(f"The export was cut off ({error}); try again.") from error
+        for line in self.lines(path, params):
+            yield result.decode(line), other.decode(line).input
 
     def result(
         self, essay_id: str, administration: str | None = None, *, wait: float = 0
     ) -> Result:
         """One essay's result, waiting up to `wait` seconds (at most 60) for it to be final."""
         params = {"administration": administration, "wait": min(wait, MAX_WAIT_SECONDS)}
-        return self._call(Result, "GET", _essay(essay_id), params=params)
+        return self.call(Result, "GET", essay_path(essay_id), params=params)
 
     def lookup(
         self, administration: str, essay_ids: Sequence[str], *, wait: float = 0
     ) -> tuple[Result | None, ...]:
         """As `result`, for up to 1,000 IDs in their order. None stands for an unknown ID."""
-        return self._call(
+        return self.call(
             protocol.Lookup,
             "POST",
-            f"{_administration(administration)}/results/lookup",
+            f"{administration_path(administration)}/results/lookup",
             params={"wait": min(wait, MAX_WAIT_SECONDS)},
             json={"essay_ids": essay_ids},
             repeatable=True,
@@ -176,15 +166,15 @@ class Client(Transport):
 
     def history(self, essay_id: str, administration: str | None = None) -> protocol.History:
         params = {"administration": administration}
-        return self._call(protocol.History, "GET", f"{_essay(essay_id)}/history", params=params)
+        return self.call(protocol.History, "GET", f"{essay_path(essay_id)}/history", params=params)
 
     def cancel(self, administration: str) -> protocol.Affected:
         """Stop scoring the essays that have no outcome yet."""
-        return self._call(protocol.Affected, "POST", f"{_administration(administration)}/cancel")
+        return self.call(protocol.Affected, "POST", f"{administration_path(administration)}/cancel")
 
     def retry(self, administration: str) -> protocol.Affected:
         """Queue the failed and cancelled essays again."""
-        return self._call(protocol.Affected, "POST", f"{_administration(administration)}/retry")
+        return self.call(protocol.Affected, "POST", f"{administration_path(administration)}/retry")
 
     def rescore(
         self,
@@ -198,18 +188,18 @@ class Client(Transport):
         """Start a new run. The old one is kept."""
         terms = {"model": model, "prompts": _listed(prompts)}
         terms |= {"pairs": pairs, "extractions": extractions}
-        path = f"{_administration(administration)}/rescore"
-        return self._call(protocol.Affected, "POST", path, json=terms)
+        path = f"{administration_path(administration)}/rescore"
+        return self.call(protocol.Affected, "POST", path, json=terms)
 
     def delete(self, administration: str) -> protocol.Affected:
-        return self._call(protocol.Affected, "DELETE", _administration(administration))
+        return self.call(protocol.Affected, "DELETE", administration_path(administration))
 
     def delete_essay(self, essay_id: str, administration: str | None = None) -> protocol.Affected:
         params = {"administration": administration}
-        return self._call(protocol.Affected, "DELETE", _essay(essay_id), params=params)
+        return self.call(protocol.Affected, "DELETE", essay_path(essay_id), params=params)
 
     def models(self) -> tuple[protocol.ModelInfo, ...]:
-        return self._call(protocol.ModelList, "GET", "/v1/models").models
+        return self.call(protocol.ModelList, "GET", "/v1/models").models
 
     def add_model(
         self, name: str, file: Path | str, *, replace: bool = False
@@ -217,47 +207,23 @@ class Client(Transport):
         """Register a model file. Runs that used an earlier model of this name keep it."""
         params = {"name": name, "replace": replace}
         content = Path(file).read_bytes()
-        return self._call(protocol.ModelInfo, "POST", "/v1/models", params=params, content=content)
+        return self.call(protocol.ModelInfo, "POST", "/v1/models", params=params, content=content)
 
     def model_file(self, name: str) -> bytes:
         return self.request("GET", f"/v1/models/{segment(name)}/file").content
 
     def keys(self) -> tuple[protocol.Key, ...]:
-        return self._call(protocol.KeyList, "GET", "/v1/keys").keys
+        return self.call(protocol.KeyList, "GET", "/v1/keys").keys
 
     def add_key(self, name: str, role: protocol.Role) -> protocol.NewKey:
-        return self._call(protocol.NewKey, "POST", "/v1/keys", json={"name": name, "role": role})
+        return self.call(protocol.NewKey, "POST", "/v1/keys", json={"name": name, "role": role})
 
     def revoke_key(self, name: str) -> protocol.Key:
-        return self._call(protocol.Key, "DELETE", f"/v1/keys/{segment(name)}")
-
-    def _call(self, kind: type[Reply], method: str, path: str, **options: Any) -> Reply:
-        try:
-            return msgspec.json.decode(self.request(method, path, **options).content, type=kind)
-        except msgspec.DecodeError as error:
-            raise UnavailableError(
-                f"The reply from {self.url} is not one that this essaymark knows: {error}"
-            ) from error
-
-    def _pages(self, kind: type[Reply], path: str, params: dict[str, Any]) -> Iterator[Reply]:
-        while True:
-            page: Any = self._call(kind, "GET", path, params=params)
-            yield page
-            if page.next_cursor is None:
-                return
-            params = {**params, "cursor": page.next_cursor}
+        return self.call(protocol.Key, "DELETE", f"/v1/keys/{segment(name)}")
 
 
 class _OtherColumns(Struct):
     input: dict[str, str] = {}
-
-
-def _administration(name: str) -> str:
-    return f"/v1/administrations/{segment(name)}"
-
-
-def _essay(essay_id: str) -> str:
-    return f"/v1/essays/{segment(essay_id)}"
 
 
 def _listed(prompts: Prompts) -> list[Prompt] | None:

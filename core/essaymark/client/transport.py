@@ -3,11 +3,11 @@
 import logging
 import random
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -37,6 +37,8 @@ _ERRORS = {
     422: errors.InputError,
 }
 
+Reply = TypeVar("Reply")
+
 logger = logging.getLogger("essaymark.client")
 
 
@@ -45,6 +47,14 @@ def segment(name: str) -> str:
     if not name:
         raise errors.InputError("A name or ID cannot be empty.")
     return quote(name, safe="", errors="replace").replace(".", "%2E")
+
+
+def administration_path(name: str) -> str:
+    return f"/v1/administrations/{segment(name)}"
+
+
+def essay_path(essay_id: str) -> str:
+    return f"/v1/essays/{segment(essay_id)}"
 
 
 class Transport:
@@ -134,6 +144,34 @@ class Transport:
                     logger.warning("%s (trying again for up to %g seconds)", problem, patience)
             time.sleep(delay)
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    def call(self, kind: type[Reply], method: str, path: str, **options: Any) -> Reply:
+        try:
+            return msgspec.json.decode(self.request(method, path, **options).content, type=kind)
+        except msgspec.DecodeError as error:
+            raise errors.UnavailableError(
+                f"The reply from {self.url} is not one that this essaymark knows: {error}"
+            ) from error
+
+    def pages(self, kind: type[Reply], path: str, params: dict[str, Any]) -> Iterator[Reply]:
+        while True:
+            page: Any = self.call(kind, "GET", path, params=params)
+            yield page
+            if page.next_cursor is None:
+                return
+            params = {**params, "cursor": page.next_cursor}
+
+    def lines(self, path: str, params: dict[str, Any]) -> Iterator[bytes]:
+        """The lines of a streamed export."""
+        with closing(self.request("GET", path, params=params, stream=True)) as response:
+            rest = b""
+            try:
+                # Not httpx's iter_lines, which also breaks at characters that JSON leaves bare.
+                for chunk in response.iter_bytes():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    yield from lines
+            except httpx.RequestError as error:
+                raise errors.UnavailableError(f"The export was cut off: {error}") from error
 
     def _problem(self, response: httpx.Response) -> str:
         with suppress(msgspec.DecodeError):
