@@ -1,0 +1,37 @@
+#!/bin/sh
+# Installs essaymark with plain pip in a new environment outside the checkout, from a built wheel
+# or from the checkout's last commit as a git URL, and runs the main job there.
+#
+#     scripts/check_install.sh wheel|git
+set -eu
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset ESSAYMARK_URL ESSAYMARK_API_KEY ESSAYMARK_DATABASE_URL ESSAYMARK_REDIS_URL
+export ESSAYMARK_HOME="$scratch/home"
+
+python3 -m venv environment
+case "${1:-}" in
+wheel)
+    environment/bin/pip wheel --quiet --no-deps --wheel-dir wheels "$checkout"
+    environment/bin/pip install --quiet --no-compile wheels/essaymark-*.whl
+    ;;
+git) environment/bin/pip install --quiet --no-compile "git+file://$checkout" ;;
+*) echo "Usage: $0 wheel|git" >&2 && exit 2 ;;
+esac
+
+cp "$checkout/examples/essays.csv" .
+environment/bin/essaymark submit essays.csv --out submitted.csv
+environment/bin/essaymark score essays.csv --out scored.csv
+environment/bin/python - <<'PYTHON'
+import csv
+
+submitted, scored = (
+    [(row["essay_id"], row["status"], row["raw_score"]) for row in csv.DictReader(open(name))]
+    for name in ("submitted.csv", "scored.csv")
+)
+assert submitted == scored and any(status == "scored" for _, status, _ in submitted), submitted
+PYTHON
+echo "The $1 install works."
