@@ -13,7 +13,8 @@ from msgspec.structs import replace as changed
 
 from essaymark import protocol
 from essaymark.client.batches import batches
-from essaymark.client.transport import Transport, administration_path, essay_path, segment
+from essaymark.client.review import Reviewing
+from essaymark.client.transport import administration_path, essay_path, segment
 from essaymark.errors import AccessError, InputError, UnavailableError
 from essaymark.essays import Essay, rejection_reason
 from essaymark.progress import Progress, silent
@@ -31,7 +32,7 @@ POLL_SECONDS = (0.05, 2)
 Prompts: TypeAlias = Mapping[str, Prompt] | Path | str | None
 
 
-class Client(Transport):
+class Client(Reviewing):
     """A connection to a running service. Threads may share one.
 
     The URL and key default to ESSAYMARK_URL and ESSAYMARK_API_KEY, and then to those of the stack

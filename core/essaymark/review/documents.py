@@ -1,4 +1,4 @@
-"""What the service reports about review. Plain records, so that a client needs no numpy."""
+"""What the service takes and reports about review. Light, so that a client can import it."""
 
 from datetime import datetime
 from typing import Literal
@@ -71,6 +71,17 @@ class Overview(Struct, frozen=True):
     agreement: tuple[RunningAgreement, ...]
 
 
+class NewRating(Struct, frozen=True):
+    essay_id: str
+    rater: str
+    score: float | None = None
+    traits: dict[str, float] = {}
+    revision: int | None = None
+    """The revision that the rater read, if known; a rating of an older one is refused."""
+    row: int = 0
+    """What a rejection calls it; by default its place among the ratings sent, from 1."""
+
+
 class StoredRating(Struct, frozen=True):
     essay_id: str
     revision: int
@@ -95,7 +106,7 @@ class Change(Struct, frozen=True):
     final_basis: Basis
 
 
-class QueueEntry(Struct, frozen=True):
+class QueueEntry(Struct, frozen=True, omit_defaults=True):
     essay_id: str
     revision: int
     prompt_id: str | None
@@ -106,6 +117,7 @@ class QueueEntry(Struct, frozen=True):
     advisories: list[str]
     rated_by: list[str]
     given_to: list[str]
+    text: str | None = None
 
 
 class QueuePage(Struct, frozen=True):
@@ -128,6 +140,16 @@ class Assignment(Struct, frozen=True):
     text: str
 
 
+class Workload(Struct, frozen=True):
+    """What one administration holds for one rater."""
+
+    administration: str
+    held: int
+    waiting: int
+    """Essays in its queue; 0 if the rater may not take from it."""
+    welfare: bool
+
+
 class Assignments(Struct, frozen=True):
-    total: int
+    administrations: tuple[Workload, ...]
     essays: tuple[Assignment, ...]

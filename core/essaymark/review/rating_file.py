@@ -1,4 +1,4 @@
-"""Ratings as they arrive, and reading them from a file with a row per rating or per essay."""
+"""Reading ratings from a file with a row per rating or per essay."""
 
 import re
 from collections.abc import Iterator
@@ -10,21 +10,12 @@ from essaymark.errors import InputError
 from essaymark.files.essay_file import ID_JOINER
 from essaymark.files.table import name_key
 from essaymark.protocol import RejectedRow
+from essaymark.review.documents import NewRating
 
 RATER_NAMES = ("rater", "rater_id", "rater_name", "marker", "reader", "scorer")
 # Not `final_score` and the like: in a file of results those are the machine's.
 RATING_NAMES = ("rating", "human_score", "score")
 _RATER_COLUMN = re.compile(r"(rater|human|marker|reader)\d+(score)?")
-
-
-class NewRating(Struct, frozen=True):
-    row: int
-    essay_id: str
-    rater: str
-    score: float | None
-    traits: dict[str, float] = {}
-    revision: int | None = None
-    """The revision that the rater read, if known; a rating of an older one is refused."""
 
 
 class RatingReading(Struct, frozen=True):
@@ -100,7 +91,7 @@ class _Columns:
             return None
         revision = int(numbers[self._revision]) if self._revision in numbers else None
         rater = self._rater_of(row, score)
-        return NewRating(row.number, essay_id, rater, numbers.get(score), traits, revision)
+        return NewRating(essay_id, rater, numbers.get(score), traits, revision, row.number)
 
     def _rater_of(self, row: files.Row, score: int | None) -> str:
         in_row = "" if self._rater is None else row.cells[self._rater].strip()

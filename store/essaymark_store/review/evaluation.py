@@ -1,0 +1,117 @@
+"""An administration's agreement and fairness, from its results and its ratings."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct, structs
+from sqlalchemy import JSON, Connection, Select, cast, func, select
+from sqlalchemy.dialects.postgresql import aggregate_order_by
+
+from essaymark.errors import ConflictError, InputError
+from essaymark.evaluation import Evaluation, Rated, evaluate
+from essaymark.files.table import name_key
+from essaymark.prompts import Scale
+from essaymark_store import runs
+from essaymark_store.results import input_columns
+from essaymark_store.review.ledger import Ledger
+from essaymark_store.review.ratings import OVERALL
+from essaymark_store.review.tables import ratings, standings
+from essaymark_store.tables import essays, results
+
+ROWS_PER_FETCH = 5000
+
+
+class Scope(Struct, frozen=True):
+    by: tuple[str, ...] = ()
+    """Columns that came with the essays, whose values are subgroups."""
+    trait: str | None = None
+    sample: bool = False
+    """Whether to use the random sample alone."""
+
+
+def of(connection: Connection, administration: str, scope: Scope) -> Evaluation:
+    """Each essay's first rating is its human score, and later ones are further raters'."""
+    ledger = Ledger(connection, runs.current(connection, administration))
+    columns = input_columns(connection, ledger.run)
+    groups = [_column(name, columns) for name in scope.by]
+    if scope.trait and scope.trait not in ledger.model.traits:
+        known = ", ".join(ledger.model.traits) or "none"
+        raise InputError(f"The model scores no trait {scope.trait!r}. Its traits: {known}.")
+
+    left_out: Counter[str] = Counter()
+    rows = list(_rated(ledger, scope, groups, left_out))
+    if not rows:
+        which = "essay of the random sample" if scope.sample else "scored essay"
+        raise ConflictError(f"No {which} in {administration!r} has such a rating yet.")
+    scales: dict[str | None, Scale] = {
+        prompt_id: ledger.trait_scales(prompt_id)[scope.trait]
+        if scope.trait
+        else ledger.scale(prompt_id)
+        for prompt_id in {row.prompt_id for row in rows}
+    }
+    evaluation = evaluate(rows, scales, left_out)
+    return structs.replace(evaluation, notes=(*_cautions(ledger, scope, rows), *evaluation.notes))
+
+
+def _column(name: str, columns: Sequence[str]) -> str:
+    for column in sorted(columns, key=lambda column: column != name):
+        if name_key(column) == name_key(name):
+            return column
+    known = ", ".join(map(repr, columns)) or "none"
+    raise InputError(f"The essays came with no column {name!r}. Their other columns: {known}.")
+
+
+def _rated(
+    ledger: Ledger, scope: Scope, groups: Sequence[str], left_out: Counter[str]
+) -> Iterator[Rated]:
+    query = _query(ledger, scope).execution_options(yield_per=ROWS_PER_FETCH)
+    for prompt_id, machine, given, columns in ledger.connection.execute(query):
+        if machine is None:
+            left_out["the machine gave no score"] += 1
+            continue
+        member_of = {name: (columns or {}).get(name, "") for name in groups}
+        yield Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of)
+
+
+def _query(ledger: Ledger, scope: Scope) -> Select[Any]:
+    key = standings.c.essay_key
+    mine = (ratings.c.essay_key == key) & (ratings.c.trait == (scope.trait or OVERALL))
+    given = func.array_agg(aggregate_order_by(ratings.c.score, ratings.c.id))
+    trait_score = select(cast(results.c.document, JSON)["traits"][scope.trait].as_float()).where(
+        results.c.run_id == ledger.run.id, results.c.essay_key == key
+    )
+    query = (
+        select(
+            standings.c.prompt_id,
+            trait_score.scalar_subquery() if scope.trait else standings.c.raw_score,
+            given,
+            select(essays.c["columns"]).where(essays.c.id == key).scalar_subquery()
+            if scope.by
+            else None,
+        )
+        .join_from(standings, ratings, mine)
+        .where(standings.c.run_id == ledger.run.id)
+        .group_by(key, standings.c.run_id)
+        .order_by(key)
+    )
+    return query.where(standings.c.sampled) if scope.sample else query
+
+
+def _cautions(ledger: Ledger, scope: Scope, rows: Sequence[Rated]) -> Iterator[str]:
+    scored = sum(tally.scored for tally in ledger.tallies().values())
+    if scope.sample:
+        yield f"These are {len(rows):,} essays drawn at random from the {scored:,} scored."
+    elif len(rows) < scored:
+        yield (
+            f"{len(rows):,} of {scored:,} scored essays are rated. Essays rated for being flagged "
+            "or uncertain understate agreement; the random sample alone does not."
+        )
+    twice = sum(bool(row.others) for row in rows)
+    if ledger.policy.kind != "machine" and 0 < twice < len(rows):
+        yield (
+            "This policy calls a second rater where the first and the machine disagree, so "
+            "agreement between raters is measured on unusually hard essays."
+        )
+    if scope.trait:
+        yield "Trait scores are stored rounded, so the machine's score here is not continuous."
