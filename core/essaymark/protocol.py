@@ -6,6 +6,15 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from essaymark.results import Result, Versions
+from essaymark.review.documents import (
+    Change,
+    Distribution,
+    Drift,
+    ReviewProgress,
+    RunningAgreement,
+    StoredRating,
+)
+from essaymark.review.policy import Policy
 
 Role = Literal["admin", "client", "rater"]
 
@@ -47,15 +56,16 @@ class AdministrationSummary(Struct, frozen=True):
 
 class AdministrationStatus(AdministrationSummary, frozen=True):
     versions: Versions
-    near_duplicate_groups: int
     near_duplicates: tuple[tuple[str, ...], ...]
-    """Essay IDs of the first groups; the `near-duplicates` route has them all."""
+    """Groups of essay IDs."""
+    more_near_duplicates: bool
+    """Whether the `near-duplicates` route lists more than these."""
 
-    policy: Any = None
-    review: Any = None
-    distribution: Any = None
-    drift: Any = None
-    agreement: Any = None
+    policy: Policy
+    review: ReviewProgress
+    distribution: tuple[Distribution, ...]
+    drift: tuple[Drift, ...]
+    agreement: tuple[RunningAgreement, ...]
 
 
 class AdministrationPage(Struct, frozen=True):
@@ -101,8 +111,8 @@ class History(Struct, frozen=True):
     administration: str
     revisions: tuple[Revision, ...]
     results: tuple[PastResult, ...]
-    ratings: tuple[Any, ...]
-    events: tuple[Any, ...]
+    ratings: tuple[StoredRating, ...]
+    events: tuple[Change, ...]
 
 
 class Affected(Struct, frozen=True):

@@ -159,7 +159,6 @@ def create_essays_and_results() -> None:
         sa.Column("text", sa.Text, nullable=False),
         sa.UniqueConstraint("essay_id", "administration_id", "revision"),
     )
-    op.create_index("essays_administration_id_id_idx", "essays", ["administration_id", "id"])
     op.create_table(
         "results",
         sa.Column("run_id", sa.Integer, primary_key=True),
@@ -212,7 +211,7 @@ def create_fingerprints() -> None:
     op.create_index(
         "fingerprints_group_idx",
         "fingerprints",
-        ["administration_id", "group_key"],
+        ["administration_id", "group_key", "essay_key"],
         postgresql_where="group_key IS NOT NULL",
     )
     op.create_table(

@@ -1,16 +1,16 @@
 """Connecting to Postgres."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 import sqlalchemy
-from sqlalchemy import Connection, Engine
+from sqlalchemy import ARRAY, ColumnElement, Connection, Engine, Text
 
 from essaymark.errors import InputError, UnavailableError
 
-# Without these, a server that vanishes holds its clients for the quarter of an hour that TCP allows.
+# Without these, a server that vanishes holds its clients for a quarter of an hour.
 CONNECTION_DEFAULTS = {
     "application_name": "essaymark",
     "client_encoding": "utf8",
@@ -62,13 +62,17 @@ def create_engine(database_url: str, *, connections: int = 2, **session: str) ->
 
     @sqlalchemy.event.listens_for(engine, "connect")
     def configure(connection: psycopg.Connection, record: object) -> None:
-        connection.execute(
-            "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) s(name, value)",
-            [list(settings), list(settings.values())],
-        )
+        for setting in settings.items():
+            connection.execute("SELECT set_config(%s, %s, false)", setting)
         connection.commit()
 
     return engine
+
+
+def among(column: ColumnElement[Any], values: Iterable[object]) -> ColumnElement[bool]:
+    """Like `in_`, but the values travel as one array, which is far quicker for thousands."""
+    element = Text() if isinstance(column.type, Text) else column.type
+    return column == sqlalchemy.any_(sqlalchemy.literal(list(values), ARRAY(element)))
 
 
 def driver(connection: Connection) -> psycopg.Connection:

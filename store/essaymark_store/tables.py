@@ -137,7 +137,6 @@ essays = Table(
     _now("submitted_at"),
     Column("text", Text, nullable=False),
     UniqueConstraint("essay_id", "administration_id", "revision"),
-    Index(None, "administration_id", "id"),
 )
 
 results = Table(
@@ -187,12 +186,13 @@ fingerprints = Table(
     Column("essay_key", ForeignKey("essays.id", ondelete="CASCADE"), primary_key=True),
     Column("administration_id", Integer, nullable=False),
     Column("fingerprint", LargeBinary, nullable=False),
-    # The key of the earliest essay in its group of near-duplicates; null for most.
+    # The key of the essay that began its group of near-duplicates; null for most.
     Column("group_key", BigInteger),
     Index(
         "fingerprints_group_idx",
         "administration_id",
         "group_key",
+        "essay_key",
         postgresql_where=text("group_key IS NOT NULL"),
     ),
 )

@@ -1,0 +1,39 @@
+"""`python -m essaymark_api`: serve the API until stopped."""
+
+import click
+import uvicorn
+
+from essaymark.errors import EssaymarkError
+from essaymark_api.app import create_app
+from essaymark_store import logs
+
+SHUTDOWN_SECONDS = 2
+# Longer than clients and load balancers keep an idle connection, so that they close it first.
+KEEP_ALIVE_SECONDS = 75
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=8000, show_default=True)
+def main(host: str, port: int) -> None:
+    """Serve the API on ESSAYMARK_DATABASE_URL and ESSAYMARK_REDIS_URL."""
+    logs.configure()
+    try:
+        app = create_app()
+    except EssaymarkError as error:
+        raise click.ClickException(str(error)) from error
+    uvicorn.run(
+        app,
+        host=host,
+        port=port,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+
+
+if __name__ == "__main__":
+    main()

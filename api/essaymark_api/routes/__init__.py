@@ -1,0 +1,1 @@
+"""The JSON routes. Each checks its caller, calls the store and replies."""

@@ -1,0 +1,82 @@
+"""Administrations: following, cancelling, rescoring and deleting them."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Response
+from msgspec import Struct
+
+from essaymark.prompts import parse_prompts
+from essaymark.protocol import AdministrationPage, AdministrationStatus, Affected
+from essaymark_api.access import Admin, Staff
+from essaymark_api.bodies import Text, json_body
+from essaymark_api.dependencies import Service
+from essaymark_api.parameters import Cursor, Limit
+from essaymark_api.replies import accepts, documented, reply
+from essaymark_store import control, deletion, status
+from essaymark_store.terms import Terms
+
+router = APIRouter(prefix="/v1/administrations", tags=["administrations"])
+
+
+class Rescoring(Struct, forbid_unknown_fields=True):
+    """The model and prompts default to the present run's, and the knowledge to the model's."""
+
+    model: Text | None = None
+    prompts: list[dict[str, object]] | None = None
+    pairs: Text | None = None
+    extractions: Text | None = None
+
+
+@router.get("", responses=documented(AdministrationPage))
+async def list_administrations(
+    _: Staff, service: Service, cursor: Cursor = None, limit: Limit = 100
+) -> Response:
+    """The newest first."""
+    return reply(await service.call(status.list_page, cursor, limit))
+
+
+@router.get("/{name:segment}", responses=documented(AdministrationStatus))
+async def get_status(_: Staff, service: Service, name: str) -> Response:
+    """Counts, rate and time left, with near-duplicates, review and drift."""
+    return reply(await service.call(status.of, name))
+
+
+@router.post("/{name:segment}/cancel", responses=documented(Affected))
+async def cancel(_: Staff, service: Service, name: str) -> Response:
+    """Cancel the essays that have no outcome yet."""
+    return reply(Affected(name, await service.call(control.cancel, name)))
+
+
+@router.post("/{name:segment}/retry", responses=documented(Affected))
+async def retry(_: Staff, service: Service, name: str) -> Response:
+    """Queue the failed and cancelled essays again."""
+    retried = await service.call(control.retry, name)
+    service.waker.wake()
+    return reply(Affected(name, retried))
+
+
+@router.post(
+    "/{name:segment}/rescore",
+    status_code=HTTPStatus.ACCEPTED,
+    responses=documented(Affected, HTTPStatus.ACCEPTED),
+    openapi_extra=accepts(Rescoring),
+)
+async def rescore(
+    _: Admin, service: Service, name: str, asked: Annotated[Rescoring, json_body(Rescoring)]
+) -> Response:
+    """Score every essay again, as a new run. Earlier runs keep their results."""
+    prompts = parse_prompts(msgspec.json.encode(asked.prompts or []))
+    terms = Terms(
+        model=asked.model, prompts=prompts, pairs=asked.pairs, extractions=asked.extractions
+    )
+    queued = await service.call(control.rescore, name, terms)
+    service.waker.wake()
+    return reply(Affected(name, queued), HTTPStatus.ACCEPTED)
+
+
+@router.delete("/{name:segment}", responses=documented(Affected))
+async def delete_administration(_: Admin, service: Service, name: str) -> Response:
+    """Remove its essays with every revision, result and rating."""
+    return reply(Affected(name, await service.call(deletion.delete_administration, name)))

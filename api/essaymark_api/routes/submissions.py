@@ -1,0 +1,106 @@
+"""Sending many essays, as a JSON list or as a file."""
+
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from sqlalchemy import Connection
+
+from essaymark import files
+from essaymark.errors import InputError
+from essaymark.prompts import Prompt, parse_prompts
+from essaymark.protocol import Receipt
+from essaymark_api.access import Staff
+from essaymark_api.dependencies import Service
+from essaymark_api.essay_lists import MAX_LIST_BYTES, EssayList, ListedEssays
+from essaymark_api.replies import JSON, accepts, documented, reply
+from essaymark_api.uploads import Upload, media_type, receive_file
+from essaymark_store import intake
+from essaymark_store.terms import Terms
+
+router = APIRouter(tags=["administrations"])
+
+_FILE = {"type": "string", "format": "binary"}
+_FILE_BODIES = {
+    "multipart/form-data": {
+        "type": "object",
+        "required": ["file"],
+        "properties": {"file": _FILE, "prompts": _FILE},
+    },
+    "application/octet-stream": _FILE,
+}
+
+
+class Options(BaseModel):
+    """Given in the query, or as fields of the form."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    model: str | None = None
+    replace: bool = Field(False, description="Store changed essays as new revisions.")
+    pairs: str | None = Field(None, description="Other pair counts than the model's own.")
+    extractions: str | None = Field(None, description="Other extractions than the model's own.")
+
+    id: list[str] = Field([], description="The file's ID column; repeat it to join several.")
+    text: str | None = Field(None, description="The file's column of essays.")
+    prompt: str | None = Field(None, description="The file's column of prompt IDs.")
+    prompt_id: str | None = Field(None, description="The prompt of every essay in the file.")
+    base_score: str | None = Field(None, description="The file's column of base scores.")
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def reading(self) -> files.Reading:
+        given = self.model_dump(include=set(files.Reading.__struct_fields__))
+        return files.Reading(**{**given, "id": tuple(self.id)})
+
+    def with_fields(self, fields: Iterable[tuple[str, str]]) -> "Options":
+        given: dict[str, Any] = self.model_dump()
+        for name, value in fields:
+            given[name] = [*given[name], value] if name == "id" else value
+        try:
+            return Options(**given)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+
+
+@router.post(
+    "/v1/administrations/{name:segment}/essays",
+    status_code=HTTPStatus.ACCEPTED,
+    responses=documented(Receipt, HTTPStatus.ACCEPTED),
+    openapi_extra=accepts(EssayList, _FILE_BODIES),
+)
+async def submit_essays(
+    _: Staff, service: Service, request: Request, name: str, options: Annotated[Options, Query()]
+) -> Response:
+    """Add essays to the administration, creating it if it is new. Sending them twice is harmless.
+
+    A file may be CSV, TSV, XLSX or JSON lines, gzipped or not, or a zip of `.txt` and `.docx`.
+    """
+    listed = media_type(request) == JSON
+    most_bytes = MAX_LIST_BYTES if listed else files.MAX_FILE_BYTES
+    async with receive_file(request, most_bytes) as upload, service.upload_turns:
+        receipt = await service.call(_take_list if listed else _take_file, name, upload, options)
+    service.waker.wake()
+    return reply(receipt, HTTPStatus.ACCEPTED)
+
+
+def _take_list(connection: Connection, name: str, upload: Upload, options: Options) -> Receipt:
+    if options.reading() != files.Reading():
+        raise InputError("Columns, sheets and encodings can be named only for an uploaded file.")
+    essays = ListedEssays(upload.source)
+    options.model = essays.model or options.model
+    return intake.submit(connection, name, essays, _terms(options, essays.prompts))
+
+
+def _take_file(connection: Connection, name: str, upload: Upload, options: Options) -> Receipt:
+    options = options.with_fields(field for field in upload.fields if field[0] != "prompts")
+    prompts = parse_prompts(dict(upload.fields).get("prompts") or "[]")
+    rows = files.read_essays(upload.source, options.reading())
+    return intake.submit(connection, name, rows, _terms(options, prompts))
+
+
+def _terms(options: Options, prompts: dict[str, Prompt]) -> Terms:
+    return Terms(prompts=prompts, **options.model_dump(include=set(Terms.__struct_fields__)))

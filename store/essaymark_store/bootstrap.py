@@ -1,0 +1,27 @@
+"""Making a database ready for use: the schema, the starter's knowledge and the starter model."""
+
+from sqlalchemy import Connection, func, select
+
+from essaymark.association import PAIRS_FILE
+from essaymark.facts import EXTRACTIONS_FILE
+from essaymark.knowledge import STARTER
+from essaymark.progress import Progress, silent
+from essaymark.scoring import STARTER_MODEL
+from essaymark_store import extractions, models, pair_counts, schema
+from essaymark_store.database import transaction
+from essaymark_store.tables import model_names
+
+
+def prepare(database_url: str, progress: Progress = silent) -> None:
+    """Safe to run at every start, from several hosts at once; quick when nothing is missing."""
+    schema.migrate(database_url)
+    with transaction(database_url) as connection:
+        connection.execute(select(func.pg_advisory_xact_lock(schema.SCHEMA_LOCK)))
+        pair_counts.load(connection, STARTER / PAIRS_FILE, progress)
+        extractions.load(connection, STARTER / EXTRACTIONS_FILE)
+        models.register(connection, models.STARTER, STARTER_MODEL.read_bytes(), replace=True)
+
+
+def is_prepared(connection: Connection) -> bool:
+    starter = select(model_names.c.name).where(model_names.c.name == models.STARTER)
+    return schema.is_current(connection) and connection.scalar(starter) is not None

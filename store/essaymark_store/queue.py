@@ -1,0 +1,195 @@
+"""Leasing essays to workers and taking back their results: one outcome each, whatever dies.
+
+An essay is `queued`, then `scoring` under a lease, then final. Only the lease's holder can make it
+final, and doing so ends the lease, so a late or repeated write finds nothing to change.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from enum import IntEnum
+from itertools import accumulate, takewhile
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection, bindparam, func, select, text, update
+
+from essaymark.essays import Essay
+from essaymark.results import Result
+from essaymark_store import documents, near_duplicates, notices, runs, tables
+from essaymark_store.database import among
+from essaymark_store.review import standings
+from essaymark_store.runs import Run
+from essaymark_store.tables import essays, results
+
+MAX_ATTEMPTS = 3
+"""One in a batch, the rest alone."""
+
+
+class Priority(IntEnum):
+    """The order within a run."""
+
+    INTERRUPTED = 0
+    SINGLE = 1
+    BULK = 2
+
+
+class Leased(Struct, frozen=True):
+    key: int
+    revision: int
+    essay: Essay
+
+
+class Outcome(Struct, frozen=True):
+    leased: Leased
+    result: Result
+    fingerprint: bytes | None = None
+
+
+_WAITING = tables.runs.c.queued > 0
+_ANY_WAITING = select(select(tables.runs.c.id).where(_WAITING).exists())
+_LEAST_RECENTLY_SERVED = (
+    runs.RUNS.where(_WAITING).order_by(tables.runs.c.served_at.nulls_first()).limit(1)
+)
+_MARK_SERVED = (
+    update(tables.runs)
+    .where(tables.runs.c.id == bindparam("run"))
+    .values(served_at=func.clock_timestamp())
+)
+_HEAD = (
+    select(results.c.essay_key, results.c.attempts, results.c.text_bytes)
+    .where(results.c.run_id == bindparam("run"), text("status = 'queued'"))
+    .order_by(results.c.priority, results.c.essay_key)
+    .limit(bindparam("most"))
+    .with_for_update(skip_locked=True)
+)
+_MINE = results.c.lease == bindparam("holder")
+_HELD = (
+    select(results.c.run_id, results.c.essay_key, results.c.attempts)
+    .where(_MINE)
+    .order_by(results.c.essay_key)
+    .with_for_update()
+)
+_REQUEUE = (
+    update(results)
+    .where(_MINE)
+    .values(status="queued", priority=Priority.INTERRUPTED, lease=None, lease_ends_at=None)
+)
+_WRITE = """
+UPDATE results SET status = new.status, needs_review = new.needs_review, document = new.document,
+    lease = NULL, lease_ends_at = NULL, finished_at = now()
+FROM unnest(%b::bigint[], %b::text[], %b::boolean[], %b::text[])
+    AS new(essay_key, status, needs_review, document)
+WHERE results.lease = %s AND results.essay_key = new.essay_key
+"""
+
+
+def any_waiting(connection: Connection) -> bool:
+    return bool(connection.scalar(_ANY_WAITING))
+
+
+def next_run(connection: Connection) -> Run | None:
+    """The run whose turn it is. Taking turns keeps a small one from waiting for a large one."""
+    row = connection.execute(_LEAST_RECENTLY_SERVED).first()
+    return runs.from_row(row) if row else None
+
+
+def pass_turn(connection: Connection, run: Run) -> None:
+    connection.execute(_MARK_SERVED, {"run": run.id})
+
+
+def claim(
+    connection: Connection, run: Run, lease: str, *, seconds: float, most: int, most_bytes: int
+) -> list[Leased]:
+    """Lease the run's next essays. The attempt is counted now, in case the worker never returns."""
+    head = connection.execute(_HEAD, {"run": run.id, "most": most}).all()
+    if not head:
+        pass_turn(connection, run)
+        return []
+    # An essay that has been tried before may be what killed its worker, so it goes alone.
+    fresh = list(takewhile(lambda row: not row.attempts, head))
+    fitting = sum(size <= most_bytes for size in accumulate(row.text_bytes for row in fresh))
+    keys = [row.essay_key for row in head[: max(fitting, 1)]]
+    connection.execute(
+        update(results)
+        .where(results.c.run_id == run.id, among(results.c.essay_key, keys))
+        .values(
+            status="scoring",
+            attempts=results.c.attempts + 1,
+            lease=lease,
+            lease_ends_at=func.clock_timestamp() + timedelta(seconds=seconds),
+        )
+    )
+    pass_turn(connection, run)
+    return _read(connection, keys)
+
+
+def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Outcome]) -> int:
+    """Store the outcomes of the essays that `lease` still holds, and return their number."""
+    held = {row.essay_key for row in connection.execute(_HELD, {"holder": lease})}
+    outcomes = [outcome for outcome in outcomes if outcome.leased.key in held]
+    if not outcomes:
+        return 0
+    keys = [outcome.leased.key for outcome in outcomes]
+    finished = [
+        replace(each.result, administration=run.administration, revision=each.leased.revision)
+        for each in outcomes
+    ]
+    near_duplicates.record(
+        connection,
+        run.administration_id,
+        {each.leased.key: each.fingerprint for each in outcomes if each.fingerprint},
+    )
+    columns = (
+        keys,
+        [result.status for result in finished],
+        [result.needs_review for result in finished],
+        [documents.to_store(result) for result in finished],
+    )
+    connection.exec_driver_sql(_WRITE, (*columns, lease))
+    standings.record(connection, run.id, list(zip(keys, finished, strict=True)))
+    notices.announce(connection, keys)
+    return len(keys)
+
+
+def failure(run: Run, leased: Leased, reason: str, note: str) -> Outcome:
+    """The outcome of an essay that we could not score, through no fault of its writer's."""
+    result = Result(
+        essay_id=leased.essay.essay_id,
+        prompt_id=leased.essay.prompt_id,
+        status="failed",
+        reason=reason,
+        needs_review=True,
+        notes=(note,),
+        versions=run.pins.versions,
+    )
+    return Outcome(leased, result)
+
+
+def expired_leases(connection: Connection) -> list[str]:
+    expired = select(results.c.lease).where(
+        results.c.lease.is_not(None), results.c.lease_ends_at < func.now()
+    )
+    return list(connection.scalars(expired.distinct()))
+
+
+def abandon(connection: Connection, lease: str) -> int:
+    """Queue a lost worker's essays again, or fail the one that has had its last try."""
+    held = connection.execute(_HELD, {"holder": lease}).all()
+    if held and held[0].attempts >= MAX_ATTEMPTS:
+        run = runs.by_id(connection, held[0].run_id)
+        note = f"Its worker died or hung on each of {MAX_ATTEMPTS} tries. It can be retried."
+        (leased,) = _read(connection, [held[0].essay_key])
+        finish(connection, run, lease, [failure(run, leased, "worker_lost", note)])
+    elif held:
+        connection.execute(_REQUEUE, {"holder": lease})
+    return len(held)
+
+
+def _read(connection: Connection, keys: list[int]) -> list[Leased]:
+    content = (essays.c[name] for name in Essay.__struct_fields__)
+    rows = connection.execute(
+        select(essays.c.id, essays.c.revision, *content)
+        .where(among(essays.c.id, keys))
+        .order_by(essays.c.id)
+    )
+    return [Leased(key, revision, Essay(*fields)) for key, revision, *fields in rows]

@@ -1,0 +1,96 @@
+"""How far administrations have got. Nothing here grows with the number of essays."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import BigInteger, Connection, Row, func, literal, select, true
+
+from essaymark.protocol import AdministrationPage, AdministrationStatus, AdministrationSummary
+from essaymark_store import near_duplicates, runs, tables
+from essaymark_store.queue import Priority
+from essaymark_store.review import summary
+from essaymark_store.tables import STATUSES, administrations, results
+
+NEAR_DUPLICATES_SHOWN = 200
+
+_counters = tables.runs.c
+_PROGRESS = runs.RUNS.add_columns(
+    *(_counters[status] for status in STATUSES),
+    _counters.needs_review,
+    _counters.finished_before_wave,
+    _counters.wave_started_at,
+    _counters.counted_at,
+    administrations.c.created_at,
+    func.clock_timestamp().label("now"),
+).where(_counters.current)
+
+
+class Backlog(Struct, frozen=True):
+    counts: dict[str, int]
+    oldest_waiting_seconds: float
+
+
+def of(connection: Connection, administration: str) -> AdministrationStatus:
+    row = connection.execute(_PROGRESS.where(administrations.c.name == administration)).first()
+    if row is None:
+        raise runs.missing(administration)
+    run = runs.from_row(row)
+    alike = near_duplicates.page(connection, run.administration_id, limit=NEAR_DUPLICATES_SHOWN)
+    return AdministrationStatus(
+        **asdict(_summary(row)),
+        versions=run.pins.versions,
+        near_duplicates=alike.groups,
+        more_near_duplicates=alike.next_cursor is not None,
+        **asdict(summary.summarise(connection, run.id)),
+    )
+
+
+def list_page(connection: Connection, cursor: int | None, limit: int) -> AdministrationPage:
+    """The newest first."""
+    query = _PROGRESS.order_by(administrations.c.id.desc()).limit(limit + 1)
+    if cursor is not None:
+        query = query.where(administrations.c.id < literal(cursor, BigInteger))
+    rows = connection.execute(query).all()
+    next_cursor = str(rows[limit - 1].administration_id) if len(rows) > limit else None
+    return AdministrationPage(tuple(map(_summary, rows[:limit])), next_cursor)
+
+
+def backlog(connection: Connection) -> Backlog:
+    """The essays of every current run, by status."""
+    sums = select(*(func.coalesce(func.sum(_counters[status]), 0) for status in STATUSES))
+    counts = connection.execute(sums.where(_counters.current)).one()
+    ages = []
+    for priority in Priority:
+        head = (
+            select(results.c.queued_at)
+            .where(results.c.run_id == _counters.id, results.c.status == "queued")
+            .where(results.c.priority == priority.value)
+            .order_by(results.c.essay_key)
+            .limit(1)
+            .lateral()
+        )
+        age = select(func.now() - func.min(head.c.queued_at)).join_from(tables.runs, head, true())
+        if waited := connection.scalar(age.where(_counters.queued > 0)):
+            ages.append(waited.total_seconds())
+    return Backlog(dict(zip(STATUSES, counts, strict=True)), max(ages, default=0))
+
+
+def _summary(row: Row[Any]) -> AdministrationSummary:
+    counts = {status: getattr(row, status) for status in STATUSES}
+    pending = row.queued + row.scoring
+    finished = row.scored + row.unscorable - row.finished_before_wave
+    seconds = ((row.now if pending else row.counted_at) - row.wave_started_at).total_seconds()
+    rate = finished / seconds if finished > 0 and seconds > 0 else None
+    return AdministrationSummary(
+        name=row.name,
+        total=sum(counts.values()),
+        counts=counts,
+        needs_review=row.needs_review,
+        done=not pending,
+        essays_per_second=rate and round(rate, 2),
+        seconds_left=round(pending / rate, 1) if rate else None if pending else 0,
+        model=row.model_name,
+        run=row.number,
+        created_at=row.created_at,
+    )

@@ -1,0 +1,125 @@
+"""What a submission asks to be scored with, and how that becomes a run or joins one."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from essaymark.errors import ConflictError
+from essaymark.prompts import Prompt
+from essaymark_store import extractions, models, pair_counts, prompts, runs, tables
+from essaymark_store.database import among
+from essaymark_store.names import check_name
+from essaymark_store.runs import Pins, Run
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    model: str | None = None
+    prompts: Mapping[str, Prompt] = {}
+    pairs: str | None = None
+    """A version of the pair counts, in the place of those that the model was trained with."""
+    extractions: str | None = None
+    replace: bool = False
+
+
+def open_run(connection: Connection, administration: str, terms: Terms) -> Run:
+    """The run that new essays join, under the administration's lock. Creates both if need be."""
+    check_name("administration", administration)
+    while (administration_id := runs.lock_administration(connection, administration)) is None:
+        connection.execute(
+            insert(tables.administrations).values(name=administration).on_conflict_do_nothing()
+        )
+    run = runs.find(connection, administration)
+    if run is None:
+        name = terms.model or models.default_name(connection)
+        return start_run(connection, administration_id, 1, name, pin(connection, name, terms))
+    if terms.model and not runs.total(connection, run):
+        # Every row so far was rejected, perhaps for the very reason that the model was wrong.
+        return _repin(connection, run, terms.model, pin(connection, terms.model, terms))
+    _check_same_model(connection, run, terms)
+    return _add_prompts(connection, run, terms.prompts)
+
+
+def pin(connection: Connection, model_name: str, terms: Terms) -> Pins:
+    model = models.load(connection, models.named(connection, model_name).version)
+    pins = Pins(
+        model.version,
+        terms.pairs or model.pairs,
+        terms.extractions or model.extractions,
+        prompts.save(connection, terms.prompts),
+    )
+    for kind, version, loaded in (
+        ("pairs", pins.pairs, pair_counts.versions),
+        ("extractions", pins.extractions, extractions.versions),
+    ):
+        if version and version not in (versions := [each.version for each in loaded(connection)]):
+            raise ConflictError(
+                f"Scoring with {model_name!r} needs the {kind} of version {version}, which are not "
+                "in the database. Load their pack with `essaymark knowledge load PACK`, or set "
+                f"`{kind}` to one that is there: {', '.join(versions) or 'none is'}."
+            )
+    return pins
+
+
+def start_run(
+    connection: Connection, administration_id: int, number: int, model_name: str, pins: Pins
+) -> Run:
+    started = insert(tables.runs).values(
+        administration_id=administration_id, number=number, **_columns(model_name, pins)
+    )
+    return runs.by_id(
+        connection, connection.execute(started.returning(tables.runs.c.id)).scalar_one()
+    )
+
+
+def _columns(model_name: str, pins: Pins) -> dict[str, str | None]:
+    versions = {f"{name}_version": getattr(pins, name) for name in Pins.__struct_fields__}
+    return {"model_name": model_name, **versions}
+
+
+def _repin(connection: Connection, run: Run, model_name: str, pins: Pins) -> Run:
+    connection.execute(
+        update(tables.runs).where(tables.runs.c.id == run.id).values(_columns(model_name, pins))
+    )
+    return runs.by_id(connection, run.id)
+
+
+def _check_same_model(connection: Connection, run: Run, terms: Terms) -> None:
+    for kind, asked, pinned in (
+        ("model", terms.model and models.named(connection, terms.model).version, run.pins.model),
+        ("pairs", terms.pairs, run.pins.pairs),
+        ("extractions", terms.extractions, run.pins.extractions),
+    ):
+        if asked and asked != pinned:
+            raise ConflictError(
+                f"{run.administration!r} is scored with model {run.model_name!r} ({kind} version "
+                f"{pinned}), and essays that join it must be too, not with version {asked}. "
+                "Name another administration, or move this one with `essaymark rescore`."
+            )
+
+
+def _add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -> Run:
+    """A later wave may bring prompts, but none that would change an earlier essay's score."""
+    if not given:
+        return run
+    pinned = prompts.load(connection, run.pins.prompts)
+    in_use = {**models.load(connection, run.pins.model).prompts, **pinned}
+    new = {key: prompt for key, prompt in given.items() if in_use.get(key) != prompt}
+    if not new:
+        return run
+    essays, results = tables.essays, tables.results
+    answered = connection.scalar(
+        select(essays.c.prompt_id)
+        .join(results, results.c.essay_key == essays.c.id)
+        .where(results.c.run_id == run.id, among(essays.c.prompt_id, new))
+        .limit(1)
+    )
+    if answered is not None:
+        raise ConflictError(
+            f"Essays in {run.administration!r} already answer prompt {answered!r}, and were sent "
+            "without this text or scale for it. Use `essaymark rescore --prompts` to change it."
+        )
+    pins = replace(run.pins, prompts=prompts.save(connection, {**pinned, **new}))
+    return _repin(connection, run, run.model_name, pins)

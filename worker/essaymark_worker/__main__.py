@@ -1,0 +1,28 @@
+"""`python -m essaymark_worker`: score essays until stopped."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from essaymark.cores import available_cores
+from essaymark.errors import EssaymarkError
+from essaymark.settings import read_settings
+from essaymark_store import logs
+from essaymark_worker.app import ScoringWorker
+
+
+@click.command()
+@click.option("--processes", type=click.IntRange(min=1), help="[default: one for each core]")
+@click.option("--ready-file", type=click.Path(path_type=Path), help="Touched once it can score.")
+def main(processes: int | None, ready_file: Path | None) -> None:
+    """Score the essays queued in ESSAYMARK_DATABASE_URL, woken through ESSAYMARK_REDIS_URL."""
+    logs.configure()
+    try:
+        sys.exit(ScoringWorker(read_settings()).run(processes or available_cores(), ready_file))
+    except EssaymarkError as error:
+        raise click.ClickException(str(error)) from error
+
+
+if __name__ == "__main__":
+    main()

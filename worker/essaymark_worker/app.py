@@ -1,0 +1,164 @@
+"""The Celery worker: its tasks, its timer, and what it loads before it forks."""
+
+import gc
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import structlog
+from celery import Task, signals
+
+from essaymark.scorer import Scorer
+from essaymark.settings import Settings
+from essaymark_store import bootstrap, models
+from essaymark_store.broker import SCORE_TASK, Broker, create_app
+from essaymark_store.database import create_engine, first_line, outage
+from essaymark_store.runs import Pins
+from essaymark_worker import sweeper
+from essaymark_worker.batches import BatchWorker
+from essaymark_worker.scorers import Scorers
+
+RETENTION_TASK = "essaymark.delete_expired"
+
+SWEEP_SECONDS = 1
+RETENTION_SECONDS = 3600
+DATABASE_RETRY_SECONDS = 0.1
+REMIND_SECONDS = 10
+# A process that froze in the middle of a transaction must not keep its locks from the others.
+STALL_LIMITS = {"idle_in_transaction_session_timeout": "15s", "lock_timeout": "10s"}
+
+WARM_UP_TEXT = (
+    "Marie Curie won the Nobel Prize in 1903. She beleived that patient work is rewarded, and her "
+    "life shows why students should keep trying when an experiment goes wrong."
+)
+
+log = structlog.get_logger()
+
+
+class ScoringWorker:
+    def __init__(self, settings: Settings) -> None:
+        database_url, redis_url = settings.require("database_url"), settings.require("redis_url")
+        self._retention_days = settings.retention_days
+        # Sorting is discouraged so that the queue is always read in the order of its index.
+        self._engine = create_engine(database_url, enable_sort="off", **STALL_LIMITS)
+        self._patient_engine = create_engine(database_url)
+        self._broker = Broker(redis_url)
+        self._scorers = Scorers(self._patient_engine, settings.home / "knowledge")
+        self._batches = BatchWorker(
+            self._engine, self._broker, self._scorers, settings.lease_seconds
+        )
+        self._app = create_app(redis_url)
+        self._app.conf.update(worker_lost_wait=0.5, worker_proc_alive_timeout=60)
+        self._register_tasks()
+
+    def run(self, processes: int, ready_file: Path | None) -> int:
+        """Work until stopped, and return the exit code."""
+        self._load_before_fork()
+
+        @signals.worker_ready.connect
+        def start_timers(sender: Any, **details: Any) -> None:
+            # Timers run in the event loop: a thread would make it unsafe to fork new children.
+            self._every(sender.timer, SWEEP_SECONDS, self._sweep)
+            if self._retention_days:
+                pause = min(RETENTION_SECONDS, self._retention_days * 86_400)
+                self._every(sender.timer, pause, self._ask_for_retention)
+            if ready_file:
+                ready_file.touch()
+
+        @signals.worker_process_init.connect
+        def leave_connections_to_parent(**details: Any) -> None:
+            self._engine.dispose(close=False)
+
+        @signals.task_failure.connect
+        def take_back_from_dead_child(task_id: str, **details: Any) -> None:
+            self._take_back(task_id)
+            self._broker.wake()
+
+        @signals.setup_logging.connect
+        def keep_our_logging(**details: Any) -> None:
+            """Celery leaves logging alone if anything listens to this."""
+
+        worker = self._app.Worker(
+            hostname=f"scoring-{os.getpid()}@{socket.gethostname()}",
+            concurrency=processes,
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+        )
+        worker.start()
+        return worker.exitcode or 0
+
+    def _register_tasks(self) -> None:
+        @self._app.task(name=SCORE_TASK, bind=True, shared=False)
+        def score_batch(task: Task) -> int:
+            # The lease is named for the task, so the parent knows what a dead child was holding.
+            with _logging_failure():
+                return self._batches.take_turn(lease=task.request.id)
+            self._take_back(task.request.id)
+            return 0
+
+        @self._app.task(name=RETENTION_TASK, shared=False)
+        def delete_expired() -> None:
+            if self._retention_days:
+                with _logging_failure():
+                    sweeper.delete_expired(self._patient_engine, self._retention_days)
+
+    def _load_before_fork(self) -> None:
+        """The children share all this memory; and a worker that cannot score does not start."""
+        Scorer.analyse([WARM_UP_TEXT])  # Slow to load, and needs no database yet.
+        remind_at = time.monotonic() + REMIND_SECONDS
+        while (pins := self._starter_pins()) is None:
+            if time.monotonic() > remind_at:
+                log.warning("waiting for Postgres, or for `essaymark migrate`")
+                remind_at += REMIND_SECONDS
+            time.sleep(DATABASE_RETRY_SECONDS)
+        self._scorers.get(pins).score([WARM_UP_TEXT])
+        self._patient_engine.dispose()
+        gc.freeze()  # Or the collector would write to every shared page.
+
+    def _starter_pins(self) -> Pins | None:
+        try:
+            with self._patient_engine.begin() as connection:
+                if not bootstrap.is_prepared(connection):
+                    return None
+                model = models.load(connection, models.named(connection, models.STARTER).version)
+        except Exception as error:
+            if outage(error):
+                return None
+            raise
+        return Pins(model.version, model.pairs, model.extractions, None)
+
+    @staticmethod
+    def _every(timer: Any, seconds: float, action: Callable[[], None]) -> None:
+        def guarded() -> None:
+            with _logging_failure():
+                action()
+
+        guarded()
+        timer.call_repeatedly(seconds, guarded)
+
+    def _sweep(self) -> None:
+        sweeper.sweep(self._engine, self._broker)
+
+    def _ask_for_retention(self) -> None:
+        self._app.send_task(RETENTION_TASK, ignore_result=True, retry=False)
+
+    def _take_back(self, lease: str) -> None:
+        with _logging_failure():
+            sweeper.take_back(self._engine, lease)
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    # An exception that reached Celery would be shown in Flower, and its message may quote an essay.
+    try:
+        yield
+    except Exception as error:
+        if cause := outage(error):
+            log.warning("database unavailable", cause=first_line(cause))
+        else:
+            log.error("task failed", exc_info=error)
