@@ -27,16 +27,17 @@ def evaluate(
     scales, unused = scales or {}, Counter(left_out)
     by_prompt = _usable_by_prompt(rows, scales, unused)
     generator = np.random.default_rng(SEED)
+    raters = 1 + max(len(row.others) for essays in by_prompt.values() for row in essays)
     samples, figures, prompts, notes = [], [], [], []
     for prompt_id, essays in by_prompt.items():
         stated = prompt_id in scales
-        sample = sample_of(essays, scales[prompt_id] if stated else scale_spanning(essays))
+        sample = sample_of(essays, scales[prompt_id] if stated else scale_spanning(essays), raters)
         where = "" if prompt_id is None else f"Prompt {prompt_id}: "
         notes += [where + note for note in _cautions(essays, sample)]
         if sample.raters_differ_in_scale():
             sample = sample.with_one_rater()
         samples.append(sample)
-        figures.append(measure(sample, generator))
+        figures.append(measure(sample.scores(float(sample.human.mean())), generator))
         prompts.append(_prompt_agreement(prompt_id, essays, sample, figures[-1], stated))
     if not all(prompt.scale_stated for prompt in prompts):
         notes.append(
@@ -57,7 +58,7 @@ def evaluate(
         for name in names
     )
     checks = tuple(verdict.checks(prompts, columns))
-    fields = agreement_fields(average(figures, [1] * len(figures)), samples)
+    fields = agreement_fields(average(figures), samples)
     return Evaluation(
         **fields,
         verdict=verdict.overall(checks),

@@ -5,13 +5,14 @@ The three regressions are those of Loukina, Madnani & Zechner 2019, as in RSMToo
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from essaymark.errors import InputError
-from essaymark.evaluation.figures import agreement_fields, average, measure
+from essaymark.evaluation.figures import agreement_fields, measure
 from essaymark.evaluation.records import Estimate, Group, Regression, Subgroups
-from essaymark.evaluation.sample import Indices, Sample, point_indices
+from essaymark.evaluation.sample import Indices, Sample, Scores, point_indices
 from essaymark.evaluation.statistics import Numbers, defined, ratio
 from essaymark.prompts import MAX_SCALE_POINTS
 
@@ -41,8 +42,8 @@ def subgroups(
     groups = []
     for code, name in enumerate(names):
         members = [np.flatnonzero(prompt == code) for prompt in codes]
-        parts = [s.select(m) for s, m in zip(samples, members, strict=True) if len(m)]
-        groups.append(_group(name, parts, gaps[:, all_codes == code], generator))
+        fields = _agreement(samples, members, generator)
+        groups.append(_group(name, fields, gaps[:, all_codes == code]))
     return Subgroups(column, tuple(groups), unstated, _regressions(samples, all_codes, names))
 
 
@@ -61,13 +62,29 @@ def _z(scores: Numbers) -> Numbers:
     return (scores - scores.mean()) / scores.std(ddof=1)
 
 
-def _group(
-    name: str, parts: Sequence[Sample], gaps: Numbers, generator: np.random.Generator
-) -> Group:
+def _agreement(
+    samples: Sequence[Sample], members: Sequence[Indices], generator: np.random.Generator
+) -> dict[str, Any]:
+    """A group's essays from all prompts together, in SDs of each prompt's human scores.
+
+    A mean of its figures by prompt would be biased wherever it has few essays on each.
+    """
+    wholes = [sample.human for sample, essays in zip(samples, members, strict=True) if len(essays)]
+    parts = [s.select(essays) for s, essays in zip(samples, members, strict=True) if len(essays)]
+    scores = Scores.pooled(
+        [
+            part.scores(float(whole.mean()), float(whole.std() or 1) if parts[1:] else 1)
+            for part, whole in zip(parts, wholes, strict=True)
+        ]
+    )
+    kappas = ("kappa", "rater_kappa", "drop_kappa") if len({p.scale for p in parts}) > 1 else ()
+    withheld = dict.fromkeys(kappas, "the group's prompts have different scales")
+    return agreement_fields(measure(scores, generator), parts, withheld)
+
+
+def _group(name: str, fields: dict[str, Any], gaps: Numbers) -> Group:
     from scipy.special import stdtrit
 
-    figures = average([measure(part, generator) for part in parts], list(map(len, parts)))
-    fields = agreement_fields(figures, parts)
     for figure, values in zip(("dsm", "dsm_rounded", "rater_dsm"), gaps, strict=True):
         known = values[np.isfinite(values)]
         if len(known) < 2:

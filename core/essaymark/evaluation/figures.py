@@ -8,7 +8,7 @@ import numpy as np
 
 from essaymark.evaluation import statistics
 from essaymark.evaluation.records import Spread
-from essaymark.evaluation.sample import Indices, Sample, point_indices
+from essaymark.evaluation.sample import Indices, Sample, Scores
 from essaymark.evaluation.statistics import Moments, Numbers, TrueScore, defined, ratio
 
 REPLICATES = 1000
@@ -31,12 +31,12 @@ Figures = dict[str, Numbers]
 
 
 class _Bootstrap:
-    def __init__(self, sample: Sample, generator: np.random.Generator) -> None:
+    def __init__(self, scores: Scores, generator: np.random.Generator) -> None:
         # Dealt in order of score, so that the order of the file's rows makes no difference.
-        order = np.lexsort([*sample.ratings, sample.machine])
-        self._lots = min(len(sample), MAX_LOTS)
-        self._lot = np.empty(len(sample), np.intp)
-        self._lot[order] = generator.permutation(len(sample)) % self._lots
+        order = np.lexsort([*scores.ratings, scores.machine])
+        self._lots = min(len(order), MAX_LOTS)
+        self._lot = np.empty(len(order), np.intp)
+        self._lot[order] = generator.permutation(len(order)) % self._lots
         self._weights = _draws(self._lots) if self._lots < MAX_LOTS else _most_draws()
 
     def sums(self, terms: Numbers, essays: Any = slice(None)) -> Numbers:
@@ -59,15 +59,14 @@ def _draws(lots: int) -> Numbers:
 _most_draws = cache(partial(_draws, MAX_LOTS))
 
 
-def measure(sample: Sample, generator: np.random.Generator) -> Figures:
-    bootstrap = _Bootstrap(sample, generator)
-    # Centred, so that a scale such as 200 to 800 loses no digits in sums of squares.
-    centre = sample.scale.nearest(float(sample.human.mean()))
-    ratings = sample.ratings - centre
-    figures = _categorical(sample, bootstrap, sample.rounded, slice(None))
-    for suffix, scores in (("_rounded", sample.rounded - centre), ("", sample.machine - centre)):
-        moments = Moments.from_sums(bootstrap.sums(Moments.terms(ratings[0], scores)))
-        true = TrueScore.from_sums(bootstrap.sums(TrueScore.terms(ratings, scores)))
+def measure(scores: Scores, generator: np.random.Generator) -> Figures:
+    bootstrap = _Bootstrap(scores, generator)
+    ratings = scores.ratings
+    human_points, second_points, machine_points = scores.points
+    figures = _categorical(bootstrap, human_points, machine_points, slice(None))
+    for suffix, machine in (("_rounded", scores.rounded), ("", scores.machine)):
+        moments = Moments.from_sums(bootstrap.sums(Moments.terms(ratings[0], machine)))
+        true = TrueScore.from_sums(bootstrap.sums(TrueScore.terms(ratings, machine)))
         figures |= {
             f"qwk{suffix}": statistics.quadratic_weighted_kappa(moments),
             f"r{suffix}": statistics.correlation(moments),
@@ -84,7 +83,7 @@ def measure(sample: Sample, generator: np.random.Generator) -> Figures:
 
     twice = np.isfinite(ratings[1])
     moments = Moments.from_sums(bootstrap.sums(Moments.terms(*ratings[:2, twice]), twice))
-    raters = _categorical(sample, bootstrap, sample.ratings[1, twice], twice) | {
+    raters = _categorical(bootstrap, human_points[twice], second_points[twice], twice) | {
         "qwk": statistics.quadratic_weighted_kappa(moments),
         "r": statistics.correlation(moments),
     }
@@ -96,12 +95,10 @@ def measure(sample: Sample, generator: np.random.Generator) -> Figures:
     return figures
 
 
-def _categorical(sample: Sample, bootstrap: _Bootstrap, scores: Numbers, essays: Any) -> Figures:
-    human = point_indices(sample.human[essays], sample.scale)
-    other = point_indices(scores, sample.scale)
+def _categorical(bootstrap: _Bootstrap, human: Indices, other: Indices, essays: Any) -> Figures:
     gap = np.abs(human - other)
     n, exact, adjacent = bootstrap.sums(np.stack([gap >= 0, gap == 0, gap <= 1]), essays)
-    size = len(sample.scale.points)
+    size = max(human.max(initial=0), other.max(initial=0)) + 1
     counts = [bootstrap.counts(points, size, essays) for points in (human, other)]
     return {
         "exact": ratio(100 * exact, n),
@@ -110,24 +107,27 @@ def _categorical(sample: Sample, bootstrap: _Bootstrap, scores: Numbers, essays:
     }
 
 
-def average(prompts: Sequence[Figures], weights: Sequence[int]) -> Figures:
-    """Each figure's weighted mean over the prompts for which it is defined."""
-    if len(prompts) == 1:
-        return prompts[0]
+def average(prompts: Sequence[Figures]) -> Figures:
+    """Each figure's mean over the prompts for which it is defined."""
     means = {}
     for name in prompts[0]:
         values = np.stack([figures[name] for figures in prompts])
-        counted = np.isfinite(values) & np.isfinite(values[:, :1]) & (name not in IN_SCALE_POINTS)
-        shares = counted * np.array(weights, float)[:, None]
-        means[name] = ratio((np.nan_to_num(values) * shares).sum(axis=0), shares.sum(axis=0))
+        counted = np.isfinite(values) & np.isfinite(values[:, :1])
+        means[name] = ratio(np.where(counted, values, 0).sum(axis=0), counted.sum(axis=0))
     return means
 
 
-def agreement_fields(figures: Figures, samples: Sequence[Sample]) -> dict[str, Any]:
+def agreement_fields(
+    figures: Figures, samples: Sequence[Sample], withheld: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """The fields of an `Agreement` for figures that were measured on these samples."""
     n = sum(map(len, samples))
     rater_n = sum(int(np.isfinite(sample.ratings[1]).sum()) for sample in samples)
     values = {name: defined(figure[0]) if n > 1 else None for name, figure in figures.items()}
+    withheld = dict(withheld or {})
+    if len(samples) > 1:
+        withheld |= dict.fromkeys(IN_SCALE_POINTS, "it is in points of one prompt's scale")
+    values |= dict.fromkeys(withheld)
     intervals = {}
     for name in WITH_INTERVALS:
         replicates = figures[name][1:][np.isfinite(figures[name][1:])]
@@ -137,7 +137,7 @@ def agreement_fields(figures: Figures, samples: Sequence[Sample]) -> dict[str, A
             tail = len(replicates) // 40
             intervals[name] = (float(replicates[tail]), float(replicates[-1 - tail]))
     undefined = {
-        name: _reason(name, values, n, rater_n, len(samples))
+        name: withheld.get(name) or _reason(name, values, n, rater_n)
         for name, value in values.items()
         if value is None
     }
@@ -146,13 +146,11 @@ def agreement_fields(figures: Figures, samples: Sequence[Sample]) -> dict[str, A
     return {"n": n, "rater_n": rater_n, **values, **extras}
 
 
-def _reason(name: str, values: Mapping[str, Any], n: int, rater_n: int, prompts: int) -> str:
+def _reason(name: str, values: Mapping[str, Any], n: int, rater_n: int) -> str:
     if n == 1:
         return "there is only one essay"
     if name.startswith(NEED_SECOND_RATER) and rater_n < 2:
         return f"{'only one' if rater_n else 'no'} essay has a usable second rating"
-    if name in IN_SCALE_POINTS and prompts > 1:
-        return "it is in points of one prompt's scale, so it is given for each prompt"
     if name.startswith("prmse"):
         return "the raters agree no more than by chance, so true scores have no variance"
     if name in ("r", "r_rounded", "drop_r") and values["r2"] is not None:

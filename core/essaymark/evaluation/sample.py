@@ -23,6 +23,21 @@ SUM_OF_RATINGS_RATIO = 1.5
 Indices = NDArray[np.intp]
 
 
+class Scores(Struct, frozen=True):
+    """Scores about their prompt's mean rating, ready to be summed."""
+
+    ratings: Numbers
+    machine: Numbers
+    rounded: Numbers
+    points: Indices
+    """Three rows of positions on the scale: the first rater's, the second's and the machine's."""
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Scores"]) -> "Scores":
+        arrays = zip(*map(msgspec.structs.astuple, parts), strict=True)
+        return cls(*(np.concatenate(each, axis=-1) for each in arrays))
+
+
 class Sample(Struct, frozen=True):
     scale: Scale
     ratings: Numbers
@@ -42,8 +57,18 @@ class Sample(Struct, frozen=True):
             self.scale, self.ratings[:, essays], self.machine[essays], self.rounded[essays]
         )
 
+    def scores(self, centre: float, unit: float = 1) -> Scores:
+        on_scale = np.nan_to_num(np.stack([*self.ratings[:2], self.rounded]))
+        return Scores(
+            (self.ratings - centre) / unit,
+            (self.machine - centre) / unit,
+            (self.rounded - centre) / unit,
+            point_indices(on_scale, self.scale),
+        )
+
     def with_one_rater(self) -> "Sample":
-        ratings = np.stack([self.human, np.full(len(self), np.nan)])
+        ratings = np.full_like(self.ratings, np.nan)
+        ratings[0] = self.human
         return msgspec.structs.replace(self, ratings=ratings)
 
     def raters_differ_in_scale(self) -> bool:
@@ -56,8 +81,8 @@ class Sample(Struct, frozen=True):
         return bool(higher > SUM_OF_RATINGS_RATIO * lower and higher - lower > spread)
 
 
-def sample_of(rows: Sequence[Rated], scale: Scale) -> Sample:
-    ratings = np.full((1 + max(1, *(len(row.others) for row in rows)), len(rows)), np.nan)
+def sample_of(rows: Sequence[Rated], scale: Scale, raters: int) -> Sample:
+    ratings = np.full((max(raters, 2), len(rows)), np.nan)
     ratings[0] = [row.human for row in rows]
     for rater, scores in enumerate(ratings[1:]):
         scores[:] = [row.others[rater] if rater < len(row.others) else None for row in rows]

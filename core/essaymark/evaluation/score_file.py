@@ -1,5 +1,6 @@
 """Machine and human scores from a table, with every row used or counted as left out."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -60,7 +61,9 @@ def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) ->
         cells = row.cells
         machine, human, *others = [files.parse_number(cells[index]) for index in scores]
         if row.problem:
-            left_out["the row is malformed"] += 1
+            left_out[
+                row.problem if len(left_out) <= MAX_NAMED_CODES else "the row is malformed"
+            ] += 1
         elif human is None:
             left_out[_not_a_score("human", cells[scores[1]], len(left_out))] += 1
         elif machine is None:
@@ -103,6 +106,8 @@ def _scales(
 
 def _bounded_scale(rows: Sequence[Rated], bounds: Bounds) -> Scale:
     low, high = bounds.min_score, bounds.max_score
+    if not math.isfinite(high - low):
+        raise InputError(f"--min {low:g} and --max {high:g} will not do: give finite numbers.")
     scores = np.array([high, *(row.human for row in rows if low <= row.human <= high)])
     try:
         return Scale(low, high, bounds.step or step_of(scores, origin=low))

@@ -2,11 +2,11 @@
 
 from essaymark.files.essay_file import (
     ID_NAMES,
-    PROMPT_NAMES,
     EssayFile,
     EssayRow,
     Reading,
     Rejection,
+    checked,
     prompt_column,
     read_essays,
     reject_reused_ids,
@@ -16,12 +16,18 @@ from essaymark.files.layout import Layout, write_results
 from essaymark.files.numerals import parse_number
 from essaymark.files.source import MAX_FILE_BYTES, Source, open_source
 from essaymark.files.table import Row, Table
-from essaymark.files.writing import Cell, check_output, csv_chunks, open_output, write_table
+from essaymark.files.writing import (
+    Cell,
+    check_output,
+    csv_chunks,
+    open_output,
+    write_records,
+    write_table,
+)
 
 __all__ = [
     "ID_NAMES",
     "MAX_FILE_BYTES",
-    "PROMPT_NAMES",
     "Cell",
     "EssayFile",
     "EssayRow",
@@ -32,6 +38,7 @@ __all__ = [
     "Source",
     "Table",
     "check_output",
+    "checked",
     "csv_chunks",
     "open_output",
     "open_source",
@@ -40,6 +47,7 @@ __all__ = [
     "read_essays",
     "read_table",
     "reject_reused_ids",
+    "write_records",
     "write_results",
     "write_table",
 ]

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files.header import header_likeness, table_under_header
 from essaymark.files.lines import MAX_LINE_CHARACTERS
-from essaymark.files.table import HEAD_ROWS, Table, header_likeness, table_under_header
+from essaymark.files.table import HEAD_ROWS, Table
 
 # Tab comes first: in a file of one column it leaves the essays' commas alone.
 SEPARATORS = "\t,;|"
@@ -14,11 +15,15 @@ MAX_HEADER_CHARACTERS = 100_000
 MAX_LINES_ABOVE_HEADER = 1_000
 MAX_LINES_IN_ROW = 200_000
 
+_NO_CONTENT = SEPARATORS + ' "\r\n'
+
 
 def read_delimited(name: str, lines: Iterator[str], wanted: Sequence[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     head = _first_lines(lines)
-    if head and "\0" in head[0]:
+    if not any(line.strip(_NO_CONTENT) for line in head) and len(head) < MAX_LINES_ABOVE_HEADER:
+        raise InputError(f"{name} is empty.")
+    if "\0" in head[0]:
         raise InputError(
             f"{name} is not a text table, workbook, zip or gzip file. If it is UTF-16 with no "
             "byte order mark, pass --encoding utf-16le."
@@ -32,7 +37,7 @@ def _first_lines(lines: Iterator[str]) -> list[str]:
     filled = 0
     for line in islice(lines, MAX_LINES_ABOVE_HEADER):
         head.append(line)
-        filled += bool(line.strip(SEPARATORS + ' "\r\n'))
+        filled += bool(line.strip(_NO_CONTENT))
         if filled == HEAD_ROWS:
             break
     return head
@@ -45,9 +50,7 @@ def _separator_and_header(head: Sequence[str], wanted: Sequence[str]) -> tuple[s
         for line in head
         for separator in SEPARATORS
     ]
-    return max(
-        candidates, key=lambda candidate: header_likeness(candidate[1], wanted), default=(",", [])
-    )
+    return max(candidates, key=lambda candidate: header_likeness(candidate[1], wanted))
 
 
 class _Records:

@@ -118,14 +118,15 @@ class EssayFile:
         essay = Essay(essay_id, cells[self._text], prompt_id or None, base_score)
         columns = {name: cells[index] for name, index in self._others}
 
-        reason = row.problem or rejection_reason(essay) or _unstorable(columns)
+        reason = row.problem
         if not reason and row.present is not None and self._text not in row.present:
             reason = f"the row has no text under {self._table.columns[self._text]!r}"
+        if not reason and parts and not any(parts) and not essay.text.strip():
+            reason = "the row has neither an ID nor a text"
         if not reason and base_cell and base_score is None:
             reason = f"the base score {base_cell[:20]!r} is not a number"
-        if reason:
-            return _rejection(EssayRow(row.number, essay, columns), reason)
-        return EssayRow(row.number, essay, columns)
+        read = EssayRow(row.number, essay, columns)
+        return _rejection(read, reason) if reason else checked(read)
 
 
 def read_essays(source: Source, reading: Reading | None = None) -> EssayFile:
@@ -134,6 +135,12 @@ def read_essays(source: Source, reading: Reading | None = None) -> EssayFile:
     named = [*reading.id, reading.text, reading.prompt, reading.base_score]
     wanted = [*filter(None, named), *ID_NAMES, *TEXT_NAMES, *PROMPT_NAMES, *SCORE_NAMES]
     return EssayFile(source, read_table(source, wanted, reading.sheet, reading.encoding), reading)
+
+
+def checked(row: EssayRow) -> EssayRow | Rejection:
+    """The row itself, unless its essay or other columns could not be stored."""
+    reason = rejection_reason(row.essay) or _unstorable(row.columns)
+    return _rejection(row, reason) if reason else row
 
 
 def reject_reused_ids(rows: Iterable[EssayRow | Rejection]) -> Iterator[EssayRow | Rejection]:
@@ -190,12 +197,12 @@ def _id_columns(table: Table, names: tuple[str, ...]) -> list[int]:
 
 
 def _unstorable(columns: dict[str, str]) -> str | None:
-    joined = "".join(columns.values())
+    joined = "".join([*columns, *columns.values()])
     if len(joined) > MAX_OTHER_CHARACTERS:
         return f"the row's other cells have over {MAX_OTHER_CHARACTERS:,} characters"
     if "\0" in joined or (not joined.isascii() and _UNSTORABLE.search(joined)):
-        name = next(name for name, cell in columns.items() if _UNSTORABLE.search(cell))
-        return f"column {name!r} holds a NUL or half of a surrogate pair"
+        name = next(name for name, cell in columns.items() if _UNSTORABLE.search(name + cell))
+        return f"column {name[:50]!r} holds a NUL or half of a surrogate pair"
     return None
 
 
@@ -208,5 +215,8 @@ def _rejection(row: EssayRow, reason: str) -> Rejection:
         reason,
         shown(row.essay.essay_id, MAX_ID_CHARACTERS),
         row.essay.prompt_id and shown(row.essay.prompt_id, MAX_ID_CHARACTERS),
-        {name: shown(cell, MAX_OTHER_CHARACTERS) for name, cell in row.columns.items()},
+        {
+            shown(name, MAX_OTHER_CHARACTERS): shown(cell, MAX_OTHER_CHARACTERS)
+            for name, cell in row.columns.items()
+        },
     )

@@ -10,13 +10,15 @@ from typing import IO, cast
 from essaymark.errors import InputError
 from essaymark.files.delimited import SEPARATORS, read_delimited
 from essaymark.files.documents import WORD_BODY, ZIP_ERRORS, read_archive, read_document
+from essaymark.files.header import header_likeness
 from essaymark.files.json_rows import read_json
 from essaymark.files.lines import decode, read_lines
 from essaymark.files.source import Source, is_clutter
-from essaymark.files.table import Table, header_likeness
+from essaymark.files.table import Table
 
 BLOCK_BYTES = 1 << 18
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 
 _UNREAD_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or .docx",
@@ -65,9 +67,9 @@ def _read_zip(
         # Imported here: openpyxl takes a tenth of a second to load.
         from essaymark.files.workbook import MAX_WORKBOOK_BYTES, read_workbook
 
-        source.check_unpacked(unpacked, MAX_WORKBOOK_BYTES)
+        source.check_unpacked(unpacked, source.size, MAX_WORKBOOK_BYTES)
         return read_workbook(source.name, source.file, wanted, sheet)
-    source.check_unpacked(unpacked)
+    source.check_unpacked(unpacked, source.size)
     if WORD_BODY in names:
         source.file.seek(0)
         return read_document(source.name, ".docx", source.file, encoding)
@@ -92,7 +94,7 @@ def _read_text(
     if source.name.lower().endswith(".txt") and not _is_tabular(start, wanted):
         with opener() as file:
             return read_document(source.name, ".txt", file, encoding)
-    if _JSON_START.match(start):
+    if _JSON_START.match(start) or (start and source.name.lower().endswith(JSON_SUFFIXES)):
         return read_json(source.name, lines)
     return read_delimited(source.name, lines(), wanted)
 
@@ -112,7 +114,7 @@ def _blocks(source: Source, opener: Opener) -> Iterator[bytes]:
     try:
         with opener() as file:
             while block := file.read(BLOCK_BYTES):
-                source.check_unpacked(unpacked := unpacked + len(block))
+                source.check_unpacked(unpacked := unpacked + len(block), source.file.tell())
                 yield block
     except ZIP_ERRORS as error:
         raise _damaged(source) from error

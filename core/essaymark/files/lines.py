@@ -35,10 +35,12 @@ def read_lines(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iter
     unfinished = ""
     try:
         for text in decode(blocks, encoding):
-            lines = io.StringIO(unfinished + text, newline="").readlines()
-            unfinished = lines.pop()
-            count += len(lines)
-            yield from lines
+            if "\n" in text or "\r" in text:
+                *lines, unfinished = io.StringIO(unfinished + text, newline="").readlines()
+                count += len(lines)
+                yield from lines
+            else:
+                unfinished += text
             if len(unfinished) > MAX_LINE_CHARACTERS:
                 raise TooLargeError(
                     f"Line {count + 1:,} of {name} has over {MAX_LINE_CHARACTERS:,} characters."
@@ -46,5 +48,4 @@ def read_lines(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iter
     except UnicodeDecodeError as error:
         line = count + unfinished.count("\n") + error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"Line {line:,} of {name} {encoding_problem(error)}.") from None
-    if unfinished:
-        yield unfinished
+    yield from io.StringIO(unfinished, newline="")

@@ -59,11 +59,11 @@ class Source:
         slug = re.sub(r"[^A-Za-z0-9._]+", "-", plain)[:MAX_STEM_CHARACTERS].strip("._-")
         return f"{slug or 'essays'}-{self.digest}"
 
-    def check_unpacked(self, size: int, limit: int = MAX_UNPACKED_BYTES) -> None:
-        """Refuse to unpack this file to `size` bytes if that is past a limit."""
+    def check_unpacked(self, size: int, packed: int, limit: int = MAX_UNPACKED_BYTES) -> None:
+        """Refuse to unpack `packed` bytes of this file to `size` bytes if that is past a limit."""
         if size > limit:
             raise TooLargeError(f"{self.name} unpacks to over {limit:,} bytes. Split it.")
-        if size > max(ALWAYS_UNPACKED_BYTES, self.size * MAX_COMPRESSION_RATIO):
+        if size > max(ALWAYS_UNPACKED_BYTES, packed * MAX_COMPRESSION_RATIO):
             raise TooLargeError(
                 f"{self.name} unpacks to over {MAX_COMPRESSION_RATIO} times its size, "
                 "which essays never do. Send it uncompressed."

@@ -34,7 +34,7 @@ class Table:
         if len(header) > MAX_COLUMNS:
             raise TooLargeError(f"{name} has over {MAX_COLUMNS:,} columns.")
         self.name = name
-        self._header = [_tidy(cell) for cell in header]
+        self._header = [tidy(cell) for cell in header]
         self.columns = _distinct(self._header)
         self.head = list(islice(rows, HEAD_ROWS))
         self.rows: Iterator[Row] = chain(self.head, rows)
@@ -71,70 +71,12 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name[:MAX_NAME_CHARACTERS]).casefold() or name
 
 
-def is_filled(cells: Sequence[str]) -> bool:
-    return any(cell and not cell.isspace() for cell in cells)
-
-
-def header_likeness(cells: Sequence[str], wanted: Iterable[str]) -> tuple[int, bool]:
-    """Orders rows so that the header beats a title above it and the essays below it."""
-    keys = {name_key(cell) for cell in cells[:MAX_COLUMNS] if cell.strip()}
-    return len(keys & {name_key(name) for name in wanted}), len(keys) > 1
-
-
-def table_under_header(
-    name: str, records: Iterator[tuple[int, list[str]]], wanted: Sequence[str], *, grid: bool
-) -> Table:
-    """Find the header among numbered rows. In a `grid` no cell can slip into another column."""
-    filled = _filled(name, records)
-    head = list(islice(filled, HEAD_ROWS))
-    if not head:
-        raise InputError(f"{name} is empty.")
-    position = max(range(len(head)), key=lambda index: header_likeness(head[index][1], wanted))
-    header = head[position][1]
-    while not header[-1].strip():
-        header.pop()
-    return Table(name, header, _fitted(header, chain(head[position + 1 :], filled), grid))
-
-
 def check_row_count(name: str, number: int) -> None:
     if number > MAX_ROWS:
         raise TooLargeError(f"{name} has over {MAX_ROWS:,} rows. Split it.")
 
 
-def _filled(name: str, records: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
-    for record in records:
-        check_row_count(name, record[0])
-        if record[1] and is_filled(record[1]):
-            yield record
-
-
-def _fitted(
-    header: list[str], records: Iterable[tuple[int, list[str]]], grid: bool
-) -> Iterator[Row]:
-    width = len(header)
-    for number, cells in records:
-        # Files that were joined end to end repeat their header.
-        if cells[0].endswith(header[0]) and list(map(_tidy, cells[:width])) == list(
-            map(_tidy, header)
-        ):
-            continue
-        if len(cells) == width:
-            yield Row(number, cells)
-        elif len(cells) < width:
-            padded = cells + [""] * (width - len(cells))
-            yield Row(number, padded, None if grid else range(len(cells)))
-        elif grid or not is_filled(cells[width:]):
-            if is_filled(cells[:width]):
-                yield Row(number, cells[:width])
-        else:
-            problem = (
-                f"the row has {len(cells):,} cells but the header has {width}; "
-                "put double quotes around any cell that holds the separator"
-            )
-            yield Row(number, cells[:width], problem=problem)
-
-
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
     return _UNPRINTABLE.sub(" ", name[:MAX_NAME_CHARACTERS]).strip()
 
 

@@ -9,7 +9,8 @@ from typing import IO, Any
 import openpyxl
 
 from essaymark.errors import EssaymarkError, InputError
-from essaymark.files.table import Table, header_likeness, table_under_header
+from essaymark.files.header import header_likeness, table_under_header
+from essaymark.files.table import Table
 
 # A workbook's distinct strings are held in memory while it is read.
 MAX_WORKBOOK_BYTES = 512 << 20

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -72,6 +72,15 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
                 file.writelines(json_line(dict(zip(header, row, strict=True))) for row in rows)
             case _:
                 file.writelines(csv_chunks(header, rows))
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, Cell]]) -> None:
+    """A table with a column for every key. With no records, an earlier run's file is removed."""
+    if not records:
+        path.unlink(missing_ok=True)
+        return
+    header = list(dict.fromkeys(name for record in records for name in record))
+    write_table(path, header, ([record.get(name) for name in header] for record in records))
 
 
 def json_line(document: object) -> bytes:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from essaymark import files
 from essaymark.evaluation import Evaluation, Weights, wording
 from essaymark.evaluation.records import Check
-from essaymark.evaluation.tables import Record, tables, weights_table
+from essaymark.evaluation.tables import tables, weights_table
 from essaymark.evaluation.verdict import LIMITS, overall
 from essaymark.reports.templating import render
 
@@ -55,17 +55,8 @@ def write_evaluation(
         for name, rows in tables(figures).items():
             records.setdefault(f"trait_{name}", []).extend({"trait": trait} | row for row in rows)
     for name, rows in records.items():
-        _write_records(folder / f"{name}.csv", rows)
+        files.write_records(folder / f"{name}.csv", rows)
     return report
-
-
-def _write_records(path: Path, records: Sequence[Record]) -> None:
-    if not records:
-        # An earlier report in this folder may have had the table.
-        path.unlink(missing_ok=True)
-        return
-    header = list(dict.fromkeys(name for record in records for name in record))
-    files.write_table(path, header, ([record.get(name) for name in header] for record in records))
 
 
 def _context(evaluation: Evaluation) -> dict[str, Any]:

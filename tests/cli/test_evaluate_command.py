@@ -1,0 +1,75 @@
+import csv
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from essaymark_cli.main import main
+
+COLUMNS = ("--machine", "machine", "--human", "human")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(content, *options, code=0):
+        (tmp_path / "scores.csv").write_text(content)
+        result = CliRunner().invoke(main, ["evaluate", "scores.csv", *COLUMNS, *options])
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+def test_every_row_is_used_or_left_out_with_its_reason(run):
+    content = "machine,human\n3.1,3\n3.9,4\n1,OT\n1,BL\n2,\n,2\n2,2,extra\n"
+    report = json.loads(run(content, "--json").stdout)
+    assert (report["n"], report["rows"], report["exact"]) == (2, 7, 100)
+    assert list(report["left_out"])[:4] == [
+        "the human score is 'OT', not a number",
+        "the human score is 'BL', not a number",
+        "the human score is empty",
+        "the machine score is empty",
+    ]
+    assert {"qwk", "r", "smd", "adjacent", "kappa", "prmse"} <= set(report)
+
+
+def test_a_european_spreadsheet_gives_the_clean_files_figures(run):
+    clean = run("machine,human\n3.125,3\n3.9,4.5\n1.2,1\n", "--json").stdout
+    saved = "Spring scores;\n\nMachine;HUMAN\n3,125;3\n;\n3,9;4,5\n1,2;1\n"
+    assert run(saved, "--json").stdout == clean
+
+
+def test_scales_come_from_the_prompts_file(run, tmp_path):
+    scales = [{"prompt_id": "a", "min_score": 0, "max_score": 3}]
+    (tmp_path / "prompts.json").write_text(json.dumps(scales))
+    content = "essay_set,machine,human\na,9,3\na,1,1\n"
+    (prompt,) = json.loads(run(content, "--prompts", "prompts.json", "--json").stdout)["prompts"]
+    assert (prompt["scale"]["max_score"], prompt["trimmed"]) == (3, 1)
+    unknown = run(content + "b,1,1\n", "--prompts", "prompts.json", code=1)
+    assert "Prompt 'b' is not in the prompts file" in unknown.stderr
+
+
+def test_the_verdict_comes_first_and_the_folder_holds_this_reports_tables(run, tmp_path):
+    content = "machine,human,l1\n" + "1.1,1,=x\n2.9,3,y\n5,5,=x\n5,5,y\n" * 10
+    assert run(content, "--by", "L1", "--out", "out").stdout.startswith("Meets the acceptance")
+    groups = csv.DictReader((tmp_path / "out/subgroups.csv").read_text().splitlines())
+    assert [(group["group"], group["n"]) for group in groups] == [("'=x", "20"), ("y", "20")]
+    run(content, "--out", "out")
+    assert (tmp_path / "out/report.html").exists()
+    assert not (tmp_path / "out/subgroups.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        (["--by", "gender"], 1, "no column 'gender'. Its columns are 'machine', 'human'"),
+        (["--min", "1"], 2, "both --min and --max"),
+        (["--min", "6", "--max", "1"], 1, "min_score below max_score"),
+        (["--min", "1", "--max", "inf"], 1, "will not do"),
+        (["--human2", "human"], 1, "different columns"),
+    ],
+)
+def test_a_mistake_gets_a_message(run, options, code, message):
+    assert message in run("machine,human\n1,1\n2,2\n", *options, code=code).stderr

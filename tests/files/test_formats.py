@@ -1,0 +1,169 @@
+import datetime
+import io
+import json
+import zipfile
+
+import openpyxl
+import pytest
+import xlsxwriter
+
+from essaymark import files
+from essaymark.errors import InputError, TooLargeError
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def word_document(body):
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    xml = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
+    return zipped({"word/document.xml": xml})
+
+
+def test_cells_of_a_workbook_read_as_their_owner_sees_them(read):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write("B1", "Spring sitting")
+        sheet.write_row("B3", ["ID", "Essay", "score", "sat"])
+        sheet.write_row("B4", [1788.0, "One.\r\nTwo.", 3.5])
+        sheet.write("E4", datetime.date(2027, 3, 1), book.add_format({"num_format": "d/m/yy"}))
+        sheet.write("B5", 7, book.add_format({"num_format": "000"}))
+        sheet.write("C5", "Three.")
+        sheet.write("XFD90000", "a stray note")
+    first, second = read(buffer.getvalue(), "")
+    assert (first.row, first.essay.essay_id, first.essay.text) == (4, "1788", "One.\r\nTwo.")
+    assert first.columns == {"score": "3.5", "sat": "2027-03-01"}
+    assert second.essay.essay_id == "007"
+
+
+def test_the_sheet_of_essays_is_found_beside_notes_but_two_must_be_chosen_between(texts):
+    essays = [("id", "text"), (1, "One.")]
+    assert texts(workbook(Notes=[("Read me",)], Empty=[], Essays=essays)) == [("1", "One.")]
+    two = workbook(Monday=essays, Tuesday=[("id", "prompt_id", "text"), (2, "p", "Two.")])
+    with pytest.raises(InputError, match=r"'Monday', 'Tuesday'.*--sheet"):
+        texts(two)
+    assert texts(two, sheet="tuesday") == [("2", "Two.")]
+    with pytest.raises(InputError, match="no sheet 'Friday'"):
+        texts(two, sheet="Friday")
+
+
+def test_a_damaged_workbook_is_refused(texts):
+    with pytest.raises(InputError, match="damaged workbook"):
+        texts(zipped({"xl/workbook.xml": "<"}))
+
+
+def test_each_bad_json_line_is_rejected_alone(read):
+    lines = [
+        '{"id": 3.91E+11, "text": "One."}',
+        '{"id": "2", "text": "cut',
+        "[" * 100_000,
+        '{"id": "4"}',
+        '{"id": "5", "text": ["a list"]}',
+        '{"id": "6", "text": "half \\ud83d"}',
+        "",
+        '{"id": "8", "text": "Two.", "prompt_id": 3, "score": NaN}',
+    ]
+    first, *bad, last = read("\n".join(lines), "")
+    assert first.essay.essay_id == "3.91E+11"
+    assert [(type(row), row.row) for row in bad] == [(files.Rejection, n) for n in range(2, 7)]
+    assert (last.row, last.essay.prompt_id, last.columns) == (8, "3", {"score": ""})
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("wrap", [list, lambda essays: {"essays": essays}])
+def test_a_json_document_is_read_like_json_lines(texts, wrap, indent):
+    essays = [{"id": "1", "text": "One."}, {"id": "2", "text": "Two."}]
+    assert texts(json.dumps(wrap(essays), indent=indent), "") == [("1", "One."), ("2", "Two.")]
+
+
+def test_a_json_document_nested_too_deeply_is_refused(texts):
+    with pytest.raises(TooLargeError, match="nested"):
+        texts("[" * 100_000)
+
+
+def test_a_word_document_gives_the_text_that_its_reader_sees(texts):
+    document = word_document(
+        "<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>Art </w:t></w:r>"
+        "<w:del><w:r><w:delText>never </w:delText></w:r></w:del>"
+        "<w:ins><w:r><w:t>matters.</w:t></w:r></w:ins></w:p>"
+        "<w:p><w:r><w:tab/><w:t>It does.</w:t></w:r></w:p>"
+    )
+    assert texts(document, "Sam.docx") == [("Sam", "Art matters.\n\tIt does.")]
+
+
+def test_a_folder_and_its_zip_give_the_same_essays_and_account_for_other_files(tmp_path, texts):
+    members = {
+        "007.txt": b"\xef\xbb\xbfOne.",
+        "b/two.DOCX": word_document("<w:p><w:r><w:t>Two.</w:t></w:r></w:p>"),
+        "c.docx": b"not a document",
+        "d.pdf": b"%PDF",
+        "e.txt": b"caf\xe9",
+        ".DS_Store": b"",
+    }
+    for name, content in members.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    with files.open_source(tmp_path) as source:
+        source.file.seek(0)
+        from_folder = texts(source.file.read(), source.name)
+    assert from_folder[:2] == [("007", "One."), ("b/two", "Two.")]
+    assert [reason.split()[0] for reason in from_folder[2:]] == ["c.docx", "d.pdf", "e.txt"]
+    wrapped = zipped({f"class/{name}": content for name, content in members.items()})
+    assert texts(wrapped, "class.zip") == from_folder
+
+
+def test_a_folder_has_the_same_name_until_its_contents_change(tmp_path):
+    def name_with(text):
+        (tmp_path / "a.txt").write_text(text)
+        with files.open_source(tmp_path) as source:
+            return source.administration
+
+    assert name_with("One.") == name_with("One.") != name_with("Two.")
+
+
+def test_a_zip_of_one_table_is_that_table(texts):
+    assert texts(zipped({"train.csv": "id,text\n1,One.\n"})) == [("1", "One.")]
+
+
+def test_a_zip_bomb_is_refused_before_it_is_unpacked(texts):
+    with pytest.raises(TooLargeError, match="times its size"):
+        texts(zipped({"a.txt": b" " * (20 << 20)}))
+
+
+def test_a_txt_file_is_one_essay_unless_it_is_a_table(texts):
+    essay = "\tMy essay\n\nA text, essay or poem can move us.\n"
+    assert texts(essay, "mine.txt") == [("mine", essay)]
+    assert texts("id\ttext\n1\tOne.\n".encode("utf-16"), "export.txt") == [("1", "One.")]
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "first_id"),
+    [
+        ("multiline_crlf.csv", 100, "63344AB72893"),
+        ("asap_bom.tsv", 40, "4"),
+        ("asap_unscored.xlsx", 4218, "1788"),
+        ("asap_unclosed_quote.tsv", 10, "10528"),
+        ("blank_rows_no_id.csv", 30, "{digest}-4"),
+    ],
+)
+def test_files_that_people_saved_give_every_essay(shared, name, count, first_id):
+    with files.open_source(shared / "files" / name) as source:
+        essays = [row.essay for row in files.read_essays(source)]
+        assert essays[0].essay_id == first_id.format(digest=source.digest)
+    assert len({essay.essay_id for essay in essays}) == len(essays) == count
+    assert name != "multiline_crlf.csv" or "\n" in essays[0].text
