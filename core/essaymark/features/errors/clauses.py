@@ -19,6 +19,7 @@ _FRAGMENT_OPENERS = frozenset(
 _SUBJECT_PRONOUNS = frozenset({"i", "we", "they", "he", "she", "it", "you", "this", "there"})
 _REPORTING_VERBS = read_words(__package__, "reporting_verbs.txt")
 _ASIDE_MARKS = frozenset({'"', "'", ";", ":", "(", ")", "—", "--", "–"})
+_CLAUSE_END_TAGS = frozenset({"NN", "NNS", "NNP", "JJ", "PRP", "RP", "VBN"})
 _DEPENDENT_OPENER_TAGS = frozenset({"WRB", "WDT", "WP", "IN"})
 
 
@@ -56,6 +57,8 @@ def _lacks_main_clause(tokens: Tokens, sentence: range) -> bool:
     first = sentence[0]
     if tokens.lower[first] not in _SUBORDINATORS or tokens.lower[first + 1] in ("of", "so", "not"):
         return False
+    if tokens.tags[first + 1] in ("VBG", "VBN"):
+        return False
     if sum(tokens.tags[index] in FINITE_TAGS for index in sentence) > 1:
         # Without a comma, the parser often misses where the main clause begins.
         return False
@@ -89,7 +92,11 @@ def comma_splices(tokens: Tokens) -> Iterator[WritingError]:
             continue
         if tokens.words[subject - 1] == "," and tokens.tags[subject - 2] != "RB":
             yield tokens.error("run_on", "A comma alone joins two sentences.", subject - 2, subject)
-        elif tokens.words[subject - 1].isalpha() and tokens.heads[subject - 1] != later:
+        elif (
+            tokens.tags[subject - 1] in _CLAUSE_END_TAGS
+            and tokens.heads[subject - 1] != later
+            and tokens.lower[subject - 2] != "in"
+        ):
             yield _fused(tokens, subject)
 
 

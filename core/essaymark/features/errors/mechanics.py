@@ -10,7 +10,9 @@ from essaymark.results import WritingError
 # The tokenizer splits "dont" and "im" as it splits "don't" and "I'm".
 _BARE_CLITICS = frozenset({"nt", "s", "m", "ve", "re", "ll", "d"})
 _WORDS_THAT_LOOK_CONTRACTED = frozenset({"id", "wed", "shed", "ill", "well", "were", "hell"})
-_DOUBLED_RIGHTLY = frozenset({"had", "that", "very", "so", "no", "many", "is", "do", "her", "in"})
+_DOUBLED_RIGHTLY = frozenset(
+    {"had", "that", "so", "no", "many", "is", "do", "her", "in", "you", "it"}
+)
 
 SHORTEST_NAME = 4
 # A shorter or rarer word before a full stop may be an abbreviation.

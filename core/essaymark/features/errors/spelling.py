@@ -54,6 +54,8 @@ def _is_checked(tokens: Tokens, index: int) -> bool:
     before, word, after = (tokens.words[i] for i in (index - 1, index, index + 1))
     if tokens.tags[index] == MASK or before in ("@", "/", "#") or "-" in (before, after):
         return False
+    if after.isalpha() and tokens.touches_previous(index + 1):  # "gon" of "gonna"
+        return False
     if after == "'" or (after in ('"', ")") and {'"', "("} & {before, tokens.words[index - 2]}):
         return False
     if word.islower():

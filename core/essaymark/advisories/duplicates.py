@@ -1,0 +1,78 @@
+"""Near-duplicate essays, by MinHash over runs of words. Needs no analysis."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from essaymark.analysis.characters import read_characters
+
+Key = TypeVar("Key")
+
+# Shorter answers to one question can match by chance.
+FEWEST_WORDS = 30
+HASHES = 128
+LEAST_RESEMBLANCE = 0.5
+"""Jaccard similarity of word trigrams: about one word in nine changed."""
+
+_BAND = "<i8"  # four 16-bit hashes side by side
+_WORD = re.compile(r"\w+")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Fingerprints are stored, so these must not depend on any library's random numbers.
+_MULTIPLIERS = np.array([zlib.crc32(b"%d" % n) | 1 for n in range(HASHES)], np.uint32)[:, None]
+
+
+def fingerprint(text: str) -> bytes | None:
+    """256 bytes, or None for a text too short to compare."""
+    words = _WORD.findall(read_characters(text).text.lower())
+    if len(words) < FEWEST_WORDS:
+        return None
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.uint64, len(words))
+    runs = ((hashes[:-2] * _MIXER + hashes[1:-1]) * _MIXER + hashes[2:]) * _MIXER
+    least = (_MULTIPLIERS * (runs >> np.uint64(32)).astype(np.uint32)).min(axis=1)
+    return least.astype("<u2").tobytes()
+
+
+def band_keys(fingerprint: bytes) -> tuple[int, ...]:
+    """Signed 64-bit keys. Near-duplicates nearly always share one, and other essays seldom do."""
+    return tuple(np.frombuffer(fingerprint, _BAND).tolist())
+
+
+def near_duplicates(items: Iterable[tuple[Key, bytes]]) -> list[list[Key]]:
+    """Groups of two or more keys, in the order given.
+
+    Each essay is compared only with the first that shares a band, so the work stays near linear
+    even when thousands are alike.
+    """
+    keys, joined = [], bytearray()
+    for key, stored in items:
+        keys.append(key)
+        joined += stored
+    hashes = np.frombuffer(joined, "<u2").reshape(-1, HASHES)
+    leaders = np.arange(len(keys))
+    links = []
+    for band in hashes.view(_BAND).T:
+        _, firsts, buckets = np.unique(band, return_index=True, return_inverse=True)
+        later = np.flatnonzero(firsts[buckets] != leaders)
+        earlier = firsts[buckets[later]]
+        alike = (hashes[later] == hashes[earlier]).mean(axis=1) >= LEAST_RESEMBLANCE
+        links.append(earlier[alike] * len(keys) + later[alike])
+    for link in np.unique(np.concatenate(links)).tolist():
+        first, second = sorted(_leader(leaders, member) for member in divmod(link, len(keys)))
+        leaders[second] = first
+
+    groups = defaultdict(list)
+    for member in np.flatnonzero(leaders != np.arange(len(keys))).tolist():
+        groups[_leader(leaders, member)].append(keys[member])
+    return [[keys[leader], *groups[leader]] for leader in sorted(groups)]
+
+
+def _leader(leaders: NDArray[np.int64], member: int) -> int:
+    while leaders[member] != member:
+        leaders[member] = leaders[leaders[member]]
+        member = int(leaders[member])
+    return member

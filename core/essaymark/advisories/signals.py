@@ -1,0 +1,109 @@
+"""Measures of how odd an essay is. Each is higher for an odder one, and none needs a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from essaymark.advisories.digression import Blocks
+from essaymark.advisories.material import Material, trigrams
+from essaymark.advisories.own_text import OwnText
+from essaymark.advisories.stretches import Finding, oddest_stretch, span_of
+from essaymark.advisories.vocabulary import Terms, Vocabulary
+from essaymark.analysis import Analysis
+from essaymark.lexicon import adjacency
+from essaymark.results import WritingError
+
+# Shares are taken as if the essay had this many more ordinary words, so short ones are not extreme.
+ORDINARY_WORDS = 20
+
+# In bits of PMI. Honest writing averages about 1.5 and shuffled words about -1.
+LEAST_ORDINARY_ADJACENCY = 0.5
+ADJACENCY_CAP = 3.0
+
+# Each is the share of words, or of content words, at which a stretch begins to count as odd.
+RARE_SHARE = 0.12
+FOREIGN_SHARE = 0.35
+CONTENT_SHARE = 0.7
+FORMULA_SHARE = 0.4
+NAMES_PER_TOKEN = 0.05
+
+_NAME_LABELS = frozenset({"PERSON", "GPE", "ORG", "WORK_OF_ART", "EVENT", "LOC", "FAC", "NORP"})
+
+
+@dataclass(frozen=True)
+class Signals:
+    """All that `fit_norms` needs of an essay: a few kilobytes."""
+
+    prompt_id: str | None
+    words: int
+    values: dict[str, float]
+    terms: Terms
+
+
+def measure(
+    own: OwnText, vocabulary: Vocabulary, errors: Sequence[WritingError], material: Material
+) -> dict[str, Finding]:
+    analysis = own.analysis
+    words = len(analysis.word_indices)
+    padded = words + ORDINARY_WORDS
+    is_word, is_content = vocabulary.is_word, vocabulary.stems != 0
+    runs = trigrams([analysis.lower[index] for index in analysis.word_indices])
+
+    def excess(marked: NDArray[np.bool_], share: float, among: NDArray[np.bool_]) -> Finding:
+        return oddest_stretch(analysis, marked - share * among)
+
+    blocks = Blocks(analysis, vocabulary)
+    return {
+        "digression": blocks.digression(),
+        "disconnection": blocks.disconnection(),
+        "longest_repeat": Finding(own.longest_repeat, own.repeated),
+        "longest_copy": Finding(own.longest_copy, own.copied),
+        "repeated_share": Finding(own.repeated_words / (padded + own.repeated_words), own.repeated),
+        "repeated_phrases": Finding((len(runs) - len(set(runs))) / padded),
+        "copied_share": Finding(own.copied_words / (padded + own.copied_words), own.copied),
+        "brevity": Finding(-float(np.log(words))),
+        "length": Finding(float(np.log(words))),
+        "disorder": _disorder(analysis, vocabulary),
+        "word_list": excess(is_content, CONTENT_SHARE, is_word),
+        "unpunctuated": _longest_unpunctuated(analysis),
+        "foreign_words": excess(vocabulary.is_unknown, FOREIGN_SHARE, is_word),
+        "rare_words": excess(vocabulary.is_rare, RARE_SHARE, is_word),
+        "formula": excess(vocabulary.is_formula, FORMULA_SHARE, is_content | vocabulary.is_formula),
+        "names": _name_dropping(analysis, material),
+        "error_rate": Finding(len(errors) / padded),
+        "symbols": Finding((len(analysis) - len(analysis.masks) - words) / padded),
+        "choppiness": Finding(len(analysis.sentences) / padded),
+    }
+
+
+def _disorder(analysis: Analysis, vocabulary: Vocabulary) -> Finding:
+    """Masks and misspellings are passed over: poor spelling is not poor word order."""
+    bits = adjacency((".", *analysis.lower)).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
+    judged = ~vocabulary.is_unknown
+    judged[list(analysis.masks)] = False
+    judged[1:] &= judged[:-1].copy()
+    return oddest_stretch(analysis, (LEAST_ORDINARY_ADJACENCY - bits) * judged)
+
+
+def _longest_unpunctuated(analysis: Analysis) -> Finding:
+    marks = [index for index, tag in enumerate(analysis.tags) if tag in (".", ",", ":")]
+    edges = np.unique([*marks, *(part.start for part in analysis.paragraphs), len(analysis)])
+    longest = int(np.diff(edges).argmax())
+    start, stop = edges[longest : longest + 2].tolist()
+    return Finding(float(stop - start), (span_of(analysis, start, stop),))
+
+
+def _name_dropping(analysis: Analysis, material: Material) -> Finding:
+    """Names that appear once, and that the prompt and passage do not supply."""
+    lower = analysis.lower
+    evidence = np.full(len(analysis), -NAMES_PER_TOKEN)
+    seen: set[str] = set()
+    for start, stop, label in analysis.entities:
+        name = lower[stop - 1]
+        is_new = name not in seen and name not in material.vocabulary
+        if label in _NAME_LABELS and is_new and stop - 1 not in analysis.masks:
+            evidence[start:stop] = 1 / (stop - start)
+            seen.add(name)
+    return oddest_stretch(analysis, evidence)
