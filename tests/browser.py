@@ -22,7 +22,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A tab that fails the test on a script error, a breach of its CSP or a call to another site."""
+    """A tab that fails the test on a script error, a CSP breach or a call to another site."""
     faults = []
 
     def note_console(message):

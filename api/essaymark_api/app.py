@@ -8,7 +8,7 @@ from fastapi_offline import FastAPIOffline
 
 from essaymark import __version__
 from essaymark.settings import Settings, read_settings
-from essaymark_api import problems, replies
+from essaymark_api import pages, problems, replies
 from essaymark_api.bodies import BodyLimit
 from essaymark_api.dependencies import Resources
 from essaymark_api.observation import Observation
@@ -19,7 +19,9 @@ from essaymark_api.routes import (
     keys,
     models,
     operations,
+    ratings,
     results,
+    review,
     submissions,
 )
 
@@ -48,10 +50,20 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.resources = resources
-    for routes in (operations, submissions, administrations, results, models, keys):
+    for routes in (
+        operations,
+        submissions,
+        administrations,
+        results,
+        ratings,
+        review,
+        models,
+        keys,
+    ):
         app.include_router(routes.router)
     # Last, because an essay's ID may take up the whole rest of a path.
     app.include_router(essays.router)
+    pages.install(app)
     problems.install(app)
     replies.describe_records(app)
     app.add_middleware(BodyLimit)

@@ -25,12 +25,12 @@ def export(
     pages = _pages(service, run, status)
     if format == "jsonl":
         chunks = (b"".join(map(_line, page)) for page in pages)
-        return _download(chunks, run, format)
+        return download(chunks, run.administration, format)
     with service.engine.begin() as connection:
         model = models.load(connection, run.pins.model)
         layout = files.Layout(model.traits, model.groups, results.input_columns(connection, run))
     rows = (layout.row(entry.result, entry.columns) for page in pages for entry in page)
-    return _download(files.csv_chunks(layout.header, rows), run, format)
+    return download(files.csv_chunks(layout.header, rows), run.administration, format)
 
 
 def _pages(service: Resources, run: Run, status: str | None) -> Iterator[list[Entry]]:
@@ -51,7 +51,7 @@ def _line(entry: Entry) -> bytes:
     return entry.document + b"\n"
 
 
-def _download(chunks: Iterator[bytes], run: Run, format: Format) -> StreamingResponse:
-    name = quote(f"{run.administration}.{format}", safe="")
+def download(chunks: Iterator[bytes], stem: str, format: Format) -> StreamingResponse:
+    name = quote(f"{stem}.{format}", safe="")
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
     return StreamingResponse(chunks, headers=headers, media_type=MEDIA_TYPES[format])

@@ -82,7 +82,7 @@ async def submit_essays(
     listed = media_type(request) == JSON
     most_bytes = MAX_LIST_BYTES if listed else files.MAX_FILE_BYTES
     async with receive_file(request, most_bytes) as upload, service.upload_turns:
-        receipt = await service.call(_take_list if listed else _take_file, name, upload, options)
+        receipt = await service.call(_take_list if listed else take_file, name, upload, options)
     service.waker.wake()
     return reply(receipt, HTTPStatus.ACCEPTED)
 
@@ -95,7 +95,7 @@ def _take_list(connection: Connection, name: str, upload: Upload, options: Optio
     return intake.submit(connection, name, essays, _terms(options, essays.prompts))
 
 
-def _take_file(connection: Connection, name: str, upload: Upload, options: Options) -> Receipt:
+def take_file(connection: Connection, name: str, upload: Upload, options: Options) -> Receipt:
     options = options.with_fields(field for field in upload.fields if field[0] != "prompts")
     prompts = parse_prompts(dict(upload.fields).get("prompts") or "[]")
     rows = files.read_essays(upload.source, options.reading())

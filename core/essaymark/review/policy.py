@@ -18,7 +18,7 @@ DEFAULT_SAMPLE_PART = 0.5
 MAX_SEED = 2**32 - 1
 
 
-class Policy(Struct, frozen=True, kw_only=True):
+class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kind: Kind = "machine"
     gap: float | None = None
     """Another rater is called when rater and machine differ by more points than this."""

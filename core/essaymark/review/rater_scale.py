@@ -16,11 +16,11 @@ def check_rater_scale(policy: Policy, model: Model, prompts: Mapping[str, Prompt
     """
     if policy.kind == "machine":
         return
-    for prompt_id in (None, *prompts):
+    for prompt_id in dict.fromkeys((*model.scorers, *prompts)):
         scale, training = model.scale(prompt_id, prompts), model.summary(prompt_id)
         if scale is None or training is None:
             continue
-        stated = prompts[prompt_id].scale if prompt_id else None
+        stated = prompts[prompt_id].scale if prompt_id in prompts else None
         if not training.single_rater_scale:
             fault = "which is a sum of ratings"
         elif stated and stated != scale:

@@ -17,17 +17,19 @@ def ratings_sheet(ratings: Iterable[StoredRating]) -> Sheet:
     )
 
 
-def queue_sheet(entries: Iterable[QueueEntry]) -> Sheet:
+def queue_sheet(entries: Iterable[QueueEntry], *, text: bool = False) -> Sheet:
     # Not `score`, which would be taken for a rating if the file came back with raters' names in it.
     header = (
         *("essay_id", "revision", "prompt_id", "reason", "status", "machine_score"),
         *("uncertainty", "advisories", "rated_by", "given_to"),
+        *(["text"] if text else []),
     )
     return header, (
         [
             *(entry.essay_id, entry.revision, entry.prompt_id, entry.reason, entry.status),
             *(entry.score, entry.uncertainty, " ".join(entry.advisories)),
             *("; ".join(entry.rated_by), "; ".join(entry.given_to)),
+            *([entry.text] if text else []),
         ]
         for entry in entries
     )

@@ -180,7 +180,7 @@ def _blind(ledger: Ledger, row: Row[Any]) -> Assignment:
         administration=row.administration,
         essay_id=row.essay_id,
         revision=row.revision,
-        prompt=ledger.prompts.get(prompt_id, Prompt(prompt_id)) if prompt_id else None,
+        prompt=ledger.prompt(prompt_id) or (Prompt(prompt_id) if prompt_id else None),
         scale=ledger.scale(prompt_id),
         traits=ledger.trait_scales(prompt_id),
         welfare=row.reason == WELFARE,

@@ -56,7 +56,10 @@ class Ledger:
 
     @cached_property
     def prompts(self) -> dict[str, Prompt]:
-        return {**self.model.prompts, **prompts.load(self.connection, self.run.pins.prompts)}
+        return prompts.load(self.connection, self.run.pins.prompts)
+
+    def prompt(self, prompt_id: str | None) -> Prompt | None:
+        return self.model.prompt(prompt_id, self.prompts)
 
     def scale(self, prompt_id: str | None) -> Scale:
         if prompt_id not in self._scales:
@@ -67,7 +70,7 @@ class Ledger:
 
     def trait_scales(self, prompt_id: str | None) -> dict[str, Scale]:
         """The traits that the model scores, and any more that the prompt gives a scale for."""
-        prompt = self.prompts.get(prompt_id or "")
+        prompt = self.prompts.get(prompt_id or "") or self.prompt(prompt_id)
         scored = {
             trait: scale
             for trait in self.model.traits

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, Select, select
 
+from essaymark_store import runs
 from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
 from essaymark_store.tables import essays, results
@@ -39,7 +40,10 @@ class View(Struct, frozen=True):
         return self.show != "unfinished" and bool(by_result or self.sort != "arrival")
 
 
-def rows(connection: Connection, run: Run, view: View, offset: int, limit: int) -> list[Row[Any]]:
+def rows(
+    connection: Connection, administration: str, view: View, offset: int, limit: int
+) -> list[Row[Any]]:
+    run = runs.current(connection, administration)
     query = _finished(run, view) if view.finished_only else _as_submitted(run, view)
     columns = query.selected_columns
     if view.search:

@@ -54,7 +54,6 @@ def check_model(
 ) -> None:
     """Refuse to rescore `run` with a model that its policy or its ratings would not fit."""
     ledger = Ledger(connection, run)
-    prompts = {**model.prompts, **prompts}
     check_rater_scale(ledger.policy, model, prompts)
     rated = (
         select(essays.c.prompt_id, tables.ratings.c.score)

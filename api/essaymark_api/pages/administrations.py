@@ -1,0 +1,104 @@
+"""The list of administrations, and one administration's overview and evaluation."""
+
+from typing import Annotated
+
+import anyio
+from fastapi import Query, Response
+
+from essaymark import reports
+from essaymark.errors import ConflictError
+from essaymark.review.drift import MIN_ESSAYS
+from essaymark_api.exports import Format, export
+from essaymark_api.pages.rendering import address, redirect, standalone
+from essaymark_api.pages.routing import page_router
+from essaymark_api.pages.visits import StaffVisit
+from essaymark_api.parameters import Cursor
+from essaymark_api.routes.review import Offset
+from essaymark_store import control, models, results, runs, status
+from essaymark_store.review import evaluation, listing
+
+PAGE_SIZE = 50
+
+router = page_router()
+
+
+@router.get("/administrations")
+async def list_administrations(visit: StaffVisit, cursor: Cursor = None) -> Response:
+    return visit.page(
+        "administrations.html", page=await visit.call(status.list_page, cursor, PAGE_SIZE)
+    )
+
+
+@router.get("/administrations/{name:segment}")
+async def show_overview(
+    visit: StaffVisit, name: str, offset: Offset = 0, group: Offset = 0
+) -> Response:
+    view = visit.query(listing.View)
+    # Status comes first: if it says that scoring has finished, so will the list.
+    current = await visit.call(status.of, name)
+    essays = await visit.call(listing.rows, name, view, offset, PAGE_SIZE + 1)
+    return visit.page(
+        "administration.html",
+        status=current,
+        group=min(group, len(current.distribution) - 1),
+        essays_for_drift=MIN_ESSAYS,
+        view=view,
+        essays=essays[:PAGE_SIZE],
+        more=len(essays) > PAGE_SIZE,
+        offset=offset,
+        page_size=PAGE_SIZE,
+        flower_url=visit.service.settings.flower_url if visit.key.role == "admin" else None,
+    )
+
+
+@router.get("/administrations/{name:segment}/results.{format}")
+async def download_results(visit: StaffVisit, name: str, format: Format) -> Response:
+    run = await visit.call(runs.current, name)
+    return await anyio.to_thread.run_sync(export, visit.service, run, format)
+
+
+@router.post("/administrations/{name:segment}/cancel")
+async def cancel(visit: StaffVisit, name: str) -> Response:
+    await visit.form()
+    await visit.call(control.cancel, name)
+    return redirect(address(name))
+
+
+@router.post("/administrations/{name:segment}/retry")
+async def retry(visit: StaffVisit, name: str) -> Response:
+    await visit.form()
+    await visit.call(control.retry, name)
+    visit.service.waker.wake()
+    return redirect(address(name))
+
+
+@router.get("/administrations/{name:segment}/evaluation")
+async def show_evaluation(
+    visit: StaffVisit,
+    name: str,
+    by: Annotated[list[str], Query(default_factory=list)],
+    trait: str = "",
+    sample: bool = False,
+    download: bool = False,
+) -> Response:
+    scope = evaluation.Scope(tuple(by), trait or None, sample)
+    body, lack = None, None
+    try:
+        report = await visit.call(evaluation.of, name, scope)
+    except ConflictError as error:
+        lack = str(error)
+    else:
+        if download:
+            return standalone(reports.evaluation_page(report, name), f"{name}-evaluation.html")
+        body = reports.evaluation_body(report)
+    run = await visit.call(runs.current, name)
+    model = await visit.call(models.load, run.pins.model)
+    return visit.page(
+        "evaluation.html",
+        status=await visit.call(status.of, name),
+        body=body,
+        lack=lack,
+        scope=scope,
+        columns=await visit.call(results.input_columns, run),
+        traits=[(each, each) for each in model.traits],
+    )

@@ -1,0 +1,110 @@
+"""An administration's review queue, with its policy and the ways that ratings come in."""
+
+from http import HTTPStatus
+
+from fastapi import Response
+from msgspec import Struct
+
+from essaymark.errors import EssaymarkError
+from essaymark.review.policy import Kind, Policy
+from essaymark_api.pages.administrations import PAGE_SIZE
+from essaymark_api.pages.rendering import address, redirect
+from essaymark_api.pages.routing import page_router
+from essaymark_api.pages.submit import acknowledge
+from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit, convert
+from essaymark_api.problems import status_of
+from essaymark_api.review_exports import export_queue, export_ratings
+from essaymark_api.routes.ratings import MAX_RATINGS_FILE_BYTES, RatingColumns, take_ratings_file
+from essaymark_api.routes.review import Count, Offset
+from essaymark_api.uploads import Upload, receive_file
+from essaymark_store import keys, status
+from essaymark_store.review import assignments, policies, queue
+
+router = page_router()
+
+
+class _PolicyForm(Struct):
+    kind: Kind
+    review_percent: float
+    seed: int
+    sample_percent: float | None = None
+    gap: float | None = None
+    self_serve: bool = False
+
+    def policy(self) -> Policy:
+        return Policy(
+            kind=self.kind,
+            gap=self.gap,
+            review_share=self.review_percent / 100,
+            sample_share=self.sample_percent and self.sample_percent / 100,
+            seed=self.seed,
+            self_serve=self.self_serve,
+        )
+
+
+class _GivingForm(Struct):
+    rater: str
+    count: Count
+
+
+@router.get("/administrations/{name:segment}/queue")
+async def show_queue(visit: StaffVisit, name: str, offset: Offset = 0) -> Response:
+    return await _queue_page(visit, name, offset)
+
+
+@router.get("/administrations/{name:segment}/queue.csv")
+async def download_queue(visit: StaffVisit, name: str, blind: bool = False) -> Response:
+    return await visit.call(export_queue, name, "csv", blind=blind)
+
+
+@router.get("/administrations/{name:segment}/ratings.csv")
+async def download_ratings(visit: StaffVisit, name: str) -> Response:
+    return await visit.call(export_ratings, name, "csv")
+
+
+@router.post("/administrations/{name:segment}/policy")
+async def save_policy(visit: AdminVisit, name: str) -> Response:
+    form = await visit.form()
+    try:
+        await visit.call(policies.change, name, convert(form, _PolicyForm).policy(), visit.key.name)
+    except EssaymarkError as error:
+        return await _queue_page(visit, name, error=error)
+    return redirect(f"{address(name, 'queue')}?done=policy")
+
+
+@router.post("/administrations/{name:segment}/give")
+async def give(visit: AdminVisit, name: str) -> Response:
+    asked = convert(await visit.form(), _GivingForm)
+    given = await visit.call(assignments.give_next, name, asked.rater, asked.count)
+    return redirect(f"{address(name, 'queue')}?done={'given' if given else 'none-free'}")
+
+
+@router.post("/administrations/{name:segment}/ratings")
+async def upload_ratings(visit: StaffVisit, name: str) -> Response:
+    try:
+        async with (
+            receive_file(visit.request, MAX_RATINGS_FILE_BYTES) as received,
+            visit.service.upload_turns,
+        ):
+            upload = Upload(received.source, list(visit.checked(received.fields).items()))
+            receipt = await visit.call(take_ratings_file, name, upload, RatingColumns())
+    except EssaymarkError as error:
+        return await _queue_page(visit, name, error=error)
+    return acknowledge(visit, receipt, address(name, "queue"))
+
+
+async def _queue_page(
+    visit: Visit, name: str, offset: int = 0, error: EssaymarkError | None = None
+) -> Response:
+    everyone = await visit.call(keys.list_all)
+    return visit.page(
+        "queue.html",
+        status_of(error) if error else HTTPStatus.OK,
+        problem=error,
+        status=await visit.call(status.of, name),
+        page=await visit.call(queue.page, name, offset, PAGE_SIZE),
+        offset=offset,
+        page_size=PAGE_SIZE,
+        raters=[(k.name, k.name) for k in everyone if k.role == "rater" and not k.revoked_at],
+        most_given=assignments.MAX_GIVEN_AT_ONCE,
+    )
