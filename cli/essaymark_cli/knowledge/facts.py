@@ -1,0 +1,138 @@
+"""`knowledge lookup`, `extract` and `import`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from essaymark_cli.console import counted, json_option, print_json, print_table, progress_bars, say
+from essaymark_cli.knowledge.looking import knowledge_option
+
+if TYPE_CHECKING:
+    from essaymark.progress import Progress
+
+LINES_PER_REPORT = 10_000
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("entity")
+@click.argument("phrase", required=False)
+@knowledge_option
+@click.option(
+    "--limit", type=click.IntRange(1), default=50, show_default=True, help="Rows to show."
+)
+@json_option
+def lookup(entity: str, phrase: str | None, pack: Path | None, limit: int, as_json: bool) -> None:
+    """Show the extractions about ENTITY, or those that link it to PHRASE.
+
+    Aliases and light misspellings of ENTITY are followed, as they are in an essay.
+
+    \b
+    Example:
+      essaymark knowledge lookup "Louisa May Alcott" "Little Women"
+    """
+    from essaymark.errors import KnowledgeError
+    from essaymark.facts import EXTRACTIONS_FILE, Extractions
+    from essaymark.facts.lookup import look_up
+    from essaymark.knowledge import pack_folder
+    from essaymark.results.facts import Evidence
+
+    if not (path := pack_folder(pack) / EXTRACTIONS_FILE).exists():
+        raise KnowledgeError(f"{pack} holds no extractions; `knowledge add` or `import` adds some.")
+    rows = look_up(Extractions.open(path), entity, phrase)
+    if as_json:
+        print_json([Evidence(*row) for row in rows[:limit]])
+    elif rows:
+        print_table(["Subject", "Predicate", "Value", "Count", "Source"], rows[:limit])
+    if not rows:
+        say(f"No extraction holds {entity!r}" + (f" and {phrase!r}." if phrase else "."))
+    elif len(rows) > limit:
+        say(f"These are {limit:,} of {len(rows):,}; --limit shows more.")
+
+
+@click.command()
+@click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+)
+def extract(file: Path) -> None:
+    """Print the triples in FILE, which has a text on each line; - is standard input.
+
+    Each is a JSON line with sentence (the input line), arg1, predicate, arg2 and confidence.
+
+    \b
+    Example:
+      essaymark knowledge extract sentences.txt > triples.jsonl
+    """
+    from essaymark.analysis.analyser import Analyser
+    from essaymark.facts.extraction.extractor import extract as extract_from
+    from essaymark.knowledge.corpus import numbered_lines
+
+    analyser = Analyser()
+    for _, line in numbered_lines(Path("/dev/stdin") if str(file) == "-" else file):
+        for extraction in extract_from(analyser.analyse([line])[0]):
+            print_json(extraction)
+
+
+@click.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_FILE)
+@click.option(
+    "--out",
+    "pack",
+    metavar="PACK",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The pack to add them to; it is made if need be.",
+)
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0,
+    help="Leave out triples that their extractor was less sure of.",
+)
+@json_option
+def import_(files: tuple[Path, ...], pack: Path, min_confidence: float, as_json: bool) -> None:
+    """Add another extractor's triples to a pack.
+
+    Reads ReVerb's ClueWeb tuples, ReVerb's own output and the column format of Open IE 5, plain or
+    compressed (.gz, .bz2, .xz, .zst).
+
+    \b
+    Example:
+      essaymark knowledge import reverb_clueweb_tuples.txt.gz --out pack
+    """
+    from essaymark.atomic import replacing
+    from essaymark.errors import InputError
+    from essaymark.facts import EXTRACTIONS_FILE, Extractions
+    from essaymark.facts.repository.formats import Importer
+    from essaymark.facts.repository.merging import merge
+    from essaymark.knowledge import locked_pack
+
+    importer, path = Importer(min_confidence), pack / EXTRACTIONS_FILE
+    with locked_pack(pack), replacing(path) as temporary, progress_bars() as progress:
+        rows = (row for file in files for row in importer.rows(_lines(file, progress), file.name))
+        version = merge([path] if path.exists() else [], temporary, rows)
+        for reason, lines in importer.skipped.most_common():
+            say(f"Left out {counted(lines, 'line')} {reason}.")
+        if not importer.imported:
+            raise InputError(f"There was no triple to import, so {pack} is unchanged.")
+    size = len(Extractions.open(path))
+    if as_json:
+        outcome = {"imported": importer.imported, "skipped": dict(importer.skipped)}
+        print_json({"version": version, "size": size, **outcome})
+    else:
+        click.echo(
+            f"Imported {counted(importer.imported, 'line')}. "
+            f"{pack} now holds {counted(size, 'extraction')}, version {version}."
+        )
+
+
+def _lines(file: Path, progress: "Progress") -> Iterator[tuple[int, str]]:
+    from essaymark.knowledge.corpus import numbered_lines
+
+    for number, line in numbered_lines(file):
+        if number % LINES_PER_REPORT == 0:
+            progress(f"Reading {file.name}", number, None)
+        yield number, line

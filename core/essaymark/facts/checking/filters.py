@@ -1,0 +1,109 @@
+"""Sections 6.2 to 6.4: which matches are statements of fact about the things that were asked for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from essaymark.facts.checking.matching import Match
+from essaymark.facts.checking.relations import read_predicate
+from essaymark.facts.lists import WORDS
+from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
+from essaymark.lexicon import frequency
+
+MAX_UNSEEN_WORDS_BEFORE = 1
+MAX_ARGUMENT_WORDS = 8
+MAX_WORDS_AFTER = 3
+RARE = 3.0
+"""On the Zipf scale: one word in a million."""
+
+MAX_NEGATION_RATIO = 0.1
+
+# The paper names the measures of its diversity filters, but not the thresholds; these are ours.
+MIN_DIVERSE_MATCHES = 5
+MIN_PURITY = 0.2
+MIN_CONTEXT_OVERLAP = 0.2
+MIN_PREDICATE_RECURRENCE = 0.3
+FREQUENT = 4.5
+
+Context = frozenset[str]
+"""The paper's EC: the terms of the essay's sentence, or sentences."""
+
+
+@lru_cache(maxsize=64)
+def essay_context(words: tuple[str, ...]) -> Context:
+    return frozenset(normalise(" ".join(words)))
+
+
+def predicate_filter(predicate: str) -> bool:
+    """False for a modal, hedged or future predicate."""
+    return not read_predicate(predicate).hedged
+
+
+def argument_filter(argument: Terms, matched: str, context: Context) -> bool:
+    """False where the matched argument is more specific than the essay's."""
+    if (surroundings := _surroundings(argument, matched)) is None:
+        return False
+    before, after = surroundings
+    return context.issuperset(after) and len(before - context) <= MAX_UNSEEN_WORDS_BEFORE
+
+
+def match_specific_filters(matches: Sequence[Match], context: Context) -> list[Match]:
+    return [
+        match
+        for match in matches
+        if predicate_filter(match.row.predicate)
+        and argument_filter(match.first, match.arguments[0], context)
+        and argument_filter(match.second, match.arguments[1], context)
+    ]
+
+
+def negation_filter(matches: Sequence[Match]) -> bool:
+    """False where too many matches deny the connection for everybody to accept it."""
+    tally: Counter[bool] = Counter()
+    for match in matches:
+        tally[read_predicate(match.row.predicate).negated] += match.row.times
+    return tally[True] <= MAX_NEGATION_RATIO * tally[False]
+
+
+def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
+    """False where two common things meet often, but never in the same way twice."""
+    if len(matches) < MIN_DIVERSE_MATCHES:
+        return True
+    extras = [
+        set(terms_of(" ".join(match.arguments))).difference(match.first, match.second)
+        for match in matches
+    ]
+    impure = [words for words in extras if words]
+    purity = 1 - len(impure) / len(matches)
+    overlap = sum(not context.isdisjoint(words) for words in impure) / max(len(impure), 1)
+    predicates = Counter(read_predicate(match.row.predicate).stems for match in matches)
+    recurrence = max(predicates.values()) / len(matches)
+    terms = (*matches[0].first, *matches[0].second)
+    rarest = min(frequency(word) for term in terms for word in term.split("_"))
+    return not (
+        purity < MIN_PURITY
+        and overlap < MIN_CONTEXT_OVERLAP
+        and recurrence < MIN_PREDICATE_RECURRENCE
+        and rarest >= FREQUENT
+    )
+
+
+def passes_filters(matches: Sequence[Match], context: Context) -> bool:
+    kept = match_specific_filters(matches, context)
+    return bool(kept) and negation_filter(kept) and diversity_filter(kept, context)
+
+
+@lru_cache(maxsize=2**14)
+def _surroundings(argument: Terms, matched: str) -> tuple[frozenset[str], frozenset[str]] | None:
+    """The telling words before the argument and the capitalised ones after; None if too many."""
+    words, written = words_of(matched), matched.split()
+    if len(written) > MAX_ARGUMENT_WORDS or not set(argument).issubset(words):
+        return None
+    places = [words.index(term) for term in argument]
+    before, after = words[: min(places)], words[max(places) + 1 :]
+    if len(after) > MAX_WORDS_AFTER:
+        return None
+    capitalised = set(terms_of(" ".join(word for word in written if not word.islower())))
+    telling = {word for word in before if word in capitalised or frequency(word) < RARE}
+    ignored = UNINDEXED | WORDS["honorifics"]
+    return frozenset(telling - ignored), frozenset(capitalised.intersection(after) - {"jr", "sr"})

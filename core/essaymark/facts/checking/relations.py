@@ -1,0 +1,180 @@
+"""What a predicate says, so that `wrote`, `is author of` and `was written by` can be compared."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+from essaymark.facts.lists import WORDS, read_table
+from essaymark.lexicon.lists import read_lines
+
+RELATIONS = read_table("relations.toml")
+IDENTITY = "be"
+DIRECT = ""
+SETTING = "in"
+LONGEST_IDIOM = 3
+
+_LINKS = dict.fromkeys(("in", "at", "on", "during", "within", "inside", "off"), SETTING)
+_WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
+_FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
+_BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
+_PARTICIPLES = frozenset(forms[-1] for forms in _FORMS)
+_EMPTY = WORDS["light"] | WORDS["copulas"] | WORDS["praise"] | WORDS["negations"]
+
+
+class Sense(NamedTuple):
+    relation: str
+    """A name from relations.toml, or else a word's stem."""
+    inverse: bool
+    """Whether the subject undergoes it."""
+    link: str
+    """DIRECT if the value is the other party; otherwise the preposition that brings it in."""
+
+
+class Reading(NamedTuple):
+    needs: tuple[frozenset[Sense], ...]
+    """As a claim: for each of its words, the senses of which the evidence must show one."""
+    stems: tuple[str, ...]
+    shows: frozenset[Sense]
+    """As evidence: all that it supports."""
+    negated: bool
+    hedged: bool
+
+    @property
+    def sole_senses(self) -> frozenset[Sense]:
+        """Its senses if it says just one thing: `wrote` does, and `wrote preface to` does not."""
+        return self.needs[0] if len(self.needs) == 1 else frozenset()
+
+
+@lru_cache(maxsize=2**14)
+def stem(word: str) -> str:
+    # A stemmer may not be shared between threads.
+    return Stemmer.Stemmer("english").stemWord(_BASE.get(word, word))
+
+
+def _key(idiom: str) -> str:
+    first, _, rest = idiom.partition("_")
+    return f"{stem(first)}_{rest}" if rest else stem(first)
+
+
+def _lexicon(field: str) -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for relation, entry in RELATIONS.items():
+        for word in entry.get(field, "").split():
+            table.setdefault(_key(word) if field != "products" else word, []).append(relation)
+    return table
+
+
+_SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("products")
+
+
+@lru_cache(maxsize=2**14)
+def read_predicate(predicate: str) -> Reading:
+    words = _WORD.findall(predicate.lower().replace("n't", " n't").replace("co-", "co"))
+    units = list(_units(words))
+    last = units[-1] if units else ""
+    preposition = last if last in WORDS["prepositions"] else ""
+    content = [i for i, unit in enumerate(units) if unit not in _EMPTY and _is_content(unit)]
+    needs: list[frozenset[Sense]] = []
+    shows: set[Sense] = set()
+    for place in content:
+        senses = set(_senses(units, place, preposition, is_last=place == content[-1]))
+        shows |= senses
+        needs.append(frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s[0], ())))
+    if not any(_is_verb(units, place) for place in content):
+        shows.add(bare := _bare_sense(units, preposition, bool(content)))
+        needs = needs or [frozenset({bare})]
+    for sense in list(shows):
+        for implied in RELATIONS.get(sense.relation, {}).get("implies", ()):
+            shows.add(_sense(implied, sense.inverse, sense.link))
+    return Reading(
+        tuple(needs),
+        tuple(_key(units[place]) for place in content),
+        frozenset(shows),
+        negated=not WORDS["negations"].isdisjoint(words),
+        hedged=not WORDS["hedges"].isdisjoint(words),
+    )
+
+
+def reversed_senses(senses: frozenset[Sense]) -> frozenset[Sense]:
+    """What a triple says when it is read from its value to its subject."""
+    return frozenset(
+        _sense(relation, not inverse, link) for relation, inverse, link in senses if link == DIRECT
+    )
+
+
+def _units(words: list[str]) -> Iterator[str]:
+    """Words, with idioms such as `come_up_with` joined."""
+    start = 0
+    while start < len(words):
+        for stop in range(min(start + LONGEST_IDIOM, len(words)), start, -1):
+            unit = "_".join(words[start:stop])
+            if (
+                stop == start + 1
+                or unit in _EMPTY
+                or _key(unit) in _SAYS
+                or _key(unit) in _INVERSES
+            ):
+                yield unit
+                start = stop
+                break
+
+
+def _is_content(unit: str) -> bool:
+    return unit not in WORDS["prepositions"] and unit not in WORDS["hedges"]
+
+
+def _is_participle(unit: str) -> bool:
+    word = unit.partition("_")[0]
+    return word.endswith("ed") or word in _PARTICIPLES
+
+
+def _is_verb(units: list[str], place: int) -> bool:
+    """After `is` or `'s` a word is a noun, unless it is a participle."""
+    is_copular = any(unit in WORDS["copulas"] or unit.endswith("_as") for unit in units[:place])
+    is_copular = is_copular or "as" in units[:place]
+    return not is_copular or _is_participle(units[place]) or "to" in units[:place]
+
+
+def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> Iterator[Sense]:
+    unit = units[place]
+    after_be = any(word in WORDS["copulas"] for word in units[max(0, place - 3) : place])
+    passive = _is_participle(unit) and (after_be or preposition == "by") and "_" not in unit
+    is_direct = preposition in ("", "by" if passive else "as")
+    is_role = is_last and preposition == "of" and not _is_verb(units, place)
+    link = DIRECT if is_direct or is_role else _LINKS.get(preposition, preposition)
+    if preposition == "from" and "origin" in _SAYS.get(_key(unit), ()):
+        link = SETTING
+    yield Sense("~" + _key(unit), passive, link)
+    yield from (_sense(relation, passive, link) for relation in _SAYS.get(_key(unit), ()))
+    yield from (_sense(relation, not passive, link) for relation in _INVERSES.get(_key(unit), ()))
+    is_credited = preposition in ("by", "of") or (not preposition and place > 0)
+    if is_last and is_credited:
+        for relation in _PRODUCTS.get(unit, _PRODUCTS.get(unit.removesuffix("s"), ())):
+            yield Sense(relation, bool(preposition), DIRECT)
+
+
+def _bare_sense(units: list[str], preposition: str, has_noun: bool) -> Sense:
+    """What a possessive, a copula or a preposition says with no verb's help."""
+    if preposition in _LINKS and units[0] != "'s":
+        return Sense("locate", False, SETTING)
+    if preposition == "from":
+        return Sense("origin", False, SETTING)
+    if preposition in ("by", "of"):
+        return Sense("credit" if preposition == "by" else "own", True, DIRECT)
+    if preposition in ("", "as") and not {"'s", "has", "had", "have"}.isdisjoint(units[:1]):
+        return Sense("own", False, DIRECT)
+    is_identity = preposition in ("", "as") and not has_noun
+    return Sense(IDENTITY, False, DIRECT if is_identity else preposition or "noun")
+
+
+def _sense(relation: str, inverse: bool, link: str) -> Sense:
+    entry = RELATIONS.get(relation, {})
+    is_two_way = relation == IDENTITY or "symmetric" in entry
+    return Sense(relation, inverse and not is_two_way and not _is_voiceless(entry, link), link)
+
+
+def _is_voiceless(entry: dict[str, object], link: str) -> bool:
+    return "voiceless" in entry and link != DIRECT

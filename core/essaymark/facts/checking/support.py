@@ -1,0 +1,98 @@
+"""Whether a repository says what a statement says, predicate included."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from essaymark.facts.checking.filters import Context, match_specific_filters
+from essaymark.facts.checking.matching import Match, find_matches, forms_of, resolve
+from essaymark.facts.checking.relations import Reading, read_predicate, reversed_senses, stem
+from essaymark.facts.checking.statements import IS, Argument, Statement
+from essaymark.facts.lists import WORDS
+from essaymark.facts.repository.extractions import Extractions
+from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of, words_of
+
+_OPPOSITES = WORDS["privatives"] | WORDS["place_prefixes"]
+_JOINTS = WORDS["prepositions"] | {"s"}
+_PRIVATIVE_STEMS = frozenset(map(stem, WORDS["privatives"]))
+
+
+def matches_of(
+    statement: Statement, repositories: Sequence[Extractions], context: Context
+) -> list[Match]:
+    """The filtered matches of both whole arguments, whatever their predicates."""
+    matches: dict[tuple[str, ...], Match] = {}
+    for repository in repositories:
+        for first in _forms(repository, statement.subject):
+            for second in _forms(repository, statement.value):
+                for match in find_matches(repository, first, second):
+                    matches.setdefault((*match.row[:3], match.row.source), match)
+    return match_specific_filters(list(matches.values()), context)
+
+
+def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
+    """Whether the row affirms or denies this very statement."""
+    in_subject, in_value = (match.second, match.first) if match.reversed else match[2:]
+    subject, predicate, value, *_ = match.row
+    is_vague = terms_of(statement.value.text)[-1] in WORDS["vague_heads"] and not match.reversed
+    before_subject = _role_before(in_subject, subject, context, False)
+    before_value = _role_before(in_value, value, context, is_vague)
+    if before_subject is None or before_value is None:
+        return False
+    is_reversed = match.reversed
+    if before_subject:
+        # `capital of France` `is` `Paris`
+        if before_value or IS not in read_predicate(predicate).shows:
+            return False
+        before_value, is_reversed = before_subject, not is_reversed
+    return _shows(read_predicate(f"{predicate} {before_value}"), statement.reading, is_reversed)
+
+
+def _shows(evidence: Reading, claim: Reading, is_reversed: bool) -> bool:
+    if any(word in _PRIVATIVE_STEMS and word not in claim.stems for word in evidence.stems):
+        return False
+    shown = reversed_senses(evidence.shows) if is_reversed else evidence.shows
+    met = [not shown.isdisjoint(senses) for senses in claim.needs]
+    # The object in `won Nobel Prize in` need only be there.
+    return any(met) and all(
+        is_met or (place > 0 and claim.stems[place] in evidence.stems)
+        for place, is_met in enumerate(met)
+    )
+
+
+def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) -> str | None:
+    """The words that lead up to the terms, as `author of` does in `author of Emma`.
+
+    None if the argument is about something else: `Emma's father`, `vice president`.
+    """
+    words = words_of(argument)
+    places = [words.index(term) for term in terms]
+    before, after = words[: min(places)], words[max(places) + 1 :]
+    linked = max((i + 1 for i, word in enumerate(before) if word in _JOINTS), default=0)
+    if not _OPPOSITES.isdisjoint(before[linked:][-1:]) or "s" in before[:linked][-1:]:
+        return None
+    role = " ".join(before[:linked])
+    if not after or after[0] in WORDS["prepositions"] or after[0] in ("and", "jr") or is_vague:
+        return role
+    if terms[-1] in COUNTRIES and "s" not in after and argument.split()[-1].islower() and not role:
+        return f"{after[-1]} from"
+    # The rest of a title that the essay's parse cut in two.
+    is_same_name = "s" not in after and not argument.split()[-1].islower()
+    return role if is_same_name and context.issuperset(terms_of(" ".join(after))) else None
+
+
+@lru_cache(maxsize=2**13)
+def _forms(repository: Extractions, argument: Argument) -> tuple[Terms, ...]:
+    return tuple(form for form in _all_forms(repository, argument) if repository.count(form))
+
+
+def _all_forms(repository: Extractions, argument: Argument) -> Iterator[Terms]:
+    terms = argument.terms
+    if not argument.is_name:
+        yield terms
+        if len(terms) > 1 and terms[-1] in WORDS["vague_heads"]:
+            yield terms[:-1]
+        return
+    yield from forms_of(repository, argument.text)
+    known = resolve(repository, argument.text)
+    if known and len(terms) > 1 and repository.known_as(terms[-1:]) == known:
+        yield terms[-1:]

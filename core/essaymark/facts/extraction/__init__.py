@@ -1,0 +1,1 @@
+"""Section 3: open information extraction, by rules over dependency trees."""

@@ -1,0 +1,95 @@
+"""A verb with its subject, wherever the grammar has put that, and what completes it."""
+
+from typing import Literal, NamedTuple
+
+from essaymark.facts.lists import WORDS
+from essaymark.facts.syntax.tree import SUBJECTS, Tree
+
+Kind = Literal["main", "subordinate", "coordinate", "relative", "participial", "adverbial"]
+
+RELATIVE_PRONOUNS = frozenset({"who", "whom", "which", "that"})
+AUXILIARIES = ("aux", "auxpass", "neg")
+_NOT_CLAUSES = frozenset({"aux", "auxpass", "amod", "xcomp", "pcomp", "prep", "compound"})
+_COMPLEMENTS = frozenset(
+    {"dobj", "attr", "acomp", "oprd", "dative", "prep", "agent", "xcomp", "ccomp", "npadvmod"}
+    | {"advmod", "advcl"}
+)
+_MARKERS = WORDS["negations"] | WORDS["hedges"]
+
+
+class Clause(NamedTuple):
+    kind: Kind
+    subject: int
+    verb: int
+    verb_group: list[int]
+    """The verb, with its auxiliaries, particles, and words of negation and modality."""
+    complements: list[int]
+    lacks_be: bool
+    """True of a bare participle, such as `written` in `a play written in 1600`."""
+
+
+def find_clauses(tree: Tree, sentence: range) -> list[Clause]:
+    tags, labels = tree.tags, tree.labels
+    verbs = [token for token in sentence if tags[token][:2] == "VB"]
+    clauses: dict[int, Clause] = {}
+    for verb in verbs:
+        if labels[verb] in _NOT_CLAUSES and tree.child(verb, *SUBJECTS) is None:
+            continue
+        if clause := _clause(tree, verb, clauses):
+            clauses[verb] = clause
+    return list(clauses.values())
+
+
+def verb_group(tree: Tree, verb: int) -> list[int]:
+    return sorted([verb, *(c for c in tree.children[verb] if _joins_verb(tree, c))])
+
+
+def complements(tree: Tree, verb: int) -> list[int]:
+    children = tree.children[verb]
+    return [c for c in children if tree.labels[c] in _COMPLEMENTS and not _joins_verb(tree, c)]
+
+
+def antecedent(tree: Tree, node: int, verb: int) -> int:
+    """The noun that a relative pronoun stands for; any other node is itself."""
+    verb = tree.first_conjunct(verb)
+    is_relative = tree.lower[node] in RELATIVE_PRONOUNS and tree.labels[verb] == "relcl"
+    return tree.heads[verb] if is_relative else node
+
+
+def _joins_verb(tree: Tree, node: int) -> bool:
+    label = tree.labels[node]
+    return label in (*AUXILIARIES, "prt") or (label == "advmod" and tree.lower[node] in _MARKERS)
+
+
+def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
+    label, head = tree.labels[verb], tree.heads[verb]
+    group, rest = verb_group(tree, verb), complements(tree, verb)
+    has_auxiliary = tree.child(verb, "aux", "auxpass") is not None
+    bare = tree.tags[verb] in ("VBN", "VBG") and not has_auxiliary
+
+    if (subject := tree.child(verb, *SUBJECTS)) is not None:
+        kind: Kind = "main" if head == verb or label == "conj" else "subordinate"
+        noun = antecedent(tree, subject, verb)
+        return Clause("relative" if label == "relcl" else kind, noun, verb, group, rest, False)
+    if label == "conj" and (first := earlier.get(head)):
+        shares = not has_auxiliary and tree.tags[verb] == tree.tags[head]
+        if shares and tree.child(verb, "dobj") is not None:
+            shares = tree.child(head, "auxpass") is None and not first.lacks_be
+        if shares:
+            group = [t for t in first.verb_group if tree.labels[t] in AUXILIARIES] + group
+        return Clause("coordinate", first.subject, verb, group, rest, shares and first.lacks_be)
+    if label in ("acl", "relcl") and tree.tags[verb] != "VB":
+        lacks_be = not has_auxiliary and tree.child(verb, "dobj") is None
+        return Clause("participial", head, verb, group, rest, bare or lacks_be)
+    if label == "advcl" and bare and (subject := _subject_above(tree, verb)) is not None:
+        return Clause("adverbial", subject, verb, group, rest, True)
+    if tree.child(verb, "expl") is not None and (subject := tree.child(verb, "attr")) is not None:
+        return Clause("main", subject, verb, group, [c for c in rest if c != subject], False)
+    return None
+
+
+def _subject_above(tree: Tree, node: int) -> int | None:
+    for verb in tree.ancestors(node):
+        if (subject := tree.child(verb, *SUBJECTS)) is not None:
+            return antecedent(tree, subject, verb)
+    return None

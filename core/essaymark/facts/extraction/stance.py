@@ -1,0 +1,76 @@
+"""Whether the writer asserts a clause, or only asks, supposes or reports it."""
+
+from essaymark.facts.lists import WORDS
+from essaymark.facts.syntax.tree import SUBJECTS, Tree
+
+_UNREAL_AUXILIARIES = frozenset({"would", "'d", "might", "could"})
+
+
+def is_question(tree: Tree, sentence: range) -> bool:
+    """By its mark, or by an opening such as `Did Orwell` where the mark was forgotten."""
+    if "?" in tree.lower[sentence.start : sentence.stop][-3:]:
+        return True
+    first = sentence.start
+    return tree.lower[first] in ("did", "does", "is", "was", "were", "has", "had")
+
+
+def is_asserted(tree: Tree, node: int) -> bool:
+    """Negation and modality of the clause's own verb are not weighed: its predicate keeps them."""
+    for inner in (node, *tree.ancestors(node)):
+        label, outer = tree.labels[inner], tree.heads[inner]
+        if not tree.is_verb(inner):
+            continue
+        if tree.lower[inner] in WORDS["conditions"] or _is_condition(tree, inner):
+            return False
+        is_complement = label == "ccomp" or (label == "acl" and tree.child(inner, "mark"))
+        if is_complement and not _vouches(tree, outer, inner):
+            return False
+        if label == "relcl":
+            break
+    return not _is_attributed(tree, node)
+
+
+def is_denied(tree: Tree, noun: int) -> bool:
+    """As in `no novel`, `neither Keats` and `Orwell, not Huxley`."""
+    for member in {noun, tree.first_conjunct(noun)}:
+        for child in tree.children[member]:
+            if child < member and tree.lower[child] in WORDS["negations"]:
+                return True
+    return tree.lower[max(tree.base_phrase(noun).start - 1, 0)] in ("nor", "neither")
+
+
+def _is_condition(tree: Tree, verb: int) -> bool:
+    children = tree.children[verb]
+    if any(tree.lower[child] in WORDS["conditions"] for child in children):
+        return True
+    # `Had Orwell written ...`
+    return bool(children) and tree.lower[children[0]] == "had" and tree.labels[verb] == "advcl"
+
+
+def _vouches(tree: Tree, governor: int, clause: int) -> bool:
+    word = tree.lemmas[governor]
+    if word == "be" and (quality := tree.child(governor, "acomp", "attr")) is not None:
+        word = tree.lemmas[quality]
+    lower = [tree.lower[child] for child in tree.children[governor]]
+    if not WORDS["negations"].isdisjoint(lower) and word not in ("know", "forget", "realize"):
+        return False
+    if word in WORDS["factives"]:
+        return _UNREAL_AUXILIARIES.isdisjoint(lower) and word != "tell"
+    if word in WORDS["opinions"]:
+        speaker = tree.child(governor, *SUBJECTS)
+        is_past_view = word in ("think", "believe") and tree.tags[governor] not in ("VBP", "VBZ")
+        if speaker is None or is_past_view or tree.labels[speaker] == "nsubjpass":
+            return False
+        return tree.lower[speaker] in WORDS["speakers"]
+    # The parser hangs the first of two run-on sentences under the second.
+    return clause < governor and tree.child(clause, "mark") is None and word not in WORDS["hedges"]
+
+
+def _is_attributed(tree: Tree, verb: int) -> bool:
+    """As in `According to conspiracy theorists, ...`."""
+    for according in tree.children[verb]:
+        if tree.lower[according] == "according":
+            to = tree.child(according, "prep")
+            source = None if to is None else tree.child(to, "pobj")
+            return source is not None and tree.lower[source] not in WORDS["speakers"]
+    return False

@@ -1,0 +1,86 @@
+"""The names that a repository knows, kept so that aliases and misspellings are quick to find."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from essaymark.facts.repository.layout import term_key
+from essaymark.facts.repository.rows import ALIAS, Row
+from essaymark.facts.repository.terms import UNINDEXED, normalise
+
+NAMES_PER_BUCKET = 32
+MAX_NAME_WORDS = 8
+MIN_NAME_ROWS = 2
+DOMINANT_SHARE = 0.6
+"""`Newton` means Isaac Newton if he has this share of the rows of everything called Newton."""
+SHORTEST_CORRECTED = 5
+LONG_NAME = 10
+"""A name this long may have two wrong letters; so may one whose letters are only out of order."""
+
+_SILENT = re.compile(r"[aeiouyh _]|(.)(?=\1)")
+_NUMERAL = re.compile(r"\b(?:\d+|[ivx]+)\b")
+
+
+class KnownName(NamedTuple):
+    key: str
+    """A way to write it, normalised."""
+    name: str
+    weight: int
+
+
+def name_key(text: str) -> str:
+    return " ".join(word for word in normalise(text) if word not in UNINDEXED)
+
+
+def bucket_of(key: str, buckets: int) -> int:
+    """By the first letter and the next two consonants, which a misspelling seldom changes."""
+    return term_key(_skeleton(key)[:3]) % buckets
+
+
+def names_of_subject(rows: Sequence[Row]) -> Iterator[KnownName]:
+    """The ways to write the subject of these rows, if it is a name."""
+    name = rows[0].subject
+    words = name.split()
+    is_name = words[0][0].isupper() and not words[-1].islower() and len(words) <= MAX_NAME_WORDS
+    if len(rows) < MIN_NAME_ROWS or not is_name:
+        return
+    forms = [name_key(form) for form in (name, *(r.value for r in rows if r.predicate == ALIAS))]
+    keys = set(forms)
+    if any(row.predicate.startswith(("was born", "died")) for row in rows):
+        for parts in (form.removesuffix(" jr").split() for form in forms):
+            if len(parts) > 1 and not _NUMERAL.fullmatch(parts[-1]):
+                keys |= {parts[-1], f"{parts[0]} {parts[-1]}", " ".join(parts)}
+        keys.add(forms[0].partition(" ")[0])
+    yield from (KnownName(key, name, len(rows)) for key in sorted(keys) if key)
+
+
+def dominant(key: str, bucket: Sequence[KnownName]) -> str | None:
+    weights: Counter[str] = Counter()
+    for known in bucket:
+        if known.key == key:
+            weights[known.name] += known.weight
+    for name, weight in weights.most_common(1):
+        if weight >= DOMINANT_SHARE * weights.total():
+            return name
+    return None
+
+
+def corrected(key: str, bucket: Sequence[KnownName]) -> str | None:
+    """The key of the known name that this is a light misspelling of."""
+    if len(key) < SHORTEST_CORRECTED:
+        return None
+    keys = [known.key for known in bucket]
+    near = process.extract(key, keys, scorer=OSA.distance, score_cutoff=2, limit=None)
+    for other, distance, _ in sorted(near, key=lambda hit: (hit[1], -bucket[hit[2]].weight)):
+        is_light = distance == 1 or len(key) >= LONG_NAME or sorted(key) == sorted(other)
+        if is_light and _NUMERAL.findall(key) == _NUMERAL.findall(other):
+            return other
+    return None
+
+
+def _skeleton(key: str) -> str:
+    return key[:1] + _SILENT.sub("", key[1:])

@@ -1,0 +1,48 @@
+"""The extractions file.
+
+MAGIC
+blocks        zstd frames: first the rows, sorted, BLOCK_ROWS to a frame; then buckets of names
+block_starts  uint64: where each frame starts, and where the last ends
+term_keys     uint32: the CRC-32 of each term, sorted
+term_starts   uint32: where each term's slots start, and where the last end
+slots         uint32: twice a row's number, plus 1 if the term is in its value, not its subject
+summary       JSON
+its length    uint32
+"""
+
+import zlib
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+EXTRACTIONS_FILE = "extractions.bin"
+MAGIC = b"essaymark facts\n"
+FORMAT = 1
+BLOCK_ROWS = 32
+
+Count = Annotated[int, Meta(ge=0, lt=2**48)]
+
+
+class Format(Struct, frozen=True):
+    format: int
+
+
+class Summary(Format, frozen=True):
+    version: str
+    """A hash of the rows, so the same whichever file or database holds them."""
+    rows: Count
+    buckets: Count
+    terms: Count
+    slots: Count
+    blocks_end: Count
+    checksum: int
+    """The CRC-32 of all that comes before the summary."""
+
+    @property
+    def row_blocks(self) -> int:
+        return -(-self.rows // BLOCK_ROWS)
+
+
+def term_key(term: str) -> int:
+    """Two terms may share a key, which is harmless: a row's own words decide whether it matches."""
+    return zlib.crc32(term.encode())

@@ -1,0 +1,63 @@
+"""A stored triple, and how equal triples are added up."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+MAX_FIELD_CHARACTERS = 200
+
+ALIAS = "is also called"
+"""The predicate that joins an article's title to another name for its subject."""
+
+# With no tab, line break or backslash, a row is also a line of Postgres's COPY format.
+_BLANKED = dict.fromkeys([*range(32), 127, ord("\\"), *range(0xD800, 0xE000)], " ")
+
+
+class Row(NamedTuple):
+    subject: str
+    predicate: str
+    value: str
+    times: int
+    """How often it was extracted."""
+    source: str
+    """The title of one text that says it."""
+
+    @classmethod
+    def parse(cls, line: str) -> "Row":
+        subject, predicate, value, times, source = line.split("\t")
+        return cls(subject, predicate, value, int(times), source)
+
+    @property
+    def line(self) -> str:
+        return "\t".join((self.subject, self.predicate, self.value, str(self.times), self.source))
+
+    @property
+    def is_from_own_article(self) -> bool:
+        return self.source.partition(" (")[0].lower() == self.subject.lower()
+
+
+def clean_row(subject: str, predicate: str, value: str, times: int, source: str) -> Row | None:
+    """None if a part of the triple is empty or too long."""
+    subject, predicate, value, source = (
+        " ".join((field if field.isprintable() and "\\" not in field else _blank(field)).split())
+        for field in (subject, predicate, value, source)
+    )
+    if not all(0 < len(field) <= MAX_FIELD_CHARACTERS for field in (subject, predicate, value)):
+        return None
+    return Row(subject, predicate, value, times, source[:MAX_FIELD_CHARACTERS])
+
+
+def added_up(rows: Iterable[Row]) -> Iterator[Row]:
+    """One row for each run of equal triples. The outcome does not depend on how rows were split."""
+    for _, run in groupby(rows, key=lambda row: row[:3]):
+        first, *rest = run
+        if rest:
+            best = min(
+                first, *rest, key=lambda r: (not r.is_from_own_article, not r.source, r.source)
+            )
+            first = best._replace(times=first.times + sum(row.times for row in rest))
+        yield first
+
+
+def _blank(field: str) -> str:
+    return field.translate(_BLANKED)

@@ -1,0 +1,150 @@
+"""Where names and dates begin and end.
+
+The recogniser finds most people and places but few titles (the paper's Table 2), and cuts those
+short. So a name is a run of capitalised words, and the recogniser mainly says what kind it is.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from essaymark.analysis import Analysis
+from essaymark.facts.lists import WORDS
+from essaymark.lexicon import STOP_WORDS, is_name, is_spelt_right
+
+DATE = "DATE"
+UNRECOGNISED = "UNRECOGNISED"
+PLACES = frozenset({"GPE", "LOC"})
+NUMERIC = frozenset({DATE, "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"})
+MAX_NAME_TOKENS = 10
+
+_YEAR = re.compile(r"(?:1\d|20)\d\d'?s?")
+_LINKS, _MONTHS = WORDS["name_links"], WORDS["months"]
+_TITLE_LINKS = _LINKS | {"the", "a", "and", "in", "on", "to", "for", "with", "'s", "-", "an"}
+
+
+class Name(NamedTuple):
+    start: int
+    stop: int
+    kind: str
+    """The recogniser's label, DATE, or UNRECOGNISED for capitals that it passed over."""
+
+
+def find_names(analysis: Analysis) -> list[Name]:
+    """Names and dates, in order. A mask such as `@PERSON1` is never part of one."""
+    kinds = {
+        token: entity.label
+        for entity in analysis.entities
+        if entity.label not in NUMERIC
+        for token in range(entity.start, entity.stop)
+    }
+    return [name for run in analysis.sentences for name in _Finder(analysis, kinds, run).names()]
+
+
+class _Finder:
+    def __init__(self, analysis: Analysis, kinds: dict[int, str], sentence: range) -> None:
+        self.words, self.lower, self.tags = analysis.words, analysis.lower, analysis.tags
+        self.masks, self.kinds, self.sentence = analysis.masks, kinds, sentence
+
+    def names(self) -> Iterator[Name]:
+        words, kinds = self.words, self.kinds
+        stop = 0
+        for start in [t for t in self.sentence if words[t] < "a" or t in kinds or words[t] > "¿"]:
+            if start < stop:
+                continue
+            if (end := self._date_end(start)) > start:
+                yield Name(start, stop := end, DATE)
+            elif self._opens_name(start):
+                stop = self._quoted_title_end(start) or self._name_end(start)
+                if kind := self._kind(start, stop):
+                    yield Name(start, stop, kind)
+
+    def _word(self, token: int) -> str:
+        return self.lower[token] if token in self.sentence else ""
+
+    def _is_capitalised(self, token: int) -> bool:
+        if token not in self.sentence or token in self.masks:
+            return False
+        return self.words[token][0].isupper() or (token in self.kinds and self.tags[token] == "NNP")
+
+    def _date_end(self, start: int) -> int:
+        word = self._word
+        month = start + (len(word(start)) <= 2 and word(start).isdigit())
+        if word(month) in _MONTHS and self.tags[month] == "NNP":
+            stop = month + 1 + (word(month + 1)[:1].isdigit() and len(word(month + 1)) != 4)
+            year = stop + (word(stop) == ",")
+            stop = year + 1 if _YEAR.fullmatch(word(year)) else stop
+            return stop + (word(stop) in WORDS["eras"])
+        if word(start).isdigit() and word(start + 1) in WORDS["eras"]:
+            return start + 2
+        counts = start + 1 in self.sentence and self.tags[start + 1] == "NNS"
+        return start + bool(_YEAR.fullmatch(word(start)) and not counts)
+
+    def _opens_name(self, token: int) -> bool:
+        word = self.lower[token]
+        if not self._is_capitalised(token) or word == "i":
+            return False
+        if token > self.sentence.start and self.lower[token - 1] not in ('"', ":"):
+            return True
+        # The first word has its capital in any case.
+        if word in STOP_WORDS:
+            return self._word(token - 1) == '"' and self._is_capitalised(token + 1)
+        if self.tags[token] == "JJ":
+            return token in self.kinds
+        return token in self.kinds or self.tags[token].startswith("NNP") or is_name(word)
+
+    def _quoted_title_end(self, start: int) -> int:
+        if self._word(start - 1) != '"':
+            return 0
+        for token in range(start + 1, min(start + MAX_NAME_TOKENS + 1, self.sentence.stop)):
+            word = self.lower[token]
+            if word == '"' or (word in ",." and self._word(token + 1) == '"'):
+                return token if self._is_capitalised(token - 1) else 0
+            if word not in _TITLE_LINKS and not self._is_capitalised(token):
+                break
+        return 0
+
+    def _name_end(self, start: int) -> int:
+        stop = start + 1
+        while step := self._continuation(start, stop):
+            stop += step
+        return stop
+
+    def _continuation(self, start: int, token: int) -> int:
+        """How many more tokens, from this one, belong to the name."""
+        word, previous, following = self._word(token), self.lower[token - 1], self._word(token + 1)
+        if self._is_capitalised(token):
+            is_pronoun = word == "i" and previous != "war" and token not in self.kinds
+            return int(not is_pronoun and self._date_end(token) <= token + 1)
+        if word.isdigit():
+            counts = token + 1 in self.sentence and self.tags[token + 1] == "NNS"
+            return int(len(word) < 4 and not counts and following not in _MONTHS)
+        if word in ("in", "for") and previous in WORDS["prizes"] and following.isalpha():
+            return 2 * (following not in STOP_WORDS and following not in _MONTHS)
+        after = token + 1 + (following in ("the", "a") and word != "-")
+        if not self._is_capitalised(after) or self.lower[after] in _MONTHS:
+            return 0
+        inside_entity = token in self.kinds and self.kinds[token] not in PLACES
+        if word == "and":
+            joins = inside_entity or (self._is_ordinary(previous) and self._is_ordinary(following))
+            joins = joins and after == token + 1 and token - start <= 2
+        elif word in ("to", "in", "on", "for", "with"):
+            joins = inside_entity and self.kinds[token] in ("WORK_OF_ART", "LAW", "ORG")
+            joins = joins or (self._is_ordinary(previous) and self.words[start] in ("The", "A"))
+        else:
+            joins = word in _LINKS or word == "-" or (word in ("the", "a") and after == token + 1)
+        return after + 1 - token if joins and self.lower[after] != "i" else 0
+
+    @staticmethod
+    def _is_ordinary(word: str) -> bool:
+        return is_spelt_right(word) and not is_name(word)
+
+    def _kind(self, start: int, stop: int) -> str | None:
+        if stop - start > MAX_NAME_TOKENS or all(w in STOP_WORDS for w in self.lower[start:stop]):
+            return "GPE" if self.words[start:stop] == ("US",) else None
+        if self.masks and (start - 1 in self.masks or stop in self.masks):
+            return None
+        labels = [self.kinds[token] for token in range(start, stop) if token in self.kinds]
+        if not labels or (labels[-1] in PLACES and start not in self.kinds):
+            return UNRECOGNISED
+        return labels[-1]

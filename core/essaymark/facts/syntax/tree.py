@@ -1,0 +1,131 @@
+"""A text's dependency trees, with each name and each date folded into one node."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import groupby
+
+from essaymark.analysis import Analysis
+from essaymark.facts.syntax.names import DATE, Name, find_names
+
+NOUN_TAGS = frozenset({"NN", "NNS", "NNP", "NNPS"})
+SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "csubjpass"})
+PREPOSITIONS = frozenset({"prep", "agent", "dative"})
+PREMODIFIERS = frozenset({"compound", "amod", "nummod", "nmod", "det", "advmod", "predet"})
+
+
+class Tree:
+    """A node is a token's index. A name's node is the one of its tokens nearest the root."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.lower, self.lemmas, self.labels = analysis.lower, analysis.lemmas, analysis.labels
+        self.tags = list(analysis.tags)
+        self.heads = list(analysis.heads)
+        self.children = list(analysis.children)
+        self.names: dict[int, Name] = {}
+        for name in find_names(analysis):
+            self._fold(name)
+
+    def _fold(self, name: Name) -> None:
+        tokens = range(name.start, name.stop)
+        heads, children = self.heads, self.children
+        tops = [token for token in tokens if heads[token] not in tokens or heads[token] == token]
+        node = tops[0] if len(tops) == 1 else min(reversed(tops), key=self._depth)
+        self.names[node] = name
+        if self.tags[node] != "JJ" or len(tokens) > 1:
+            self.tags[node] = "NNP"
+        if len(tokens) == 1:
+            return
+        for top in tops:
+            if top != node:
+                children[heads[top]] = tuple(c for c in children[heads[top]] if c != top)
+        outside = sorted(c for token in tokens for c in children[token] if c not in tokens)
+        for token in tokens:
+            children[token] = ()
+            if token != node:
+                heads[token] = node
+        children[node] = tuple(outside)
+        for child in outside:
+            heads[child] = node
+
+    def _depth(self, node: int) -> int:
+        return sum(1 for _ in self.ancestors(node))
+
+    def paragraphs(self) -> Iterator[list[range]]:
+        """The sentences of each paragraph."""
+        starts = [paragraph.start for paragraph in self.analysis.paragraphs]
+        for _, sentences in groupby(self.analysis.sentences, lambda s: bisect(starts, s.start)):
+            yield list(sentences)
+
+    def ancestors(self, node: int) -> Iterator[int]:
+        while self.heads[node] != node:
+            node = self.heads[node]
+            yield node
+
+    def child(self, node: int, *labels: str) -> int | None:
+        for child in self.children[node]:
+            if self.labels[child] in labels:
+                return child
+        return None
+
+    def all_children(self, node: int, *labels: str) -> list[int]:
+        return [child for child in self.children[node] if self.labels[child] in labels]
+
+    def conjuncts(self, node: int) -> list[int]:
+        """The node, and those joined to it by `and`, `or` or the commas of a list."""
+        found = [node]
+        for member in found:
+            found += self.all_children(member, "conj")
+        return found
+
+    def first_conjunct(self, node: int) -> int:
+        while self.labels[node] == "conj":
+            node = self.heads[node]
+        return node
+
+    def is_noun(self, node: int) -> bool:
+        return self.tags[node] in NOUN_TAGS and node not in self.analysis.masks
+
+    def is_verb(self, node: int) -> bool:
+        return self.tags[node].startswith("VB")
+
+    def is_name(self, node: int) -> bool:
+        return node in self.names and self.names[node].kind != DATE
+
+    def is_date(self, node: int) -> bool:
+        return self.kind(node) == DATE or self.lower[node] == "century"
+
+    def kind(self, node: int) -> str | None:
+        return self.names[node].kind if node in self.names else None
+
+    def tokens(self, node: int) -> range:
+        name = self.names.get(node)
+        return range(name.start, name.stop) if name else range(node, node + 1)
+
+    def base_phrase(self, node: int) -> range:
+        """The node and the modifiers just before it, back to any possessor."""
+        own = self.tokens(node)
+        start = own.start
+        for child in reversed(self.children[node]):
+            if child >= start:
+                continue
+            if self.labels[child] not in PREMODIFIERS and self.lower[child] not in '"-,':
+                break
+            if self.labels[child] in PREMODIFIERS:
+                start = self._leftmost(child)
+        return range(start, own.stop)
+
+    def _leftmost(self, node: int) -> int:
+        while (before := self.children[node]) and before[0] < node:
+            if self.labels[before[0]] == "poss":
+                break
+            node = before[0]
+        return self.tokens(node).start
+
+    def text(self, tokens: range) -> str:
+        """The tokens spaced as they were written, without quotation marks."""
+        words, starts, ends = self.analysis.words, self.analysis.starts, self.analysis.ends
+        if len(tokens) == 1:
+            return words[tokens.start]
+        spaced = (words[t] if starts[t] == ends[t - 1] else " " + words[t] for t in tokens)
+        return " ".join("".join(spaced).replace('"', "").split())

@@ -1,0 +1,125 @@
+"""Extractions in Postgres: a row per triple, indexed by either argument."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    DateTime,
+    Identity,
+    Index,
+    Integer,
+    PrimaryKeyConstraint,
+    Table,
+    Text,
+    func,
+    select,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from essaymark.atomic import replacing
+from essaymark.errors import KnowledgeError
+from essaymark.facts import Extractions
+from essaymark.facts.repository.layout import BLOCK_ROWS, FORMAT
+from essaymark.facts.repository.merging import write_sorted
+from essaymark.facts.repository.rows import Row
+from essaymark.progress import Progress, silent
+from essaymark_store.database import driver
+from essaymark_store.tables import metadata
+
+BLOCKS_PER_REPORT = 256
+
+_COLUMNS = "subject, predicate, value, count, source"
+
+extraction_sets = Table(
+    "extraction_sets",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("id", Integer, Identity(), nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("loaded_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+# No foreign key, which would be checked for each of millions of rows; only `load` writes here.
+# The C collation sorts as Python does, so the primary key gives the rows in the file's order.
+extractions = Table(
+    "extractions",
+    metadata,
+    Column("set_id", Integer, nullable=False),
+    Column("subject", Text(collation="C"), nullable=False),
+    Column("predicate", Text(collation="C"), nullable=False),
+    Column("value", Text(collation="C"), nullable=False),
+    Column("count", BigInteger, nullable=False),
+    Column("source", Text, nullable=False),
+    PrimaryKeyConstraint("set_id", "subject", "predicate", "value"),
+    Index("extractions_by_value", "set_id", "value"),
+)
+
+
+class Loaded(msgspec.Struct, frozen=True):
+    version: str
+    size: int
+    loaded_at: datetime
+
+
+def load(connection: Connection, path: Path, progress: Progress = silent) -> str:
+    """Stores a pack's extractions unless their version is already there. The caller commits."""
+    file = Extractions.open(path)
+    added = insert(extraction_sets).values(version=file.version, size=len(file))
+    set_id = connection.scalar(added.on_conflict_do_nothing().returning(extraction_sets.c.id))
+    if set_id is None:
+        return file.version
+    file.verify()
+    statement = f"COPY extractions ({_COLUMNS}, set_id) FROM STDIN (ENCODING 'UTF8')"
+    with driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+        for number, block in enumerate(file.blocks()):
+            copy.write(block.replace(b"\n", b"\t%d\n" % set_id))
+            if number % BLOCKS_PER_REPORT == 0:
+                progress("Loading extractions", number * BLOCK_ROWS, len(file))
+    progress("Loading extractions", len(file), len(file))
+    return file.version
+
+
+def versions(connection: Connection) -> list[Loaded]:
+    """Oldest first."""
+    rows = connection.execute(select(extraction_sets).order_by(extraction_sets.c.id))
+    return [msgspec.convert(row, Loaded, from_attributes=True) for row in rows]
+
+
+def local_copy(connection: Connection, version: str, cache_dir: Path) -> Extractions:
+    """Maps this machine's copy, first making it from Postgres if it is missing or damaged."""
+    path = cache_dir / f"extractions-{FORMAT}" / version
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        with suppress(KnowledgeError):
+            (copy := Extractions.open(path)).verify()
+            return copy
+        with replacing(path) as temporary:
+            if write_sorted(_rows(connection, version), temporary) != version:
+                raise KnowledgeError(
+                    f"The rows of extractions {version} have been changed in the database. "
+                    "Restore it from a backup."
+                )
+        return Extractions.open(path)
+
+
+def _rows(connection: Connection, version: str) -> Iterator[Row]:
+    set_id = connection.scalar(select(extraction_sets.c.id).filter_by(version=version))
+    if set_id is None:
+        raise KnowledgeError(
+            f"Extractions {version} are not in the database. Load the pack that holds them with "
+            "`essaymark knowledge load`."
+        )
+    rows = f"SELECT {_COLUMNS} FROM extractions WHERE set_id = %s ORDER BY 1, 2, 3"
+    with (
+        driver(connection).cursor() as cursor,
+        cursor.copy(f"COPY ({rows}) TO STDOUT (ENCODING 'UTF8')", [set_id]) as copy,
+    ):
+        for line in copy:
+            yield Row.parse(str(line[:-1], "utf-8"))
