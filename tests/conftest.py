@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from benchmarks.data import SETTING
 
-pytest_plugins = ["tests.servers", "tests.browser"]
+pytest_plugins = ["tests.servers", "tests.browser", "tests.service"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -22,9 +22,9 @@ def shared():
 
 @pytest.fixture(scope="session")
 def analyser():
-    from essaymark.analysis.analyser import Analyser
+    from essaymark.analysis.analyser import shared_analyser
 
-    return Analyser()
+    return shared_analyser()
 
 
 @pytest.fixture(scope="session")

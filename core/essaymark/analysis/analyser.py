@@ -1,6 +1,7 @@
 """Tags, parses and entities for a batch of texts. Each paragraph is one document to spaCy."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
@@ -111,6 +112,12 @@ class Analyser:
             tag_margins=best - runner_up,
             sentence_vectors=sums / np.array([len(s) for s in sentences], np.float32)[:, None],
         )
+
+
+@cache
+def shared_analyser() -> Analyser:
+    """The one analyser that a process needs."""
+    return Analyser()
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
