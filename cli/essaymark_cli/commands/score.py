@@ -1,0 +1,110 @@
+"""`essaymark score`: the service's scoring, with no servers."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from essaymark_cli.console import json_option, progress_bars, say
+from essaymark_cli.options import essay_file, results_file
+from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts_option
+
+if TYPE_CHECKING:
+    from essaymark.files import EssayFile, EssayRow, Reading, Rejection
+    from essaymark.results import Result
+    from essaymark.scorer import Scorer
+    from essaymark_cli.outcomes import Record
+
+
+@click.command()
+@click.option(
+    "--model",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="A model made by `train`.  [default: the starter]",
+)
+@prompts_option
+@knowledge_option
+@jobs_option
+@results_file
+@click.option(
+    "--pages",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also write a standalone HTML page for each essay.",
+)
+@json_option
+@essay_file
+def score(
+    file: Path,
+    reading: "Reading",
+    model: Path | None,
+    prompts: Path | None,
+    knowledge: Path | None,
+    jobs: int,
+    out: Path | None,
+    pages: Path | None,
+    as_json: bool,
+) -> None:
+    """Score a file of essays here, with no servers.
+
+    The results are the same as those of `submit`.
+
+    \b
+    Example:
+      essaymark score examples/essays.csv --out scores.csv --pages pages
+    """
+    from essaymark import files
+    from essaymark.scorer import Scorer
+    from essaymark_cli.outcomes import deliver
+
+    with files.open_source(file) as source:
+        essays = files.read_essays(source, reading)
+        scorer = Scorer(model, knowledge, prompts)
+        if pages:
+            pages.mkdir(parents=True, exist_ok=True)
+        with progress_bars() as progress:
+
+            def records() -> "Iterator[Record]":
+                for done, record in enumerate(_scored(essays, scorer, jobs, pages), 1):
+                    progress("Scoring essays", done, None)
+                    yield record
+
+            deliver(records(), out, as_json)
+    if pages:
+        say(f"Wrote the essays' pages in {pages}")
+
+
+def _scored(
+    essays: "EssayFile", scorer: "Scorer", jobs: int, pages: Path | None
+) -> "Iterator[Record]":
+    from essaymark import files
+    from essaymark.parallel import map_batches
+
+    def work(rows: "list[EssayRow | Rejection]") -> "list[Result]":
+        accepted = [row.essay for row in rows if isinstance(row, files.EssayRow)]
+        results = iter(scorer.score(accepted))
+        return [
+            finish(row, next(results)) if isinstance(row, files.EssayRow) else row.result()
+            for row in rows
+        ]
+
+    def finish(row: "EssayRow", result: "Result") -> "Result":
+        if result.status == "rejected":
+            essay, reason = row.essay, result.reason or ""
+            return files.Rejection(row.row, reason, essay.essay_id, essay.prompt_id, {}).result()
+        if pages:
+            _write_page(pages, scorer, result, row.essay.text)
+        return result
+
+    for row, result in map_batches(work, files.reject_reused_ids(essays), jobs):
+        yield result, row.columns
+
+
+def _write_page(folder: Path, scorer: "Scorer", result: "Result", text: str) -> None:
+    from essaymark import reports
+
+    training, prompt = scorer.model.summary(result.prompt_id), scorer.prompt(result.prompt_id)
+    page = reports.essay_page(result, text, training, prompt)
+    (folder / reports.page_name(result.essay_id)).write_text(page, encoding="utf-8")

@@ -1,0 +1,172 @@
+"""`essaymark train`: a model from rated essays, with its cross-validated report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from essaymark_cli.console import (
+    counted,
+    json_option,
+    print_json,
+    printable,
+    progress_bars,
+    say,
+    warn,
+)
+from essaymark_cli.options import essay_file
+from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts_option
+
+if TYPE_CHECKING:
+    from essaymark.files import Reading
+    from essaymark.training.recipe import Recipe
+
+CAUTIONS_SHOWN = 5
+
+
+@click.command()
+@click.option(
+    "--out",
+    metavar="MODEL",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write the model.",
+)
+@click.option("--score", metavar="COL", help="Column of human scores.  [default: score]")
+@click.option("--trait", "traits", metavar="COL", multiple=True, help="A trait to score as well.")
+@prompts_option
+@click.option("--min", "lowest", type=float, help="The lowest score, where no prompt states it.")
+@click.option("--max", "highest", type=float, help="The highest score.")
+@click.option("--step", type=float, help="The gap between scale points.  [default: 1]")
+@click.option("--generic", is_flag=True, help="One scorer for any prompt, not one for each.")
+@click.option("--transparent", is_flag=True, help="A linear model on named features alone.")
+@click.option(
+    "--without",
+    metavar="GROUP",
+    multiple=True,
+    help="Leave out a group, such as content, word_association or facts.",
+)
+@click.option(
+    "--calibrate",
+    metavar="MODEL",
+    type=click.Path(path_type=Path),
+    help="Move this generic model, or `starter`, onto these essays' scale.",
+)
+@click.option("--human2", metavar="COL", help="Column of a second rater's scores, for the report.")
+@click.option("--by", metavar="COL", multiple=True, help="Column of subgroups, for the report.")
+@click.option(
+    "--report",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for the report and out-of-fold predictions.  [default: MODEL-report]",
+)
+@click.option("--note", "notes", metavar="TEXT", multiple=True, help="A caveat for every result.")
+@click.option(
+    "--forget-prompts", is_flag=True, help="Keep the prompts out of a generic model's file."
+)
+@knowledge_option
+@jobs_option
+@json_option
+@essay_file
+def train(
+    file: Path,
+    reading: "Reading",
+    out: Path,
+    score: str | None,
+    traits: tuple[str, ...],
+    human2: str | None,
+    by: tuple[str, ...],
+    report: Path | None,
+    jobs: int,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Fit a model to rated essays, and report how it agrees with the raters.
+
+    FILE has a text and a score for each essay, and a prompt_id if there are several prompts.
+
+    \b
+    Example:
+      essaymark train rated.csv --prompts prompts.json --out placement.model
+    """
+    import msgspec
+
+    from essaymark import files
+    from essaymark.scoring.prompt_scorer import SCORE
+    from essaymark.training import report as reporting
+    from essaymark.training.ratings import Columns, read_rated
+    from essaymark.training.trainer import Trainer
+    from essaymark_cli.evaluation_summary import print_evaluation
+
+    recipe = _recipe(has_base_score=bool(reading.base_score), **choices)
+    report = report or out.with_name(f"{out.stem}-report")
+    files.check_output(report / reporting.PREDICTIONS_FILE)
+    files.check_output(out.with_name(f"{out.name}.csv"))
+    with files.open_source(file) as source:
+        rated = read_rated(files.read_essays(source, reading), Columns(score, traits, human2, by))
+    with progress_bars() as progress:
+        training = Trainer(recipe).train(rated, jobs, progress)
+    with files.open_output(out) as opened:
+        opened.write(training.model.to_bytes())
+
+    evaluations, cautions = reporting.evaluations(training), reporting.cautions(training, recipe)
+    title = f"Model {out.name}, cross-validated"
+    page = reporting.write_report(report, title, training, evaluations, cautions)
+    overall = evaluations.pop(SCORE)
+    if as_json:
+        details = {"traits": evaluations, "model": training.model.describe(), "cautions": cautions}
+        print_json(msgspec.structs.asdict(overall) | details | {"out": out, "report": page})
+    else:
+        print_evaluation(overall)
+        for trait, evaluation in evaluations.items():
+            agreement = "undefined" if evaluation.qwk is None else f"{evaluation.qwk:.3f}"
+            click.echo(
+                printable(f"Trait {trait}: QWK {agreement}, {counted(evaluation.n, 'essay')}")
+            )
+    for caution in cautions[:CAUTIONS_SHOWN]:
+        warn(caution)
+    if len(cautions) > CAUTIONS_SHOWN:
+        say(f"The report has {counted(len(cautions) - CAUTIONS_SHOWN, 'more warning')}.")
+    say(f"Wrote the model {out} (version {training.model.version})")
+    say(f"Wrote {page}, and the out-of-fold predictions in {report / reporting.PREDICTIONS_FILE}")
+
+
+def _recipe(
+    has_base_score: bool,
+    prompts: Path | None,
+    lowest: float | None,
+    highest: float | None,
+    step: float | None,
+    generic: bool,
+    transparent: bool,
+    without: tuple[str, ...],
+    calibrate: Path | None,
+    notes: tuple[str, ...],
+    forget_prompts: bool,
+    knowledge: Path | None,
+) -> "Recipe":
+    from essaymark.prompts import Scale, read_prompts
+    from essaymark.scoring import Model
+    from essaymark.training.recipe import Recipe
+
+    if transparent and has_base_score:
+        raise click.UsageError("--base-score replaces the base that --transparent would fit.")
+    scale = None
+    if (lowest, highest, step) != (None, None, None):
+        if lowest is None or highest is None:
+            raise click.UsageError("A scale needs both --min and --max.")
+        try:
+            scale = Scale(lowest, highest, 1 if step is None else step)
+        except ValueError as error:
+            raise click.UsageError(f"Check --min, --max and --step: {error}.") from error
+    return Recipe(
+        kind="transparent" if transparent else "base_score" if has_base_score else "default",
+        generic=generic,
+        without=frozenset(without),
+        prompts=read_prompts(prompts) if prompts else {},
+        keep_prompts=not forget_prompts,
+        scale=scale,
+        notes=notes,
+        pack=str(knowledge.resolve()) if knowledge else None,
+        calibrate=Model.read(calibrate) if calibrate else None,
+    )

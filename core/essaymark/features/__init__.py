@@ -1,0 +1,1 @@
+"""Writing features in e-rater's groups, measured on one analysed essay."""

@@ -1,0 +1,155 @@
+"""Text in, results out. The service's workers and `essaymark score` both call this."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from essaymark import __version__
+from essaymark.advisories import judge
+from essaymark.analysis import Analysis
+from essaymark.errors import KnowledgeError, ModelError
+from essaymark.essays import Essay, rejection_reason
+from essaymark.knowledge import Knowledge, open_pack
+from essaymark.prompts import Prompt, read_prompts
+from essaymark.results import Result, Status, Versions
+from essaymark.scoring import Model
+from essaymark.scoring.groups import BETTER, FACTS, WORD_ASSOCIATION
+from essaymark.scoring.measurer import Measurer, analyse, engine_features, with_analyses
+from essaymark.scoring.probes import check_probes
+from essaymark.scoring.prompt_scorer import SCORE
+
+ESSAYS_ANALYSED_TOGETHER = 64
+FEATURE_DECIMALS = 3
+
+_OTHER_KNOWLEDGE_NOTES = {
+    WORD_ASSOCIATION: "Scored without word association: these are not the model's pair counts.",
+    FACTS: "Scored without the fact counts: these are not the model's extractions.",
+}
+
+
+class Scorer:
+    """Scores essays in this process. Not to be shared between threads.
+
+    `model` is a model or its file; by default, the starter. `knowledge` is a pack; by default, the
+    one that the model was trained with. `prompts` adds to the prompts that the model keeps.
+    """
+
+    def __init__(
+        self,
+        model: Model | Path | str | None = None,
+        knowledge: Knowledge | Path | str | None = None,
+        prompts: Mapping[str, Prompt] | Path | str | None = None,
+    ) -> None:
+        self.model = model if isinstance(model, Model) else Model.read(model)
+        self.prompts = read_prompts(Path(prompts)) if isinstance(prompts, Path | str) else prompts
+        self.measurer = measurer = Measurer(_knowledge_for(self.model, knowledge))
+        self.versions = Versions(
+            self.model.version, measurer.pairs, measurer.extractions, __version__
+        )
+        self.usable_knowledge = self.model.usable_knowledge(measurer.pairs, measurer.extractions)
+        unused = sorted(self.model.knowledge_groups - self.usable_knowledge)
+        self._notes = (*self.model.notes, *(_OTHER_KNOWLEDGE_NOTES[group] for group in unused))
+        features = engine_features()
+        check_probes(self.model, features, measurer.probes, self.usable_knowledge)
+        self._named = {name: index for index, (_, name) in enumerate(features) if name in BETTER}
+
+    def score(self, essays: Sequence[Essay | str]) -> list[Result]:
+        """A result for each essay, in order. A plain text gets its position, from 1, as its ID."""
+        if isinstance(essays, str):
+            raise TypeError("score takes a list of essays; put a single one in a list")
+        numbered = [Essay(str(n), e) if isinstance(e, str) else e for n, e in enumerate(essays, 1)]
+        return [
+            result
+            for start in range(0, len(numbered), ESSAYS_ANALYSED_TOGETHER)
+            for result in self._score_batch(numbered[start : start + ESSAYS_ANALYSED_TOGETHER])
+        ]
+
+    @staticmethod
+    def analyse(texts: Sequence[str]) -> list[Analysis]:
+        return analyse(texts)
+
+    def prompt(self, prompt_id: str | None) -> Prompt | None:
+        """The prompt that an essay with this ID is measured against."""
+        return self.model.prompt(prompt_id, self.prompts or {})
+
+    def score_analysed(self, essay: Essay, analysis: Analysis) -> Result:
+        scorer, prompt = self.model.scorer(essay.prompt_id), self.prompt(essay.prompt_id)
+        if (refusal := self.model.refusal(essay)) or scorer is None:
+            return self._unscored(essay, "rejected", refusal)
+        findings = self.measurer.measure(analysis, prompt, essay.base_score)
+        reason, advisories = judge(findings.screening, scorer.norms)
+        result = msgspec.structs.replace(
+            self._unscored(essay, "unscorable", reason),
+            needs_review=bool(reason or advisories),
+            advisories=tuple(advisories),
+            notes=self._notes,
+            words=len(analysis.word_indices),
+            profile=findings.profile,
+            facts=findings.facts,
+        )
+        if reason or findings.measurement is None:
+            return result
+
+        prediction = self.model.predict(findings.measurement, scorer, prompt, self.usable_knowledge)
+        values, own_scale = findings.measurement.values.tolist(), scorer.targets[SCORE].scale
+        stretched = f"The model's scale of {own_scale} was stretched onto the prompt's."
+        return msgspec.structs.replace(
+            result,
+            status="scored",
+            **msgspec.structs.asdict(prediction),
+            notes=self._notes if prediction.scale == own_scale else (*self._notes, stretched),
+            features={
+                name: round(values[index], FEATURE_DECIMALS)
+                for name, index in self._named.items()
+                if not math.isnan(values[index])
+            },
+            errors=findings.screening.errors,
+        )
+
+    def _score_batch(self, essays: list[Essay]) -> list[Result]:
+        refusals = [rejection_reason(essay) or self.model.refusal(essay) for essay in essays]
+        accepted = [essay for essay, refusal in zip(essays, refusals, strict=True) if not refusal]
+        results = iter(with_analyses(accepted, self.score_analysed))
+        return [
+            self._unscored(essay, "rejected", refusal)
+            if refusal
+            else next(results) or self._unscored(essay, "failed", "internal_error")
+            for essay, refusal in zip(essays, refusals, strict=True)
+        ]
+
+    def _unscored(self, essay: Essay, status: Status, reason: str | None) -> Result:
+        return Result(
+            essay_id=essay.essay_id,
+            prompt_id=essay.prompt_id,
+            status=status,
+            reason=reason,
+            needs_review=status == "failed",
+            versions=self.versions,
+        )
+
+
+def _knowledge_for(model: Model, given: Knowledge | Path | str | None) -> Knowledge:
+    if isinstance(given, Knowledge):
+        knowledge = given
+    elif given is None and model.pack:
+        knowledge = _recorded_pack(model)
+    else:
+        knowledge = open_pack(given)
+    # A model that was trained without the profile must not compute one either.
+    uses_profile = WORD_ASSOCIATION in model.knowledge_groups
+    return knowledge if uses_profile else Knowledge(None, knowledge.extractions)
+
+
+def _recorded_pack(model: Model) -> Knowledge:
+    remedy = "Name a pack with --knowledge; with any other, the model scores without that input."
+    try:
+        found = Measurer(open_pack(model.pack))
+    except KnowledgeError as error:
+        raise ModelError(
+            f"The model was trained with the pack {model.pack}, which is not there. {remedy}"
+        ) from error
+    if model.usable_knowledge(found.pairs, found.extractions) != model.knowledge_groups:
+        raise ModelError(f"The pack {model.pack} has changed since the model was trained. {remedy}")
+    return found.knowledge

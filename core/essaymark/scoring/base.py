@@ -1,0 +1,143 @@
+"""The base score: a sum of one term for each group of writing features.
+
+Scoring uses `einsum` and elementwise sums, never BLAS, whose rounding can depend on threads.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from essaymark.features.ngrams import Ngrams
+from essaymark.scoring.groups import BASE_SCORE, CONTENT
+from essaymark.scoring.measurement import Measurement
+
+Numbers = NDArray[np.float64]
+
+MAX_DEVIATIONS = 3.0
+"""A feature counts up to this far from the training mean, so that no extreme buys a score."""
+
+LENGTH_EXPONENT = 0.7
+"""An n-gram vector's length grows as this power of the essay's, up to the training essays' most."""
+
+
+class Scaling(Struct, frozen=True, eq=False):
+    """Makes each feature roughly symmetric, then puts it in standard deviations."""
+
+    powers: np.ndarray
+    means: np.ndarray
+    units: np.ndarray
+    """One over the standard deviation, or 0 for a feature that did not vary."""
+
+    def apply(self, values: np.ndarray) -> Numbers:
+        deviations = (powered(values, self.powers) - self.means) * self.units
+        return np.where(np.isnan(deviations), 0, deviations.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS))
+
+
+class Basis(Struct, frozen=True, eq=False):
+    """One group's features, followed by their Gaussian closeness to each landmark, if any."""
+
+    group: str
+    columns: np.ndarray
+    landmarks: np.ndarray
+    sharpness: float
+
+    def applies(self, values: np.ndarray) -> np.ndarray:
+        """False where nothing in the group could be measured, as with no prompt to compare with."""
+        return ~np.isnan(values[..., self.columns]).all(axis=-1)
+
+    def expand(self, deviations: Numbers) -> Numbers:
+        """Of one essay, or of a matrix with a row for each."""
+        own = deviations[..., self.columns]
+        distances = (
+            np.einsum("...f,...f->...", own, own)[..., None]
+            - 2 * np.einsum("...f,lf->...l", own, self.landmarks)
+            + np.einsum("lf,lf->l", self.landmarks, self.landmarks)
+        )
+        return np.concatenate([own, np.exp(-self.sharpness * distances)], axis=-1)
+
+
+class NgramScaling(Struct, frozen=True, eq=False):
+    """TF-IDF for one kind of n-gram."""
+
+    rarity: np.ndarray
+    """Per bucket; 0 where too few training essays had it, so that it reveals none of them."""
+    longest: float
+
+    def apply(self, ngrams: Ngrams) -> Numbers:
+        values = self.weighted(ngrams)
+        length = max(float(np.sqrt((values * values).sum())), 1.0)
+        return values * ((min(length, self.longest) / self.longest) ** LENGTH_EXPONENT / length)
+
+    def weighted(self, ngrams: Ngrams) -> Numbers:
+        return _DAMPED_COUNTS[ngrams.counts] * self.rarity[ngrams.buckets]
+
+
+class Inputs(Struct, frozen=True, eq=False):
+    """An essay as one prompt's scorer sees it; its score and its traits all start from this."""
+
+    expansions: dict[str, Numbers]
+    ngrams: list[tuple[np.ndarray, Numbers]]
+    base_score: float | None
+
+    @classmethod
+    def of(
+        cls,
+        measurement: Measurement,
+        scaling: Scaling,
+        bases: Sequence[Basis],
+        ngram_scalings: Sequence[NgramScaling],
+    ) -> "Inputs":
+        deviations = scaling.apply(measurement.values)
+        kinds = zip(measurement.ngrams, ngram_scalings, strict=False)
+        return cls(
+            {b.group: b.expand(deviations) for b in bases if b.applies(measurement.values)},
+            [(ngrams.buckets, kind.apply(ngrams)) for ngrams, kind in kinds],
+            measurement.base_score,
+        )
+
+
+class NgramWeights(Struct, frozen=True, eq=False):
+    steps: np.ndarray
+    """Per bucket, in one byte."""
+    step: float
+
+
+class Learned(Struct, frozen=True, eq=False, tag=True):
+    weights: dict[str, np.ndarray]
+    ngram_weights: tuple[NgramWeights, ...]
+    means: dict[str, float]
+    """Of each term over the training essays, so that a contribution of 0 is an average one."""
+
+    def terms(self, inputs: Inputs) -> dict[str, float]:
+        terms = {
+            group: float((inputs.expansions[group] * weights).sum())
+            for group, weights in self.weights.items()
+            if group in inputs.expansions
+        }
+        if self.ngram_weights:
+            terms[CONTENT] = sum(
+                float((values * kind.steps[buckets]).sum()) * kind.step
+                for kind, (buckets, values) in zip(self.ngram_weights, inputs.ngrams, strict=True)
+            )
+        return {group: term - self.means[group] for group, term in terms.items()}
+
+
+class Given(Struct, frozen=True, tag=True):
+    """Another engine's score in the base's place."""
+
+    mean: float
+    lowest: float
+    highest: float
+
+    def terms(self, inputs: Inputs) -> dict[str, float]:
+        score = self.mean if inputs.base_score is None else inputs.base_score
+        return {BASE_SCORE: min(max(score, self.lowest), self.highest) - self.mean}
+
+
+def powered(values: np.ndarray, powers: np.ndarray | float) -> Numbers:
+    return np.copysign(np.abs(values, dtype=np.float64) ** powers, values)
+
+
+_DAMPED_COUNTS = 1 + np.log(np.arange(256).clip(1))

@@ -1,0 +1,158 @@
+"""Learning each scorer's base, with every essay's out-of-fold terms."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from essaymark.errors import InputError
+from essaymark.features.ngrams import KINDS
+from essaymark.scoring.base import Given, Learned, NgramScaling, NgramWeights, Numbers, Scaling
+from essaymark.scoring.groups import BASE_SCORE, BETTER, CONTENT
+from essaymark.scoring.measurement import Feature
+from essaymark.training import ridge
+from essaymark.training.design import (
+    Block,
+    Design,
+    choose_powers,
+    fit_ngram_scaling,
+    fit_scaling,
+    kernel_block,
+    linear_block,
+    ngram_matrix,
+)
+from essaymark.training.examples import Lesson
+from essaymark.training.nonnegative import fit_nonnegative
+from essaymark.training.recipe import Recipe
+
+SAMPLE_ESSAYS = 3000
+"""Enough to choose powers and landmarks from."""
+LARGEST_BYTE = 127
+
+
+class FittedBase(NamedTuple):
+    base: Learned | Given
+    scores: Numbers
+    """Out of fold, for each essay that has a rating."""
+    terms: dict[str, Numbers]
+
+
+class BaseLearner:
+    """All prompts share one basis, so that each can start from what the others' raters value."""
+
+    def __init__(
+        self, lessons: Mapping[str, Lesson], features: Sequence[Feature], recipe: Recipe
+    ) -> None:
+        self._lessons, self._recipe = lessons, recipe
+        powers = choose_powers(_sampled([lesson.values for lesson in lessons.values()]))
+        self.scalings: dict[str, Scaling] = {
+            key: fit_scaling(lesson.values, powers) for key, lesson in lessons.items()
+        }
+        deviations = _sampled([self.scalings[key].apply(lessons[key].values) for key in lessons])
+        self.blocks = list(_blocks(features, recipe, deviations))
+        self._has_content = (
+            recipe.kind == "default" and not recipe.generic and CONTENT not in recipe.without
+        )
+        if not self.blocks and not self._has_content and recipe.kind != "base_score":
+            raise InputError("Every group of writing features is left out; keep at least one.")
+        self._designs = {
+            key: Design.of(self.blocks, lesson.values, self.scalings[key])
+            for key, lesson in lessons.items()
+        }
+        self._totals: dict[str, tuple[Numbers, Numbers]] = {}
+
+    def fit(self, key: str) -> tuple[tuple[NgramScaling, ...], dict[str, FittedBase]]:
+        """A base for the score and for each trait of one lesson."""
+        lesson = self._lessons[key]
+        if self._recipe.kind == "base_score":
+            return (), {target: _given(lesson, target) for target in lesson.targets}
+        kinds = [
+            [example.measurement.ngrams[kind] for example in lesson.examples]
+            for kind in range(len(KINDS) if self._has_content else 0)
+        ]
+        scalings = tuple(map(fit_ngram_scaling, kinds))
+        design = replace(self._designs[key], ngrams=tuple(map(ngram_matrix, kinds, scalings)))
+        return scalings, {target: self._learn(key, design, target) for target in lesson.targets}
+
+    def _learn(self, key: str, design: Design, target: str) -> FittedBase:
+        rows, ratings = _standardised(self._lessons[key], target)
+        design, folds = design.select(rows), self._lessons[key].folds_of(rows)
+        if self._recipe.kind == "transparent":
+            weights = fit_nonnegative(design, ratings, folds)
+        else:
+            weights = ridge.fit_ridge(design, ratings, folds, self._hint(key, target))
+
+        own_fold = np.arange(len(folds)), folds
+        terms, group_weights, means = {}, {}, {}
+        for basis, whitening in self.blocks:
+            group, span = basis.group, design.spans[basis.group]
+            terms[group] = (design.dense[:, span] @ weights.dense[span])[own_fold]
+            group_weights[group] = whitening @ weights.dense[span, -1]
+            means[group] = float(design.centres[group] @ group_weights[group])
+        scores = weights.intercepts[folds] + sum(terms.values())
+        if design.ngrams:
+            kinds = zip(design.ngrams, weights.ngrams, strict=True)
+            content = np.sum([matrix @ own.astype(np.float32) for matrix, own in kinds], axis=0)
+            scores += content[own_fold]
+            terms[CONTENT] = (content - content.mean(axis=0))[own_fold]
+            means[CONTENT] = float(content[:, -1].mean())
+        ngram_weights = tuple(_in_bytes(own[:, -1]) for own in weights.ngrams)
+        return FittedBase(Learned(group_weights, ngram_weights, means), scores, terms)
+
+    def _hint(self, key: str, target: str) -> Numbers:
+        """The dense weights that suit the other prompts. No rating of this one touches them."""
+        design = self._designs[key]
+        taught = [other for other, lesson in self._lessons.items() if target in lesson.targets]
+        if taught == [key]:
+            return np.zeros(design.dense.shape[1])
+        if target not in self._totals:
+            products, pulls = self._moments(taught[0], target)
+            for other in taught[1:]:
+                more_products, more_pulls = self._moments(other, target)
+                products, pulls = products + more_products, pulls + more_pulls
+            self._totals[target] = products, pulls
+        (products, pulls), own = self._totals[target], self._moments(key, target)
+        prior = ridge.prior_variances(design)
+        penalties = np.diag(prior.noise / ridge.column_variances(design, prior))
+        return np.linalg.solve(products - own[0] + penalties, pulls - own[1])
+
+    def _moments(self, key: str, target: str) -> tuple[Numbers, Numbers]:
+        rows, ratings = _standardised(self._lessons[key], target)
+        columns = self._designs[key].dense[rows]
+        return ridge.gram(columns), ratings @ columns
+
+
+def _blocks(features: Sequence[Feature], recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
+    groups = dict.fromkeys(group for group, _ in features if group not in recipe.without)
+    for group in groups if recipe.kind != "base_score" else ():
+        columns = [column for column, feature in enumerate(features) if feature.group == group]
+        if recipe.kind == "transparent":
+            named = [column for column in columns if features[column].name in BETTER]
+            yield linear_block(group, named, [BETTER[features[column].name] for column in named])
+        elif deviations[:, columns].any():
+            yield kernel_block(group, columns, deviations)
+
+
+def _given(lesson: Lesson, target: str) -> FittedBase:
+    scores = np.array([example.measurement.base_score for example in lesson.examples], float)
+    scores = scores[np.isfinite(lesson.ratings(target))]
+    mean, reach = float(scores.mean()), float(np.ptp(scores))
+    given = Given(mean, float(scores.min()) - reach, float(scores.max()) + reach)
+    return FittedBase(given, scores - mean, {BASE_SCORE: scores - mean})
+
+
+def _standardised(lesson: Lesson, target: str) -> tuple[np.ndarray, Numbers]:
+    """The rows that have a rating, and those ratings in standard deviations."""
+    ratings = lesson.ratings(target)
+    rows = np.flatnonzero(np.isfinite(ratings))
+    return rows, (ratings[rows] - ratings[rows].mean()) / (ratings[rows].std() or 1)
+
+
+def _sampled(matrices: Sequence[np.ndarray]) -> np.ndarray:
+    return np.random.default_rng(0).permutation(np.concatenate(matrices))[:SAMPLE_ESSAYS]
+
+
+def _in_bytes(weights: Numbers) -> NgramWeights:
+    step = float(np.abs(weights).max()) / LARGEST_BYTE or 1.0
+    return NgramWeights(np.round(weights / step).astype(np.int8), step)

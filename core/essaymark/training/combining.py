@@ -1,0 +1,134 @@
+"""Fitting the regression that adds the profile and the facts to out-of-fold base scores."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from essaymark.association import BIN_EDGES, HAT, Band, choose_bands
+from essaymark.prompts import Scale
+from essaymark.scoring.base import Numbers
+from essaymark.scoring.groups import FACTS, WORD_ASSOCIATION
+from essaymark.scoring.intervals import Scatter, edges_of, position
+from essaymark.scoring.measurement import Measurement
+from essaymark.scoring.regression import Addition, Regression, band_percentages
+from essaymark.training.design import fit_scaling
+from essaymark.training.nonnegative import bounded_ridge
+from essaymark.training.ridge import Folds
+
+ADDITION_PENALTY = 200.0
+"""As if this many more essays had shown that the profile and the facts add nothing."""
+LARGEST_GAIN = 2.5
+"""A model that barely follows the raters is not stretched to their spread: it would be noise."""
+
+SCATTER_PENALTY = 2.0
+SCATTER_PARAMETERS = 5
+
+
+class Evidence(NamedTuple):
+    """A row for each rated essay."""
+
+    ratings: Numbers
+    base_scores: Numbers
+    bins: Numbers
+    """NaN for an essay without a profile."""
+    fact_counts: Numbers
+
+    @classmethod
+    def of(
+        cls, ratings: Numbers, base_scores: Numbers, essays: Sequence[Measurement]
+    ) -> "Evidence":
+        absent = np.full(len(BIN_EDGES), np.nan)
+        bins = np.array([absent if essay.bins is None else essay.bins for essay in essays], float)
+        return cls(ratings, base_scores, bins, np.array([e.fact_counts for e in essays], float))
+
+    def select(self, rows: NDArray[np.bool_]) -> "Evidence":
+        return Evidence(*(column[rows] for column in self))
+
+    def inputs(self, bands: Sequence[Band]) -> dict[str, Numbers]:
+        return {WORD_ASSOCIATION: band_percentages(bands, self.bins), FACTS: self.fact_counts}
+
+
+def fit_regressions(
+    evidence: Evidence, groups: Sequence[str], transparent: bool
+) -> tuple[Regression, ...]:
+    """One for every subset of the groups of knowledge, the fullest first."""
+    return tuple(
+        _fit(evidence, subset, transparent)
+        for size in range(len(groups), -1, -1)
+        for subset in combinations(groups, size)
+    )
+
+
+def cross_fit(
+    evidence: Evidence, folds: Folds, groups: Sequence[str], transparent: bool
+) -> tuple[Numbers, dict[str, Numbers]]:
+    """Each essay's raw score and added terms, by a regression that did not see its rating."""
+    scores, terms = np.zeros(len(folds)), {group: np.zeros(len(folds)) for group in groups}
+    for fold in np.unique(folds):
+        held = folds == fold
+        regression, own = _fit(evidence.select(~held), groups, transparent), evidence.select(held)
+        scores[held] = regression.intercept + regression.gain * regression.slope * own.base_scores
+        for group, addition in regression.additions.items():
+            terms[group][held] = regression.gain * addition.term(
+                own.inputs(regression.bands)[group]
+            )
+    return scores + sum(terms.values()), terms
+
+
+def matching(scores: Numbers, ratings: Numbers) -> tuple[float, float]:
+    """The gain and shift that give the scores the ratings' mean and standard deviation."""
+    gain = float(ratings.std() / scores.std()) if scores.std() > 1e-9 else 1.0
+    return gain, float(ratings.mean() - gain * scores.mean())
+
+
+def fit_scatter(raw_scores: Numbers, ratings: Numbers, scale: Scale) -> Scatter:
+    """By maximum likelihood, with each rating standing for the stretch that rounds to it."""
+    machine, human = np.asarray(position(raw_scores, scale)), np.asarray(position(ratings, scale))
+    edges = edges_of(scale)
+    above = np.searchsorted(edges, human)
+    error = max(float(np.sqrt(np.mean((human - machine) ** 2))), 1e-3)
+    start = np.array([0, 1, np.log(error / 2), 0, 0])
+
+    def scatter(x: Numbers) -> Scatter:
+        shift, slope, *log_width = x.tolist()
+        return Scatter((shift, slope), (log_width[0], log_width[1], log_width[2]))
+
+    def loss(x: Numbers) -> float:
+        below = scatter(x).share_below(edges[[above - 1, above]], machine)
+        penalty = SCATTER_PENALTY * ((x - start) ** 2).sum()
+        return float(penalty - np.log(below[1] - below[0] + 1e-9).sum()) / len(human)
+
+    best = minimize(loss, start, method="L-BFGS-B").x
+    # Parameters fitted to few essays fit those better than they will fit the next.
+    best[2] += np.log1p(SCATTER_PARAMETERS / len(human))
+    return scatter(best)
+
+
+def _fit(evidence: Evidence, groups: Collection[str], transparent: bool) -> Regression:
+    bands = _bands(evidence, transparent) if WORD_ASSOCIATION in groups else ()
+    inputs = {group: evidence.inputs(bands)[group] for group in groups}
+    scalings = {group: fit_scaling(values) for group, values in inputs.items()}
+    added = [scalings[group].apply(values) for group, values in inputs.items()]
+    columns = np.column_stack([evidence.base_scores, *added])
+    owners = np.array(["base", *(group for group in groups for _ in inputs[group].T)])
+    # Whether tight associations go with better essays depends on who writes; facts never harm.
+    lowest = np.where((owners == WORD_ASSOCIATION) & (not transparent), -np.inf, 0)
+    penalties = np.where(owners == "base", 1e-9, ADDITION_PENALTY)
+    weights = bounded_ridge(columns, evidence.ratings, penalties, lowest)
+
+    fitted = columns @ weights
+    gain = min(matching(fitted, evidence.ratings)[0], LARGEST_GAIN)
+    additions = {group: Addition(scalings[group], weights[owners == group]) for group in groups}
+    intercept = float(evidence.ratings.mean() - gain * fitted.mean())
+    return Regression(intercept, float(weights[0]), bands, additions, gain)
+
+
+def _bands(evidence: Evidence, transparent: bool) -> tuple[Band, ...]:
+    if transparent:
+        return (HAT,)
+    profiled = evidence.select(np.isfinite(evidence.bins[:, 0]))
+    return choose_bands(profiled.bins, profiled.ratings)
