@@ -55,10 +55,13 @@ class Band(Struct, frozen=True):
 HAT = Band.between("hat", 2.33, 3.67)
 """High associative tightness (section 4.4)."""
 
+MILD = Band.between("mild", 0.67, 1.5)
+"""Better essays had fewer of these pairs (section 4.2)."""
+
 BANDS = (
     Band.between("dissociated", -2, 0),  # 4.2: better essays tend to have more
     Band.between("weak", 0.5, 1.5),  # 3: about half of any text's pairs
-    Band.between("mild", 0.67, 1.5),  # 4.2: better essays have fewer
+    MILD,
     Band.between("right_tail", 2.17, BIN_EDGES[-1]),  # 3: where the normal curve stops fitting
     Band.between("highest", 4, BIN_EDGES[-1]),  # 4.2: set phrases and synonyms; no clear signal
 )

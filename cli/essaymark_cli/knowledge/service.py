@@ -1,0 +1,106 @@
+"""The `knowledge` commands that need the service's Postgres or Redis."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from essaymark_cli.console import json_option, progress_bars, say
+from essaymark_cli.knowledge.looking import print_versions
+
+_PACK = click.Path(exists=True, path_type=Path)
+
+
+@contextmanager
+def server_url(setting: Literal["database_url", "redis_url"]) -> Iterator[str]:
+    """The one server that a command needs: as configured, or else the local stack's."""
+    from essaymark.settings import read_settings
+    from essaymark_cli.connection import server_urls
+
+    if configured := getattr(read_settings(), setting):
+        yield configured
+        return
+    with server_urls() as (database_url, redis_url):
+        yield database_url if setting == "database_url" else redis_url
+
+
+@click.command()
+@click.argument("pack", type=_PACK)
+@json_option
+def load(pack: Path, as_json: bool) -> None:
+    """Store a pack in the service's database.
+
+    The service scores with the versions that a model was trained on, so load a pack before using
+    a model trained with `--knowledge PACK`. Earlier versions stay; loading one twice does nothing.
+
+    \b
+    Example:
+      essaymark knowledge load pack
+    """
+    from essaymark.knowledge.pack import FILES, pack_versions
+    from essaymark_store import extractions, pair_counts, schema
+    from essaymark_store.database import transaction
+
+    versions = pack_versions(pack)
+    kinds = {version.kind for version in versions}
+    with server_url("database_url") as database_url:
+        schema.migrate(database_url)
+        with transaction(database_url) as connection, progress_bars() as progress:
+            if "pairs" in kinds:
+                pair_counts.load(connection, pack / FILES["pairs"], progress)
+            if "facts" in kinds:
+                progress("Loading extractions", 0, None)
+                extractions.load(connection, pack / FILES["facts"])
+    say(f"Loaded {pack}.")
+    print_versions(versions, as_json)
+
+
+@click.command("list")
+@click.argument("pack", type=_PACK, required=False)
+@json_option
+def list_(pack: Path | None, as_json: bool) -> None:
+    """List the versions in the service's database, or in a pack.
+
+    \b
+    Example:
+      essaymark knowledge list
+    """
+    from essaymark.knowledge.pack import KnowledgeVersion, pack_versions
+
+    if pack:
+        print_versions(pack_versions(pack), as_json)
+        return
+
+    from essaymark_store import extractions, pair_counts
+    from essaymark_store.database import transaction
+
+    with server_url("database_url") as database_url, transaction(database_url) as connection:
+        pairs, facts = pair_counts.versions(connection), extractions.versions(connection)
+    versions = [KnowledgeVersion.of_pairs(loaded, loaded.loaded_at) for loaded in pairs]
+    versions += (KnowledgeVersion("facts", e.version, e.size, loaded_at=e.loaded_at) for e in facts)
+    print_versions(versions, as_json)
+
+
+@click.command()
+@click.option(
+    "--jobs", metavar="N", type=click.IntRange(min=1), help="Processes.  [default: one a core]"
+)
+def worker(jobs: int | None) -> None:
+    """Lend this machine to distributed builds, until stopped.
+
+    It needs the build's Redis (ESSAYMARK_REDIS_URL), and the pack's folder at the same path.
+
+    \b
+    Example:
+      essaymark knowledge worker --jobs 8
+    """
+    from essaymark.cores import available_cores
+    from essaymark_store import logs
+    from essaymark_worker.building import QUEUE, work
+
+    with server_url("redis_url") as redis_url:
+        say(f"Taking tasks from the {QUEUE} queue. Ctrl-C stops.")
+        logs.configure()
+        work(redis_url, jobs or available_cores())

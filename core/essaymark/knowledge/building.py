@@ -1,0 +1,111 @@
+"""Building a pack from a corpus, or extending one, in a way that survives being killed."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from essaymark import __version__
+from essaymark.atomic import replacing
+from essaymark.errors import InputError
+from essaymark.knowledge.corpus import corpus_files
+from essaymark.knowledge.fact_steps import build_extractions
+from essaymark.knowledge.pack import FILES, Kind, KnowledgeVersion, locked_pack
+from essaymark.knowledge.pair_steps import build_pairs
+from essaymark.knowledge.shards import MAX_PARAGRAPH_CHARACTERS, Sharded, write_shards
+from essaymark.knowledge.tasks import Job, Runner, shards_folder
+from essaymark.progress import Progress, silent
+
+WORK_PREFIX = ".build-"
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    """All that decides a build's outcome, besides the corpus."""
+
+    only: Kind | None = None
+    extend: str | None = None
+    """The pack to add to; None starts from nothing."""
+    max_words: int | None = None
+    vocabulary: frozenset[str] | None = None
+
+
+class Built(Struct, frozen=True):
+    corpus: Sharded
+    resumed: bool
+
+
+def build_pack(
+    corpus: Sequence[Path],
+    pack: Path,
+    recipe: Recipe,
+    runner: Runner,
+    task_memory: int,
+    progress: Progress = silent,
+) -> Built:
+    """The pack's files are replaced only when complete. Call again to resume after a failure."""
+    pack = pack.resolve()
+    made = {pack / name for name in FILES.values()}
+    files = [file for file in corpus_files(corpus) if file.resolve() not in made]
+    with locked_pack(pack):
+        work = pack / (WORK_PREFIX + _fingerprint(files, recipe))
+        resumed = work.exists()
+        for other in set(pack.glob(WORK_PREFIX + "*")) - {work}:
+            shutil.rmtree(other)
+        try:
+            sharded = write_shards(files, shards_folder(work), progress)
+            _require_text(sharded)
+            job = Job(work, sharded.shards, None, task_memory, runner, progress)
+            for kind in [recipe.only] if recipe.only else FILES:
+                _make(kind, recipe, job, pack)
+        except InputError:
+            shutil.rmtree(work)  # Once the corpus is mended it is another build.
+            raise
+        # Renamed first: a folder that was half removed must not look like a build to resume.
+        shutil.rmtree(work.rename(pack / (WORK_PREFIX + "finished")), ignore_errors=True)
+    return Built(sharded, resumed)
+
+
+def _make(kind: Kind, recipe: Recipe, whole: Job, pack: Path) -> None:
+    def version_in(folder: Path | str | None) -> str | None:
+        if folder is None or not Path(folder, FILES[kind]).exists():
+            return None
+        return KnowledgeVersion.of_file(kind, Path(folder, FILES[kind])).version
+
+    # The receipt is written before the file is, so a resumed `add` never adds the corpus twice.
+    receipt = whole.folder / f"{kind}.version"
+    if receipt.exists() and version_in(pack) == receipt.read_text():
+        return
+    earlier = version_in(recipe.extend)
+    base = Path(recipe.extend, FILES[kind]) if recipe.extend and earlier else None
+    job = replace(whole, folder=whole.folder / f"{kind}-{earlier or 'new'}", base=base)
+    job.folder.mkdir(exist_ok=True)
+    made = job.folder / FILES[kind]
+    with replacing(made) as temporary:
+        if kind == "pairs":
+            version = build_pairs(job, temporary, recipe.max_words, recipe.vocabulary)
+        else:
+            version = build_extractions(job, temporary)
+    with replacing(receipt) as temporary:
+        temporary.write_text(version)
+    made.replace(pack / FILES[kind])
+
+
+def _fingerprint(files: Sequence[Path], recipe: Recipe) -> str:
+    states = [(bytes(file.resolve()), file.stat().st_size, file.stat().st_mtime) for file in files]
+    described = msgspec.json.encode((__version__, states, recipe), order="deterministic")
+    return hashlib.sha256(described).hexdigest()[:16]
+
+
+def _require_text(sharded: Sharded) -> None:
+    if sharded.shards:
+        return
+    if sharded.paragraphs_left_out:
+        raise InputError(
+            f"Every paragraph of the corpus has over {MAX_PARAGRAPH_CHARACTERS:,} characters. "
+            "Put each paragraph on a line of its own."
+        )
+    raise InputError("The corpus holds no text.")

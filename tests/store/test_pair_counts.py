@@ -1,0 +1,65 @@
+import itertools
+
+import numpy as np
+import pytest
+from sqlalchemy import func, select, text
+
+from essaymark.association import PairCounts, read_summary
+from essaymark.errors import KnowledgeError
+from essaymark_store import pair_counts
+from essaymark_store.database import transaction
+from tests.packs import WORDS, brute_force, brute_force_pmi, pairs_file, random_paragraphs
+
+PARAGRAPHS = random_paragraphs(7, 800)
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return pairs_file(tmp_path_factory.mktemp("stored"), PARAGRAPHS)
+
+
+@pytest.fixture
+def connection(database_url):
+    with transaction(database_url) as connection:
+        yield connection
+
+
+def test_a_copy_from_postgres_is_the_packs_counts(connection, file, tmp_path, monkeypatch):
+    monkeypatch.setattr(pair_counts, "BLOCK_BYTES", 100)
+    version = pair_counts.load(connection, file)
+    copy = pair_counts.local_copy(connection, version, tmp_path)
+    assert copy.summary == read_summary(file)
+    expected = PairCounts.open(file).pmi_matrix(WORDS)
+    assert np.array_equal(copy.pmi_matrix(WORDS), expected, equal_nan=True)
+
+
+def test_sql_looks_up_any_pair(connection, file):
+    version = pair_counts.load(connection, file)
+    counts, pmi = brute_force(PARAGRAPHS), brute_force_pmi(PARAGRAPHS)
+    words = sorted([*WORDS[:12], *WORDS[12::12], "unknown"])
+    for x, y in itertools.combinations(words, 2):
+        query = select(func.pair_count(version, x, y), func.pair_pmi(version, y, x))
+        assert tuple(connection.execute(query).one()) == pytest.approx(
+            (counts[x, y], pmi.get((x, y)))
+        )
+    assert connection.scalar(select(func.pair_count(version, x, x))) == counts[x, x]
+
+
+def test_versions_are_kept_side_by_side_and_loaded_once(connection, file, tmp_path):
+    other = pairs_file(tmp_path, [["one", "two"]])
+    loaded = [pair_counts.load(connection, path) for path in (file, other, file)]
+    assert [each.version for each in pair_counts.versions(connection)] == loaded[:2]
+    rows = connection.scalar(text("SELECT count(*) FROM pair_rows"))
+    assert rows == read_summary(file).words + 2
+
+
+def test_counts_that_were_altered_in_the_database_are_refused(connection, file, tmp_path):
+    version = pair_counts.load(connection, file)
+    connection.execute(text("UPDATE pair_rows SET paragraphs = paragraphs + 1 WHERE rank = 3"))
+    with pytest.raises(KnowledgeError, match="damaged"):
+        pair_counts.local_copy(connection, version, tmp_path)
+
+
+def test_a_version_that_was_never_loaded_says_how_to_load_it(connection, tmp_path):
+    with pytest.raises(KnowledgeError, match="knowledge load"):
+        pair_counts.local_copy(connection, "0123456789abcdef", tmp_path)
