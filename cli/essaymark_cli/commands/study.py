@@ -1,0 +1,140 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from essaymark_cli.console import (
+    counted,
+    json_option,
+    print_json,
+    print_table,
+    progress_bars,
+    say,
+    warn,
+)
+from essaymark_cli.knowledge.looking import knowledge_option
+from essaymark_cli.options import essay_file
+
+if TYPE_CHECKING:
+    from essaymark.files import Reading
+    from essaymark.study.findings import Study
+
+_SHOWN_BANDS = ("dissociated", "mild")
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.option(
+    "--out",
+    metavar="DIR",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for the HTML report and its tables as CSV.",
+)
+@click.option("--score", metavar="COL", help="Column of human scores, if it has an unusual name.")
+@click.option(
+    "--compare",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Other texts to draw in Figure 1: an essay file or a folder. May be repeated.",
+)
+@click.option("--model", type=_FILE, help="The model for base scores.  [default: the starter]")
+@click.option("--prompts", type=_FILE, help="JSON file of prompts, for that model.")
+@knowledge_option
+@click.option(
+    "--jobs", metavar="N", type=click.IntRange(min=1), help="Processes.  [default: one a core]"
+)
+@json_option
+@essay_file
+def study(
+    file: Path,
+    reading: "Reading",
+    out: Path,
+    score: str | None,
+    compare: tuple[Path, ...],
+    model: Path | None,
+    prompts: Path | None,
+    pack: Path | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    """Repeat the two papers' analyses on your rated essays.
+
+    Shows how word association and the use of facts relate to the human scores, and whether HAT
+    improves a base score. That is another engine's score, from --base-score, or else a model's
+    without its word association term.
+
+    \b
+    Example:
+      essaymark study rated.csv --out study
+    """
+    from essaymark import files
+    from essaymark.cores import available_cores
+    from essaymark.errors import InputError
+    from essaymark.knowledge import open_pack
+    from essaymark.scorer import Scorer
+    from essaymark.study.findings import conduct_study
+    from essaymark.study.measuring import observe, profile_collection
+    from essaymark.study.report import describe_sources, write_study
+    from essaymark.training.ratings import Columns, read_rated
+
+    files.check_output(out / "essays.csv")
+    if file.exists() and file.resolve().parent == out.resolve():
+        raise click.UsageError(f"The report's tables could overwrite {file}; name another --out.")
+    with files.open_source(file) as source:
+        rated = read_rated(files.read_essays(source, reading), Columns(score))
+    if not rated.essays:
+        first = "".join(f" Row {row.row}: {row.reason}." for row in rated.left_out[:1])
+        raise InputError(f"{source.name} holds no essay with a score.{first}")
+    others = {str(path): _texts(path) for path in compare}
+    given = any(each.essay.base_score is not None for each in rated.essays)
+    base = None if given and not model else Scorer(model, prompts=prompts)
+    knowledge, jobs = open_pack(pack), jobs or available_cores()
+
+    with progress_bars() as progress:
+        observations = observe(rated.essays, knowledge, base, jobs, progress)
+        collections = {
+            name: profile_collection(name, texts, knowledge, jobs, progress)
+            for name, texts in others.items()
+        }
+    findings = conduct_study(observations, collections)
+    sources = describe_sources(knowledge, base)
+    report = write_study(out, findings, observations, rated.left_out, source.name, sources)
+
+    if as_json:
+        print_json(findings)
+    else:
+        _print_summary(findings)
+    for note in findings.notes:
+        say(note)
+    if rated.left_out:
+        warn(f"Left out {counted(len(rated.left_out), 'row')}; {out / 'left_out.csv'} says why.")
+    say(f"Wrote the report to {report}")
+
+
+def _texts(path: Path) -> list[str]:
+    from essaymark import files
+
+    with files.open_source(path) as source:
+        rows = files.read_essays(source)
+        return [row.essay.text for row in rows if isinstance(row, files.EssayRow)]
+
+
+def _print_summary(findings: "Study") -> None:
+    click.echo(f"Studied {counted(findings.essays, 'essay')}.")
+    if findings.correlations:
+        click.echo("\nCorrelations with the human score:")
+        print_table(
+            ["Prompt", "Essays", "HAT", "Dis-associated", "Mildly associated"],
+            [
+                [each.prompt_id, each.essays, each.hat, *map(each.bands.get, _SHOWN_BANDS)]
+                for each in findings.correlations
+            ],
+        )
+    if outcomes := findings.augmentation.outcomes:
+        click.echo("\nAdded to the base score, on prompts that the regression has not seen:")
+        print_table(
+            ["Feature", "Trials", "Base r", "With it", "Better in", "W", "p"],
+            [[o.feature, o.trials, o.base, o.augmented, o.improved, o.w, o.p] for o in outcomes],
+        )
