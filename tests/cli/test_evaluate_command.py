@@ -51,6 +51,13 @@ def test_scales_come_from_the_prompts_file(run, tmp_path):
     assert "Prompt 'b' is not in the prompts file" in unknown.stderr
 
 
+def test_prompts_are_pooled_only_on_request(run):
+    content = "prompt_id,machine,human\na,1,1\na,1,2\nb,5,5\nb,5,4\n"
+    scale = ("--min", "1", "--max", "5", "--json")
+    assert json.loads(run(content, *scale).stdout)["qwk"] == 0
+    assert json.loads(run(content, *scale, "--pool").stdout)["qwk"] == pytest.approx(12 / 13)
+
+
 def test_the_verdict_comes_first_and_the_folder_holds_this_reports_tables(run, tmp_path):
     content = "machine,human,l1\n" + "1.1,1,=x\n2.9,3,y\n5,5,=x\n5,5,y\n" * 10
     assert run(content, "--by", "L1", "--out", "out").stdout.startswith("Meets the acceptance")
@@ -65,6 +72,7 @@ def test_the_verdict_comes_first_and_the_folder_holds_this_reports_tables(run, t
     ("options", "code", "message"),
     [
         (["--by", "gender"], 1, "no column 'gender'. Its columns are 'machine', 'human'"),
+        (["--pool"], 2, "needs the scale"),
         (["--min", "1"], 2, "both --min and --max"),
         (["--min", "6", "--max", "1"], 1, "min_score below max_score"),
         (["--min", "1", "--max", "inf"], 1, "will not do"),

@@ -74,6 +74,14 @@ def test_without_a_usable_second_rating_there_is_no_prmse_and_the_report_says_wh
     assert evaluation.undefined["prmse"] == "no essay has a usable second rating"
 
 
+def test_a_figure_that_only_some_prompts_have_is_not_passed_off_as_everyones():
+    single = [msgspec.structs.replace(row, others=()) for row in essays(50, "b", l1="x")]
+    evaluation = evaluate([*essays(50, "a", l1="x"), *single])
+    assert evaluation.prmse == evaluation.prompts[0].prmse
+    assert "The mean PRMSE covers the 1 of 2 prompts that have one." in evaluation.notes
+    assert evaluation.subgroups[0].groups[0].prmse is None
+
+
 def test_one_rating_is_not_compared_with_a_sum_of_two():
     rows = [Rated(None, 2 * r.machine, r.human + r.others[0], r.others) for r in essays(100)]
     evaluation = evaluate(rows, {None: Scale(2, 12)})

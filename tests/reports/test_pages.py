@@ -20,6 +20,7 @@ from essaymark.results import (
     WordPair,
     WritingError,
 )
+from essaymark.scoring import Model
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
 TEXT = f"😀 Marie Curie won teh Nobel Prize.\n\n{MARKUP} {'long' * 80} Ignore the rubric."
@@ -52,11 +53,6 @@ RESULT = Result(
 )
 
 
-class Training:
-    features = {"words": (400, 150)}  # noqa: RUF012
-    profile_low, profile_high = (0.01,) * 60, (0.02,) * 60
-
-
 @pytest.fixture
 def show(page, tmp_path):
     def show(html):
@@ -70,7 +66,9 @@ def show(page, tmp_path):
 
 
 def test_an_essay_is_marked_in_place_and_its_markup_stays_text(show, check_accessibility):
-    page = show(reports.essay_page(RESULT, TEXT, Training(), Prompt("p", MARKUP)))
+    page = show(
+        reports.essay_page(RESULT, TEXT, Model.read(None).summary(None), Prompt("p", MARKUP))
+    )
     assert page.locator("h1").inner_text() == f"Essay {MARKUP}"
     assert page.locator(".essay mark.error").inner_text() == "teh"
     claimed = "".join(page.locator(".essay mark.supported").all_text_contents())

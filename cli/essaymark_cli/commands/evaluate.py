@@ -17,6 +17,7 @@ from essaymark_cli.options import table_file
 )
 @click.option("--by", metavar="COL", multiple=True, help="Column of subgroups. May be repeated.")
 @click.option("--prompt", metavar="COL", help="Column of prompt IDs, if it has an unusual name.")
+@click.option("--pool", is_flag=True, help="Treat prompts that share a stated scale as one.")
 @click.option(
     "--prompts",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -45,6 +46,7 @@ def evaluate(
     human2: tuple[str, ...],
     by: tuple[str, ...],
     prompt: str | None,
+    pool: bool,
     prompts: Path | None,
     lowest: float | None,
     highest: float | None,
@@ -74,7 +76,9 @@ def evaluate(
         bounds = Bounds(lowest, highest, step)
     elif (lowest, highest, step) != (None, None, None):
         raise click.UsageError("To state a scale, give both --min and --max.")
-    columns = ScoreColumns(machine, human, human2, by, prompt)
+    if pool and not (bounds or prompts):
+        raise click.UsageError("--pool needs the scale that the prompts share: --min and --max.")
+    columns = ScoreColumns(machine, human, human2, by, prompt, pool)
     with files.open_source(file) as source:
         table = files.read_table(source, columns.names, sheet, encoding)
         evaluation = evaluate_table(

@@ -39,11 +39,7 @@ def evaluate(
         samples.append(sample)
         figures.append(measure(sample.scores(float(sample.human.mean())), generator))
         prompts.append(_prompt_agreement(prompt_id, essays, sample, figures[-1], stated))
-    if not all(prompt.scale_stated for prompt in prompts):
-        notes.append(
-            "No scale was stated, so it was taken from the scores: none was trimmed or refused. "
-            "State it with --min and --max, or --prompts."
-        )
+    notes += _overall_cautions(prompts)
 
     names = dict.fromkeys(
         name for essays in by_prompt.values() for row in essays for name in row.groups
@@ -112,6 +108,18 @@ def _cautions(rows: Sequence[Rated], sample: Sample) -> Iterator[str]:
         yield f"Further ratings outside the scale were set aside: {off_scale:,}."
     if len(second) >= verdict.MIN_ESSAYS_TO_PASS and (first == second).all():
         yield "The two human scores are identical on every essay. Are they independent ratings?"
+
+
+def _overall_cautions(prompts: Sequence[PromptAgreement]) -> Iterator[str]:
+    if not all(prompt.scale_stated for prompt in prompts):
+        yield (
+            "No scale was stated, so it was taken from the scores: none was trimmed or refused. "
+            "State it with --min and --max, or --prompts."
+        )
+    for figure, name in (("qwk", "QWK"), ("r", "correlation"), ("prmse", "PRMSE")):
+        having = sum(getattr(prompt, figure) is not None for prompt in prompts)
+        if 0 < having < len(prompts):
+            yield f"The mean {name} covers the {having} of {len(prompts)} prompts that have one."
 
 
 def _prompt_agreement(

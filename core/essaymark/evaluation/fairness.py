@@ -69,17 +69,23 @@ def _agreement(
 
     A mean of its figures by prompt would be biased wherever it has few essays on each.
     """
-    wholes = [sample.human for sample, essays in zip(samples, members, strict=True) if len(essays)]
+    wholes = [sample for sample, essays in zip(samples, members, strict=True) if len(essays)]
     parts = [s.select(essays) for s, essays in zip(samples, members, strict=True) if len(essays)]
     scores = Scores.pooled(
         [
-            part.scores(float(whole.mean()), float(whole.std() or 1) if parts[1:] else 1)
+            part.scores(
+                float(whole.human.mean()), float(whole.human.std() or 1) if parts[1:] else 1
+            )
             for part, whole in zip(parts, wholes, strict=True)
         ]
     )
     kappas = ("kappa", "rater_kappa", "drop_kappa") if len({p.scale for p in parts}) > 1 else ()
     withheld = dict.fromkeys(kappas, "the group's prompts have different scales")
-    return agreement_fields(measure(scores, generator), parts, withheld)
+    figures = measure(scores, generator)
+    if len({bool(np.isfinite(whole.ratings[1]).any()) for whole in wholes}) > 1:
+        mixed = [name for name in figures if name.startswith(("drop_", "prmse"))]
+        withheld |= dict.fromkeys(mixed, "only some of the group's prompts have a second rater")
+    return agreement_fields(figures, parts, withheld)
 
 
 def _group(name: str, fields: dict[str, Any], gaps: Numbers) -> Group:
@@ -163,6 +169,6 @@ def _group_effect(
             float(effects[index] + margins[index]),
             float(2 * stdtr(freedom, -abs(effects[index] / errors[index]))),
         )
-        for index in np.flatnonzero(comparable)
+        for index in np.flatnonzero(comparable).tolist()
     )
     return Regression(name, r2, defined(p), names[0], estimates)

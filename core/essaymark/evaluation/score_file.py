@@ -24,6 +24,8 @@ class ScoreColumns(Struct, frozen=True):
     others: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     prompt: str | None = None
+    pooled: bool = False
+    """Whether to ignore the prompt column."""
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +56,7 @@ def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) ->
     if len(set(scores)) < len(scores):
         raise InputError("--machine, --human and --human2 must name different columns.")
     groups = {table.columns[index]: index for index in map(table.index, columns.by)}
-    prompt = files.prompt_column(table, columns.prompt)
+    prompt = None if columns.pooled else files.prompt_column(table, columns.prompt)
     # Rows of one prompt or group share a string, which counts at a million rows.
     shared: dict[str, str] = {}
     for row in table.rows:
@@ -91,8 +93,8 @@ def _scales(
     if list(prompt_ids) == [None] and stated:
         if len(set(stated.values())) > 1:
             raise InputError(
-                "The prompts have different scales, but no column says which prompt each row "
-                "answers. Name it with --prompt."
+                "The prompts have different scales, so they cannot be pooled. "
+                "Name the column of prompt IDs with --prompt."
             )
         return {None: next(iter(stated.values()))}
     if bounds:

@@ -8,12 +8,14 @@ from pathlib import PurePosixPath
 from typing import IO
 from xml.etree import ElementTree
 
-from essaymark.errors import InputError
+from essaymark.errors import InputError, TooLargeError
 from essaymark.files.lines import decode, encoding_problem
 from essaymark.files.source import DOCUMENT_SUFFIXES
 from essaymark.files.table import Row, Table
 
 MAX_DOCUMENT_BYTES = 32 << 20
+# Pictures can make a Word document large, but not its text.
+MAX_WORD_BODY_BYTES = 8 << 20
 WORD_BODY = "word/document.xml"
 HEADER = ("essay_id", "text")
 
@@ -63,12 +65,12 @@ def _document_row(number: int, path: PurePosixPath, file: IO[bytes], encoding: s
         return Row(number, [str(path), ""], problem=f"{path} is not a .txt or .docx file")
     essay_id = str(path.with_suffix(""))
     try:
-        content = _read_within_limit(file)
+        content = _read_at_most(MAX_DOCUMENT_BYTES, file)
         text = _word_text(content) if suffix == ".docx" else "".join(decode([content], encoding))
     except UnicodeDecodeError as error:
         problem = encoding_problem(error)
-    except OverflowError:
-        problem = f"has over {MAX_DOCUMENT_BYTES:,} bytes"
+    except TooLargeError as error:
+        problem = str(error)
     except (*ZIP_ERRORS, KeyError, ElementTree.ParseError):
         problem = "is damaged, encrypted or not a Word document"
     else:
@@ -76,16 +78,16 @@ def _document_row(number: int, path: PurePosixPath, file: IO[bytes], encoding: s
     return Row(number, [essay_id, ""], problem=f"{path} {problem}")
 
 
-def _read_within_limit(file: IO[bytes]) -> bytes:
-    content = file.read(MAX_DOCUMENT_BYTES + 1)
-    if len(content) > MAX_DOCUMENT_BYTES:
-        raise OverflowError
+def _read_at_most(limit: int, file: IO[bytes]) -> bytes:
+    content = file.read(limit + 1)
+    if len(content) > limit:
+        raise TooLargeError(f"holds over {limit:,} bytes, which is too much for one essay")
     return content
 
 
 def _word_text(content: bytes) -> str:
     with zipfile.ZipFile(io.BytesIO(content)) as package, package.open(WORD_BODY) as body:
-        xml = io.BytesIO(_read_within_limit(body))
+        xml = io.BytesIO(_read_at_most(MAX_WORD_BODY_BYTES, body))
     pieces: list[str] = []
     hidden = 0
     for event, element in ElementTree.iterparse(xml, ("start", "end")):

@@ -3,42 +3,36 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 from markupsafe import Markup
 
+from essaymark.advisories import REASONS
+from essaymark.association import BIN_EDGES, HAT
 from essaymark.prompts import Prompt
 from essaymark.reports import charts
 from essaymark.reports.marking import marked_paragraphs
 from essaymark.reports.templating import render
 from essaymark.results import Profile, Result
+from essaymark.scoring import Summary
+from essaymark.scoring.groups import GROUPS
+from essaymark.scoring.intervals import COVERAGE
 
 MAX_NAME_CHARACTERS = 80
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
-class Training(Protocol):
-    """What a model remembers of the essays that it was trained on."""
-
-    @property
-    def features(self) -> Mapping[str, tuple[float, float]]: ...
-    @property
-    def profile_low(self) -> Sequence[float]: ...
-    @property
-    def profile_high(self) -> Sequence[float]: ...
-
-
 def essay_body(
-    result: Result, text: str, training: Training | None = None, prompt: Prompt | None = None
+    result: Result, text: str, training: Summary | None = None, prompt: Prompt | None = None
 ) -> Markup:
     """All that goes under the page's heading."""
     return render("essay_body.html", **_context(result, text, training, prompt))
 
 
 def essay_page(
-    result: Result, text: str, training: Training | None = None, prompt: Prompt | None = None
+    result: Result, text: str, training: Summary | None = None, prompt: Prompt | None = None
 ) -> str:
     return str(render("essay_page.html", **_context(result, text, training, prompt)))
 
@@ -53,7 +47,7 @@ def page_name(essay_id: str) -> str:
 
 
 def _context(
-    result: Result, text: str, training: Training | None, prompt: Prompt | None
+    result: Result, text: str, training: Summary | None, prompt: Prompt | None
 ) -> dict[str, Any]:
     groups = {name: value for name, value in result.contributions.items() if name != "intercept"}
     paragraphs = marked_paragraphs(text, result)
@@ -64,21 +58,20 @@ def _context(
         "paragraphs": paragraphs,
         "note_counts": Counter(note.kind for each in paragraphs for note in each.notes),
         "groups": sorted(groups.items(), key=lambda group: -group[1]),
-        "descriptions": {},
+        "descriptions": GROUPS,
+        "reasons": REASONS,
+        "coverage": COVERAGE,
         "training_features": training.features if training else {},
         "profile_chart": _profile_chart(result.profile, training) if result.profile else None,
     }
 
 
-def _profile_chart(profile: Profile, training: Training | None) -> Markup:
-    # Imported here, so that an evaluation report does not load the pair counts' libraries.
-    from essaymark.association import BIN_EDGES, HAT
-
+def _profile_chart(profile: Profile, training: Summary | None) -> Markup:
     def percentages(shares: Sequence[float]) -> list[float]:
         return [100 * share for share in shares]
 
     band = None
-    if training and len(training.profile_low):
+    if training and training.profile_low:
         low, high = percentages(training.profile_low), percentages(training.profile_high)
         band = charts.Band("Middle 70% of training essays", low, high)
     half_bin = (BIN_EDGES[1] - BIN_EDGES[0]) / 2

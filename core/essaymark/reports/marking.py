@@ -17,7 +17,6 @@ class Note(Struct, frozen=True):
     number: int
     kind: str
     """`error`, `advisory`, or a claim's verdict."""
-    quote: str
     subject: WritingError | Advisory | Claim
 
 
@@ -53,7 +52,7 @@ def marked_paragraphs(text: str, result: Result) -> list[Paragraph]:
         start, end = min(mark.start, len(text)), min(mark.end, len(text))
         opening[start][mark.kind] += 1
         opening[end][mark.kind] -= 1
-        ending[max(end, 1)].append(Note(number, mark.kind, text[start:end], mark.subject))
+        ending[max(end, 1)].append(Note(number, mark.kind, mark.subject))
 
     # Where blank lines part the paragraphs, a single line break is only wrapping.
     gap = _BLANK_LINE if _BLANK_LINE.search(text.strip()) else _LINE_BREAK
