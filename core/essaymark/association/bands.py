@@ -22,8 +22,10 @@ _BIN_OF_ZERO = -LOWEST_EDGE * BINS_PER_UNIT
 
 def histogram(pmi: NDArray[np.float64]) -> NDArray[np.float64]:
     """The share of the values in each bin (section 2). A bin holds its upper edge."""
-    bins = np.ceil(pmi * BINS_PER_UNIT).astype(np.int64) + _BIN_OF_ZERO
-    return np.bincount(bins.clip(0, BINS - 1), minlength=BINS) / len(pmi)
+    bins = np.ceil(pmi * BINS_PER_UNIT)
+    bins += _BIN_OF_ZERO
+    bins.clip(0, BINS - 1, out=bins)
+    return np.bincount(bins.astype(np.int64), minlength=BINS) / len(pmi)
 
 
 class Band(Struct, frozen=True):

@@ -17,19 +17,27 @@ _CACHED_PAIRING_WORDS = 512
 
 
 def pointwise_mutual_information(
-    together: ArrayLike, first: ArrayLike, second: ArrayLike, paragraphs: int
+    together: ArrayLike, product_alone: ArrayLike, paragraphs: int
 ) -> NDArray[np.float64]:
-    """Equation 1, log2 P(x, y) / (P(x) P(y)), each probability being a share of paragraphs."""
-    return np.log2(np.multiply(together, float(paragraphs)) / np.multiply(first, second))
+    """Equation 1, log2 P(x, y) / (P(x) P(y)), each probability being a share of paragraphs.
+
+    `together` counts the paragraphs with both words; `product_alone` multiplies those with each.
+    """
+    return np.log2(np.multiply(together, float(paragraphs)) / product_alone)
 
 
 class Associations(Struct, frozen=True):
-    """The pairs among some words that the corpus has seen; `first` and `second` index `words`."""
+    """The pairs among some words that the corpus has seen."""
 
     words: list[str]
-    first: Integers
-    second: Integers
+    seen: Integers
+    """Which of all the words' pairings these are."""
     pmi: NDArray[np.float64]
+
+    def members(self, chosen: Integers | slice) -> tuple[Integers, Integers]:
+        """Indices into `words` of the commoner and the rarer word of some of the pairs."""
+        rarer, commoner = _pairings(len(self.words))
+        return commoner[self.seen[chosen]], rarer[self.seen[chosen]]
 
 
 class PairCounts:
@@ -54,14 +62,13 @@ class PairCounts:
         ranked = sorted(self._ranks(set(words)))
         ranks = np.array([rank for rank, _ in ranked], np.int64)
         rarer, commoner = _pairings(len(ranks))
-        together = self._together(ranks, rarer, commoner)
-        seen = np.flatnonzero(together)
-        rarer, commoner = rarer[seen], commoner[seen]
+        together = self._together(ranks, first_cell(ranks)[rarer] + ranks[commoner])
+        seen = np.flatnonzero(together > 0)
         alone = self._arrays.word_counts[ranks]
         pmi = pointwise_mutual_information(
-            together[seen], alone[rarer], alone[commoner], self.summary.paragraphs
+            together[seen], (alone[rarer] * alone[commoner])[seen], self.summary.paragraphs
         )
-        return Associations([word for _, word in ranked], commoner, rarer, pmi)
+        return Associations([word for _, word in ranked], seen, pmi)
 
     def pmi(self, first: str, second: str) -> float | None:
         """None for two words that never shared a paragraph."""
@@ -73,7 +80,8 @@ class PairCounts:
         found = self.associations(words)
         unknown = len(found.words)
         matrix = np.full((unknown + 1, unknown + 1), np.nan)
-        matrix[found.first, found.second] = matrix[found.second, found.first] = found.pmi
+        first, second = found.members(slice(None))
+        matrix[first, second] = matrix[second, first] = found.pmi
         place = {word: index for index, word in enumerate(found.words)}
         places = np.array([place.get(word, unknown) for word in words], np.int64)
         return matrix[places][:, places]
@@ -88,21 +96,30 @@ class PairCounts:
                 ranked.append((int(self._arrays.rare_ranks[places[index]]), others[index]))
         return ranked
 
-    def _together(self, ranks: Integers, rarer: Integers, commoner: Integers) -> Integers:
-        arrays, dense_rows = self._arrays, len(self._dense_ranks)
-        cells = first_cell(ranks)[rarer] + ranks[commoner]
-        dense_words = int(ranks.searchsorted(dense_rows))
+    def _together(self, ranks: Integers, cells: Integers) -> NDArray[np.float64]:
+        arrays = self._arrays
+        dense_words = int(ranks.searchsorted(len(self._dense_ranks)))
         rows = [arrays.dense.take(cells[: first_cell(dense_words - 1)])]
-        narrow = ranks.astype(arrays.partners.dtype)
-        for index, rank in enumerate(ranks[dense_words:].tolist(), dense_words):
-            start, stop = arrays.row_starts[rank - dense_rows : rank - dense_rows + 2].tolist()
-            partners, wanted = arrays.partners[start:stop], narrow[:index]
-            places = partners.searchsorted(wanted)  # In range, as a row ends with its own word.
-            rows.append(arrays.partner_counts[start:stop][places] * (partners[places] == wanted))
-        together = np.concatenate(rows, dtype=np.int64)
+        if dense_words < len(ranks):
+            rows.append(self._listed(ranks, dense_words))
+        together = np.concatenate(rows, dtype=np.float64)
         large = np.flatnonzero(together == LARGE_COUNT)
         together[large] = arrays.large_counts[arrays.large_cells.searchsorted(cells[large])]
         return together
+
+    def _listed(self, ranks: Integers, first: int) -> NDArray[np.uint16]:
+        """The counts of each rare word, from index `first` on, with each word before it."""
+        arrays, rows = self._arrays, ranks[first:] - len(self._dense_ranks)
+        starts, stops = arrays.row_starts[rows], arrays.row_starts[rows + 1]
+        narrow, indices = ranks.astype(arrays.partners.dtype), np.arange(first, len(ranks))
+        wanted = [narrow[:index] for index in indices.tolist()]
+        # A search always lands inside its row, which ends with the rare word itself.
+        within = [
+            arrays.partners[start:stop].searchsorted(partners)
+            for start, stop, partners in zip(starts.tolist(), stops.tolist(), wanted, strict=True)
+        ]
+        places = np.concatenate(within) + starts.repeat(indices)
+        return arrays.partner_counts[places] * (arrays.partners[places] == np.concatenate(wanted))
 
 
 class Lookup(Struct, frozen=True):
@@ -126,7 +143,7 @@ def look_up(path: Path, first: str, second: str) -> Lookup:
     together = pair_file.read_count(path, ranks[first], ranks[second]) if all(alone) else 0
     pmi = None
     if together:
-        pmi = float(pointwise_mutual_information(together, alone[0], alone[1], paragraphs))
+        pmi = float(pointwise_mutual_information(together, alone[0] * alone[1], paragraphs))
     return Lookup(first, second, alone[0], alone[1], together, paragraphs, pmi)
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from essaymark.analysis import Analysis
 from essaymark.association.bands import BANDS, HAT, histogram
 from essaymark.association.counts import Associations, PairCounts
+from essaymark.association.triangle import Integers
 from essaymark.results import Profile, WordPair
 
 CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
@@ -18,6 +19,7 @@ MAX_WORD_TYPES = 1500
 """Pairs grow with the square of the words, so a longer list is thinned evenly to this."""
 
 EVIDENCE_PAIRS = 5
+_SAMPLED_PAIRS = 500
 
 
 def content_word_types(analysis: Analysis) -> list[str]:
@@ -40,6 +42,7 @@ def profile(analysis: Analysis, counts: PairCounts) -> Profile | None:
     if pairs < MIN_PAIRS:
         return None
     bins = histogram(found.pmi)
+    loosest, tightest = _extremes(found.pmi)
     return Profile(
         bins=tuple(bins.tolist()),
         hat=float(HAT.percentage(bins)),
@@ -47,16 +50,23 @@ def profile(analysis: Analysis, counts: PairCounts) -> Profile | None:
         pairs=pairs,
         coverage=pairs / (len(words) * (len(words) - 1) / 2),
         bands={band.name: float(band.percentage(bins)) for band in BANDS},
-        tightest=_lowest(found, -found.pmi),
-        loosest=_lowest(found, found.pmi),
+        tightest=_word_pairs(found, tightest),
+        loosest=_word_pairs(found, loosest),
     )
 
 
-def _lowest(found: Associations, keys: NDArray[np.float64]) -> tuple[WordPair, ...]:
-    shown = min(EVIDENCE_PAIRS, len(keys) // 2)
-    candidates = np.flatnonzero(keys <= np.partition(keys, shown - 1)[shown - 1])
-    chosen = candidates[np.argsort(keys[candidates], kind="stable")[:shown]]
-    columns = (column[chosen].tolist() for column in (found.first, found.second, found.pmi))
+def _extremes(pmi: NDArray[np.float64]) -> tuple[Integers, Integers]:
+    """Where the lowest and the highest values are, each from the most extreme inwards."""
+    shown = min(EVIDENCE_PAIRS, len(pmi) // 2)
+    # The nth lowest of any sample bounds the nth lowest of all, and spares a sort of the rest.
+    sample = np.sort(pmi[:: max(1, len(pmi) // _SAMPLED_PAIRS)])
+    outer = np.flatnonzero((pmi <= sample[shown - 1]) | (pmi >= sample[-shown]))
+    order = outer[np.argsort(pmi[outer], kind="stable")]
+    return order[:shown], order[::-1][:shown]
+
+
+def _word_pairs(found: Associations, chosen: Integers) -> tuple[WordPair, ...]:
+    columns = (column.tolist() for column in (*found.members(chosen), found.pmi[chosen]))
     return tuple(
         WordPair(found.words[first], found.words[second], round(pmi, 3))
         for first, second, pmi in zip(*columns, strict=True)

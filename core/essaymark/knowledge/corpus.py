@@ -66,7 +66,7 @@ def read_documents(paths: Iterable[Path]) -> Iterator[Document]:
 
 def read_file(path: Path) -> Iterator[Document]:
     """The format is told from the first line, as wikiextractor's files have no extension."""
-    lines = _lines(path)
+    lines = numbered_lines(path)
     if (first := next(lines, None)) is None:
         return
     lines = chain([first], lines)
@@ -84,7 +84,7 @@ def _is_hidden(path: Path) -> bool:
     return any(part.startswith(".") for part in path.parts)
 
 
-def _lines(path: Path) -> Lines:
+def numbered_lines(path: Path) -> Lines:
     """The lines that are not blank, numbered."""
     with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
         for number in count(1):
