@@ -4,7 +4,9 @@ from fastapi import FastAPI
 
 from essaymark_api.pages import administrations, assets, essay, queue, rating, sign_in, submit
 
+ROUTERS = [each.router for each in (assets, sign_in, submit, administrations, essay, queue, rating)]
+
 
 def install(app: FastAPI) -> None:
-    for pages in (assets, sign_in, submit, administrations, essay, queue, rating):
-        app.include_router(pages.router, include_in_schema=False)
+    for router in ROUTERS:
+        app.include_router(router, include_in_schema=False)

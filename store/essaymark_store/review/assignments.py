@@ -100,7 +100,7 @@ def workloads(connection: Connection, key: Key) -> list[Workload]:
     """The administrations that have essays for this key, the most urgent and newest first."""
     counts = _OPEN.with_only_columns(administrations.c.name, func.count())
     mine = counts.where(assignments.c.rater == key.name).group_by(administrations.c.name)
-    held = dict(connection.execute(mine).tuples().all())
+    held = dict(connection.execute(mine).all())
     current = runs.RUNS.where(tables.runs.c.current).order_by(administrations.c.id.desc())
     found = []
     for run in map(runs.from_row, connection.execute(current).all()):
