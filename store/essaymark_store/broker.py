@@ -7,6 +7,8 @@ import structlog
 from celery import Celery
 from kombu.exceptions import KombuError
 
+from essaymark.errors import InputError
+
 SCORING_QUEUE = "scoring"
 SCORE_TASK = "essaymark.score_batch"
 
@@ -43,6 +45,8 @@ def create_app(redis_url: str) -> Celery:
 
 class Broker:
     def __init__(self, redis_url: str) -> None:
+        if not redis_url.startswith(("redis://", "rediss://")):
+            raise InputError("The Redis URL is not of the form redis://:password@host:port/0.")
         self._app = create_app(redis_url)
         self._redis = redis.Redis.from_url(redis_url, retry=None, **_TIMEOUTS)
 

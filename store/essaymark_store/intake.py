@@ -85,7 +85,7 @@ class _Known(Struct, gc=False):
     essay: Essay
     revision: int
     key: int | None
-    """None if it came with this submission."""
+    """None if an earlier row of this submission brought it."""
 
 
 class _Intake:
@@ -97,6 +97,7 @@ class _Intake:
         self._last_key_before: int = connection.execute(_LAST_KEY).scalar_one()
         self._accepted = self._duplicate = 0
         self._rejected: list[RejectedRow] = []
+        self._confirmed_keys: set[int] = set()
         self._replaced_keys: list[int] = []
         self._cancelled_keys: list[int] = []
         self._columns: dict[str, str] = {}
@@ -116,14 +117,17 @@ class _Intake:
                 earlier = known.get(essay.essay_id)
                 if earlier and earlier.essay == essay:
                     self._duplicate += 1
-                    resent.extend(filter(None, [earlier.key]))
-                    earlier.key = None
+                    if earlier.key is not None:
+                        resent.append(earlier.key)
+                        earlier.key = None
                 elif reason := self._refusal(essay, earlier, deleted):
                     self._reject(row.row, reason, essay.essay_id)
                 else:
                     known[essay.essay_id] = new = self._accept(row, earlier)
                     copy.write_row(self._record(row, new.revision))
         self._cancelled_keys += control.cancelled_among(self._connection, self._run, resent)
+        if self._may_replace:
+            self._confirmed_keys.update(resent)
 
     def finish(self) -> Receipt:
         # Results are written last, since that locks the run's row, which its workers need.
@@ -155,7 +159,7 @@ class _Intake:
         }
 
     def _refusal(self, essay: Essay, earlier: _Known | None, deleted: set[str]) -> str | None:
-        if earlier and earlier.key is None:
+        if earlier and (earlier.key is None or earlier.key in self._confirmed_keys):
             return REPEATED
         if earlier and not self._may_replace:
             return REUSED

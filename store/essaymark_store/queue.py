@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from enum import IntEnum
 from itertools import accumulate, takewhile
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,6 +24,15 @@ from essaymark_store.tables import essays, results
 
 MAX_ATTEMPTS = 3
 """One in a batch, the rest alone."""
+
+SESSION: dict[str, Any] = {
+    # A worker that freezes in mid-transaction must not keep its locks from the others.
+    "idle_in_transaction_session_timeout": "15s",
+    "lock_timeout": "10s",
+    # However stale its statistics, Postgres must read the queue in the order of its index.
+    "enable_sort": "off",
+}
+"""Postgres settings for a worker's connections."""
 
 
 class Priority(IntEnum):

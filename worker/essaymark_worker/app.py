@@ -14,7 +14,7 @@ from celery import Task, signals
 
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
-from essaymark_store import bootstrap, models
+from essaymark_store import bootstrap, models, queue
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
 from essaymark_store.database import create_engine, first_line, outage
 from essaymark_store.runs import Pins
@@ -28,8 +28,6 @@ SWEEP_SECONDS = 1
 RETENTION_SECONDS = 3600
 DATABASE_RETRY_SECONDS = 0.1
 REMIND_SECONDS = 10
-# A process that froze in the middle of a transaction must not keep its locks from the others.
-STALL_LIMITS = {"idle_in_transaction_session_timeout": "15s", "lock_timeout": "10s"}
 
 WARM_UP_TEXT = (
     "Marie Curie won the Nobel Prize in 1903. She beleived that patient work is rewarded, and her "
@@ -43,8 +41,7 @@ class ScoringWorker:
     def __init__(self, settings: Settings) -> None:
         database_url, redis_url = settings.require("database_url"), settings.require("redis_url")
         self._retention_days = settings.retention_days
-        # Sorting is discouraged so that the queue is always read in the order of its index.
-        self._engine = create_engine(database_url, enable_sort="off", **STALL_LIMITS)
+        self._engine = create_engine(database_url, **queue.SESSION)
         self._patient_engine = create_engine(database_url)
         self._broker = Broker(redis_url)
         self._scorers = Scorers(self._patient_engine, settings.home / "knowledge")

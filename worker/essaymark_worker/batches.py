@@ -113,8 +113,7 @@ def _outcome(run: Run, leased: Leased, result: Result) -> Outcome:
 
 @contextmanager
 def _killed_after(seconds: int) -> Iterator[None]:
-    # By the kernel, since a process that is stuck in C code runs no Python signal handler.
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    # Nothing handles the signal, since a process that is stuck in C code would run no handler.
     signal.alarm(seconds)
     try:
         yield

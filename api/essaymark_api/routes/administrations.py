@@ -1,7 +1,7 @@
 """Administrations: following, cancelling, rescoring and deleting them."""
 
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Response
@@ -24,7 +24,7 @@ class Rescoring(Struct, forbid_unknown_fields=True):
     """The model and prompts default to the present run's, and the knowledge to the model's."""
 
     model: Text | None = None
-    prompts: list[dict[str, object]] | None = None
+    prompts: list[dict[str, Any]] | None = None
     pairs: Text | None = None
     extractions: Text | None = None
 

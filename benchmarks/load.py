@@ -1,0 +1,266 @@
+"""The service under load. Each measure starts its own servers in a temporary home.
+
+python -m benchmarks.load throughput   submit beside `score --jobs 2`, and worker memory
+python -m benchmarks.load latency      one essay, idle and behind a backlog
+python -m benchmarks.load intake       accepting over HTTP beside a bare COPY
+python -m benchmarks.load scale        a large administration, with the scoring cost taken out
+"""
+
+import argparse
+import csv
+import multiprocessing
+import os
+import random
+import statistics
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count, cycle, islice
+from pathlib import Path
+
+import httpx
+import msgspec
+import psutil
+import psycopg
+from msgspec.structs import replace
+
+from benchmarks.data import sample_texts
+from benchmarks.stack import Stack
+from benchmarks.timing import alternate, report, seconds, stock_pipeline
+from essaymark import Result, Scorer
+from essaymark_store import queue
+from essaymark_store.database import create_engine
+
+DISTINCT_TEXTS = 5000
+POLLS = 30
+MB = 1 << 20
+
+
+@contextmanager
+def service() -> Iterator[tuple[Stack, httpx.Client]]:
+    with tempfile.TemporaryDirectory() as home, Stack(Path(home), rate_limit=10**7) as stack:
+        headers = {"Authorization": f"Bearer {stack.api_key}"}
+        with httpx.Client(base_url=stack.url, headers=headers, timeout=None) as http:
+            yield stack, http
+
+
+@contextmanager
+def workers_paused(stack: Stack) -> Iterator[None]:
+    stack.child("worker").suspend()
+    try:
+        yield
+    finally:
+        stack.child("worker").resume()
+
+
+def essay_rows(essays: int) -> Iterator[tuple[str, str]]:
+    texts = sample_texts("persuade", min(essays, DISTINCT_TEXTS))
+    return ((f"e{number}", text) for number, text in enumerate(islice(cycle(texts), essays)))
+
+
+def write_csv(stack: Stack, essays: int) -> Path:
+    path = stack.home / f"{essays}.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(("essay_id", "text"))
+        writer.writerows(essay_rows(essays))
+    return path
+
+
+def upload(http: httpx.Client, name: str, path: Path, media_type: str = "text/csv") -> None:
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(MB), b"")
+        address = f"/v1/administrations/{name}/essays"
+        reply = http.post(address, content=blocks, headers={"Content-Type": media_type})
+    assert reply.raise_for_status().json()["accepted"]
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    return sum(sum(each.cpu_times()[:4]) for each in [process, *process.children(recursive=True)])
+
+
+def median_ms(work: Callable[[], object], times: int) -> float:
+    return 1000 * statistics.median(seconds(work) for _ in range(times))
+
+
+def throughput(essays: int, rounds: int) -> None:
+    with service() as (stack, _):
+        path, out, names = write_csv(stack, essays), stack.home / "out.csv", count()
+        parts = {name: stack.child(name) for name in stack.service["pids"]}
+        before = {name: cpu_seconds(part) for name, part in parts.items()}
+        took = alternate(
+            {
+                "service": lambda: stack.run(
+                    "submit", path, f"--administration=a{next(names)}", f"--out={out}"
+                ),
+                "score": lambda: stack.run("score", path, "--jobs=2", f"--out={out}"),
+            },
+            rounds,
+        )
+        ratio = f"{took['score'] / took['service']:.2f}x of score --jobs 2 ({took['score']:.1f} s)"
+        report(f"submit of {essays:,} essays, upload to export", f"{took['service']:.1f} s", ratio)
+        for name, part in parts.items():
+            spent = (cpu_seconds(part) - before[name]) / essays / rounds
+            report(f"  CPU of {name}, per essay", f"{1000 * spent:.2f} ms")
+        own = max(child.memory_full_info().uss for child in parts["worker"].children())
+        report("Memory of each further worker process", f"{own / MB:.0f} MB")
+
+
+def latency(essays: int, rounds: int) -> None:
+    texts = sample_texts("persuade", 40 * rounds, seed=1)
+    nlp, scorer = stock_pipeline(), Scorer()
+    with service() as (stack, http):
+
+        def post(text: str) -> None:
+            assert http.post("/v1/essays?wait=60", json={"text": text}).json()["versions"]
+
+        contenders = (post, lambda text: scorer.score([text]), nlp)
+        times = [[seconds(partial(work, text)) for work in contenders] for text in texts]
+        posted, scored, stock = (
+            1000 * statistics.median(each) for each in zip(*times, strict=True)
+        )
+        report(
+            "One essay, POST to result, idle", f"{posted:.1f} ms", f"{stock / posted:.2f}x stock"
+        )
+        report("  of which not scoring", f"{posted - scored:.1f} ms")
+
+        upload(http, "backlog", write_csv(stack, essays))
+        waits = []
+        for text in texts[: 15 * rounds]:
+            time.sleep(random.uniform(0, 0.3))  # so as not to fall into step with the batches
+            waits.append(seconds(partial(post, text)))
+        slow = statistics.quantiles(waits, n=20, method="inclusive")[-1]
+        report(f"One essay behind {essays:,}, 95th percentile", f"{slow:.2f} s")
+        small = write_csv(stack, 100)
+        took = seconds(lambda: (upload(http, "small", small), stack.client.wait("small")))
+        assert not stack.client.status("backlog").done, "The backlog ran out; raise --essays."
+        report(f"100 essays behind {essays:,}", f"{took:.1f} s")
+
+
+def intake(essays: int, rounds: int) -> None:
+    with service() as (stack, http), workers_paused(stack):
+        rows, names = list(essay_rows(essays)), count()
+        table, listed = write_csv(stack, essays), stack.home / "essays.json"
+        entries = [{"essay_id": essay_id, "text": text} for essay_id, text in rows]
+        listed.write_bytes(msgspec.json.encode({"essays": entries}))
+
+        def bare_copy(storage: str) -> None:
+            name = f"bare_{next(names)}"
+            with psycopg.connect(stack.database_url) as connection:
+                connection.execute(f"CREATE TABLE {name} (essay_id text, text text) {storage}")
+                with connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT binary)") as copy:
+                    copy.set_types(["text", "text"])
+                    for row in rows:
+                        copy.write_row(row)
+
+        took = alternate(
+            {
+                "COPY": lambda: bare_copy(""),
+                "COPY, uncompressed": lambda: bare_copy("WITH (toast_tuple_target = 8160)"),
+                "a CSV file": lambda: upload(http, f"a{next(names)}", table),
+                "a JSON list": lambda: upload(http, f"a{next(names)}", listed, "application/json"),
+            },
+            rounds,
+        )
+        for way, spent in took.items():
+            report(
+                f"{essays:,} essays as {way}", f"{spent:.2f} s", f"{spent / took['COPY']:.2f}x COPY"
+            )
+
+
+def scale(essays: int, rounds: int) -> None:
+    results = Scorer().score(sample_texts("persuade", 100))
+    with service() as (stack, http), workers_paused(stack):
+        api, postgres = stack.child("api"), stack.child("postgres")
+        for size in (1000, essays):
+            name, path = f"a{size}", write_csv(stack, size)
+            address = f"/v1/administrations/{name}"
+            print(f"\nAn administration of {size:,}")
+            report("Accepting", f"{seconds(partial(upload, http, name, path)):.1f} s")
+            path.unlink()
+            cpu = cpu_seconds(postgres)
+            took = seconds(partial(write_back_all, stack.database_url, results))
+            cost = (cpu_seconds(postgres) - cpu) / size
+            assert stack.client.status(name).done
+            beside = f"Postgres's CPU: {1000 * cost:.2f} ms an essay"
+            report(
+                "Leasing and writing back, two processes", f"{size / took:,.0f} essays/s", beside
+            )
+            for work, place in (
+                ("Status", address),
+                ("Polling the last essay", f"/v1/essays/e{size - 1}?administration={name}"),
+                ("A page of 100 from the middle", f"{address}/results?cursor={size // 2}"),
+            ):
+                report(work, f"{median_ms(partial(download, http, place), POLLS * rounds):.1f} ms")
+            for kind in ("csv", "jsonl"):
+                took = seconds(partial(download, http, f"{address}/results?format={kind}"))
+                report(f"Export as {kind}", f"{size / took:,.0f} essays/s")
+            report("Peak memory of the API so far", f"{peak_memory(api) / MB:.0f} MB")
+        report("Disk, per essay with its result", f"{database_bytes(stack) / essays / 1000:.1f} kB")
+
+
+def download(http: httpx.Client, address: str) -> None:
+    with http.stream("GET", address) as reply:
+        for _ in reply.raise_for_status().iter_raw():
+            pass
+
+
+def database_bytes(stack: Stack) -> int:
+    with psycopg.connect(stack.database_url) as connection:
+        return connection.execute("SELECT pg_database_size(current_database())").fetchall()[0][0]
+
+
+def peak_memory(process: psutil.Process) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+
+def write_back_all(database_url: str, results: list[Result]) -> None:
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.starmap(write_back, [(database_url, results)] * 2)
+
+
+def write_back(database_url: str, results: list[Result]) -> None:
+    """A worker's turns, with ready-made results in the place of scoring."""
+    engine, ready = create_engine(database_url, **queue.SESSION), cycle(results)
+    while True:
+        lease = uuid.uuid4().hex
+        with engine.begin() as connection:
+            if (run := queue.next_run(connection)) is None:
+                return
+            batch = queue.claim(connection, run, lease, seconds=60, most=40, most_bytes=MB)
+        outcomes = [
+            queue.Outcome(each, replace(next(ready), essay_id=each.essay.essay_id), os.urandom(256))
+            for each in batch
+        ]
+        with engine.begin() as connection:
+            queue.finish(connection, run, lease, outcomes)
+
+
+MEASURES = {
+    "throughput": (throughput, 5000),
+    "latency": (latency, 100_000),
+    "intake": (intake, 100_000),
+    "scale": (scale, 1_000_000),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("measure", choices=MEASURES)
+    parser.add_argument(
+        "--essays", type=int, help="by default 5,000, 100,000, 100,000 and a million"
+    )
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    measure, usual_size = MEASURES[options.measure]
+    measure(options.essays or usual_size, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

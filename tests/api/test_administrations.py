@@ -1,0 +1,132 @@
+import csv
+import gzip
+import io
+import json
+
+import pytest
+
+from essaymark_api import bodies, exports
+from tests.service import example_texts
+
+A = "/v1/administrations/a"
+FILE = b"essay_id,text,school\n007,First.,Hill\n008,Second.,=1+1\n007,Other.,Hill\n"
+
+
+def listed(count):
+    return {"essays": [{"essay_id": f"e{n}", "text": f"Essay {n}."} for n in range(count)]}
+
+
+def tally(reply):
+    assert reply.status_code == 202, reply.text
+    receipt = reply.json()
+    return receipt["accepted"], receipt["duplicate"], [row["row"] for row in receipt["rejected"]]
+
+
+@pytest.mark.parametrize("odd", ["a \ud800 b", "a\0b"], ids=["surrogate", "NUL"])
+def test_each_bad_row_of_a_list_is_rejected_alone(api, work, odd):
+    essays = [
+        {"essay_id": 1, "text": example_texts()[0], "school": "Hill", "grade": 8},
+        {"essay_id": "2", "text": odd},
+        {"essay_id": "3"},
+        "text",
+        {"essay_id": "5", "text": "Text.", "columns": {odd: "name"}},
+        {"essay_id": odd, "text": "Text."},
+        {"text": ""},
+    ]
+    sent = {
+        "content": json.dumps({"essays": essays}),
+        "headers": {"Content-Type": "application/json"},
+    }
+    assert tally(api.post(f"{A}/essays", **sent)) == (2, 0, [2, 3, 4, 5, 6])
+    assert tally(api.post(f"{A}/essays", **sent)) == (0, 2, [2, 3, 4, 5, 6])
+    work()
+    first, blank = map(json.loads, api.get(f"{A}/results?format=jsonl").iter_lines())
+    assert (first["status"], first["input"]) == ("scored", {"school": "Hill", "grade": "8"})
+    assert blank["status"] == "unscorable"
+
+
+def test_a_list_too_long_for_memory_is_read_from_disk(api, monkeypatch):
+    monkeypatch.setattr(bodies, "MAX_BODY_BYTES", 100)
+    assert tally(api.post(f"{A}/essays", json=listed(50))) == (50, 0, [])
+
+
+@pytest.mark.parametrize(
+    "upload",
+    [{"files": {"file": ("e.csv", FILE)}}, {"content": FILE}, {"content": gzip.compress(FILE)}],
+    ids=["form", "body", "gzip"],
+)
+def test_a_file_is_accepted_however_it_is_sent(api, upload):
+    assert tally(api.post(f"{A}/essays", **upload)) == (2, 0, [4])
+    exported = list(
+        csv.DictReader(io.StringIO(api.get(f"{A}/results?format=csv").text.lstrip("\ufeff")))
+    )
+    assert [(row["essay_id"], row["status"]) for row in exported] == [
+        ("007", "queued"),
+        ("008", "queued"),
+    ]
+    assert [row["school"] for row in exported] == ["Hill", "'=1+1"]
+
+
+def test_a_form_may_name_columns_and_bring_prompts(api, work):
+    file = io.StringIO()
+    csv.writer(file).writerows([["who", "task", "words"], ["Ann", "arts", example_texts()[0]]])
+    prompts = json.dumps([{"prompt_id": "arts", "min_score": 0, "max_score": 60}])
+    form = {"file": ("e.csv", file.getvalue()), "prompts": ("p.json", prompts)}
+    fields = {"id": ["who", "task"], "text": "words"}
+    assert tally(api.post(f"{A}/essays?prompt=task", files=form, data=fields)) == (1, 0, [])
+    work()
+    assert api.get("/v1/essays/Ann:arts").json()["scale"]["max_score"] == 60
+
+
+def test_a_misspelt_option_is_refused_rather_than_ignored(api):
+    assert api.post(f"{A}/essays?modle=ours", json=listed(1)).status_code == 422
+    assert api.post(f"{A}/essays", json={**listed(1), "modle": "ours"}).status_code == 422
+    assert api.post(f"{A}/essays", files={"file": FILE}, data={"modle": "ours"}).status_code == 422
+
+
+def test_pages_and_exports_give_every_essay_once_in_order(api, monkeypatch):
+    monkeypatch.setattr(exports, "PAGE_ROWS", 7)
+    api.post(f"{A}/essays", json=listed(30))
+    paged, query = [], {"limit": 10}
+    while query.get("cursor", "") is not None:
+        page = api.get(f"{A}/results", params=query).json()
+        paged.append([result["essay_id"] for result in page["results"]])
+        query["cursor"] = page["next_cursor"]
+    expected = [f"e{n}" for n in range(30)]
+    assert paged == [expected[:10], expected[10:20], expected[20:]]
+    lines = api.get(f"{A}/results?format=jsonl").iter_lines()
+    assert [json.loads(line)["essay_id"] for line in lines] == expected
+    assert api.get(f"{A}/results?status=scored").json()["results"] == []
+
+
+def test_a_lookup_keeps_the_order_asked_for(api):
+    api.post(f"{A}/essays", json=listed(3))
+    wanted = {"essay_ids": ["e2", "absent", "e0", "e2"]}
+    found = api.post(f"{A}/results/lookup?wait=0.01", json=wanted).json()["results"]
+    assert [result and result["essay_id"] for result in found] == ["e2", None, "e0", "e2"]
+
+
+def test_status_follows_an_administration_to_its_end(api, work):
+    api.post(f"{A}/essays", json=listed(4))
+    waiting = api.get(A).json()
+    assert (waiting["total"], waiting["done"], waiting["seconds_left"]) == (4, False, None)
+    assert api.post(f"{A}/cancel").json()["essays"] == 4
+    assert work() == 0
+    assert api.post("/v1/essays/e0/retry").json()["essays"] == 1
+    assert api.post("/v1/essays/e0/retry").status_code == 409
+    assert api.post(f"{A}/retry").json()["essays"] == 3
+    work()
+    ended = api.get(A).json()
+    assert (ended["counts"]["unscorable"], ended["done"], ended["seconds_left"]) == (4, True, 0)
+    assert ended["essays_per_second"] > 0
+    assert api.delete(A).json()["essays"] == 4
+    assert api.get(A).status_code == api.get("/v1/essays/e0").status_code == 404
+
+
+def test_administrations_are_listed_newest_first(api):
+    for name in "abc":
+        api.post(f"/v1/administrations/{name}/essays", json=listed(1))
+    first = api.get("/v1/administrations?limit=2").json()
+    rest = api.get(f"/v1/administrations?limit=2&cursor={first['next_cursor']}").json()
+    assert [each["name"] for each in first["administrations"] + rest["administrations"]] == [*"cba"]
+    assert rest["next_cursor"] is None

@@ -1,0 +1,114 @@
+"""The API and a worker's turn in the test's own process, on real Postgres and Redis."""
+
+import csv
+import random
+from functools import cache
+from pathlib import Path
+
+import psycopg
+import pytest
+from fastapi.testclient import TestClient
+from msgspec.structs import replace
+
+from essaymark.essays import Essay
+from essaymark.files import EssayRow
+from essaymark.scoring import Model
+from essaymark.settings import Settings
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"
+EMPTY = """
+TRUNCATE administrations, essays, results, fingerprint_bands, tombstones, prompts, keys CASCADE;
+DELETE FROM model_names WHERE name <> 'starter';
+DELETE FROM models WHERE version NOT IN (SELECT version FROM model_names);
+"""
+
+
+@cache
+def example_texts():
+    with EXAMPLES.open(newline="", encoding="utf-8") as file:
+        return [row["text"] for row in csv.DictReader(file)]
+
+
+def unrelated_text(seed, words=80):
+    vocabulary = sorted(set(" ".join(example_texts()).lower().split()))
+    return " ".join(random.Random(seed).choices(vocabulary, k=words))
+
+
+def rows(count, prefix="e"):
+    return [EssayRow(n, Essay(f"{prefix}{n}", f"Essay {n}."), {}) for n in range(1, count + 1)]
+
+
+def model_file(note="another", prompt_id=None):
+    """The starter as a model of another version; with `prompt_id`, one for that prompt alone."""
+    model = replace(Model.read(), notes=(note,))
+    if prompt_id:
+        (scorer,) = model.scorers.values()
+        model = replace(model, generic=False, scorers={prompt_id: scorer})
+    return model.to_bytes()
+
+
+@pytest.fixture(scope="session")
+def starter_database(postgres):
+    from essaymark_store.bootstrap import prepare
+
+    url = postgres.new_database()
+    prepare(url)
+    return url
+
+
+@pytest.fixture
+def prepared_url(starter_database):
+    """A database with only the starter in it. It is emptied, since copying the pack is slow."""
+    with psycopg.connect(starter_database) as connection:
+        connection.execute(EMPTY)
+    return starter_database
+
+
+@pytest.fixture
+def engine(prepared_url):
+    from essaymark_store.database import create_engine
+
+    engine = create_engine(prepared_url, connections=8)
+    yield engine
+    engine.dispose()
+
+
+@pytest.fixture
+def call(engine):
+    """Run a function of the store as one transaction."""
+
+    def transact(function, *arguments, **options):
+        with engine.begin() as connection:
+            return function(connection, *arguments, **options)
+
+    return transact
+
+
+@pytest.fixture
+def work(engine, redis_url, tmp_path_factory):
+    """Score all that is waiting, as a worker process would. Returns the number of results."""
+    from essaymark_store.broker import Broker
+    from essaymark_worker.batches import BatchWorker
+    from essaymark_worker.scorers import Scorers
+
+    broker = Broker(redis_url)
+    scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
+    worker = BatchWorker(engine, broker, scorers, lease_seconds=120)
+    yield lambda: sum(iter(lambda: worker.take_turn("lease"), 0))
+    broker.close()
+
+
+@pytest.fixture
+def api_settings(prepared_url, redis_url, tmp_path):
+    return Settings(home=tmp_path, database_url=prepared_url, redis_url=redis_url)
+
+
+@pytest.fixture
+def api(api_settings, call):
+    """An HTTP client that holds an admin's key."""
+    from essaymark_api.app import create_app
+    from essaymark_store import keys
+
+    headers = {"Authorization": f"Bearer {call(keys.create, 'owner', 'admin')}"}
+    with TestClient(create_app(api_settings), headers=headers) as client:
+        yield client

@@ -1,0 +1,36 @@
+from essaymark.errors import ModelError
+from essaymark.scorer import Scorer
+from essaymark_store import intake, results, runs
+from essaymark_store.terms import Terms
+from tests.service import rows
+
+
+def stored(call, name):
+    page = call(results.page, call(runs.current, name), after=0, limit=100)
+    return [entry.result for entry in page]
+
+
+def test_an_essay_that_our_code_trips_on_fails_without_its_neighbours(call, work, monkeypatch):
+    score = Scorer.score_analysed
+    monkeypatch.setattr(
+        Scorer,
+        "score_analysed",
+        lambda self, essay, analysis: (
+            1 / 0 if essay.essay_id == "e2" else score(self, essay, analysis)
+        ),
+    )
+    call(intake.submit, "a", rows(3), Terms())
+    assert work() == 3
+    assert [result.status for result in stored(call, "a")] == ["unscorable", "failed", "unscorable"]
+
+
+def test_a_run_whose_model_the_engine_refuses_fails_with_the_reason(call, work, monkeypatch):
+    def refuse(*arguments):
+        raise ModelError("Train it again.")
+
+    monkeypatch.setattr("essaymark.scorer.check_probes", refuse)
+    call(intake.submit, "a", rows(2), Terms())
+    assert work() == 2
+    assert {(r.status, r.reason, r.notes) for r in stored(call, "a")} == {
+        ("failed", "model_unusable", ("Train it again.",))
+    }
