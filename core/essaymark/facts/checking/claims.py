@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from essaymark.facts.checking.contradictions import dates_within, find_contradiction
 from essaymark.facts.checking.filters import Context, essay_context, negation_filter
-from essaymark.facts.checking.relations import read_predicate
 from essaymark.facts.checking.statements import Statement, statement_of
 from essaymark.facts.checking.support import matches_of, speaks_to
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.extraction.triples import Triple, sentence_triples
+from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.syntax.tree import Tree

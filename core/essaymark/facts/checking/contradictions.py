@@ -9,10 +9,10 @@ from rapidfuzz.distance import OSA
 
 from essaymark.facts.checking.dossier import Dossier, Entry, dossier_of, years_in
 from essaymark.facts.checking.matching import resolve
-from essaymark.facts.checking.relations import DIRECT, RELATIONS, SETTING, Sense, read_predicate
 from essaymark.facts.checking.statements import IS, OWNS, Argument, Statement
 from essaymark.facts.genders import gender_of
 from essaymark.facts.lists import WORDS
+from essaymark.facts.relations import DIRECT, RELATIONS, SETTING, Sense, read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from essaymark.facts.checking.relations import Sense, read_predicate, reversed_senses
 from essaymark.facts.checking.statements import IS
+from essaymark.facts.relations import Sense, read_predicate, reversed_senses
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import terms_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from essaymark.facts.checking.matching import Match
-from essaymark.facts.checking.relations import read_predicate
 from essaymark.facts.lists import WORDS
+from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
 from essaymark.lexicon import frequency
 

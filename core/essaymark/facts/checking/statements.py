@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from essaymark.facts.checking.relations import (
+from essaymark.facts.extraction.phrases import Phrase
+from essaymark.facts.extraction.triples import Triple
+from essaymark.facts.lists import WORDS
+from essaymark.facts.relations import (
     DIRECT,
     IDENTITY,
     SETTING,
@@ -10,9 +13,6 @@ from essaymark.facts.checking.relations import (
     Sense,
     read_predicate,
 )
-from essaymark.facts.extraction.phrases import Phrase
-from essaymark.facts.extraction.triples import Triple
-from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of
 from essaymark.facts.syntax.tree import Tree
 

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from essaymark.facts.checking.filters import Context, match_specific_filters
 from essaymark.facts.checking.matching import Match, find_matches, forms_of, resolve
-from essaymark.facts.checking.relations import Reading, read_predicate, reversed_senses, stem
 from essaymark.facts.checking.statements import IS, Argument, Statement
 from essaymark.facts.lists import WORDS
+from essaymark.facts.relations import Reading, read_predicate, reversed_senses, stem
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of, words_of
 
@@ -73,7 +73,7 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
     role = " ".join(before[:linked])
     if not after or after[0] in WORDS["prepositions"] or after[0] in ("and", "jr") or is_vague:
         return role
-    if terms[-1] in COUNTRIES and "s" not in after and argument.split()[-1].islower() and not role:
+    if terms[-1] in COUNTRIES and "s" not in after and argument.split()[-1].islower():
         return f"{after[-1]} from"
     # The rest of a title that the essay's parse cut in two.
     is_same_name = "s" not in after and not argument.split()[-1].islower()

@@ -7,8 +7,10 @@ from essaymark.facts.extraction.asides import life_span
 from essaymark.facts.extraction.phrases import Phrase, alternatives
 from essaymark.facts.extraction.reference import References, Topic, find_topic
 from essaymark.facts.extraction.triples import Triple, sentence_triples
+from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.rows import ALIAS, Row, clean_row
 from essaymark.facts.syntax.tree import Tree
+from essaymark.lexicon import is_spelt_right
 
 MAX_ARGUMENT_WORDS = 8
 """Section 6.2 would filter out any match on a longer argument."""
@@ -29,7 +31,9 @@ def article_rows(title: str, opening: str, paragraphs: Sequence[Analysis]) -> It
             for sentence in sentences:
                 references.read(sentence)
                 for triple in sentence_triples(tree, sentence, references):
-                    if _is_worth_keeping(tree, triple):
+                    if _is_worth_keeping(tree, triple) and (
+                        not topic or _is_about_topic(tree, triple)
+                    ):
                         triples.append(_fields(triple, is_first and sentence.start == 0))
     for subject, predicate, value in triples:
         if row := clean_row(subject, predicate, value, 1, title):
@@ -40,7 +44,11 @@ def _fields(triple: Triple, is_definition: bool) -> tuple[str, str, str]:
     names_topic = (
         is_definition and triple.subject.head < 0 and triple.value.name == triple.value.head
     )
-    is_alias = names_topic and triple.predicate.endswith(_NAMING)
+    is_alias = (
+        names_topic
+        and triple.predicate.endswith(_NAMING)
+        and (" " in triple.value.text or not is_spelt_right(triple.value.text.lower()))
+    )
     return triple.subject.text, ALIAS if is_alias else triple.predicate, triple.value.text
 
 
@@ -66,13 +74,32 @@ def _heading_triples(topic: Topic, tree: Tree, opening: str) -> Iterator[tuple[s
 
 def _is_worth_keeping(tree: Tree, triple: Triple) -> bool:
     subject, predicate, value, asserted = triple
-    if not asserted or predicate.count(" ") >= MAX_PREDICATE_WORDS:
+    if not asserted or _is_trivial(tree, triple) or predicate.count(" ") >= MAX_PREDICATE_WORDS:
         return False
     if max(subject.text.count(" "), value.text.count(" ")) >= MAX_ARGUMENT_WORDS:
         return False
     if subject.head < 0 and subject.text.islower():
         return _is_name(tree, value)
     return _is_name(tree, subject) or _is_name(tree, value)
+
+
+def _is_trivial(tree: Tree, triple: Triple) -> bool:
+    """The paper's Trivial, where almost any name would do: `Dickens` `'s` `father`."""
+    subject, predicate, value, _ = triple
+    is_bare_noun = value.text.islower() and " " not in value.text
+    return (predicate == "'s" and is_bare_noun) or subject.head == value.name == -1
+
+
+def _is_about_topic(tree: Tree, triple: Triple) -> bool:
+    """An article says much in passing. What is kept is about its subject, or joins two names."""
+    subject, predicate, value, _ = triple
+    is_rigid = value.name is not None or tree.is_date(value.head)
+    if subject.head < 0:
+        return is_rigid or read_predicate(predicate).is_simple
+    if subject.name == subject.head:
+        is_joined = value.name == value.head or tree.is_date(value.head) or value.name == -1
+        return is_joined or read_predicate(predicate).is_simple
+    return value.head < 0 or (subject.name == -1 and is_rigid)
 
 
 def _is_name(tree: Tree, phrase: Phrase) -> bool:

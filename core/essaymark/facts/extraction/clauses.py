@@ -72,7 +72,9 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
         noun = antecedent(tree, subject, verb)
         return Clause("relative" if label == "relcl" else kind, noun, verb, group, rest, False)
     if label == "conj" and (first := earlier.get(head)):
-        shares = not has_auxiliary and tree.tags[verb] == tree.tags[head]
+        # The tagger often takes `praised` in `was read and praised by all` for a past tense.
+        looks_alike = tree.tags[head] == "VBN" and tree.child(verb, "agent") is not None
+        shares = not has_auxiliary and (tree.tags[verb] == tree.tags[head] or looks_alike)
         if shares and tree.child(verb, "dobj") is not None:
             shares = tree.child(head, "auxpass") is None and not first.lacks_be
         if shares:

@@ -62,10 +62,12 @@ def _from_clause(tree: Tree, clause: Clause, asks: bool) -> Iterator[Candidate]:
     verb = clause.verb
     kept = [c for c in clause.complements if _belongs(tree, c, verb)]
     after = [c for c in kept if c > verb]
-    predicate = list(clause.verb_group)
+    inner = range(clause.subject if clause.subject < verb else verb, verb)
+    predicate = clause.verb_group + [c for c in kept if tree.labels[c] == "advmod" and c in inner]
     first = next((c for c in after if tree.labels[c] != "advmod"), None)
     if first is not None and tree.labels[first] in PREPOSITIONS and tree.children[first]:
         predicate += [*(c for c in after if c < first), first]
+        predicate += [c for c in tree.all_children(first, "prep") if c == first + 1]
     relation = ("is " if clause.lacks_be else "") + _written(tree, predicate)
 
     cues = [clause.kind, *_cues(tree, clause, after)]
@@ -100,7 +102,7 @@ def _belongs(tree: Tree, complement: int, verb: int) -> bool:
         return tree.tags[complement] != "WRB" and not _is_set_off(tree, complement)
     if label == "advcl":
         return complement > verb and not _is_set_off(tree, complement)
-    if label == "ccomp" and complement < verb:
+    if label == "ccomp" and (complement < verb or _is_set_off(tree, complement)):
         return tree.lemmas[verb] in WORDS["opinions"]
     return True
 
@@ -154,7 +156,12 @@ def _from_nouns(tree: Tree, sentence: range) -> Iterator[Candidate]:
     """Relations that no verb states: appositions, titles before names, and possessives."""
     for node in sentence:
         label, head = tree.labels[node], tree.heads[node]
-        if label == "appos" and tree.is_noun(node) and tree.is_noun(head):
+        if (
+            label == "appos"
+            and tree.is_noun(node)
+            and tree.is_noun(head)
+            and "-" not in tree.lower[node - 1 : node + 2]
+        ):
             if head in tree.names and node in tree.names:
                 both_places = tree.kind(head) in PLACES and tree.kind(node) in PLACES
                 relation, cue = ("is in", "place") if both_places else ("is", "two_names")
@@ -165,11 +172,10 @@ def _from_nouns(tree: Tree, sentence: range) -> Iterator[Candidate]:
             if tree.is_name(node) and head not in tree.names:
                 first, second = second, first
             yield Candidate(first, relation, second, [cue])
-        elif label == "poss" and tree.tags[node] != "WP$" and head not in tree.tokens(node):
+        elif label == "poss" and tree.is_noun(node) and head not in tree.tokens(node):
             owned = _span(tree, head, "poss", "appos", "relcl", "conj", "cc")
             owner = _written(tree, _span(tree, node, "case"))
-            cue = "possessive" if tree.is_noun(node) else "possessive_pronoun"
-            yield Candidate(owner, "has", _written(tree, owned), [cue])
+            yield Candidate(owner, "has", _written(tree, owned), ["possessive"])
         elif tree.kind(node) == "PERSON" and (role := title_before(tree, node)):
             name = _written(tree, tree.tokens(node))
             yield Candidate(name, "is", _written(tree, role), ["title"])

@@ -54,11 +54,17 @@ def alternatives(tree: Tree, node: int) -> list[int]:
             break
         for child in tree.children[member]:
             label = tree.labels[child]
-            if label == "conj" or (label == "appos" and tree.is_name(child)):
+            # The parser takes the bare nouns of `a novelist, essayist, critic` for appositives.
+            is_listed = tree.is_name(child) or (label == "appos" and _is_bare(tree, child, member))
+            if label == "conj" or (label == "appos" and is_listed):
                 found.append(child)
             elif label == "prep" and introduces_examples(tree, child):
                 found += tree.all_children(child, "pobj")
     return found[:MAX_LISTED]
+
+
+def _is_bare(tree: Tree, noun: int, previous: int) -> bool:
+    return previous not in tree.names and tree.is_noun(noun) and tree.child(noun, "det") is None
 
 
 def introduces_examples(tree: Tree, preposition: int) -> bool:

@@ -161,7 +161,9 @@ class References:
         if any(tree.lower[t] in WORDS["relatives"] or t in tree.analysis.masks for t in subjects):
             self._turn_to_person(None)
         elif not goes_on:
-            candidates = [t for t in named_subjects if tree.kind(t) not in PLACES] or people
+            # The recogniser takes many a surname for a town; a later `he` shows that it is not.
+            candidates = [t for t in named_subjects if tree.kind(t) not in PLACES]
+            candidates = candidates or people or named_subjects
             is_clear = len({tree.lower[tree.tokens(t)[-1]] for t in candidates}) == 1
             self._turn_to_person(candidates[0] if is_clear else None)
         if subjects:

@@ -3,6 +3,7 @@
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import SUBJECTS, Tree
 
+_DENIALS = frozenset({"no", "not", "n't", "neither", "never"})
 _UNREAL_AUXILIARIES = frozenset({"would", "'d", "might", "could"})
 
 
@@ -16,6 +17,8 @@ def is_question(tree: Tree, sentence: range) -> bool:
 
 def is_asserted(tree: Tree, node: int) -> bool:
     """Negation and modality of the clause's own verb are not weighed: its predicate keeps them."""
+    # What a noun phrase takes for granted stays so, whoever is said to believe the rest.
+    is_presupposed = not tree.is_verb(node)
     for inner in (node, *tree.ancestors(node)):
         label, outer = tree.labels[inner], tree.heads[inner]
         if not tree.is_verb(inner):
@@ -23,7 +26,7 @@ def is_asserted(tree: Tree, node: int) -> bool:
         if tree.lower[inner] in WORDS["conditions"] or _is_condition(tree, inner):
             return False
         is_complement = label == "ccomp" or (label == "acl" and tree.child(inner, "mark"))
-        if is_complement and not _vouches(tree, outer, inner):
+        if is_complement and not is_presupposed and not _vouches(tree, outer, inner):
             return False
         if label == "relcl":
             break
@@ -34,7 +37,7 @@ def is_denied(tree: Tree, noun: int) -> bool:
     """As in `no novel`, `neither Keats` and `Orwell, not Huxley`."""
     for member in {noun, tree.first_conjunct(noun)}:
         for child in tree.children[member]:
-            if child < member and tree.lower[child] in WORDS["negations"]:
+            if child < member and tree.lower[child] in _DENIALS:
                 return True
     return tree.lower[max(tree.base_phrase(noun).start - 1, 0)] in ("nor", "neither")
 
@@ -48,6 +51,8 @@ def _is_condition(tree: Tree, verb: int) -> bool:
 
 
 def _vouches(tree: Tree, governor: int, clause: int) -> bool:
+    if any(tree.lower[child] in ("why", "when") for child in tree.children[clause][:1]):
+        return True
     word = tree.lemmas[governor]
     if word == "be" and (quality := tree.child(governor, "acomp", "attr")) is not None:
         word = tree.lemmas[quality]

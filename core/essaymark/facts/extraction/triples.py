@@ -7,6 +7,7 @@ same shape.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from essaymark.facts.extraction.adjacency import adjacent_triples
 from essaymark.facts.extraction.clauses import (
     Clause,
     antecedent,
@@ -24,6 +25,7 @@ from essaymark.facts.extraction.phrases import (
 )
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.extraction.stance import is_asserted, is_denied, is_question
+from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import PREPOSITIONS, SUBJECTS, Tree
 
 MAX_DEPTH = 4
@@ -70,6 +72,8 @@ def sentence_triples(tree: Tree, sentence: range, references: References) -> lis
     for node in sentence:
         if tree.children[node] and tree.is_noun(node):
             keep(node, reader.from_noun(node))
+        if node in tree.names and not is_denied(tree, node):
+            keep(node, adjacent_triples(tree, node, sentence, references))
     return list(found.values())
 
 
@@ -189,6 +193,13 @@ class _Reader:
     def _verb_words(self, group: list[int], verb: int) -> str:
         lower = self.tree.lower
         words = [lower[t] for t in group if t == verb or lower[t] not in _TENSE_ONLY]
+        if self.tree.tags[group[0]] == "MD" or (words == [lower[verb]] and self._needs_have(verb)):
+            return (
+                " ".join(lower[t] for t in group)
+                .replace("n't", "not")
+                .replace("wo ", "will ")
+                .replace("ca ", "can ")
+            )
         is_negated = "not" in words or "n't" in words
         words = [_EXISTS.get(word, word) for word in words if word not in ("not", "n't")]
         if is_negated:
@@ -198,6 +209,11 @@ class _Reader:
             else:
                 words.insert(0, f"{lower[group[0]]} not" if group[0] != verb else "not")
         return " ".join(words)
+
+    def _needs_have(self, verb: int) -> bool:
+        """`has written` cannot lose its auxiliary, as `has published` can."""
+        word = self.tree.lower[verb]
+        return self.tree.tags[verb] == "VBN" and not word.endswith("ed") and word != "been"
 
     def _after_verb(self, prefix: str, verb: int, depth: int) -> Iterator[Tail]:
         tree = self.tree
@@ -263,7 +279,10 @@ class _Reader:
                 for inner in self._of_objects(node)[:1]:
                     yield from self._noun_tails(own, inner, depth + 1)
                 continue
-            yield from ((own, phrase) for phrase in self.phrases(node))
+            # `is known for` `Emma` is the more useful for saying that Emma is a novel.
+            kind = tree.lemmas[first] if node != first and tree.is_name(node) else ""
+            stated = f"{own} {kind}" if kind in WORDS["works"] and own.endswith(" for") else own
+            yield from ((stated, phrase) for phrase in self.phrases(node))
             yield from self._nested_tails(own, node, depth)
 
     def _nested_tails(self, predicate: str, node: int, depth: int) -> Iterator[Tail]:
@@ -275,7 +294,7 @@ class _Reader:
         is_setting = predicate.rpartition(" ")[2] in _LOCATIVES
         outer = predicate.rpartition(" ")[0] if is_setting else ""
         inner = f"{predicate} {self._head_text(node)}"
-        for holder in (node, *self._of_objects(node)[:1]):
+        for holder in (node, *self._of_objects(node)[:2]):
             for child in tree.children[holder]:
                 word, label = tree.lower[child], tree.labels[child]
                 if label == "prep" and word != "of" and not introduces_examples(tree, child):
@@ -313,7 +332,11 @@ class _Reader:
         noun = clause.subject
         if tree.lower[noun] in ("one", "some", "two", "many"):
             noun = next(iter(self._of_objects(noun)), noun)
-        if not tree.is_name(noun) and (owner := self._owner(noun)):
+        if tree.is_name(noun) and (role := tree.child(verb, "attr")) is not None:
+            # `Hamlet is Shakespeare's longest play`
+            if not tree.is_name(role) and (owner := self._owner(role)):
+                yield owner, f"'s {tree.lemmas[role]}", self.phrases(noun)[0]
+        elif owner := self._owner(noun):
             for first in tree.all_children(verb, "dobj", "attr"):
                 for node in filter(tree.is_name, alternatives(tree, first)):
                     yield owner, f"'s {tree.lemmas[noun]}", self.phrases(node)[0]

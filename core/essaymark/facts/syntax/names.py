@@ -74,6 +74,8 @@ class _Finder:
             stop = month + 1 + (word(month + 1)[:1].isdigit() and len(word(month + 1)) != 4)
             year = stop + (word(stop) == ",")
             stop = year + 1 if _YEAR.fullmatch(word(year)) else stop
+            if stop == start + 1 and self._is_capitalised(stop) and word(stop) != "i":
+                return start
             return stop + (word(stop) in WORDS["eras"])
         if word(start).isdigit() and word(start + 1) in WORDS["eras"]:
             return start + 2
@@ -127,6 +129,7 @@ class _Finder:
         inside_entity = token in self.kinds and self.kinds[token] not in PLACES
         if word == "and":
             joins = inside_entity or (self._is_ordinary(previous) and self._is_ordinary(following))
+            joins = joins or self._is_one_title(start, after + 1)
             joins = joins and after == token + 1 and token - start <= 2
         elif word in ("to", "in", "on", "for", "with"):
             joins = inside_entity and self.kinds[token] in ("WORK_OF_ART", "LAW", "ORG")
@@ -134,6 +137,15 @@ class _Finder:
         else:
             joins = word in _LINKS or word == "-" or (word in ("the", "a") and after == token + 1)
         return after + 1 - token if joins and self.lower[after] != "i" else 0
+
+    def _is_one_title(self, start: int, stop: int) -> bool:
+        """As in `Romeo and Juliet is` or `Shakespeare's Romeo and Juliet`."""
+        verb = stop + 2 if self._word(stop) == "," and self._word(stop + 1) == "which" else stop
+        is_singular = verb in self.sentence and (
+            self.tags[verb] == "VBZ" or self.lower[verb] == "was"
+        )
+        follows_clause = start > self.sentence.start and verb == stop
+        return (is_singular and not follows_clause) or self._word(start - 1) == "'s"
 
     @staticmethod
     def _is_ordinary(word: str) -> bool:

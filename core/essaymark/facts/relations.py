@@ -43,6 +43,10 @@ class Reading(NamedTuple):
     hedged: bool
 
     @property
+    def is_simple(self) -> bool:
+        return len(self.stems) <= 1
+
+    @property
     def sole_senses(self) -> frozenset[Sense]:
         """Its senses if it says just one thing: `wrote` does, and `wrote preface to` does not."""
         return self.needs[0] if len(self.needs) == 1 else frozenset()
@@ -164,10 +168,15 @@ def _bare_sense(units: list[str], preposition: str, has_noun: bool) -> Sense:
         return Sense("origin", False, SETTING)
     if preposition in ("by", "of"):
         return Sense("credit" if preposition == "by" else "own", True, DIRECT)
-    if preposition in ("", "as") and not {"'s", "has", "had", "have"}.isdisjoint(units[:1]):
+    if preposition in ("", "as") and units[:1] and _is_possessive(units):
         return Sense("own", False, DIRECT)
     is_identity = preposition in ("", "as") and not has_noun
     return Sense(IDENTITY, False, DIRECT if is_identity else preposition or "noun")
+
+
+def _is_possessive(units: list[str]) -> bool:
+    has_copula = not WORDS["copulas"].isdisjoint(units[1:])
+    return units[0] in ("'s", "has", "had", "have") and not has_copula
 
 
 def _sense(relation: str, inverse: bool, link: str) -> Sense:
