@@ -37,6 +37,12 @@ def test_a_csv_keeps_numbers_defuses_formulas_and_renames_clashes(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("essay_id", ["-Nx7", "=1+1", "-3", "'tis", "'-3", "007"])
+def test_an_id_survives_a_round_trip_through_csv(essay_id):
+    lines = b"".join(files.csv_chunks(["essay_id"], [[essay_id]])).decode().splitlines()
+    assert files.as_before_export(lines[1]) == essay_id
+
+
 def test_a_workbook_holds_numbers_as_numbers_ids_as_text_and_no_formula(tmp_path):
     files.write_results(tmp_path / "out.xlsx", RECORDS)
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active

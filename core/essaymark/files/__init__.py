@@ -18,6 +18,7 @@ from essaymark.files.source import MAX_FILE_BYTES, Source, open_source
 from essaymark.files.table import Row, Table
 from essaymark.files.writing import (
     Cell,
+    as_before_export,
     check_output,
     csv_chunks,
     open_output,
@@ -37,6 +38,7 @@ __all__ = [
     "Row",
     "Source",
     "Table",
+    "as_before_export",
     "check_output",
     "checked",
     "csv_chunks",

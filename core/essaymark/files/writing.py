@@ -108,6 +108,11 @@ def _csv_cell(cell: Cell) -> Cell:
     return cell
 
 
+def as_before_export(cell: str) -> str:
+    """A cell of one of our CSV files, less the apostrophe that kept it from being a formula."""
+    return cell[1:] if _csv_cell(cell[1:]) == cell else cell
+
+
 def _write_workbook(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     import xlsxwriter
 
