@@ -32,7 +32,7 @@ CHECKS = {
         rate=0.005,
     ),
     "repeated_share": Check("repetition", _REPEATS, 0.25, 0.4, rate=0.002),
-    "longest_repeat": Check("repetition", _REPEATS, 45, 100, rate=0.003),
+    "longest_repeat": Check("repetition", _REPEATS, 50, 120, rate=0.002),
     "repeated_phrases": Check("repetition", "The same phrases recur again and again.", 0.28, 0.5),
     "copied_share": Check("copied", _COPIES, 0.5, 0.8, rate=0.003, generic=0.7),
     "longest_copy": Check("copied", _COPIES, 120, 300, generic=200),
@@ -41,7 +41,6 @@ CHECKS = {
         "The essay is too brief for its score to be trusted.",
         -inf,
         inf,
-        rate=0.002,
         generic=-log(12),
     ),
     "length": Check(

@@ -15,16 +15,18 @@ FEWEST_PASSAGE_WORDS = 45
 FEWEST_OTHER_WORDS = 15
 NEAR_BLOCKS = 3
 ORDINARY_BLOCKS = 5
+LEAST_BLOCK_RARITY = 5.0
+"""A line of dialogue has too few content words to be expected to share any."""
 
 # Fitted by logistic regression, to tell essays with added prose from honest ones, then rounded.
 WEIGHTS = {
-    "shared_words": -3.5,
-    "passage_size": 2.0,
-    "other_size": 1.5,
-    "change_of_voice": 2.0,
-    "longer_words": 2.0,
-    "prompt_words": -1.3,
-    "whole_paragraphs": 1.5,
+    "shared_words": -3.25,
+    "passage_size": 1.35,
+    "other_size": 0.8,
+    "change_of_voice": 2.8,
+    "longer_words": 2.5,
+    "prompt_words": -1.35,
+    "whole_paragraphs": 3.5,
 }
 
 
@@ -65,7 +67,8 @@ class Blocks:
         """Every run of blocks that is long enough, measured against the rest of the essay."""
         analysis, is_word = self.analysis, self.vocabulary.is_word
         letters = np.fromiter(map(len, analysis.words), np.int64, len(analysis)) * is_word
-        by_block = np.add.reduceat([is_word, letters, np.ones_like(letters)], self.edges[:-1], 1)
+        kinds = [is_word, letters, np.ones_like(letters)]
+        by_block = np.add.reduceat(kinds, self.edges[:-1], axis=1)
         rows = [*by_block, self.rarity, self.prompt_rarity, self.shared.sum(axis=0)]
         totals = np.zeros((len(rows), len(self.edges)))
         np.cumsum(rows, axis=1, out=totals[:, 1:])
@@ -95,7 +98,7 @@ class Blocks:
                 "other_size": np.log(words[1]),
                 "change_of_voice": np.log(np.abs(voice) + 0.1),
                 "longer_words": (lengths[0] / words[0] - lengths[1] / words[1]).clip(-1.5, 1.5),
-                "prompt_words": np.log(on_prompt[0] / on_prompt[1]) * (totals[4, -1] > 0),
+                "prompt_words": np.log(on_prompt[0] / on_prompt[1]) * (self.prompt_rarity.any()),
                 "whole_paragraphs": is_break[firsts] & is_break[stops],
             },
         )
@@ -103,7 +106,7 @@ class Blocks:
     def disconnection(self) -> Finding:
         """The share of blocks that have no content word in common with any nearby."""
         near = np.triu(np.tril(self.shared > 0, NEAR_BLOCKS), 1)
-        alone = ~(near.any(axis=0) | near.any(axis=1))
+        alone = ~(near.any(axis=0) | near.any(axis=1)) & (self.rarity >= LEAST_BLOCK_RARITY)
         return Finding(float(alone.sum() / (len(alone) + ORDINARY_BLOCKS)))
 
 

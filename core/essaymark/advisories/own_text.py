@@ -1,29 +1,32 @@
 """The part of an essay that is the writer's own, and said for the first time."""
 
 import re
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, chain, groupby, pairwise, starmap
+from math import inf
 
-from rapidfuzz.distance import LCSseq
-
-from essaymark.advisories.material import Indexed, Material, trigrams
+from essaymark.advisories.matching import (
+    FEWEST_JUDGED_WORDS,
+    Indexed,
+    Likeness,
+    taken_sentences,
+    words_of,
+)
+from essaymark.advisories.material import Material
+from essaymark.advisories.stretches import span_of
 from essaymark.analysis import Analysis
 from essaymark.results import Span
 
-# Shares of a sentence's words that are found, in the same order, in one earlier place.
-SAME_SENTENCE = 0.86
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
-SIMILAR_SENTENCE = 0.5
-SAME_STRETCH = 0.7
-FEWEST_STRETCH_WORDS = 20
-SLACK_WORDS = 3
-FEWEST_JUDGED_WORDS = 4
+REPEATED = Likeness(alone=0.86, in_stretch=0.7, stretch_words=25)
+PASTED_PROMPT = Likeness(alone=0.95, in_stretch=0.8, stretch_words=35)
+# Raters reward close paraphrase of a passage, so it must be word for word, or one long run.
+PASTED_PASSAGE = Likeness(alone=0.98, in_stretch=0.97, stretch_words=25)
+REWORDED_PASSAGE = Likeness(alone=inf, in_stretch=0.75, stretch_words=100, unbroken=True)
 
-LONGEST_QUOTATION_WORDS = 70
-QUOTED_WORDS_PER_OWN_WORD = 0.6
+LONGEST_QUOTATION_WORDS = 80
+QUOTED_WORDS_PER_OWN_WORD = 1.5
 ATTRIBUTION_REACH_TOKENS = 12
 
 _ATTRIBUTION = re.compile(
@@ -34,46 +37,46 @@ _ATTRIBUTION = re.compile(
 @dataclass(frozen=True)
 class OwnText:
     analysis: Analysis
-    """Quotations that the writer marks as such stay in."""
+    """Short quotations from the passage stay in."""
     repeated: tuple[Span, ...]
     copied: tuple[Span, ...]
     repeated_words: int
     copied_words: int
     longest_repeat: int
     longest_copy: int
+    repeated_trigrams: int
+    """Within the sentences that are kept."""
 
 
 def own_text(analysis: Analysis, material: Material) -> OwnText:
-    indices, lower = analysis.word_indices, analysis.lower
-    essay = Indexed.of([lower[index] for index in indices])
-    runs = trigrams(essay.words)
-    sentences = [
-        range(bisect_left(indices, sentence.start), bisect_left(indices, sentence.stop))
-        for sentence in analysis.sentences
-    ]
-
-    def taken_from(source: Indexed) -> set[int]:
-        if not source.places:
-            return set()
-        places = list(map(source.places.get, runs))
-        shares = [_matched_share(essay, sentence, source, places) for sentence in sentences]
-        return set(_taken(sentences, shares))
+    wordings = [" ".join(analysis.lower[part.start : part.stop]) for part in analysis.sentences]
+    words = list(map(words_of, wordings))
+    essay = Indexed.of(list(chain.from_iterable(words)))
+    sentences = list(starmap(range, pairwise(accumulate(map(len, words), initial=0))))
 
     def word_count(numbers: Iterable[int]) -> int:
         return sum(len(sentences[number]) for number in numbers)
 
-    repeated = taken_from(essay) | set(_short_repeats(analysis, sentences))
-    from_passage = taken_from(material.passage) - repeated
-    copied = from_passage | (taken_from(material.prompt) - repeated)
-    allowance = QUOTED_WORDS_PER_OWN_WORD * (len(indices) - word_count(repeated | copied))
+    repeated = taken_sentences(essay, sentences, essay, REPEATED)
+    repeated.update(n for n in _exact_repeats(wordings) if len(words[n]) < FEWEST_JUDGED_WORDS)
+    from_passage = taken_sentences(
+        essay, sentences, material.passage, PASTED_PASSAGE, REWORDED_PASSAGE
+    )
+    from_prompt = taken_sentences(essay, sentences, material.prompt, PASTED_PROMPT)
+    copied = (from_passage | from_prompt) - repeated
+    allowance = QUOTED_WORDS_PER_OWN_WORD * (len(essay.words) - word_count(repeated | copied))
     for stretch in _stretches(copied):
         length = word_count(stretch)
         fits = length <= min(allowance, LONGEST_QUOTATION_WORDS)
         if fits and from_passage.issuperset(stretch) and _is_quotation(analysis, stretch):
             copied.difference_update(stretch)
             allowance -= length
+    kept = sorted(set(range(len(sentences))) - repeated - copied)
+    if len(kept) < len(sentences):
+        essay = Indexed.of([word for number in kept for word in words[number]])
     return OwnText(
-        analysis=analysis.keep_sentences(set(range(len(sentences))) - repeated - copied),
+        analysis=analysis.keep_sentences(kept),
+        repeated_trigrams=len(essay.trigrams) - len(essay.places),
         repeated=_spans(analysis, repeated),
         copied=_spans(analysis, copied),
         repeated_words=word_count(repeated),
@@ -83,57 +86,20 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
     )
 
 
-def _matched_share(
-    essay: Indexed, sentence: range, source: Indexed, places: Sequence[int | None]
-) -> float:
-    """Shared trigrams vote for where the sentence came from, and it is compared with that place."""
-    limit = sentence.start if source is essay else len(source.words)
-    shifts = [
-        place - position
-        for position, place in enumerate(places[sentence.start : sentence.stop], sentence.start)
-        if place is not None and place < limit
-    ]
-    if not shifts or len(sentence) < FEWEST_JUDGED_WORDS:
-        return 0.0
-    shift = max(Counter(shifts).items(), key=lambda vote: vote[1])[0]
-    start = max(sentence.start + shift - SLACK_WORDS, 0)
-    there = source.words[start : min(sentence.stop + shift + SLACK_WORDS, limit)]
-    in_order = LCSseq.similarity(essay.words[sentence.start : sentence.stop], there)
-    # A sentence pieced together from several places has nearly all its trigrams in the source.
-    return max(in_order, len(shifts)) / len(sentence)
-
-
-def _taken(sentences: Sequence[range], shares: Sequence[float]) -> Iterator[int]:
-    """Sentences too short to judge go with the stretch that surrounds them."""
-    judged = [n for n, sentence in enumerate(sentences) if len(sentence) >= FEWEST_JUDGED_WORDS]
-    for similar, group in groupby(judged, key=lambda number: shares[number] >= SIMILAR_SENTENCE):
-        if not similar:
-            continue
-        numbers = list(group)
-        length = sum(len(sentences[number]) for number in numbers)
-        matched = sum(shares[number] * len(sentences[number]) for number in numbers)
-        if length >= FEWEST_STRETCH_WORDS and matched >= SAME_STRETCH * length:
-            first = 0 if numbers[0] == judged[0] else numbers[0]
-            last = len(sentences) - 1 if numbers[-1] == judged[-1] else numbers[-1]
-            yield from range(first, last + 1)
-        else:
-            yield from (number for number in numbers if shares[number] >= SAME_SENTENCE)
-
-
-def _short_repeats(analysis: Analysis, sentences: Sequence[range]) -> Iterator[int]:
-    seen = set()
-    for number, tokens in enumerate(analysis.sentences):
-        if len(sentences[number]) < FEWEST_JUDGED_WORDS:
-            wording = analysis.lower[tokens.start : tokens.stop]
-            if wording in seen:
-                yield number
-            seen.add(wording)
+def _exact_repeats(wordings: Sequence[str]) -> Iterator[int]:
+    firsts: dict[str, int] = {}
+    return (n for n, wording in enumerate(wordings) if firsts.setdefault(wording, n) != n)
 
 
 def _is_quotation(analysis: Analysis, stretch: Sequence[int]) -> bool:
-    start = max(analysis.sentences[stretch[0]].start - ATTRIBUTION_REACH_TOKENS, 0)
-    stop = analysis.sentences[stretch[-1]].stop + 1
-    return _ATTRIBUTION.search(" ".join(analysis.lower[start:stop])) is not None
+    """Whether the writer works it into a paragraph of their own, or attributes it."""
+    start, stop = analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
+    breaks = {paragraph.start for paragraph in analysis.paragraphs}
+    if start > 0 and stop < len(analysis) and not {start, stop} <= breaks:
+        return True
+    reach = 0 if start in breaks else ATTRIBUTION_REACH_TOKENS
+    opening = analysis.lower[max(start - reach, 0) : start + 1]
+    return _ATTRIBUTION.search(" ".join(opening)) is not None
 
 
 def _stretches(numbers: Iterable[int]) -> list[list[int]]:
@@ -144,6 +110,6 @@ def _stretches(numbers: Iterable[int]) -> list[list[int]]:
 def _spans(analysis: Analysis, numbers: Iterable[int]) -> tuple[Span, ...]:
     sentences = analysis.sentences
     return tuple(
-        Span(analysis.starts[sentences[stretch[0]][0]], analysis.ends[sentences[stretch[-1]][-1]])
+        span_of(analysis, sentences[stretch[0]].start, sentences[stretch[-1]].stop)
         for stretch in _stretches(numbers)
     )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.advisories.digression import Blocks
-from essaymark.advisories.material import Material, trigrams
+from essaymark.advisories.material import Material
 from essaymark.advisories.own_text import OwnText
 from essaymark.advisories.stretches import Finding, oddest_stretch, span_of
 from essaymark.advisories.vocabulary import Terms, Vocabulary
@@ -49,7 +49,6 @@ def measure(
     words = len(analysis.word_indices)
     padded = words + ORDINARY_WORDS
     is_word, is_content = vocabulary.is_word, vocabulary.stems != 0
-    runs = trigrams([analysis.lower[index] for index in analysis.word_indices])
 
     def excess(marked: NDArray[np.bool_], share: float, among: NDArray[np.bool_]) -> Finding:
         return oddest_stretch(analysis, marked - share * among)
@@ -61,14 +60,14 @@ def measure(
         "longest_repeat": Finding(own.longest_repeat, own.repeated),
         "longest_copy": Finding(own.longest_copy, own.copied),
         "repeated_share": Finding(own.repeated_words / (padded + own.repeated_words), own.repeated),
-        "repeated_phrases": Finding((len(runs) - len(set(runs))) / padded),
+        "repeated_phrases": Finding(own.repeated_trigrams / padded),
         "copied_share": Finding(own.copied_words / (padded + own.copied_words), own.copied),
         "brevity": Finding(-float(np.log(words))),
         "length": Finding(float(np.log(words))),
         "disorder": _disorder(analysis, vocabulary),
         "word_list": excess(is_content, CONTENT_SHARE, is_word),
         "unpunctuated": _longest_unpunctuated(analysis),
-        "foreign_words": excess(vocabulary.is_unknown, FOREIGN_SHARE, is_word),
+        "foreign_words": excess(is_word & ~vocabulary.is_legible, FOREIGN_SHARE, is_word),
         "rare_words": excess(vocabulary.is_rare, RARE_SHARE, is_word),
         "formula": excess(vocabulary.is_formula, FORMULA_SHARE, is_content | vocabulary.is_formula),
         "names": _name_dropping(analysis, material),
@@ -79,10 +78,9 @@ def measure(
 
 
 def _disorder(analysis: Analysis, vocabulary: Vocabulary) -> Finding:
-    """Masks and misspellings are passed over: poor spelling is not poor word order."""
+    """Only legible pairs are judged: poor spelling is not poor word order."""
     bits = adjacency((".", *analysis.lower)).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
-    judged = ~vocabulary.is_unknown
-    judged[list(analysis.masks)] = False
+    judged = vocabulary.is_legible.copy()
     judged[1:] &= judged[:-1].copy()
     return oddest_stretch(analysis, (LEAST_ORDINARY_ADJACENCY - bits) * judged)
 

@@ -24,7 +24,7 @@ _ROW = np.dtype(
         ("zipf", "f4"),
         ("rarity", "f4"),
         ("word", "?"),
-        ("unknown", "?"),
+        ("legible", "?"),
         ("rare", "?"),
         ("formula", "?"),
     ]
@@ -50,7 +50,8 @@ class Vocabulary:
     stems: NDArray[np.uint32]
     """0 for all but content words."""
     is_word: NDArray[np.bool_]
-    is_unknown: NDArray[np.bool_]
+    is_legible: NDArray[np.bool_]
+    """A known word, a comma or a full stop."""
     is_rare: NDArray[np.bool_]
     """Rightly spelt, and not supplied by the prompt or passage."""
     is_formula: NDArray[np.bool_]
@@ -62,7 +63,7 @@ class Vocabulary:
     def of(cls, analysis: Analysis, material: Material) -> "Vocabulary":
         packed = list(map(_packed_row, analysis.lower))
         for index in analysis.masks:
-            packed[index] = _packed_row(".")
+            packed[index] = bytes(_ROW.itemsize)
         rows = np.frombuffer(b"".join(packed), _ROW)
         is_rare = rows["rare"].copy()
         for index in np.flatnonzero(is_rare).tolist():
@@ -84,7 +85,13 @@ class Vocabulary:
             and not (material.asks_for_story and _is_story(analysis)),
         )
         return cls(
-            rows["stem"], rows["word"], rows["unknown"], is_rare, rows["formula"], terms, numbers
+            stems=rows["stem"],
+            is_word=rows["word"],
+            is_legible=rows["legible"],
+            is_rare=is_rare,
+            is_formula=rows["formula"],
+            terms=terms,
+            term_numbers=numbers,
         )
 
 
@@ -96,8 +103,8 @@ def _is_story(analysis: Analysis) -> bool:
 @lru_cache(maxsize=2**15)
 def _packed_row(token: str) -> bytes:
     if not is_word(token):
-        return bytes(_ROW.itemsize)
+        return np.array((0, 0, 0, False, token in (".", ","), False, False), _ROW).tobytes()
     zipf = frequency(token)
     is_rare = 0 < zipf < COMMONEST_RARE_WORD and not is_name(token)
-    kinds = True, zipf == 0, is_rare, token in _FORMULA_WORDS
+    kinds = True, zipf > 0, is_rare, token in _FORMULA_WORDS
     return np.array((stem_of(token), zipf or UNKNOWN_ZIPF, rarity(zipf), *kinds), _ROW).tobytes()

@@ -6,7 +6,8 @@ This is a net for plain first-person disclosures. It misses cases, and replaces 
 import re
 from functools import cache
 
-from essaymark.advisories.material import Material, trigrams
+from essaymark.advisories.matching import Indexed, words_of
+from essaymark.advisories.material import Material
 from essaymark.advisories.stretches import span_of
 from essaymark.analysis import Analysis
 from essaymark.lexicon.lists import read_lines
@@ -34,9 +35,8 @@ def welfare(analysis: Analysis, material: Material) -> Advisory | None:
 
 
 def _is_from_passage(analysis: Analysis, sentence: range, material: Material) -> bool:
-    words = [word for word in analysis.lower[sentence.start : sentence.stop] if word.isalpha()]
-    runs = trigrams(words)
-    return bool(runs) and all(run in material.passage.places for run in runs)
+    runs = Indexed.of(words_of(" ".join(analysis.lower[sentence.start : sentence.stop]))).places
+    return bool(runs) and runs.keys() <= material.passage.places.keys()
 
 
 @cache
