@@ -16,7 +16,7 @@ from essaymark.prompts import Prompt, read_prompts
 from essaymark.results import Result, Status, Versions
 from essaymark.scoring import Model
 from essaymark.scoring.groups import BETTER, FACTS, WORD_ASSOCIATION
-from essaymark.scoring.measurer import Measurer, analyse, engine_features, with_analyses
+from essaymark.scoring.measurer import Findings, Measurer, analyse, engine_features, with_analyses
 from essaymark.scoring.probes import check_probes
 from essaymark.scoring.prompt_scorer import SCORE
 
@@ -75,17 +75,20 @@ class Scorer:
         return self.model.prompt(prompt_id, self.prompts or {})
 
     def score_analysed(self, essay: Essay, analysis: Analysis) -> Result:
+        findings = self.measurer.measure(analysis, self.prompt(essay.prompt_id), essay.base_score)
+        return self.score_measured(essay, findings)
+
+    def score_measured(self, essay: Essay, findings: Findings) -> Result:
         scorer, prompt = self.model.scorer(essay.prompt_id), self.prompt(essay.prompt_id)
         if (refusal := self.model.refusal(essay)) or scorer is None:
             return self._unscored(essay, "rejected", refusal)
-        findings = self.measurer.measure(analysis, prompt, essay.base_score)
         reason, advisories = judge(findings.screening, scorer.norms)
         result = msgspec.structs.replace(
             self._unscored(essay, "unscorable", reason),
             needs_review=bool(reason or advisories),
             advisories=tuple(advisories),
             notes=self._notes,
-            words=len(analysis.word_indices),
+            words=findings.words,
             profile=findings.profile,
             facts=findings.facts,
         )

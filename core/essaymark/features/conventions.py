@@ -44,6 +44,8 @@ def mechanics(wording: Wording, errors: Sequence[WritingError]) -> dict[str, flo
         "unclosed_sentences": sum(words[s[-1]][-1] not in SENTENCE_ENDS for s in sentences)
         / wording.sentences,
         "commas": wording.tag_rate(","),
+        "sentences_with_commas": sum("," in words[s.start : s.stop] for s in sentences)
+        / wording.sentences,
         "colons_and_dashes": wording.tag_rate(":"),
         "brackets": wording.tag_rate("-LRB-"),
         "hyphens": wording.tag_rate("HYPH"),

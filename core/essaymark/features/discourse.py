@@ -10,6 +10,7 @@ from essaymark.lexicon.lists import read_lines
 
 PARAGRAPH_WORDS = 20
 """A shorter line is a title, a greeting or a signature."""
+FULL_PARAGRAPH_WORDS = 70
 CLOSING_SHARE = 0.25
 CLAUSE_LABELS = ("ROOT", "advcl", "ccomp", "relcl", "acl")
 
@@ -19,10 +20,14 @@ def organization(wording: Wording) -> dict[str, float]:
     found = _connectives(wording)
     kinds = Counter(kind for _, _, kind in found)
     openings = {sentence.start for sentence in wording.analysis.sentences}
+    paragraph_starts = {paragraph.start for paragraph in wording.analysis.paragraphs}
     closing = len(wording.analysis) * (1 - CLOSING_SHARE)
     all_kinds = sorted({kind for phrases in _phrases().values() for _, kind in phrases})
     return {
         "paragraphs": len(sizes),
+        "full_paragraphs": sum(size >= FULL_PARAGRAPH_WORDS for size in sizes),
+        "paragraph_unevenness": float(np.std(sizes)) / mean(sizes),
+        "paragraph_transitions": sum(start in paragraph_starts for start, _, _ in found),
         "largest_paragraph": max(sizes) / wording.size,
         "introduction_share": sizes[0] / wording.size,
         "conclusion_share": sizes[-1] / wording.size,
@@ -41,6 +46,7 @@ def development(wording: Wording) -> dict[str, float]:
         "letters": sum(map(len, wording.words)),
         "sentences": wording.sentences,
         "clauses": sum(wording.labels[label] for label in CLAUSE_LABELS),
+        "modifiers": wording.labels["amod"] + wording.labels["prep"],
         "ideas": len(wording.topics),
         "developed_ideas": sum(count > 1 for count in wording.topics.values()),
         "body_paragraph_length": mean(sizes[1:-1] or sizes),

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from essaymark.analysis import Analysis
-from essaymark.features.wording import Wording, mean
+from essaymark.features.wording import Wording
 
 BORROWED_PHRASE_WORDS = 4
 PASSAGE_PARTS = 10
@@ -31,31 +31,38 @@ class Source:
         return cls(dict(wording.topics), frozenset(_phrases(wording.words)), first_use)
 
 
+_ABSENT = Source({}, frozenset(), {})
+
+
 def source_use(wording: Wording, prompt: Source | None, passage: Source | None) -> dict[str, float]:
-    features = _shared("prompt", wording, prompt) | _shared("passage", wording, passage)
-    if passage is None:
-        return features | dict.fromkeys(("passage_coverage", "own_ideas"), UNKNOWN)
-    details = [word for word in wording.topics if passage.uses.get(word) == 1]
-    return features | {
-        "passage_coverage": len({int(passage.first_use[word] * PASSAGE_PARTS) for word in details}),
-        "own_ideas": sum(word not in passage.uses for word in wording.topics),
+    asked, read = prompt or _ABSENT, passage or _ABSENT
+    of_prompt = _shared("prompt", wording, asked) | {
+        "opening_on_prompt": len(wording.opening & asked.uses.keys()) / max(len(asked.uses), 1),
+        "close_on_prompt": len(wording.close & asked.uses.keys()) / max(len(asked.uses), 1),
     }
+    details = [word for word in wording.topics if read.uses.get(word) == 1]
+    of_passage = _shared("passage", wording, read) | {
+        "passage_coverage": len({int(read.first_use[word] * PASSAGE_PARTS) for word in details}),
+        "own_ideas": sum(word not in read.uses for word in wording.topics),
+    }
+    return _if_given(prompt, of_prompt) | _if_given(passage, of_passage)
 
 
-def _shared(name: str, wording: Wording, source: Source | None) -> dict[str, float]:
-    names = [f"{name}_{end}" for end in ("similarity", "words", "sentences", "phrases")]
-    if source is None:
-        return dict.fromkeys(names, UNKNOWN)
-    shared = [word for word in wording.topics if word in source.uses]
-    product = sum(math.sqrt(wording.topics[word] * source.uses[word]) for word in shared)
-    borrowed = sum(phrase in source.phrases for phrase in _phrases(wording.words))
-    values = (
-        product / math.sqrt(max(wording.topics.total() * sum(source.uses.values()), 1)),
-        len(shared) / max(len(source.uses), 1),
-        mean([len(t & source.uses.keys()) / max(len(t), 1) for t in wording.sentence_topics]),
-        wording.rate(borrowed),
-    )
-    return dict(zip(names, values, strict=True))
+def _if_given(source: Source | None, features: dict[str, float]) -> dict[str, float]:
+    return features if source else dict.fromkeys(features, UNKNOWN)
+
+
+def _shared(name: str, wording: Wording, source: Source) -> dict[str, float]:
+    uses, topics = source.uses, wording.topics
+    shared = [word for word in topics if word in uses]
+    product = sum(math.sqrt(topics[word] * uses[word]) for word in shared)
+    phrases = _phrases(wording.words) if source.phrases else []
+    return {
+        f"{name}_similarity": product / math.sqrt(max(topics.total() * sum(uses.values()), 1)),
+        f"{name}_words": len(shared) / max(len(uses), 1),
+        f"{name}_share": sum(topics[word] for word in shared) / max(topics.total(), 1),
+        f"{name}_phrases": wording.rate(sum(map(source.phrases.__contains__, phrases))),
+    }
 
 
 def _phrases(words: list[str]) -> list[tuple[str, ...]]:

@@ -6,10 +6,13 @@ from collections import Counter
 import numpy as np
 
 from essaymark.features.wording import Wording
+from essaymark.lexicon.lists import read_words
 
 SHORT_SENTENCE_WORDS = 7
 LONG_SENTENCE_WORDS = 40
 REPEATED_PHRASE_WORDS = 3
+
+_VAGUE_WORDS = read_words(__package__, "vague_words.txt")
 
 
 def style(wording: Wording) -> dict[str, float]:
@@ -67,6 +70,7 @@ def _voice(wording: Wording) -> dict[str, float]:
         "pronouns": wording.tag_rate("PRP"),
         "first_person": wording.word_rate("i", "me", "my"),
         "second_person": wording.word_rate("you", "your"),
+        "vague_words": wording.word_rate(*_VAGUE_WORDS),
         "questions": wording.rate(lower.count("?")),
         "exclamations": wording.rate(lower.count("!")),
     }

@@ -12,6 +12,8 @@ from essaymark.lexicon import STOP_WORDS, frequency, is_spelt_right
 
 CACHED_WORDS = 50_000
 LONGEST_WORD = 30
+FRAME_SHARE = 0.2
+"""The part of the essay at either end that counts as its opening or its close."""
 
 
 class Wording:
@@ -38,6 +40,11 @@ class Wording:
         """Per sentence, the lemmas of its content words."""
         self.topics = Counter(lemma for topic in self.sentence_topics for lemma in sorted(topic))
         self.sentences = max(len(analysis.sentences), 1)
+
+        topics, frame = self.sentence_topics, max(round(self.sentences * FRAME_SHARE), 1)
+        self.opening: set[str] = set().union(*topics[:frame])
+        self.body: set[str] = set().union(*topics[frame:-frame])
+        self.close: set[str] = set().union(*topics[-frame:])
 
     def rate(self, count: float) -> float:
         """Per 100 words."""

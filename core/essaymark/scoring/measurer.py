@@ -10,7 +10,7 @@ import numpy as np
 
 from essaymark.advisories import Screening, screen
 from essaymark.analysis import Analysis
-from essaymark.analysis.analyser import Analyser
+from essaymark.analysis.analyser import shared_analyser
 from essaymark.association import profile
 from essaymark.errors import EssaymarkError
 from essaymark.essays import Essay
@@ -31,6 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 class Findings(NamedTuple):
+    words: int
     screening: Screening
     profile: Profile | None
     facts: Facts
@@ -57,8 +58,9 @@ class Measurer:
         facts = check_facts(judged, repositories)
         pairs = self.knowledge.pairs
         found = profile(judged, pairs) if pairs is not None else None
+        words = len(analysis.word_indices)
         if screening.reason:
-            return Findings(screening, found, facts, None)
+            return Findings(words, screening, found, facts, None)
 
         writing = measure_writing(judged, screening.errors, _source(question), _source(passage))
         values = [value for group in writing.features.values() for value in group.values()]
@@ -69,7 +71,7 @@ class Measurer:
             fact_counts=np.array(list(log_counts(facts).values()), np.float32),
             base_score=base_score,
         )
-        return Findings(screening, found, facts, measurement)
+        return Findings(words, screening, found, facts, measurement)
 
     @cached_property
     def probes(self) -> list[Measurement]:
@@ -80,7 +82,7 @@ class Measurer:
 
 
 def analyse(texts: Sequence[str]) -> list[Analysis]:
-    return _analyser().analyse(texts)
+    return shared_analyser().analyse(texts)
 
 
 def with_analyses(
@@ -105,11 +107,6 @@ def engine_features() -> tuple[Feature, ...]:
     """What each of a measurement's values is."""
     groups = measure_writing(_analysed_probes()[0][0], ()).features
     return tuple(Feature(group, name) for group, features in groups.items() for name in features)
-
-
-@cache
-def _analyser() -> Analyser:
-    return Analyser()
 
 
 @cache

@@ -18,7 +18,7 @@ from essaymark.progress import Progress, silent
 from essaymark.prompts import Prompt, Scale
 from essaymark.scoring.base import Numbers
 from essaymark.scoring.measurement import Measurement
-from essaymark.scoring.measurer import Measurer, with_analyses
+from essaymark.scoring.measurer import Findings, Measurer, with_analyses
 from essaymark.scoring.model import ANY_PROMPT
 from essaymark.scoring.prompt_scorer import stretch
 from essaymark.training.ratings import LeftOut, RatedEssay
@@ -47,10 +47,7 @@ def measure_essays(
     progress: Progress = silent,
 ) -> Iterator[Example | LeftOut]:
     def measure(essay: Essay, analysis: Analysis) -> _Measured:
-        found = measurer.measure(analysis, prompt_of(essay.prompt_id), essay.base_score)
-        if found.measurement and found.screening.signals:
-            return found.measurement, found.screening.signals
-        return f"the essay is unscorable ({found.screening.reason})"
+        return _kept(measurer.measure(analysis, prompt_of(essay.prompt_id), essay.base_score))
 
     def measure_batch(batch: list[RatedEssay]) -> list[_Measured]:
         outcomes = with_analyses([rated.essay for rated in batch], measure)
@@ -59,7 +56,22 @@ def measure_essays(
     _ = measurer.probes  # Loads the language model and word lists once, before the fork.
     for done, (rated, outcome) in enumerate(map_batches(measure_batch, essays, jobs), 1):
         progress("Analysing essays", done, len(essays))
-        yield LeftOut.of(rated, outcome) if isinstance(outcome, str) else Example(rated, *outcome)
+        yield _example(rated, outcome)
+
+
+def example_of(rated: RatedEssay, findings: Findings) -> Example | LeftOut:
+    return _example(rated, _kept(findings))
+
+
+def _kept(findings: Findings) -> _Measured:
+    """The little that training needs, or why the essay cannot be used."""
+    if findings.measurement and findings.screening.signals:
+        return findings.measurement, findings.screening.signals
+    return f"the essay is unscorable ({findings.screening.reason})"
+
+
+def _example(rated: RatedEssay, measured: _Measured) -> Example | LeftOut:
+    return LeftOut.of(rated, measured) if isinstance(measured, str) else Example(rated, *measured)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,207 @@
+"""Agreement with raters on held-out essays: python -m benchmarks.accuracy
+
+Prints the tables of docs/methods/scoring.md. Takes about 15 minutes on two cores.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from benchmarks import held_out
+from benchmarks.held_out import Measured, Split
+from essaymark.evaluation import Rated, evaluate, qwk
+from essaymark.knowledge import Knowledge, open_pack
+from essaymark.prompts import Prompt
+from essaymark.results import Result
+from essaymark.scoring import Model
+from essaymark.scoring.groups import CONTENT
+from essaymark.training.recipe import OPTIONAL_GROUPS, Recipe
+
+ASAP_TRAITS = (
+    *("content", "organization", "word_choice", "sentence_fluency", "conventions"),
+    *("prompt_adherence", "language", "narrativity", "ideas", "style", "voice"),
+)
+DEMOGRAPHICS = ("gender", "race", "ell", "economically_disadvantaged", "disability")
+SMALLEST_SUBGROUP = 200
+CALIBRATION_ESSAYS = 50
+
+Scored = list[tuple[Measured, Result]]
+Cells = dict[tuple[str, str], list[tuple[float, float]]]
+"""Pairs of human and machine scores, by prompt and fold."""
+
+
+def main() -> None:
+    for name in ("asap", "persuade"):
+        essays, prompts = held_out.measure_set(name), held_out.prompts_of(name)
+        per_prompt(name, essays, prompts)
+        if name == "persuade":
+            unseen_prompts(essays, prompts)
+    calibration(held_out.measure_set("ielts"))
+
+
+def per_prompt(name: str, essays: Sequence[Measured], prompts: dict[str, Prompt]) -> None:
+    splits, pack = list(held_out.fold_splits(name, essays)), open_pack()
+    traits = ASAP_TRAITS if name == "asap" else ()
+    models = [held_out.train(seen, Recipe(prompts=prompts), traits=traits) for seen, _ in splits]
+    scored = _scored(splits, models)
+    print(f"\n{name}, a scorer for each prompt")
+    report("default", _cells(scored, prompts), by_prompt=True)
+    report_intervals(scored)
+    for label, knowledge in (
+        ("without the profile", Knowledge(None, pack.extractions)),
+        ("without the facts", Knowledge(pack.pairs, None)),
+    ):
+        report(label, _cells(_scored(splits, models, knowledge), prompts))
+    if traits:
+        report_traits(scored, models[0])
+    if name == "persuade":
+        report_fairness(scored, prompts)
+
+    only_content = frozenset(OPTIONAL_GROUPS) - {CONTENT}
+    for label, recipe in (
+        ("transparent", Recipe(kind="transparent", prompts=prompts)),
+        ("TF-IDF n-grams alone", Recipe(without=only_content, prompts=prompts)),
+    ):
+        scored = _scored(splits, [held_out.train(seen, recipe) for seen, _ in splits])
+        report(label, _cells(scored, prompts))
+        if name == "persuade" and recipe.kind == "transparent":
+            report_fairness(scored, prompts)
+    report("length alone", _by_length(splits, prompts, pooled=False))
+
+
+def unseen_prompts(essays: Sequence[Measured], prompts: dict[str, Prompt]) -> None:
+    splits = list(held_out.prompt_splits(essays))
+    print("\npersuade, each prompt left out in turn")
+    for label, without in (("generic", ()), ("the starter's recipe", ("source_use",))):
+        recipe = Recipe(generic=True, prompts=prompts, without=frozenset(without))
+        models = [held_out.train(seen, recipe) for seen, _ in splits]
+        scored = _scored(splits, models)
+        report(label, _cells(scored, prompts), by_prompt=True)
+        report_intervals(scored)
+        report_fairness(scored, prompts)
+        if not without:
+            pack = open_pack()
+            for ablation, knowledge in (
+                ("without the profile", Knowledge(None, pack.extractions)),
+                ("without the facts", Knowledge(pack.pairs, None)),
+            ):
+                report(ablation, _cells(_scored(splits, models, knowledge), prompts))
+    calibrated: Scored = []
+    for (_, unseen), model in zip(splits, models, strict=True):
+        calibrated += _calibrated(unseen, Recipe(calibrate=model, prompts=prompts), seed=0)
+    report(f"the starter's, calibrated on {CALIBRATION_ESSAYS}", _cells(calibrated, prompts))
+    report_intervals(calibrated)
+    report("length alone", _by_length(splits, prompts, pooled=True))
+
+
+def calibration(essays: Sequence[Measured]) -> None:
+    prompts = {"task2": Prompt("task2", min_score=1, max_score=9, step=0.5)}
+    recipe = Recipe(calibrate=Model.read(), prompts=prompts)
+    draws = [_calibrated(essays, recipe, seed) for seed in range(held_out.FOLDS)]
+    print(f"\nielts, the starter calibrated on {CALIBRATION_ESSAYS} essays, five draws")
+    cells = {("task2", str(seed)): _pairs(draw, prompts) for seed, draw in enumerate(draws)}
+    report("calibrated", cells)
+    report_intervals([each for draw in draws for each in draw])
+
+
+def report(label: str, cells: Cells, by_prompt: bool = False) -> None:
+    kappas = {cell: qwk(*np.transpose(pairs)) or 0.0 for cell, pairs in cells.items()}
+    first = [kappa for (_, fold), kappa in kappas.items() if fold == "0"]
+    print(f"  {label:36} QWK {np.mean([*kappas.values()]):.4f}  fold 0 {np.mean(first):.4f}")
+    for prompt_id in sorted({prompt_id for prompt_id, _ in cells}) if by_prompt else ():
+        own = [kappa for (prompt, _), kappa in kappas.items() if prompt == prompt_id]
+        print(f"    {prompt_id:42} {np.mean(own):.3f}")
+
+
+def report_intervals(scored: Scored) -> None:
+    held, widths, pairs = [], defaultdict(list), defaultdict(list)
+    for (row, _, _), result in scored:
+        rating = float(row["score"])
+        held.append(bool(result.interval and result.interval[0] <= rating <= result.interval[1]))
+        if result.interval and result.scale:
+            points = (result.interval[1] - result.interval[0]) / result.scale.step + 1
+            widths[str(result.scale)].append(points)
+            pairs[row["prompt_id"]].append((rating, result.raw_score))
+    r = np.mean([np.corrcoef(np.transpose(each))[0, 1] for each in pairs.values()])
+    unscored = sum(result.score is None for _, result in scored)
+    print(f"    r {r:.4f}; {unscored} unscored; intervals cover {np.mean(held):.1%}; mean points:")
+    print("    " + "; ".join(f"{np.mean(each):.1f} on {scale}" for scale, each in widths.items()))
+
+
+def report_traits(scored: Scored, model: Model) -> None:
+    cells: Cells = defaultdict(list)
+    for (row, _, _), result in scored:
+        for trait in ASAP_TRAITS:
+            if row[trait] and (scale := model.scale(row["prompt_id"], trait=trait)):
+                machine = result.traits.get(trait, scale.min_score)
+                cells[f"{row['prompt_id']} {trait}", row["fold"]].append(
+                    (float(row[trait]), machine)
+                )
+    report("traits", cells)
+
+
+def report_fairness(scored: Scored, prompts: Mapping[str, Prompt]) -> None:
+    rows = [
+        Rated(row["prompt_id"], result.raw_score, float(row["score"]), (), groups)
+        for (row, _, _), result in scored
+        if result.raw_score is not None and (groups := {name: row[name] for name in DEMOGRAPHICS})
+    ]
+    scales = {key: prompt.scale for key, prompt in prompts.items() if prompt.scale}
+    for column in evaluate(rows, scales).subgroups:
+        large = [group for group in column.groups if group.n >= SMALLEST_SUBGROUP]
+        print(f"    {column.column}: " + "; ".join(f"{g.name} ({g.n}) {g.dsm:+.3f}" for g in large))
+
+
+def _scored(
+    splits: Iterable[Split], models: Iterable[Model], knowledge: Knowledge | None = None
+) -> Scored:
+    return [
+        pair
+        for (_, unseen), model in zip(splits, models, strict=True)
+        for pair in zip(unseen, held_out.score(unseen, model, knowledge), strict=True)
+    ]
+
+
+def _calibrated(essays: Sequence[Measured], recipe: Recipe, seed: int) -> Scored:
+    shuffled = random.Random(seed).sample(essays, len(essays))
+    seen, unseen = shuffled[:CALIBRATION_ESSAYS], shuffled[CALIBRATION_ESSAYS:]
+    return _scored([(seen, unseen)], [held_out.train(seen, recipe)])
+
+
+def _pairs(scored: Scored, prompts: Mapping[str, Prompt]) -> list[tuple[float, float]]:
+    """An essay that gets no score counts as the lowest."""
+    return [
+        (float(row["score"]), prompts[row["prompt_id"]].min_score if r.score is None else r.score)
+        for (row, _, _), r in scored
+    ]
+
+
+def _cells(scored: Scored, prompts: Mapping[str, Prompt]) -> Cells:
+    cells: Cells = defaultdict(list)
+    for ((row, _, _), _), pair in zip(scored, _pairs(scored, prompts), strict=True):
+        cells[row["prompt_id"], row["fold"]].append(pair)
+    return cells
+
+
+def _by_length(splits: Iterable[Split], prompts: Mapping[str, Prompt], pooled: bool) -> Cells:
+    """A cubic in the logarithm of the number of words, scaled to the raters' mean and spread."""
+    cells: Cells = defaultdict(list)
+    for seen, unseen in splits:
+        for prompt_id in {each.row["prompt_id"] for each in unseen}:
+            own = [each for each in seen if pooled or each.row["prompt_id"] == prompt_id]
+            lengths = np.log1p([each.findings.words for each in own])
+            ratings = np.array([float(each.row["score"]) for each in own])
+            curve = np.polynomial.Polynomial.fit(lengths, ratings, 3)
+            gain = ratings.std() / curve(lengths).std()
+            for row, _, findings in unseen:
+                if row["prompt_id"] == prompt_id:
+                    raw = ratings.mean() + gain * (curve(np.log1p(findings.words)) - ratings.mean())
+                    score = prompts[prompt_id].scale.nearest(raw)
+                    cells[prompt_id, row["fold"]].append((float(row["score"]), score))
+    return cells
+
+
+if __name__ == "__main__":
+    main()

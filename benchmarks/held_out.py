@@ -1,0 +1,102 @@
+"""Training and scoring on the public essay sets, with each essay measured only once.
+
+The steps are those of `essaymark train` and `essaymark score`, called from after the measuring.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from benchmarks.data import essay_rows, shared_data
+from essaymark.analysis import Analysis
+from essaymark.cores import available_cores
+from essaymark.essays import Essay
+from essaymark.knowledge import Knowledge, open_pack
+from essaymark.parallel import map_batches
+from essaymark.prompts import Prompt, read_prompts
+from essaymark.results import Result
+from essaymark.scorer import Scorer
+from essaymark.scoring import Model
+from essaymark.scoring.measurer import Findings, Measurer, analyse
+from essaymark.training.examples import example_of
+from essaymark.training.ratings import RatedEssay
+from essaymark.training.recipe import Recipe
+from essaymark.training.trainer import Trainer
+
+FOLDS = 5
+
+
+class Measured(NamedTuple):
+    row: dict[str, str]
+    essay: Essay
+    findings: Findings
+
+
+Split = tuple[list[Measured], list[Measured]]
+
+
+def prompts_of(name: str) -> dict[str, Prompt]:
+    path = shared_data() / "essays" / f"{name}_prompts.json"
+    return read_prompts(path) if path.exists() else {}
+
+
+def measure_set(name: str) -> list[Measured]:
+    measurer, prompts = Measurer(open_pack()), prompts_of(name)
+
+    def measure(rows: list[dict[str, str]]) -> list[Findings]:
+        analyses = analyse([row["text"] for row in rows])
+        return [
+            findings_of(measurer, analysis, prompts.get(row["prompt_id"]))
+            for row, analysis in zip(rows, analyses, strict=True)
+        ]
+
+    return [
+        Measured(row, Essay(row["essay_id"], row["text"], row["prompt_id"]), findings)
+        for row, findings in map_batches(measure, essay_rows(name), available_cores())
+    ]
+
+
+def findings_of(measurer: Measurer, analysis: Analysis, prompt: Prompt | None) -> Findings:
+    """Without the analysis itself, which scoring no longer needs and which would fill memory."""
+    findings = measurer.measure(analysis, prompt)
+    emptied = dataclasses.replace(findings.screening, own=analysis.keep_sentences([]))
+    return findings._replace(screening=emptied)
+
+
+def fold_splits(name: str, essays: Sequence[Measured]) -> Iterator[Split]:
+    """ASAP also sets aside a development fold, as Taghipour and Ng (2016) did."""
+    for fold in range(FOLDS):
+        unseen = {fold, (fold - 1) % FOLDS} if name == "asap" else {fold}
+        yield (
+            [each for each in essays if int(each.row["fold"]) not in unseen],
+            [each for each in essays if int(each.row["fold"]) == fold],
+        )
+
+
+def prompt_splits(essays: Sequence[Measured]) -> Iterator[Split]:
+    for prompt_id in sorted({each.row["prompt_id"] for each in essays}):
+        yield (
+            [each for each in essays if each.row["prompt_id"] != prompt_id],
+            [each for each in essays if each.row["prompt_id"] == prompt_id],
+        )
+
+
+def train(
+    essays: Sequence[Measured], recipe: Recipe, score: str = "score", traits: Sequence[str] = ()
+) -> Model:
+    examples = []
+    for row, essay, findings in essays:
+        ratings = {"score": float(row[score])} | {t: float(row[t]) for t in traits if row[t]}
+        examples.append(example_of(RatedEssay(essay, ratings), findings))
+    return Model.from_bytes(Trainer(recipe).fit(examples).model.to_bytes())
+
+
+def score(
+    essays: Sequence[Measured], model: Model, knowledge: Knowledge | None = None
+) -> list[Result]:
+    """Profiles and claims are dropped from the results, to save memory."""
+    scorer = Scorer(model, knowledge)
+    results = (scorer.score_measured(essay, findings) for _, essay, findings in essays)
+    return [msgspec.structs.replace(result, profile=None, facts=None) for result in results]
