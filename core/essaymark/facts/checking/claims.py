@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from essaymark.facts.checking.contradictions import dates_within, find_contradiction
-from essaymark.facts.checking.filters import Context, essay_context, negation_filter
+from essaymark.facts.checking.filters import Context, negation_filter
 from essaymark.facts.checking.statements import Statement, statement_of
 from essaymark.facts.checking.support import matches_of, speaks_to
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.extraction.triples import Triple, sentence_triples
+from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
@@ -22,8 +23,8 @@ def check_claims(
 ) -> tuple[Claim, ...]:
     """In the essay's order. A claim that is made again is reported once."""
     claims: dict[object, Claim] = {}
-    for sentence, triple in _triples(tree):
-        if triple.subject.name not in entities and triple.value.name not in entities:
+    for sentence, triple in _triples(tree, entities):
+        if not _is_claim(triple, entities):
             continue
         statement = statement_of(tree, triple)
         if not statement.subject.terms or not statement.value.terms:
@@ -58,16 +59,28 @@ def judge(
     return "unverified", []
 
 
-def _triples(tree: Tree) -> Iterator[tuple[range, Triple]]:
+def _is_claim(triple: Triple, entities: set[int]) -> bool:
+    subject, _, value, _ = triple
+    is_event = subject.name is not None and subject.text.rpartition(" ")[2] in WORDS["events"]
+    return (
+        subject.name in entities or value.name in entities or is_event
+    ) and not triple.is_trivial
+
+
+def _triples(tree: Tree, entities: set[int]) -> Iterator[tuple[range, Triple]]:
     for sentences in tree.paragraphs():
         references = References(tree)
         for sentence in sentences:
-            has_name = not tree.names.keys().isdisjoint(sentence)
-            if has_name or references.person or references.thing:
+            names = [n for n in tree.names_in(sentence) if n in entities or _names_event(tree, n)]
+            if names or references.person or references.thing:
                 references.read(sentence)
-                if has_name or references.has_anaphor(sentence):
-                    for triple in sentence_triples(tree, sentence, references):
-                        yield sentence, triple
+                for triple in sentence_triples(tree, sentence, references, names):
+                    yield sentence, triple
+
+
+def _names_event(tree: Tree, node: int) -> bool:
+    """As the adjective in `Rwandan genocide` does."""
+    return tree.is_name(node) and tree.lower[tree.heads[node]] in WORDS["events"]
 
 
 def _verdict(
@@ -81,7 +94,7 @@ def _verdict(
     if not triple.asserted or reading.negated or reading.hedged:
         return "unverified", []
     return judge(
-        statement, repositories, essay_context(tree.analysis.words[sentence.start : sentence.stop])
+        statement, repositories, Context(tree.analysis.words[sentence.start : sentence.stop])
     )
 
 
@@ -94,18 +107,20 @@ def _claim(
 ) -> Claim:
     named, other = triple.subject, triple.value
     is_plain = named.name == named.head
-    if named.name not in entities or (not is_plain and other.name == other.head in entities):
+    if other.name in entities and (
+        named.name not in entities or (not is_plain and other.name == other.head)
+    ):
         named, other = other, named
     analysis = tree.analysis
-    entity, phrase = (
-        (analysis.starts[tokens[0]], analysis.ends[tokens[-1]])
-        for tokens in (named.tokens, _with_article(tree, other.tokens))
-    )
+    is_whole = named.name in named.tokens and "'s" not in named.text
+    entity = named.tokens if is_whole or named.name is None else tree.tokens(named.name)
+    phrase = _with_article(tree, other.tokens)
+    starts, ends = analysis.starts, analysis.ends
     return Claim(
-        entity=analysis.text[slice(*entity)],
-        phrase=analysis.text[slice(*phrase)],
-        start=min(entity[0], phrase[0]),
-        end=max(entity[1], phrase[1]),
+        entity=analysis.text[starts[entity[0]] : ends[entity[-1]]],
+        phrase=analysis.text[starts[phrase[0]] : ends[phrase[-1]]],
+        start=starts[min(entity[0], phrase[0], named.tokens[0])],
+        end=ends[max(entity[-1], phrase[-1], named.tokens[-1])],
         verdict=verdict,
         evidence=tuple(Evidence(*row) for row in rows[:MAX_EVIDENCE]),
     )

@@ -10,12 +10,13 @@ from rapidfuzz.distance import OSA
 from essaymark.facts.checking.dossier import Dossier, Entry, dossier_of, years_in
 from essaymark.facts.checking.matching import resolve
 from essaymark.facts.checking.statements import IS, OWNS, Argument, Statement
+from essaymark.facts.extraction.adjacency import WITHIN
 from essaymark.facts.genders import gender_of
 from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import DIRECT, RELATIONS, SETTING, Sense, read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
-from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of
+from essaymark.facts.repository.terms import COUNTRIES, Terms, country_named, terms_of
 
 AUTHORSHIP = ("write", "paint", "compose", "record", "direct")
 """What `Austen's Emma` and `Emma by Austen` may mean."""
@@ -96,6 +97,8 @@ class _Judge:
         is_bare = LOCATED in statement.reading.sole_senses
         if not (senses or is_bare) or not (claimed := years_in(statement.value.text)):
             return []
+        if statement.subject.text.islower():
+            return []
         dossier = _dossier(self.repository, statement.subject)
         if is_bare or any(sense.relation == "occur" for sense in senses):
             return self._outside_event(statement.subject, dossier, claimed)
@@ -114,6 +117,8 @@ class _Judge:
         nationality = value.terms[0] if IS in senses and value.terms[0] in COUNTRIES else None
         if not (nationality or (placed and value.is_name)) or statement.subject.country:
             return []
+        if statement.predicate == WITHIN or not statement.subject.is_name:
+            return []
         dossier = _dossier(self.repository, statement.subject)
         if BORN in senses:
             return self._other_birthplace(statement, dossier)
@@ -125,7 +130,8 @@ class _Judge:
         if nationality and (value.is_name or not (dossier.is_person or is_company)):
             return []
         wanted = [IS] if nationality else [*placed, IS] if FROM in senses else placed
-        rivals = [entry for entry in dossier.saying(*wanted) if _countries(entry.other)]
+        rivals = [e for e in dossier.saying(*wanted) if _countries(e.other)]
+        rivals = [e for e in rivals if IS in e.senses or terms_of(e.other)[-1] in COUNTRIES]
         return [] if self._is_tied(self._terms(statement.subject), country) else rivals
 
     def _outside_event(self, event: Argument, dossier: Dossier, claimed: range) -> list[Entry]:
@@ -148,7 +154,7 @@ class _Judge:
                 return []
             if terms[-1] not in COUNTRIES and self._links(terms, claimed):
                 return []
-        countries = {Argument(entry.other, True).country for entry in places} - {None}
+        countries = {country_named(entry.other) for entry in places} - {None}
         if country is None:
             towns = [e for e in places if self._is_town(Argument(e.other, True))]
             return towns if self._is_town(statement.value) else []

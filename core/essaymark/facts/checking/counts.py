@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from essaymark.analysis import Analysis
 from essaymark.facts.checking.claims import check_claims
 from essaymark.facts.checking.entities import is_named_entity
-from essaymark.facts.checking.filters import essay_context, passes_filters
+from essaymark.facts.checking.filters import Context, passes_filters
 from essaymark.facts.checking.matching import find_matches, forms_of
 from essaymark.facts.checking.queries import Query, entity_nodes, queries_of
 from essaymark.facts.checking.relaxation import variants
@@ -21,7 +21,7 @@ def check_facts(analysis: Analysis, repositories: Sequence[Extractions]) -> Fact
     """A name or a query that is repeated counts once, and a list of names counts as one name."""
     tree = Tree(analysis)
     named = {node for node in tree.names if is_named_entity(tree, node)}
-    if not named:
+    if not tree.names:
         return Facts(0, 0, 0, 0, ())
     entities = entity_nodes(tree)
     queries: dict[object, Query] = {}
@@ -59,11 +59,13 @@ def _look_up(
     """Whether any variant of the query has a match, and whether any passes the filters."""
     places = [(each, form) for each in repositories for form in forms_of(each, query.entity)[:1]]
     matched = False
+    if not places:
+        return False, False
     for phrase in variants(query.words, query.tags):
         matches = [match for each, entity in places for match in find_matches(each, entity, phrase)]
         if matches:
             matched = True
-            context = essay_context(analysis.words[query.context.start : query.context.stop])
+            context = Context(analysis.words[query.context.start : query.context.stop])
             if passes_filters(matches, context):
                 return True, True
     return matched, False

@@ -77,7 +77,7 @@ def _entries(row: Row) -> list[Entry]:
         row.predicate.startswith(("is ", "was ", "are ", "were ")) and len(reading.stems) < 2
     )
     senses = reading.sole_senses
-    if is_copular and not any(sense.inverse for sense in senses):
+    if is_copular and row.is_from_own_article and not any(sense.inverse for sense in senses):
         senses |= bare
     entries = [Entry(senses, row.value, row)]
     role, _, inner = row.value.partition(" of ")

@@ -58,7 +58,9 @@ def expand_anaphors(
     people: list[int] = []
     context = range(0)
     for sentence in tree.analysis.sentences:
-        found = {node: node for node in sorted(entities.intersection(sentence))}
+        found = {node: node for node in tree.names_in(sentence) if node in entities}
+        if not found and not people:
+            continue
         carried = [person for person in people if _resolve(tree, person, sentence, found)]
         new = [n for n, name in found.items() if n == name and tree.kind(n) == "PERSON"]
         for person in new[:LIST_LENGTH]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from essaymark.facts.checking.matching import Match
 from essaymark.facts.lists import WORDS
@@ -25,13 +25,16 @@ MIN_CONTEXT_OVERLAP = 0.2
 MIN_PREDICATE_RECURRENCE = 0.3
 FREQUENT = 4.5
 
-Context = frozenset[str]
-"""The paper's EC: the terms of the essay's sentence, or sentences."""
 
+class Context:
+    """The paper's EC: the essay's sentence, or sentences. Few matches depend on it."""
 
-@lru_cache(maxsize=64)
-def essay_context(words: tuple[str, ...]) -> Context:
-    return frozenset(normalise(" ".join(words)))
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = words
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(normalise(" ".join(self._words)))
 
 
 def predicate_filter(predicate: str) -> bool:
@@ -44,7 +47,9 @@ def argument_filter(argument: Terms, matched: str, context: Context) -> bool:
     if (surroundings := _surroundings(argument, matched)) is None:
         return False
     before, after = surroundings
-    return context.issuperset(after) and len(before - context) <= MAX_UNSEEN_WORDS_BEFORE
+    if not after and len(before) <= MAX_UNSEEN_WORDS_BEFORE:
+        return True
+    return after <= context.terms and len(before - context.terms) <= MAX_UNSEEN_WORDS_BEFORE
 
 
 def match_specific_filters(matches: Sequence[Match], context: Context) -> list[Match]:
@@ -69,23 +74,18 @@ def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
     """False where two common things meet often, but never in the same way twice."""
     if len(matches) < MIN_DIVERSE_MATCHES:
         return True
-    extras = [
-        set(terms_of(" ".join(match.arguments))).difference(match.first, match.second)
-        for match in matches
-    ]
-    impure = [words for words in extras if words]
-    purity = 1 - len(impure) / len(matches)
-    overlap = sum(not context.isdisjoint(words) for words in impure) / max(len(impure), 1)
-    predicates = Counter(read_predicate(match.row.predicate).stems for match in matches)
-    recurrence = max(predicates.values()) / len(matches)
     terms = (*matches[0].first, *matches[0].second)
-    rarest = min(frequency(word) for term in terms for word in term.split("_"))
-    return not (
-        purity < MIN_PURITY
-        and overlap < MIN_CONTEXT_OVERLAP
-        and recurrence < MIN_PREDICATE_RECURRENCE
-        and rarest >= FREQUENT
-    )
+    if min(frequency(word) for term in terms for word in term.split("_")) < FREQUENT:
+        return True
+    predicates = Counter(read_predicate(match.row.predicate).stems for match in matches)
+    if max(predicates.values()) >= MIN_PREDICATE_RECURRENCE * len(matches):
+        return True
+    extras = [set(terms_of(" ".join(match.arguments))).difference(terms) for match in matches]
+    impure = [words for words in extras if words]
+    if len(matches) - len(impure) >= MIN_PURITY * len(matches):
+        return True
+    overlapping = sum(not context.terms.isdisjoint(words) for words in impure)
+    return overlapping >= MIN_CONTEXT_OVERLAP * len(impure)
 
 
 def passes_filters(matches: Sequence[Match], context: Context) -> bool:

@@ -9,7 +9,7 @@ from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.lexicon import is_spelt_right
 
-MAX_MATCHES = 24
+MAX_MATCHES = 16
 """Of more matches than this, a sample is read."""
 
 
@@ -27,9 +27,10 @@ class Match(NamedTuple):
         return (value, subject) if self.reversed else (subject, value)
 
 
-def find_matches(repository: Extractions, first: Terms, second: Terms) -> list[Match]:
+@lru_cache(maxsize=2**13)
+def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
     found = repository.between(first, second, MAX_MATCHES)
-    return [Match(row, is_reversed, first, second) for row, is_reversed in found]
+    return tuple([Match(row, is_reversed, first, second) for row, is_reversed in found])
 
 
 @lru_cache(maxsize=2**13)

@@ -13,7 +13,7 @@ from essaymark.facts.relations import (
     Sense,
     read_predicate,
 )
-from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of
+from essaymark.facts.repository.terms import Terms, country_named, terms_of
 from essaymark.facts.syntax.tree import Tree
 
 IS = Sense(IDENTITY, False, DIRECT)
@@ -37,8 +37,7 @@ class Argument(NamedTuple):
 
     @property
     def country(self) -> str | None:
-        terms = terms_of(self.text)
-        return terms[0] if len(terms) == 1 and terms[0] in COUNTRIES else None
+        return country_named(self.text)
 
 
 class Statement(NamedTuple):

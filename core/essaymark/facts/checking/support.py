@@ -77,7 +77,7 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
         return f"{after[-1]} from"
     # The rest of a title that the essay's parse cut in two.
     is_same_name = "s" not in after and not argument.split()[-1].islower()
-    return role if is_same_name and context.issuperset(terms_of(" ".join(after))) else None
+    return role if is_same_name and context.terms.issuperset(terms_of(" ".join(after))) else None
 
 
 @lru_cache(maxsize=2**13)

@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from essaymark.facts.extraction.phrases import Phrase
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.lists import WORDS
+from essaymark.facts.repository.terms import country_named
 from essaymark.facts.syntax.names import DATE, PLACES
 from essaymark.facts.syntax.tree import Tree
 
 MAX_DESCRIPTION_TOKENS = 4
+WITHIN = "within"
+"""The predicate for the comma of an address."""
 
 _DESCRIBING_TAGS = frozenset({"JJ", "JJS", "NN", "HYPH", "CD", "VBN", "RBS"})
 
@@ -34,6 +37,10 @@ def adjacent_triples(
         thing = _phrase_ending(tree, before - 1, sentence, references)
         if thing and (tree.kind(node) == DATE) == _is_event(thing):
             yield thing, "in", itself
+    elif word == "," and tree.kind(node) in PLACES:
+        town = _phrase_ending(tree, before - 1, sentence, references)
+        if town and _is_address(tree, town, itself):
+            yield town, WITHIN, itself
     elif tree.is_name(node):
         yield from _described_name(tree, before - (word == ","), sentence, references, itself)
 
@@ -84,6 +91,14 @@ def _phrase_ending(tree: Tree, last: int, sentence: range, references: Reference
         return phrase
     phrase = references.phrase(node) if tree.lower[node] in WORDS["events"] else None
     return phrase if phrase and phrase.name is not None else None
+
+
+def _is_address(tree: Tree, town: Phrase, region: Phrase) -> bool:
+    """`Ulm, Germany`, and not two of the places in a list."""
+    if country_named(town.text) or tree.kind(town.head) == "LOC":
+        return False
+    is_appositive = tree.labels[region.head] == "appos" and tree.kind(town.head) in PLACES
+    return is_appositive or (town.name == town.head and country_named(region.text) is not None)
 
 
 def _is_event(phrase: Phrase) -> bool:

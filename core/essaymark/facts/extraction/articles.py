@@ -30,7 +30,8 @@ def article_rows(title: str, opening: str, paragraphs: Sequence[Analysis]) -> It
             references = References(tree, topic, is_first)
             for sentence in sentences:
                 references.read(sentence)
-                for triple in sentence_triples(tree, sentence, references):
+                names = list(filter(tree.is_name, tree.names_in(sentence)))
+                for triple in sentence_triples(tree, sentence, references, names):
                     if _is_worth_keeping(tree, triple) and (
                         not topic or _is_about_topic(tree, triple)
                     ):
@@ -74,20 +75,13 @@ def _heading_triples(topic: Topic, tree: Tree, opening: str) -> Iterator[tuple[s
 
 def _is_worth_keeping(tree: Tree, triple: Triple) -> bool:
     subject, predicate, value, asserted = triple
-    if not asserted or _is_trivial(tree, triple) or predicate.count(" ") >= MAX_PREDICATE_WORDS:
+    if not asserted or triple.is_trivial or predicate.count(" ") >= MAX_PREDICATE_WORDS:
         return False
     if max(subject.text.count(" "), value.text.count(" ")) >= MAX_ARGUMENT_WORDS:
         return False
     if subject.head < 0 and subject.text.islower():
         return _is_name(tree, value)
     return _is_name(tree, subject) or _is_name(tree, value)
-
-
-def _is_trivial(tree: Tree, triple: Triple) -> bool:
-    """The paper's Trivial, where almost any name would do: `Dickens` `'s` `father`."""
-    subject, predicate, value, _ = triple
-    is_bare_noun = value.text.islower() and " " not in value.text
-    return (predicate == "'s" and is_bare_noun) or subject.head == value.name == -1
 
 
 def _is_about_topic(tree: Tree, triple: Triple) -> bool:

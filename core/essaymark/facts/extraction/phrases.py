@@ -84,7 +84,9 @@ def described(tree: Tree, node: int) -> int:
     first = tree.first_conjunct(node)
     label, head = tree.labels[first], tree.heads[first]
     if label == "appos" and tree.is_name(head):
-        return head
+        # In `Venice, Italy, a city`, the city is Venice.
+        is_region = tree.labels[head] == "appos" and tree.kind(head) in PLACES
+        return tree.heads[head] if is_region and tree.is_name(tree.heads[head]) else head
     if label == "pobj" and tree.lower[head] == "of" and tree.lower[tree.heads[head]] == "one":
         label, head = tree.labels[tree.heads[head]], tree.heads[tree.heads[head]]
     if label == "attr" and tree.lower[head] in WORDS["copulas"]:
@@ -92,7 +94,3 @@ def described(tree: Tree, node: int) -> int:
         if subject is not None and tree.child(head, "neg") is None:
             return subject
     return node
-
-
-def is_place(tree: Tree, node: int) -> bool:
-    return tree.kind(node) in PLACES

@@ -14,6 +14,8 @@ from essaymark.facts.syntax.tree import SUBJECTS, Tree
 
 _NEUTER = frozenset({"it", "its"})
 _PLURAL = frozenset({"they", "their"})
+_PRONOUN_TAGS = frozenset({"PRP", "WP", "WDT", "DT"})
+_PRONOUNS = _NEUTER | _PLURAL | set(PRONOUNS)
 _DEFINING_WORDS = 25
 """An article's first sentence reaches its `is` or `was` within this many tokens."""
 
@@ -86,30 +88,38 @@ class References:
         self.person = subject if topic and topic.gender else None
         self.gender = topic.gender if topic else None
         self.thing = None if self.person else subject
+        self._phrases: dict[int, Phrase | None] = {}
 
     def read(self, sentence: range) -> None:
         """Turn to this sentence's subject."""
         tree = self.tree
-        subjects = [t for t in sentence if tree.labels[t] in SUBJECTS]
-        subjects = [t for t in subjects if tree.tags[t] not in ("PRP", "WP", "WDT", "DT")]
-        main = [t for t in subjects if tree.labels[tree.heads[t]] == "ROOT"]
-        if self.topic:
-            if main:
-                self._turn_in_article(main[0])
-        else:
+        labels, tags = tree.labels, tree.tags
+        subjects = [t for t in sentence if labels[t] in SUBJECTS and tags[t] not in _PRONOUN_TAGS]
+        if not self.topic:
             self._turn_in_essay(sentence, subjects)
+        elif main := [t for t in subjects if labels[tree.heads[t]] == "ROOT"]:
+            self._turn_in_article(main[0])
 
-    def has_anaphor(self, sentence: range) -> bool:
-        words = self.tree.lower[sentence.start : sentence.stop]
-        if self.person and not PRONOUNS.keys().isdisjoint(words):
-            return True
-        return self.thing is not None and not (_NEUTER | _PLURAL).isdisjoint(words)
+    def anaphors(self, sentence: range) -> list[int]:
+        """The pronouns and short names here that stand for something named."""
+        if not (self.person or self.thing or self.topic):
+            return []
+        lower, kinds = self.tree.lower, self.topic.kinds if self.topic else ()
+        found = [
+            t for t in sentence if lower[t] in _PRONOUNS or lower[t] in kinds or t == self.opening
+        ]
+        return [t for t in found if (phrase := self.phrase(t)) and phrase.name is not None]
 
     def phrase(self, node: int) -> Phrase | None:
         """None for a pronoun whose antecedent is not known."""
+        if node not in self._phrases:
+            self._phrases[node] = self._resolve(node)
+        return self._phrases[node]
+
+    def _resolve(self, node: int) -> Phrase | None:
         tree, word = self.tree, self.tree.lower[node]
         if tree.tags[node] not in ("PRP", "PRP$"):
-            return self.subject if self._is_topic(node) else plain_phrase(tree, node)
+            return self.subject if self.topic and self._is_topic(node) else plain_phrase(tree, node)
         if word in PRONOUNS:
             # An object is somebody other than the subject, so it is safe only for a topic.
             is_object = tree.labels[node] not in (*SUBJECTS, "poss")
@@ -153,11 +163,11 @@ class References:
 
     def _turn_in_essay(self, sentence: range, subjects: list[int]) -> None:
         tree = self.tree
-        names = [t for t in sentence if tree.is_name(t) and tree.tags[t] != "JJ"]
+        names = [t for t in tree.names_in(sentence) if tree.is_name(t) and tree.tags[t] != "JJ"]
         named_subjects = [t for t in names if t in subjects]
         people = [t for t in names if tree.kind(t) == "PERSON"]
-        pronouns = [t for t in sentence if tree.lower[t] in PRONOUNS]
-        goes_on = self.person is not None and bool(pronouns) and not named_subjects
+        words = set(tree.lower[sentence.start : sentence.stop])
+        goes_on = self.person and not named_subjects and not words.isdisjoint(PRONOUNS)
         if any(tree.lower[t] in WORDS["relatives"] or t in tree.analysis.masks for t in subjects):
             self._turn_to_person(None)
         elif not goes_on:
@@ -169,7 +179,7 @@ class References:
         if subjects:
             is_thing = subjects[0] in named_subjects and subjects[0] not in people
             self.thing = plain_phrase(tree, subjects[0]) if is_thing else None
-        elif not any(tree.lower[t] in _NEUTER for t in sentence):
+        elif words.isdisjoint(_NEUTER):
             self.thing = None
 
     def _turn_to_person(self, node: int | None) -> None:

@@ -20,7 +20,6 @@ from essaymark.facts.extraction.phrases import (
     alternatives,
     described,
     introduces_examples,
-    is_place,
     title_before,
 )
 from essaymark.facts.extraction.reference import References
@@ -46,14 +45,25 @@ class Triple(NamedTuple):
     value: Phrase
     asserted: bool
 
+    @property
+    def is_trivial(self) -> bool:
+        """The paper's Trivial, where almost any name would do: `Dickens` `'s` `father`."""
+        return self.predicate == "'s" and self.value.text.islower() and " " not in self.value.text
+
 
 Tail = tuple[str, Phrase]
 """A predicate and a value, which still need their subject."""
 
 
-def sentence_triples(tree: Tree, sentence: range, references: References) -> list[Triple]:
-    """The sentence's triples that hold a name."""
-    reader = _Reader(tree, references)
+def sentence_triples(
+    tree: Tree, sentence: range, references: References, names: list[int]
+) -> list[Triple]:
+    """The sentence's triples that hold one of these names, or an anaphor."""
+    if not (anchors := names + references.anaphors(sentence)):
+        return []
+    # Most of a sentence has no bearing on its names, and is never looked at.
+    above = {node for anchor in anchors for node in (anchor, *tree.ancestors(anchor))}
+    reader = _Reader(tree, references, above)
     stated = not is_question(tree, sentence)
     found: dict[tuple[str, str, str], Triple] = {}
 
@@ -68,18 +78,24 @@ def sentence_triples(tree: Tree, sentence: range, references: References) -> lis
                 found.setdefault((subject.text, predicate, value.text), triple)
 
     for clause in find_clauses(tree, sentence):
-        keep(clause.verb, reader.from_clause(clause))
-    for node in sentence:
+        if clause.verb in above or described(tree, clause.subject) in above:
+            keep(clause.verb, reader.from_clause(clause))
+    appositives = (c for name in names for c in tree.all_children(name, "appos"))
+    for node in sorted(above.union(*map(tree.conjuncts, appositives))):
         if tree.children[node] and tree.is_noun(node):
             keep(node, reader.from_noun(node))
-        if node in tree.names and not is_denied(tree, node):
-            keep(node, adjacent_triples(tree, node, sentence, references))
+    for node in tree.names_in(sentence):
+        if adjacent := list(adjacent_triples(tree, node, sentence, references)):
+            keep(node, iter(() if is_denied(tree, node) else adjacent))
     return list(found.values())
 
 
 class _Reader:
-    def __init__(self, tree: Tree, references: References) -> None:
+    def __init__(self, tree: Tree, references: References, above: set[int]) -> None:
         self.tree, self.references = tree, references
+        self.above_names = above
+        self.needs_name = False
+        """Whether the subject has none, so that the value must."""
 
     def from_clause(self, clause: Clause) -> Iterator[tuple[Phrase, str, Phrase]]:
         tree = self.tree
@@ -91,6 +107,7 @@ class _Reader:
         subjects = [phrase for n in dict.fromkeys(nouns) for phrase in self.phrases(n)[:1]]
         if not subjects:
             return
+        self.needs_name = all(subject.name is None for subject in subjects)
         verb = self._verb_words(clause.verb_group, clause.verb)
         if clause.lacks_be:
             verb = f"was {verb}"
@@ -99,27 +116,32 @@ class _Reader:
         for predicate, value in self._after_verb(verb, clause.verb, 0):
             for subject in subjects:
                 yield subject, predicate, value
+        self.needs_name = False
         yield from self._from_object(clause)
         yield from self._from_listing(clause)
 
     def from_noun(self, node: int) -> Iterator[tuple[Phrase, str, Phrase]]:
         """What possessives, appositions, titles and prepositions say with no verb."""
         tree = self.tree
+        owner, named = self._owner(node), described(tree, node)
+        if (
+            owner is None
+            and named == node
+            and tree.child(node, "prep", "compound", "appos") is None
+        ):
+            return
         denial = "not " if self._is_denied_noun(node) else ""
-        if (owner := self._owner(node)) is not None:
+        if owner is not None:
             for predicate, value in self._possessions(node):
                 yield owner, denial + predicate, value
         if tree.is_date(node):
             return
-        itself = self.references.phrase(described(tree, node))
+        itself = self.references.phrase(named)
         if itself is None or itself.name is None:
             return
         if tree.is_name(node):
             if role := title_before(tree, node):
                 yield itself, "is", Phrase(tree.text(role), role[-1], role, None)
-            for child in tree.all_children(node, "appos"):
-                if is_place(tree, child) and is_place(tree, node):
-                    yield from ((itself, "is in", place) for place in self.phrases(child))
         elif itself.head != node and tree.labels[tree.first_conjunct(node)] not in ("attr", "pobj"):
             yield from ((itself, *tail) for tail in self._noun_tails(denial + "is", node, 0))
         if itself.head == node or tree.is_name(node):
@@ -139,8 +161,8 @@ class _Reader:
         if phrase is None or phrase.head != node or node in tree.names:
             return [phrase] if phrase else []
         if (owner := self._owner(node)) is not None:
-            start = owner.tokens.start if owner.tokens else phrase.tokens.start
-            tokens = range(min(start, phrase.tokens.start), phrase.tokens.stop)
+            possessor = tree.tokens(tree.all_children(node, "poss")[0])
+            tokens = range(min(possessor.start, phrase.tokens.start), phrase.tokens.stop)
             phrase = Phrase(f"{owner.text}'s {phrase.text}", node, tokens, owner.name)
         return self._with_complement(phrase, node)
 
@@ -150,7 +172,7 @@ class _Reader:
             if (part := self.references.phrase(inner)) and inner not in tree.analysis.masks:
                 is_open = depth == 0 and part.head == inner and inner not in tree.names
                 for end in self._with_complement(part, inner, 1) if is_open else [part]:
-                    tokens = range(phrase.tokens.start, max(end.tokens.stop, inner + 1))
+                    tokens = range(phrase.tokens.start, max(end.tokens.stop, inner + 1, node + 1))
                     name = end.name if phrase.name is None else phrase.name
                     whole.append(Phrase(f"{phrase.text} of {end.text}", node, tokens, name))
         return whole or [phrase]
@@ -158,7 +180,11 @@ class _Reader:
     def _of_objects(self, node: int) -> list[int]:
         tree = self.tree
         for child in tree.children[node]:
-            if tree.lower[child] == "of" and (inner := tree.child(child, "pobj")) is not None:
+            if (
+                child > node
+                and tree.lower[child] == "of"
+                and (inner := tree.child(child, "pobj")) is not None
+            ):
                 return alternatives(tree, inner)
         return []
 
@@ -257,7 +283,7 @@ class _Reader:
 
     def _preposition_tails(self, prefix: str, first: int, depth: int) -> Iterator[Tail]:
         tree = self.tree
-        if depth >= MAX_DEPTH:
+        if depth >= MAX_DEPTH or (self.needs_name and first not in self.above_names):
             return
         for preposition in tree.conjuncts(first)[:MAX_SUBJECTS]:
             denial = "not " if tree.child(preposition, "neg") is not None else ""
@@ -272,6 +298,8 @@ class _Reader:
 
     def _noun_tails(self, predicate: str, first: int, depth: int) -> Iterator[Tail]:
         tree = self.tree
+        if self.needs_name and first not in self.above_names:
+            return
         for node in alternatives(tree, first):
             own = f"{predicate} not" if is_denied(tree, node) else predicate
             if tree.lower[node] == "one":

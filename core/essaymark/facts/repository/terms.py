@@ -65,6 +65,12 @@ def terms_of(text: str) -> Terms:
     return tuple([word for word in words_of(text) if word not in UNINDEXED])
 
 
+def country_named(text: str) -> str | None:
+    """The country, if the text is its name or its adjective and no more."""
+    terms = terms_of(text)
+    return terms[0] if len(terms) == 1 and terms[0] in COUNTRIES else None
+
+
 def _singular(word: str) -> str:
     # A decade keeps its s: the 1980s are not 1980.
     if len(word) < 4 or word[-1] != "s" or word[-2] in "sui0":

@@ -20,6 +20,7 @@ MAX_NAME_TOKENS = 10
 
 _YEAR = re.compile(r"(?:1\d|20)\d\d'?s?")
 _LINKS, _MONTHS = WORDS["name_links"], WORDS["months"]
+_UNMARKED = frozenset("I.,;:!?\"'()-")
 _TITLE_LINKS = _LINKS | {"the", "a", "and", "in", "on", "to", "for", "with", "'s", "-", "an"}
 
 
@@ -38,18 +39,23 @@ def find_names(analysis: Analysis) -> list[Name]:
         if entity.label not in NUMERIC
         for token in range(entity.start, entity.stop)
     }
-    return [name for run in analysis.sentences for name in _Finder(analysis, kinds, run).names()]
+    return list(_Finder(analysis, kinds).names())
 
 
 class _Finder:
-    def __init__(self, analysis: Analysis, kinds: dict[int, str], sentence: range) -> None:
+    def __init__(self, analysis: Analysis, kinds: dict[int, str]) -> None:
         self.words, self.lower, self.tags = analysis.words, analysis.lower, analysis.tags
-        self.masks, self.kinds, self.sentence = analysis.masks, kinds, sentence
+        self.masks, self.kinds, self.sentences = analysis.masks, kinds, analysis.sentences
+        self.sentence = range(0)
 
     def names(self) -> Iterator[Name]:
-        words, kinds = self.words, self.kinds
-        stop = 0
-        for start in [t for t in self.sentence if words[t] < "a" or t in kinds or words[t] > "¿"]:
+        # Most tokens are in lower case, and most of the rest are `I` or only open a sentence.
+        openers = {s.start for s in self.sentences if self.lower[s.start] in STOP_WORDS}
+        marked = {t for t, w in enumerate(self.words) if not w.islower() and w not in _UNMARKED}
+        stop, sentences = 0, iter(self.sentences)
+        for start in sorted(marked.union(self.kinds) - openers):
+            while start >= self.sentence.stop:
+                self.sentence = next(sentences)
             if start < stop:
                 continue
             if (end := self._date_end(start)) > start:
@@ -68,7 +74,9 @@ class _Finder:
         return self.words[token][0].isupper() or (token in self.kinds and self.tags[token] == "NNP")
 
     def _date_end(self, start: int) -> int:
-        word = self._word
+        word, first = self._word, self.lower[start]
+        if first not in _MONTHS and not first[0].isdigit():
+            return start
         month = start + (len(word(start)) <= 2 and word(start).isdigit())
         if word(month) in _MONTHS and self.tags[month] == "NNP":
             stop = month + 1 + (word(month + 1)[:1].isdigit() and len(word(month + 1)) != 4)

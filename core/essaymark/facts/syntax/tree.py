@@ -1,6 +1,6 @@
 """A text's dependency trees, with each name and each date folded into one node."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -25,6 +25,7 @@ class Tree:
         self.names: dict[int, Name] = {}
         for name in find_names(analysis):
             self._fold(name)
+        self._nodes = list(self.names)
 
     def _fold(self, name: Name) -> None:
         tokens = range(name.start, name.stop)
@@ -56,6 +57,11 @@ class Tree:
         starts = [paragraph.start for paragraph in self.analysis.paragraphs]
         for _, sentences in groupby(self.analysis.sentences, lambda s: bisect(starts, s.start)):
             yield list(sentences)
+
+    def names_in(self, tokens: range) -> list[int]:
+        """The nodes of the names and dates among these tokens."""
+        nodes = self._nodes
+        return nodes[bisect_left(nodes, tokens.start) : bisect_left(nodes, tokens.stop)]
 
     def ancestors(self, node: int) -> Iterator[int]:
         while self.heads[node] != node:
