@@ -152,7 +152,7 @@ def _plain_lines() -> Progress:
 
     def show(stage: str, done: int, total: int | None) -> None:
         nonlocal last_line
-        if time.monotonic() - last_line >= SECONDS_BETWEEN_PLAIN_LINES:
+        if done != total and time.monotonic() - last_line >= SECONDS_BETWEEN_PLAIN_LINES:
             last_line = time.monotonic()
             say(f"{stage}: {_count(done, total)}")
 

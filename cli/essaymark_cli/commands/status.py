@@ -6,6 +6,7 @@ import click
 
 from essaymark_cli.connection import connect
 from essaymark_cli.console import (
+    counted,
     json_option,
     print_json,
     print_table,
@@ -61,13 +62,18 @@ def _print_one(status: "AdministrationStatus") -> None:
         "Administration": status.name,
         "Model": f"{status.model} (version {status.versions.model}), run {status.run}",
         "Essays": f"{status.total:,}: {described_counts(status)}",
-        "To review": f"{status.needs_review:,}",
+        "Review queue": f"{status.review.waiting:,} waiting",
     }
-    if status.near_duplicate_groups:
-        lines["Near-duplicates"] = f"{status.near_duplicate_groups:,} groups"
+    if status.near_duplicates:
+        over = "over " if status.more_near_duplicates else ""
+        lines["Near-duplicates"] = over + counted(len(status.near_duplicates), "group")
     if not status.done and status.essays_per_second and status.seconds_left is not None:
         minutes, seconds = divmod(round(status.seconds_left), 60)
         rate = f"{status.essays_per_second:,.0f} essays a second"
         lines["Time left"] = f"{minutes:,} min {seconds} s, at {rate}"
     for name, value in lines.items():
         click.echo(printable(f"{name:<17}{value}"))
+    for drift in status.drift:
+        for warning in drift.warnings:
+            prompt = f"{drift.prompt_id}: " if drift.prompt_id else ""
+            click.echo(printable(f"{'Drift':<17}{prompt}{warning}"))

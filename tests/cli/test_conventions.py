@@ -1,0 +1,47 @@
+import subprocess
+import sys
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from essaymark_cli.console import print_table
+from essaymark_cli.main import main
+
+
+def command_paths(command=main, path=()):
+    yield path
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from command_paths(command.get_command(context, name), (*path, name))
+
+
+@pytest.mark.parametrize("path", list(command_paths()), ids=" ".join)
+def test_every_help_has_an_example(path):
+    shown = CliRunner().invoke(main, [*path, "--help"])
+    assert shown.exit_code == 0
+    assert " ".join(["essaymark", *path]) in shown.stdout.partition("Example")[2]
+
+
+def test_every_command_is_in_the_reference(pytestconfig):
+    reference = (pytestconfig.rootpath / "docs/reference/commands.md").read_text()
+    assert not [
+        path for path in command_paths() if len(path) == 1 and f"`{path[0]}" not in reference
+    ]
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, essaymark_cli.main as m; m.main(['-h'], standalone_mode=False)"
+    out = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"], text=True)
+    heavy = {"numpy", "spacy", "sqlalchemy", "httpx", "rich", "celery", "jinja2"}
+    assert not heavy & set(out.splitlines()[-1].split())
+
+
+def test_a_table_shows_markup_and_control_characters_as_text(capsys):
+    print_table(["id", "score"], [["[b]\x1b[2J", 4.5], ["two\nlines", 10]])
+    assert capsys.readouterr().out.splitlines() == [
+        "id          score",
+        "[b]\\x1b[2J    4.5",
+        "two lines    10.0",
+    ]

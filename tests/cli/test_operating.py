@@ -1,0 +1,77 @@
+"""The commands that run the service."""
+
+import json
+
+import pytest
+
+from benchmarks.practice import EXAMPLES, practice_essays
+from benchmarks.stack import Stack, User
+from essaymark.scoring import STARTER_MODEL
+
+
+@pytest.fixture(scope="module")
+def idle(tmp_path_factory):
+    """A stack without workers, so that essays stay queued."""
+    with Stack(tmp_path_factory.mktemp("home"), workers=0) as running:
+        yield running
+
+
+def printed(user, *arguments):
+    return json.loads(user.run(*arguments, "--json").stdout)
+
+
+def test_cancel_retry_and_delete(idle):
+    idle.client.submit("waiting", practice_essays(3), model="starter")
+    assert "3 queued" in idle.run("status").stdout
+    assert printed(idle, "cancel", "waiting")["essays"] == 3
+    assert "3 cancelled" in idle.run("status", "waiting", "--wait").stdout
+    assert printed(idle, "retry", "waiting", "--no-wait")["essays"] == 3
+
+    assert "--yes" in idle.run("delete", "waiting", code=2).stderr
+    assert printed(idle, "delete", "waiting", "--essay=e1", "--yes")["essays"] == 1
+    assert printed(idle, "delete", "waiting", "--yes")["essays"] == 2
+    assert "waiting" in idle.run("status", "waiting", code=1).stderr
+
+
+def test_rescore_keeps_the_earlier_run(stack):
+    stack.client.score(practice_essays(1)[0], administration="twice")
+    assert "1 scored" in stack.run("rescore", "twice").stderr
+    history = printed(stack, "results", "twice", "--essay=e0", "--history")
+    assert sorted(past["run"] for past in history["results"]) == [1, 2]
+    assert printed(stack, "results", "twice", "--run=1")["status"] == "scored"
+
+
+def test_once_a_model_is_added_a_new_administration_must_name_one(idle, tmp_path):
+    idle.run("models", "add", STARTER_MODEL, "--name=rubric")
+    assert "rubric" in idle.run("models", "list").stdout
+    idle.run("models", "get", "rubric", "--out", tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == STARTER_MODEL.read_bytes()
+    assert "rubric" in idle.run("submit", EXAMPLES, "--no-wait", code=1).stderr
+    assert printed(idle, "submit", EXAMPLES, "--no-wait", "--model=rubric")["accepted"] == 12
+
+
+def test_a_key_works_until_it_is_revoked(idle, tmp_path):
+    key = idle.run("keys", "add", "portal").stdout.strip()
+    portal = User(tmp_path, url=idle.url, api_key=key)
+    portal.run("status")
+    portal.run("keys", "list", code=1)
+    assert key not in idle.run("keys", "list").stdout
+    idle.run("keys", "revoke", "portal")
+    portal.run("status", code=1)
+
+
+def test_doctor_passes_a_healthy_stack(stack):
+    findings = printed(stack, "doctor")
+    assert {"service", "postgres", "schema", "redis", "workers"} <= {f["check"] for f in findings}
+    assert all(finding["ok"] for finding in findings)
+
+
+def test_doctor_finds_that_no_worker_is_running(idle):
+    findings = json.loads(idle.run("doctor", "--json", code=4).stdout)
+    assert [finding["check"] for finding in findings if not finding["ok"]] == ["workers"]
+
+
+def test_doctor_installs_and_starts_nothing(tmp_path):
+    user = User(tmp_path / "home", cache=tmp_path / "cache")
+    assert "not installed yet" in user.run("doctor").stdout
+    assert list(tmp_path.iterdir()) == []
