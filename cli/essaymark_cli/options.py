@@ -19,7 +19,7 @@ def table_file(command: Command) -> Command:
         click.option(
             "--encoding",
             metavar="NAME",
-            help="For text that is not UTF-8 or UTF-16, such as windows-1252.",
+            help="For text that is not UTF-8, UTF-16 or Windows-1252.",
         ),
     )
 

@@ -58,11 +58,15 @@ def test_what_a_csv_writer_wrote_is_read_back(texts, cells, separator):
     assert texts(content) == rows
 
 
-def test_windows_1252_is_refused_with_its_line_and_remedy_and_read_when_named(texts):
-    content = written().encode("cp1252")
-    with pytest.raises(InputError, match=r"Line 2 of essays.csv is not UTF-8.*windows-1252"):
+def test_windows_1252_is_read_unaided(texts):
+    assert texts(written().encode("cp1252")) == ESSAYS
+
+
+def test_another_encoding_is_refused_with_its_line_and_remedy_and_read_when_named(texts):
+    content = written().encode("mac-roman")
+    with pytest.raises(InputError, match=r"Line 2 of essays.csv is not UTF-8.*macintosh"):
         texts(content)
-    assert texts(content, encoding="windows-1252") == ESSAYS
+    assert texts(content, encoding="macintosh") == ESSAYS
 
 
 def test_a_bad_byte_deep_in_a_file_is_reported_on_its_own_line(texts):

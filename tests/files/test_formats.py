@@ -112,7 +112,7 @@ def test_a_folder_and_its_zip_give_the_same_essays_and_account_for_other_files(t
         "b/two.DOCX": word_document("<w:p><w:r><w:t>Two.</w:t></w:r></w:p>"),
         "c.docx": b"not a document",
         "d.pdf": b"%PDF",
-        "e.txt": b"caf\xe9",
+        "e.txt": b"\xef\xbb\xbfcaf\xe9 is marked as UTF-8",
         ".DS_Store": b"",
     }
     for name, content in members.items():

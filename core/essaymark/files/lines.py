@@ -2,7 +2,9 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
+import chardet
 import webencodings
 
 from essaymark.errors import InputError, TooLargeError
@@ -11,9 +13,12 @@ MAX_LINE_CHARACTERS = 32 << 20
 
 
 def decode(blocks: Iterable[bytes], encoding: str | None, errors: str = "strict") -> Iterator[str]:
-    """Decode as a browser does: by the byte order mark, else as `encoding`, else as UTF-8."""
+    """Decode as a browser does: by the byte order mark, else as `encoding`, else by the start."""
+    rest = iter(blocks)
+    start = next(rest, b"")
+    label = encoding or _unnamed_encoding(start)
     try:
-        yield from webencodings.iter_decode(blocks, encoding or "utf-8", errors)[0]
+        yield from webencodings.iter_decode(chain([start], rest), label, errors)[0]
     except LookupError:
         raise InputError(
             f"There is no encoding called {encoding!r}. Usual ones are utf-8, windows-1252, "
@@ -21,11 +26,17 @@ def decode(blocks: Iterable[bytes], encoding: str | None, errors: str = "strict"
         ) from None
 
 
+def _unnamed_encoding(start: bytes) -> str:
+    # Mac Roman is offered only so that it is refused, rather than misread as Windows-1252.
+    found = chardet.detect(start, include_encodings=("utf-8", "cp1252", "mac-roman"))["encoding"]
+    return "windows-1252" if found == "Windows-1252" else "utf-8"
+
+
 def encoding_problem(error: UnicodeDecodeError) -> str:
     expected = error.encoding.upper() if error.encoding.startswith("utf") else "in that encoding"
     return (
         f"is not {expected} (byte 0x{error.object[error.start]:02X}). Save it as UTF-8, or name "
-        "its encoding: for a file from Excel or Word on Windows, pass --encoding windows-1252"
+        "its encoding, such as --encoding windows-1252 or --encoding macintosh"
     )
 
 
