@@ -12,12 +12,13 @@ from pathlib import Path
 from essaymark.knowledge.corpus import read_documents
 
 OPENING_WORDS = {
-    "wiki-vital3": 900,
+    "wiki-vital3": 700,
     "wiki-vital4": 350,
-    "wiki-vital5": 200,
-    "wiki-simple": 60,
-    "wiki-other": 60,
+    "wiki-vital5": 150,
+    "wiki-other": 1,
+    "wiki-simple": 100,
 }
+"""An article in Simple English is taken only if its title is at one of the levels above it."""
 NOT_ARTICLES = ("Wikipedia:", "Template:", "Category:", "Help:", "List of ")
 
 
@@ -30,10 +31,13 @@ def opening(text: str, words: int) -> Iterator[str]:
 
 
 def main(corpus: Path, out: Path) -> None:
+    titles: set[str] = set()
     with out.open("w", encoding="utf-8") as lines:
         for level, words in OPENING_WORDS.items():
             for title, text in read_documents(sorted(corpus.glob(f"{level}-*"))):
-                if not title.startswith(NOT_ARTICLES):
+                is_minor = level == "wiki-simple" and title not in titles
+                if not is_minor and not title.startswith(NOT_ARTICLES):
+                    titles.add(title)
                     article = {"title": title, "text": "\n".join(opening(text, words))}
                     print(json.dumps(article), file=lines)
 

@@ -1,10 +1,9 @@
 """Makes extractions files: from a shard of a corpus, and from other such files."""
 
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
-from essaymark.analysis.analyser import Analyser
+from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts.extraction.articles import article_rows
 from essaymark.facts.extraction.asides import without_asides
 from essaymark.facts.repository.merging import merge, write_sorted
@@ -18,11 +17,6 @@ def extract_shard(documents: Iterable[tuple[str, str]], out: Path) -> None:
     rows: list[Row] = []
     for title, text in documents:
         paragraphs = text.splitlines()
-        analyses = _analyser().analyse([without_asides(p) for p in paragraphs])
+        analyses = shared_analyser().analyse([without_asides(p) for p in paragraphs])
         rows += article_rows(title, paragraphs[0] if paragraphs else "", analyses)
     write_sorted(sorted(rows), out)
-
-
-@cache
-def _analyser() -> Analyser:
-    return Analyser()

@@ -74,7 +74,7 @@ def _triples(tree: Tree, entities: set[int]) -> Iterator[tuple[range, Triple]]:
             names = [n for n in tree.names_in(sentence) if n in entities or _names_event(tree, n)]
             if names or references.person or references.thing:
                 references.read(sentence)
-                for triple in sentence_triples(tree, sentence, references, names):
+                for triple in sentence_triples(references, sentence, names):
                     yield sentence, triple
 
 

@@ -122,13 +122,14 @@ class _Judge:
         dossier = _dossier(self.repository, statement.subject)
         if BORN in senses:
             return self._other_birthplace(statement, dossier)
-        if not (country := nationality or value.country):
-            return []
+        country = nationality or value.country
         is_company = dossier.is_one_of(frozenset({"company", "corporation", "brand", "chain"}))
         if LOCATED in senses and (dossier.is_person or is_company):
             return []
         if nationality and (value.is_name or not (dossier.is_person or is_company)):
             return []
+        if country is None:
+            return self._other_town(statement, dossier.saying(*placed)) if LOCATED in senses else []
         wanted = [IS] if nationality else [*placed, IS] if FROM in senses else placed
         rivals = [e for e in dossier.saying(*wanted) if _countries(e.other)]
         rivals = [e for e in rivals if IS in e.senses or terms_of(e.other)[-1] in COUNTRIES]
@@ -163,6 +164,16 @@ class _Judge:
         has_nationality = any(_countries(entry.other) for entry in dossier.saying(IS))
         is_tied = self._is_tied(self._terms(statement.subject), country)
         return places if has_nationality and not is_tied else []
+
+    def _other_town(self, statement: Statement, places: list[Entry]) -> list[Entry]:
+        towns = [entry for entry in places if self._is_town(Argument(entry.other, True))]
+        if not towns or not self._is_town(statement.value):
+            return []
+        claimed = statement.value.terms
+        near = [self._terms(statement.subject), *(terms_of(entry.other) for entry in towns)]
+        return (
+            [] if any(claimed == terms or self._links(terms, claimed) for terms in near) else towns
+        )
 
     def _is_town(self, place: Argument) -> bool:
         return _dossier(self.repository, place).is_one_of(WORDS["towns"])

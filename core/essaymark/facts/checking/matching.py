@@ -27,7 +27,7 @@ class Match(NamedTuple):
         return (value, subject) if self.reversed else (subject, value)
 
 
-@lru_cache(maxsize=2**13)
+@lru_cache(maxsize=2**12)
 def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
     found = repository.between(first, second, MAX_MATCHES)
     return tuple([Match(row, is_reversed, first, second) for row, is_reversed in found])

@@ -69,6 +69,8 @@ def statement_of(tree: Tree, triple: Triple) -> Statement:
         and reading.needs
         and reading.needs[0] & EXPRESSES
     ):
+        if tree.is_date(triple.value.head) and not WORDS["events"].isdisjoint(subject.terms):
+            return Statement(subject, "in", value)
         # `In Emma, Austen shows ...` says only that Emma is hers.
         if value.is_name and not value.country:
             return Statement(subject, "'s work", value)

@@ -5,7 +5,7 @@ The parser goes wrong most often around titles, which are full of verbs and prep
 
 from collections.abc import Iterator
 
-from essaymark.facts.extraction.phrases import Phrase
+from essaymark.facts.extraction.phrases import Parts, Phrase
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.terms import country_named
@@ -19,10 +19,9 @@ WITHIN = "within"
 _DESCRIBING_TAGS = frozenset({"JJ", "JJS", "NN", "HYPH", "CD", "VBN", "RBS"})
 
 
-def adjacent_triples(
-    tree: Tree, node: int, sentence: range, references: References
-) -> Iterator[tuple[Phrase, str, Phrase]]:
+def adjacent_triples(references: References, node: int, sentence: range) -> Iterator[Parts]:
     """What the words just before this name or date say about it."""
+    tree = references.tree
     itself, before = references.phrase(node), tree.tokens(node).start - 1
     while before > sentence.start and tree.lower[before] in ('"', "the"):
         before -= 1
@@ -47,7 +46,7 @@ def adjacent_triples(
 
 def _described_name(
     tree: Tree, noun: int, sentence: range, references: References, name: Phrase
-) -> Iterator[tuple[Phrase, str, Phrase]]:
+) -> Iterator[Parts]:
     """`Miller's play The Crucible`, `her novel, Emma` and `the astronomer Edwin Hubble`."""
     start = noun + 1
     while start > max(sentence.start + 1, noun - MAX_DESCRIPTION_TOKENS):

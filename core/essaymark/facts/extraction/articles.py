@@ -9,6 +9,7 @@ from essaymark.facts.extraction.reference import References, Topic, find_topic
 from essaymark.facts.extraction.triples import Triple, sentence_triples
 from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.rows import ALIAS, Row, clean_row
+from essaymark.facts.repository.terms import terms_of
 from essaymark.facts.syntax.tree import Tree
 from essaymark.lexicon import is_spelt_right
 
@@ -31,7 +32,7 @@ def article_rows(title: str, opening: str, paragraphs: Sequence[Analysis]) -> It
             for sentence in sentences:
                 references.read(sentence)
                 names = list(filter(tree.is_name, tree.names_in(sentence)))
-                for triple in sentence_triples(tree, sentence, references, names):
+                for triple in sentence_triples(references, sentence, names):
                     if _is_worth_keeping(tree, triple) and (
                         not topic or _is_about_topic(tree, triple)
                     ):
@@ -61,7 +62,7 @@ def _heading_triples(topic: Topic, tree: Tree, opening: str) -> Iterator[tuple[s
         is_alternative = node == topic.opening or tree.lower[tree.tokens(node).start - 1] == "or"
         if tree.is_name(node) and is_alternative:
             name = tree.text(tree.tokens(node))
-            if name != topic.name.removeprefix("The ") and name.removeprefix("The ") != topic.name:
+            if not set(terms_of(name)) <= set(terms_of(topic.name)):
                 yield topic.name, ALIAS, name
     verbs = ("was born", "died") if topic.gender else ("began", "ended")
     for verb, date in zip(verbs, life_span(opening), strict=True):

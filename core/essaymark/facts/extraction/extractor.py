@@ -11,13 +11,12 @@ from essaymark.facts.extraction.phrases import title_before
 from essaymark.facts.extraction.stance import is_asserted, is_question
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.syntax.names import NUMERIC, PLACES
-from essaymark.facts.syntax.tree import PREPOSITIONS, SUBJECTS, Tree
+from essaymark.facts.syntax.tree import OBJECTS, PREPOSITIONS, SUBJECTS, Tree
 
 WEIGHTS: dict[str, float] = read_table("confidence.toml")
 MAX_CONJUNCTS = 8
 LONG_ARGUMENT_WORDS = 20
 
-_OBJECTS = ("dobj", "attr", "acomp", "oprd")
 _BREAKS = frozenset({",", ";", ":", "--", "—", "–", "("})
 _EDGE_PUNCTUATION = _BREAKS | {".", "-", "!", "?", "..."}
 
@@ -160,7 +159,7 @@ def _from_nouns(tree: Tree, sentence: range) -> Iterator[Candidate]:
             label == "appos"
             and tree.is_noun(node)
             and tree.is_noun(head)
-            and "-" not in tree.lower[node - 1 : node + 2]
+            and not any(map(tree.is_hyphen, range(node - 1, node + 2)))
         ):
             if head in tree.names and node in tree.names:
                 both_places = tree.kind(head) in PLACES and tree.kind(node) in PLACES
@@ -199,7 +198,7 @@ def _cues(tree: Tree, clause: Clause, after: list[int]) -> Iterator[str]:
         yield "gerund"
     if after:
         label = tree.labels[after[0]]
-        yield "then_object" if label in _OBJECTS else "then_" + label
+        yield "then_object" if label in OBJECTS else "then_" + label
     if len(tree.all_children(verb, *SUBJECTS)) > 1 or tree.child(verb, "dep") is not None:
         yield "odd_parse"
 

@@ -23,6 +23,10 @@ class Phrase(NamedTuple):
     """The node of the name that it is or holds."""
 
 
+Parts = tuple[Phrase, str, Phrase]
+"""A subject, a predicate and a value."""
+
+
 def plain_phrase(tree: Tree, node: int) -> Phrase:
     """The noun with its premodifiers. A name stands alone, since it needs no description."""
     if node in tree.names:

@@ -143,6 +143,8 @@ class References:
             return True
         if node in tree.names:
             return tree.text(tree.tokens(node)) in topic.short_names
+        if tree.lower[node] in topic.kinds and plain_phrase(tree, node).text == topic.name:
+            return True
         is_bare = tree.lower[node - 1] in ("the", "this") and len(tree.children[node]) <= 2
         return is_bare and tree.lower[node] in topic.kinds and tree.child(node, "prep") is None
 

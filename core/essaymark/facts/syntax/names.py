@@ -88,7 +88,7 @@ class _Finder:
         if word(start).isdigit() and word(start + 1) in WORDS["eras"]:
             return start + 2
         counts = start + 1 in self.sentence and self.tags[start + 1] == "NNS"
-        return start + bool(_YEAR.fullmatch(word(start)) and not counts)
+        return start + bool(_YEAR.fullmatch(first) and (not counts or word(start - 1) == "in"))
 
     def _opens_name(self, token: int) -> bool:
         word = self.lower[token]
@@ -143,7 +143,11 @@ class _Finder:
             joins = inside_entity and self.kinds[token] in ("WORK_OF_ART", "LAW", "ORG")
             joins = joins or (self._is_ordinary(previous) and self.words[start] in ("The", "A"))
         else:
-            joins = word in _LINKS or word == "-" or (word in ("the", "a") and after == token + 1)
+            joins = (
+                word in _LINKS
+                or word in ("-", "–")
+                or (word in ("the", "a") and after == token + 1)
+            )
         return after + 1 - token if joins and self.lower[after] != "i" else 0
 
     def _is_one_title(self, start: int, stop: int) -> bool:

@@ -9,6 +9,7 @@ from essaymark.facts.syntax.names import DATE, Name, find_names
 
 NOUN_TAGS = frozenset({"NN", "NNS", "NNP", "NNPS"})
 SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "csubjpass"})
+OBJECTS = frozenset({"dobj", "attr", "acomp", "oprd"})
 PREPOSITIONS = frozenset({"prep", "agent", "dative"})
 PREMODIFIERS = frozenset({"compound", "amod", "nummod", "nmod", "det", "advmod", "predet"})
 
@@ -68,6 +69,14 @@ class Tree:
             node = self.heads[node]
             yield node
 
+    def with_ancestors(self, nodes: list[int]) -> set[int]:
+        found: set[int] = set()
+        for node in nodes:
+            while node not in found:
+                found.add(node)
+                node = self.heads[node]
+        return found
+
     def child(self, node: int, *labels: str) -> int | None:
         for child in self.children[node]:
             if self.labels[child] in labels:
@@ -119,7 +128,16 @@ class Tree:
                 break
             if self.labels[child] in PREMODIFIERS:
                 start = self._leftmost(child)
+        while start > 1 and self.is_hyphen(start - 1) and node not in self.names:
+            start -= 2
         return range(start, own.stop)
+
+    def is_hyphen(self, token: int) -> bool:
+        """Whether the token joins two parts of a word, as in `co-founder`."""
+        if not 0 < token < len(self.lower) - 1 or self.lower[token] not in "-–":
+            return False
+        starts, ends = self.analysis.starts, self.analysis.ends
+        return ends[token - 1] == starts[token] and ends[token] == starts[token + 1]
 
     def _leftmost(self, node: int) -> int:
         while (before := self.children[node]) and before[0] < node:
