@@ -117,6 +117,8 @@ def test_an_admin_sets_the_policy_uploads_ratings_and_reads_the_evaluation(
     page.get_by_role("link", name="upload ratings").click()
     page.get_by_label("Confirmatory").check()
     page.get_by_role("button", name="Save the policy").click()
+    expect(page.get_by_text("The policy is saved")).to_be_visible()
+    check_accessibility(page)
     page.get_by_role("button", name="Give").click()
     expect(page.get_by_role("cell", name="r9")).to_have_count(20)
     check_accessibility(page)
@@ -126,6 +128,7 @@ def test_an_admin_sets_the_policy_uploads_ratings_and_reads_the_evaluation(
     )
     content = f"essay_id,rater,score\n{rows}e0,r2,OT\n".encode()
     file = {"name": "ratings.csv", "mimeType": "text/csv", "buffer": content}
+    page.get_by_role("link", name="Raters", exact=True).click()
     page.get_by_label("Ratings", exact=True).set_input_files(file)
     page.get_by_role("button", name="Add ratings").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("1 row rejected")

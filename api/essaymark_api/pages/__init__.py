@@ -2,9 +2,11 @@
 
 from fastapi import FastAPI
 
-from essaymark_api.pages import administrations, assets, essay, queue, rating, sign_in, submit
+from essaymark_api.pages import administrations, assets, essay, raters, rating, sign_in, submit
 
-ROUTERS = [each.router for each in (assets, sign_in, submit, administrations, essay, queue, rating)]
+ROUTERS = [
+    each.router for each in (assets, sign_in, submit, administrations, essay, raters, rating)
+]
 
 
 def install(app: FastAPI) -> None:

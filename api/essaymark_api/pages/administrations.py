@@ -1,4 +1,4 @@
-"""The list of administrations, and one administration's overview and evaluation."""
+"""The list of administrations, and one administration's overview, queue and evaluation."""
 
 from typing import Annotated
 
@@ -13,9 +13,10 @@ from essaymark_api.pages.rendering import address, redirect, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import StaffVisit
 from essaymark_api.parameters import Cursor
+from essaymark_api.review_exports import export_queue
 from essaymark_api.routes.review import Offset
 from essaymark_store import control, models, results, runs, status
-from essaymark_store.review import evaluation, listing
+from essaymark_store.review import evaluation, listing, queue
 
 PAGE_SIZE = 50
 
@@ -40,6 +41,7 @@ async def show_overview(
     return visit.page(
         "administration.html",
         status=current,
+        notes=(await visit.call(models.load, current.versions.model)).notes,
         group=min(group, len(current.distribution) - 1),
         essays_for_drift=MIN_ESSAYS,
         view=view,
@@ -70,6 +72,22 @@ async def retry(visit: StaffVisit, name: str) -> Response:
     await visit.call(control.retry, name)
     visit.service.waker.wake()
     return redirect(address(name))
+
+
+@router.get("/administrations/{name:segment}/queue")
+async def show_queue(visit: StaffVisit, name: str, offset: Offset = 0) -> Response:
+    return visit.page(
+        "queue.html",
+        status=await visit.call(status.of, name),
+        page=await visit.call(queue.page, name, offset, PAGE_SIZE),
+        offset=offset,
+        page_size=PAGE_SIZE,
+    )
+
+
+@router.get("/administrations/{name:segment}/queue.csv")
+async def download_queue(visit: StaffVisit, name: str, blind: bool = False) -> Response:
+    return await visit.call(export_queue, name, "csv", blind=blind)
 
 
 @router.get("/administrations/{name:segment}/evaluation")

@@ -1,6 +1,6 @@
 """Uploading a file of essays, or pasting one."""
 
-import uuid
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -50,8 +50,10 @@ async def paste_essay(visit: StaffVisit) -> Response:
     form = await visit.form()
     # A form sends each line break as CRLF, whatever was pasted.
     text = form.get("text", "").replace("\r\n", "\n")
-    essay_id = form.get("essay_id", "").strip() or uuid.uuid4().hex[:12]
-    essay = Essay(essay_id, text, form.get("prompt_id", "").strip() or None)
+    prompt_id = form.get("prompt_id", "").strip() or None
+    digest = hashlib.sha256(ascii((prompt_id, text)).encode()).hexdigest()
+    essay_id = form.get("essay_id", "").strip() or digest[:16]
+    essay = Essay(essay_id, text, prompt_id)
     try:
         run = await visit.call(intake.submit_one, essay, None, Terms(model=form.get("model")))
     except EssaymarkError as error:

@@ -39,7 +39,9 @@ def read_ratings(source: files.Source, reading: RatingReading) -> Iterator[NewRa
     table = files.read_table(source, wanted, sheet=reading.sheet, encoding=reading.encoding)
     columns = _Columns(table, reading)
     for row in table.rows:
-        essay_id = ID_JOINER.join(row.cells[index].strip() for index in columns.ids)
+        essay_id = ID_JOINER.join(
+            files.as_before_export(row.cells[index].strip()) for index in columns.ids
+        )
         if row.problem:
             yield RejectedRow(row.number, row.problem, essay_id)
             continue

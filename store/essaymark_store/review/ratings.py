@@ -27,8 +27,6 @@ RATINGS_PER_STEP = 2000
 MAX_REASON_CHARACTERS = 2000
 
 OVERALL = ""
-# What exports put before a cell that a spreadsheet would take for a formula.
-FORMULA_GUARD = "'"
 
 
 def add(
@@ -112,8 +110,7 @@ class _Batch:
 
     def __init__(self, ledger: Ledger, entries: Sequence[NewRating]) -> None:
         self._ledger = ledger
-        ids = [entry.essay_id for entry in entries]
-        self._essays = find(ledger, [*ids, *(name.removeprefix(FORMULA_GUARD) for name in ids)])
+        self._essays = find(ledger, (entry.essay_id for entry in entries))
         keys = [essay.id for essay in self._essays.values()]
         earlier = select(*ratings.c["essay_key", "rater", "trait", "score"])
         rows = ledger.connection.execute(earlier.where(among(ratings.c.essay_key, keys)))
@@ -178,7 +175,7 @@ class _Batch:
 
     def _essay(self, rating: NewRating) -> Row[Any]:
         name = rating.essay_id
-        essay = self._essays.get(name) or self._essays.get(name.removeprefix(FORMULA_GUARD))
+        essay = self._essays.get(name)
         if essay is None:
             administration = self._ledger.run.administration
             raise NotFoundError(f"There is no essay {name[:200]!r} in {administration!r}.")

@@ -1,4 +1,4 @@
-"""An administration's review queue, with its policy and the ways that ratings come in."""
+"""An administration's policy, giving its essays to raters, and uploading their ratings."""
 
 from http import HTTPStatus
 
@@ -7,18 +7,17 @@ from msgspec import Struct
 
 from essaymark.errors import EssaymarkError
 from essaymark.review.policy import Kind, Policy
-from essaymark_api.pages.administrations import PAGE_SIZE
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.submit import acknowledge
 from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit, convert
 from essaymark_api.problems import status_of
-from essaymark_api.review_exports import export_queue, export_ratings
+from essaymark_api.review_exports import export_ratings
 from essaymark_api.routes.ratings import MAX_RATINGS_FILE_BYTES, RatingColumns, take_ratings_file
-from essaymark_api.routes.review import Count, Offset
+from essaymark_api.routes.review import Count
 from essaymark_api.uploads import Upload, receive_file
 from essaymark_store import keys, status
-from essaymark_store.review import assignments, policies, queue
+from essaymark_store.review import assignments, policies
 
 router = page_router()
 
@@ -47,14 +46,9 @@ class _GivingForm(Struct):
     count: Count
 
 
-@router.get("/administrations/{name:segment}/queue")
-async def show_queue(visit: StaffVisit, name: str, offset: Offset = 0) -> Response:
-    return await _queue_page(visit, name, offset)
-
-
-@router.get("/administrations/{name:segment}/queue.csv")
-async def download_queue(visit: StaffVisit, name: str, blind: bool = False) -> Response:
-    return await visit.call(export_queue, name, "csv", blind=blind)
+@router.get("/administrations/{name:segment}/raters")
+async def show_forms(visit: StaffVisit, name: str) -> Response:
+    return await _forms(visit, name)
 
 
 @router.get("/administrations/{name:segment}/ratings.csv")
@@ -68,8 +62,8 @@ async def save_policy(visit: AdminVisit, name: str) -> Response:
     try:
         await visit.call(policies.change, name, convert(form, _PolicyForm).policy(), visit.key.name)
     except EssaymarkError as error:
-        return await _queue_page(visit, name, error=error)
-    return redirect(f"{address(name, 'queue')}?done=policy")
+        return await _forms(visit, name, error)
+    return redirect(f"{address(name, 'raters')}?done=policy")
 
 
 @router.post("/administrations/{name:segment}/give")
@@ -89,22 +83,17 @@ async def upload_ratings(visit: StaffVisit, name: str) -> Response:
             upload = Upload(received.source, list(visit.checked(received.fields).items()))
             receipt = await visit.call(take_ratings_file, name, upload, RatingColumns())
     except EssaymarkError as error:
-        return await _queue_page(visit, name, error=error)
+        return await _forms(visit, name, error)
     return acknowledge(visit, receipt, address(name, "queue"))
 
 
-async def _queue_page(
-    visit: Visit, name: str, offset: int = 0, error: EssaymarkError | None = None
-) -> Response:
+async def _forms(visit: Visit, name: str, error: EssaymarkError | None = None) -> Response:
     everyone = await visit.call(keys.list_all)
     return visit.page(
-        "queue.html",
+        "raters.html",
         status_of(error) if error else HTTPStatus.OK,
         problem=error,
         status=await visit.call(status.of, name),
-        page=await visit.call(queue.page, name, offset, PAGE_SIZE),
-        offset=offset,
-        page_size=PAGE_SIZE,
         raters=[(k.name, k.name) for k in everyone if k.role == "rater" and not k.revoked_at],
         most_given=assignments.MAX_GIVEN_AT_ONCE,
     )
