@@ -18,12 +18,9 @@ _ARRAY_TYPES = ("<f4", "<f8", "<i8", "|i1", "|u1")
 Record = TypeVar("Record")
 
 
-def encode(record: object) -> bytes:
-    return msgspec.msgpack.encode(record, enc_hook=_encode_array)
-
-
 def pack(record: object) -> bytes:
-    return SIGNATURE + bytes([FORMAT]) + zlib.compress(encode(record))
+    body = msgspec.msgpack.encode(record, enc_hook=_encode_array)
+    return SIGNATURE + bytes([FORMAT]) + zlib.compress(body)
 
 
 def unpack(data: bytes, kind: type[Record]) -> Record:

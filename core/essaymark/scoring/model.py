@@ -72,14 +72,19 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
             model._try_every_scorer()
         except (ValueError, LookupError, TypeError, ArithmeticError) as error:
             raise ModelError("The model's parts do not fit together. Train it again.") from error
+        vars(model)["_content"] = data  # So that the version is that of the file, for good.
         return model
 
     def to_bytes(self) -> bytes:
+        return self._content
+
+    @cached_property
+    def _content(self) -> bytes:
         return file.pack(self)
 
     @cached_property
     def version(self) -> str:
-        return hashlib.sha256(file.encode(self)).hexdigest()[:16]
+        return hashlib.sha256(self._content).hexdigest()[:16]
 
     @cached_property
     def traits(self) -> tuple[str, ...]:

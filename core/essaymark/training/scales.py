@@ -17,6 +17,8 @@ FEWEST_ESSAYS = 30
 FEWEST_TO_CALIBRATE = 20
 STRAY_GAP = 3
 """A rating this many times the others' range away from them is a code, such as 99 for missing."""
+LEAST_SHARE_OF_A_SCALE = 0.45
+"""A prompt whose ratings span less of the pooled range is probably on a scale of its own."""
 
 Scales = dict[tuple[str, str], Scale]
 """By prompt ID, then `score` or a trait's name."""
@@ -41,6 +43,7 @@ def settle_scales(essays: Sequence[RatedEssay], recipe: Recipe) -> Scales:
     inferred: Scales = {}
     for (_, target), members in unstated.items():
         scale = _inferred(members, target)
+        _check_one_scale(members, target, scale)
         inferred |= {(rated.essay.prompt_id or ANY_PROMPT, target): scale for rated in members}
     return stated | inferred
 
@@ -106,6 +109,20 @@ def _inferred(essays: Sequence[RatedEssay], target: str) -> Scale:
             f"{remedy}, and round the ratings to it."
         )
     return Scale(scale.points[0], scale.points[-1], scale.step)
+
+
+def _check_one_scale(essays: Sequence[RatedEssay], target: str, scale: Scale) -> None:
+    by_prompt = defaultdict(list)
+    for rated in essays:
+        by_prompt[rated.essay.prompt_id].append(rated.ratings[target])
+    for prompt_id, ratings in by_prompt.items():
+        share = np.ptp(ratings) / (scale.max_score - scale.min_score)
+        if len(ratings) >= FEWEST_ESSAYS and share < LEAST_SHARE_OF_A_SCALE:
+            raise InputError(
+                f"On prompt {prompt_id!r} {target} runs from {min(ratings):g} to {max(ratings):g}, "
+                f"but over all prompts from {scale}. Give each prompt's scale with --prompts, or "
+                "one for all with --min and --max."
+            )
 
 
 def _described(rated: RatedEssay, target: str) -> str:

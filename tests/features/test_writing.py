@@ -1,0 +1,68 @@
+import math
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from essaymark.features.errors import find_errors
+from essaymark.features.ngrams import count_ngrams
+from essaymark.features.sources import Source
+from essaymark.features.writing import measure_writing
+from essaymark.scoring.groups import BETTER, GROUPS
+
+PARAGRAPH = (
+    "Rivers carry water from the hills to the sea, and towns have always grown beside them "
+    "because boats can bring food and timber there cheaply."
+)
+
+
+def features(analysis, *sources):
+    groups = measure_writing(analysis, find_errors(analysis), *sources).features
+    return {name: value for group in groups.values() for name, value in group.items()}
+
+
+def test_every_named_feature_is_measured_once_in_a_described_group(analyse):
+    groups = measure_writing(analyse(PARAGRAPH), ()).features
+    names = [name for group in groups.values() for name in group]
+    assert len(names) == len(set(names))
+    assert BETTER.keys() <= set(names)
+    assert groups.keys() <= GROUPS.keys()
+
+
+def test_a_misspelling_counts_as_an_error_and_not_as_an_advanced_word(analyse):
+    found = features(analyse("We like the musuem and the zoo."))
+    assert found["spelling_errors"] == 100 / 7
+    assert found["distinct_words"] == 5
+
+
+def test_a_title_and_a_signature_are_not_paragraphs(analyse):
+    text = f"My Essay\n\n{PARAGRAPH}\n\nIn conclusion, {PARAGRAPH.lower()}\n\nYours truly"
+    assert features(analyse(text))["paragraphs"] == 2
+
+
+def test_a_conclusion_counts_only_near_the_end(analyse):
+    closing = "In conclusion, rivers matter."
+    assert features(analyse(f"{PARAGRAPH} {closing}"))["concludes"]
+    assert not features(analyse(f"{closing} {PARAGRAPH}"))["concludes"]
+
+
+def test_use_of_a_passage_is_unknown_without_one_and_rises_with_shared_words(analyse):
+    passage = Source.of(analyse(PARAGRAPH))
+    drawing, ignoring = analyse("Boats bring timber to towns."), analyse("Cats sleep all day.")
+    assert math.isnan(features(drawing)["passage_words"])
+    assert features(ignoring, None, passage)["passage_words"] == 0
+    assert features(drawing, None, passage)["passage_words"] > 0.2
+
+
+def test_ngrams_ignore_case_and_spacing_but_not_order(analyse):
+    def words(text):
+        return count_ngrams(analyse(text))[1].buckets.tolist()
+
+    assert words("Dogs chase cats") == words("dogs   chase cats") != words("cats chase dogs")
+
+
+@given(st.text(st.sampled_from("ab I.,!\n'\"1é@"), max_size=40).filter(str.strip))
+def test_any_text_has_finite_features(analyser, text):
+    [analysis] = analyser.analyse([text])
+    source = Source.of(analysis)
+    assert np.isfinite(list(features(analysis, source, source).values())).all()

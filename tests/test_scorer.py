@@ -1,0 +1,104 @@
+import random
+
+import msgspec
+import pytest
+
+from essaymark import Essay, Scorer
+from essaymark.errors import ModelError
+from essaymark.features import wording
+from essaymark.knowledge import open_pack
+from essaymark.scoring import measurer
+from essaymark.training.recipe import Recipe
+from essaymark.training.trainer import Trainer
+from tests.packs import pairs_file
+from tests.rated_essays import rated_essays, text_for, trained, two_prompts
+
+TEXT = text_for(3, random.Random(5))
+
+
+@pytest.fixture
+def other_pack(tmp_path):
+    paragraphs = [["library", "garden", "students"], ["library", "students"], ["river"]]
+    return pairs_file(tmp_path, paragraphs).parent
+
+
+def test_empty_and_tiny_essays_are_unscorable_beside_a_real_one():
+    results = Scorer().score(["", "   ", "...", "Dogs", TEXT])
+    assert [result.status for result in results] == ["unscorable"] * 4 + ["scored"]
+    assert all(r.reason and r.score is None and r.needs_review for r in results[:4])
+
+
+def test_a_result_does_not_depend_on_its_neighbours():
+    essays, scorer = (
+        [rated.essay for rated in rated_essays(8, "a", seed=2)],
+        Scorer(trained().model),
+    )
+    assert scorer.score(essays[::-1])[::-1] == [scorer.score([essay])[0] for essay in essays]
+
+
+def test_doubling_an_essay_does_not_raise_its_score():
+    once, twice = Scorer(trained().model).score(
+        [Essay("1", TEXT, "a"), Essay("2", f"{TEXT} {TEXT}", "a")]
+    )
+    assert twice.raw_score == pytest.approx(once.raw_score, abs=0.05)
+
+
+def test_an_essay_that_the_model_cannot_take_is_rejected_with_the_reason():
+    essays = [Essay("1", TEXT, "z", 1), Essay("2", TEXT, None, 1), Essay("3", TEXT, "a")]
+    essays += [Essay("4", "a\0b", "a", 1), Essay("5", TEXT, "a", 1)]
+    *refused, scored = Scorer(trained(kind="base_score").model).score(essays)
+    causes = ("does not know prompt 'z'", "no prompt ID", "no base score", "NUL")
+    assert all(cause in result.reason for cause, result in zip(causes, refused, strict=True))
+    assert {result.status for result in refused} == {"rejected"}
+    assert scored.status == "scored"
+
+
+def test_a_fault_in_one_essay_fails_it_alone_and_keeps_its_text_out_of_the_log(monkeypatch, caplog):
+    scorer, screen = Scorer(), measurer.screen
+
+    def faulty(analysis, prompt):
+        if "secret" in analysis.text:
+            raise KeyError(analysis.text)
+        return screen(analysis, prompt)
+
+    monkeypatch.setattr(measurer, "screen", faulty)
+    results = scorer.score([TEXT, f"{TEXT} My secret diary.", TEXT])
+    assert [result.status for result in results] == ["scored", "failed", "scored"]
+    assert "KeyError" in caplog.text
+    assert "diary" not in caplog.text
+
+
+def test_with_other_knowledge_a_model_scores_without_that_input_and_says_so(other_pack):
+    essay = Essay("1", TEXT, "a")
+    [result] = Scorer(trained().model, other_pack).score([essay])
+    [plain] = Scorer(trained(without=frozenset({"word_association", "facts"})).model).score([essay])
+    assert result.contributions == plain.contributions
+    assert len(result.notes) == 2
+    assert result.versions.pairs == open_pack(other_pack).pairs.version
+
+
+def test_a_model_finds_the_pack_that_it_was_trained_with_or_says_that_it_is_gone(other_pack):
+    model = Trainer(Recipe(kind="transparent", pack=str(other_pack))).fit(two_prompts()).model
+    assert Scorer(model).versions.pairs == model.pairs == open_pack(other_pack).pairs.version
+    other_pack.rename(other_pack.with_name("moved"))
+    with pytest.raises(ModelError, match=r"not there.*--knowledge"):
+        Scorer(model)
+
+
+def test_an_engine_that_measures_differently_refuses_the_model(monkeypatch):
+    model = trained().model
+    monkeypatch.setattr(wording.Wording, "rate", lambda self, count: 90 * count / self.size)
+    with pytest.raises(ModelError, match="Retrain"):
+        Scorer(model)
+
+
+def test_an_engine_with_other_features_refuses_the_model():
+    model = trained().model
+    with pytest.raises(ModelError, match="Retrain"):
+        Scorer(msgspec.structs.replace(model, features=model.features[::-1]))
+
+
+def test_last_bit_differences_in_the_language_model_do_not_retire_a_model(monkeypatch):
+    model, rate = trained().model, wording.Wording.rate
+    monkeypatch.setattr(wording.Wording, "rate", lambda *given: rate(*given) * (1 + 1e-5))
+    assert Scorer(model).model is model
