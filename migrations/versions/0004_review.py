@@ -40,6 +40,7 @@ def upgrade() -> None:
         "standings",
         _owner("essay_key", sa.BigInteger, "essays.id", key=True),
         sa.Column("run_id", sa.Integer, primary_key=True),
+        sa.Column("administration_id", sa.Integer, nullable=False),
         sa.Column("essay_id", sa.Text(collation="C"), nullable=False),
         sa.Column("prompt_id", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
@@ -56,7 +57,12 @@ def upgrade() -> None:
         sa.Column("sampled", sa.Boolean, nullable=False),
         sa.Column("first_rating", sa.Double),
         sa.Column("within_share", sa.Boolean, nullable=False),
-        sa.Index("standings_queue_idx", "run_id", "need", "priority", "essay_key"),
+        sa.Index("standings_administration_id_idx", "administration_id"),
+        sa.Index(
+            "standings_queue_idx",
+            *("run_id", "need", "priority", "essay_key"),
+            postgresql_where=sa.text("need IS NOT NULL"),
+        ),
     )
     op.create_table(
         "tallies",

@@ -16,6 +16,7 @@ from essaymark_store import runs
 from essaymark_store.results import input_columns
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.ratings import OVERALL
+from essaymark_store.review.standings import whole_run
 from essaymark_store.review.tables import ratings, standings
 from essaymark_store.tables import essays, results
 
@@ -91,7 +92,7 @@ def _query(ledger: Ledger, scope: Scope) -> Select[Any]:
             else None,
         )
         .join_from(standings, ratings, mine)
-        .where(standings.c.run_id == ledger.run.id)
+        .where(whole_run(ledger.run))
         .group_by(key, standings.c.run_id)
         .order_by(key)
     )

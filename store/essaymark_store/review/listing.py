@@ -6,6 +6,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, Select, select
 
 from essaymark_store import runs
+from essaymark_store.review.standings import whole_run
 from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
 from essaymark_store.tables import essays, results
@@ -35,9 +36,8 @@ class View(Struct, frozen=True):
 
     @property
     def finished_only(self) -> bool:
-        """Sorting and most filters go by results, so they leave out essays that have none."""
-        by_result = self.show != "all" or self.advisory or self.score is not None
-        return self.show != "unfinished" and bool(by_result or self.sort != "arrival")
+        """A sorted or filtered list is made from standings, which only finished essays have."""
+        return self.show != "unfinished" and self != View(descending=self.descending)
 
 
 def rows(
@@ -56,7 +56,7 @@ def rows(
 def _finished(run: Run, view: View) -> Select[Any]:
     """Reads the narrow standings alone, so that a million essays sort in a moment."""
     query = select(*standings.c[("essay_id", "prompt_id", "status", *_SHOWN)])
-    query = query.where(standings.c.run_id == run.id)
+    query = query.where(whole_run(run))
     if view.show in _FILTERS:
         query = query.where(_FILTERS[view.show])
     if view.advisory:

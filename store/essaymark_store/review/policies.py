@@ -43,7 +43,7 @@ def change(connection: Connection, administration: str, policy: Policy, by: str)
 
     cause = Cause("policy", by, f"the policy is now {policy.kind}")
     key = tables.standings.c.essay_key
-    everyone = select(key).where(tables.standings.c.run_id == ledger.run.id).order_by(key)
+    everyone = select(key).where(standings.whole_run(ledger.run)).order_by(key)
     streamed = everyone.execution_options(yield_per=ESSAYS_PER_STEP)
     for keys in connection.scalars(streamed).partitions():
         standings.refresh(ledger, dict.fromkeys(keys, cause))

@@ -13,6 +13,7 @@ from essaymark_store import runs
 from essaymark_store.database import among
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.tables import changes, insert_rows, ratings, standings
+from essaymark_store.runs import Run
 
 _OUTCOME = [standings.c[name] for name in Outcome.__struct_fields__]
 _STANDING = [standings.c[name] for name in Standing.__struct_fields__]
@@ -37,7 +38,7 @@ def record(connection: Connection, run_id: int, outcomes: Sequence[tuple[int, Re
     found = {key: Outcome.of(result) for key, result in outcomes}
     for key, result in outcomes:
         ledger.unsaved[result.prompt_id].count_outcome(found[key], result.features, +1)
-    decided = _decide(ledger, found, overrides_in_force(connection, found))
+    decided = _decide(ledger, found, _overrides_in_force(connection, found))
     _write(ledger, found, decided)
     ledger.save()
 
@@ -70,7 +71,7 @@ def refresh(
     """Decide these essays again, and add to the history of those whose final score changes."""
     stored = read(ledger, causes)
     outcomes = {key: outcome for key, (outcome, _) in stored.items()}
-    overrides = {**overrides_in_force(ledger.connection, stored), **(new_overrides or {})}
+    overrides = {**_overrides_in_force(ledger.connection, stored), **(new_overrides or {})}
     moved = {}
     history = []
     for key, new in _decide(ledger, outcomes, overrides).items():
@@ -97,7 +98,11 @@ def refresh(
     ledger.save()
 
 
-def overrides_in_force(connection: Connection, keys: Collection[int]) -> dict[int, float | None]:
+def whole_run(run: Run) -> ColumnElement[bool]:
+    return (standings.c.administration_id == run.administration_id) & (standings.c.run_id == run.id)
+
+
+def _overrides_in_force(connection: Connection, keys: Collection[int]) -> dict[int, float | None]:
     query = (
         select(changes.c.essay_key, changes.c.final_score, changes.c.final_basis)
         .where(among(changes.c.essay_key, keys), changes.c.cause == "override")
@@ -129,11 +134,12 @@ def _decide(
 def _write(
     ledger: Ledger, outcomes: Mapping[int, Outcome], decided: Mapping[int, Standing]
 ) -> None:
+    place = {"run_id": ledger.run.id, "administration_id": ledger.run.administration_id}
     rows = []
     for key, standing in decided.items():
         _count(ledger, outcomes[key], standing, +1)
-        identity = {"essay_key": key, "run_id": ledger.run.id}
-        rows.append({**identity, **structs.asdict(outcomes[key]), **structs.asdict(standing)})
+        fields = structs.asdict(outcomes[key]) | structs.asdict(standing)
+        rows.append({"essay_key": key, **place, **fields})
     insert_rows(ledger.connection, standings, rows, _REPLACE)
 
 

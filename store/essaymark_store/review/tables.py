@@ -63,6 +63,7 @@ standings = Table(
     # One narrow row per finished result: an `Outcome`, then the `Standing` that follows from it.
     _owner("essay_key", "essays.id", key=True),
     Column("run_id", Integer, primary_key=True),
+    Column("administration_id", Integer, nullable=False),
     Column("essay_id", Text(collation="C"), nullable=False),
     Column("prompt_id", Text),
     Column("status", Text, nullable=False),
@@ -79,7 +80,14 @@ standings = Table(
     Column("sampled", Boolean, nullable=False),
     Column("first_rating", Double),
     Column("within_share", Boolean, nullable=False),
-    Index("standings_queue_idx", "run_id", "need", "priority", "essay_key"),
+    # No index serves `run_id` alone. Postgres takes a new run to be empty, and would use one to
+    # read the whole run for every poll.
+    Index(None, "administration_id"),
+    Index(
+        "standings_queue_idx",
+        *("run_id", "need", "priority", "essay_key"),
+        postgresql_where=text("need IS NOT NULL"),
+    ),
 )
 
 tallies = Table(
