@@ -175,6 +175,7 @@ def scale(essays: int, rounds: int) -> None:
     results = Scorer().score(sample_texts("persuade", 100))
     with service() as (stack, http), workers_paused(stack):
         api, postgres = stack.child("api"), stack.child("postgres")
+        empty = database_bytes(stack)
         for size in (1000, essays):
             name, path = f"a{size}", write_csv(stack, size)
             address = f"/v1/administrations/{name}"
@@ -199,7 +200,10 @@ def scale(essays: int, rounds: int) -> None:
                 took = seconds(partial(download, http, f"{address}/results?format={kind}"))
                 report(f"Export as {kind}", f"{size / took:,.0f} essays/s")
             report("Peak memory of the API so far", f"{peak_memory(api) / MB:.0f} MB")
-        report("Disk, per essay with its result", f"{database_bytes(stack) / essays / 1000:.1f} kB")
+        disk = (database_bytes(stack) - empty) / (essays + 1000)
+        report("Disk, per essay with its result", f"{disk / 1000:.1f} kB")
+        for act in (stack.client.rescore, stack.client.cancel, stack.client.delete):
+            report(f"Time to {act.__name__} it", f"{seconds(partial(act, name)):.1f} s")
 
 
 def download(http: httpx.Client, address: str) -> None:

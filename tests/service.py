@@ -17,7 +17,7 @@ from essaymark.settings import Settings
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"
 EMPTY = """
-TRUNCATE administrations, essays, results, fingerprint_bands, tombstones, prompts, keys CASCADE;
+TRUNCATE administrations, essays, results, tombstones, prompts, keys CASCADE;
 DELETE FROM model_names WHERE name <> 'starter';
 DELETE FROM models WHERE version NOT IN (SELECT version FROM model_names);
 """

@@ -23,5 +23,5 @@ class Waker(threading.Thread):
     def run(self) -> None:
         while self._wanted.wait() and not self._stopping:
             self._wanted.clear()
-            self._broker.wake()
+            self._broker.wake(at_most=1)
         self._broker.close()

@@ -60,6 +60,8 @@ class AdministrationStatus(AdministrationSummary, frozen=True):
     """Groups of essay IDs."""
     more_near_duplicates: bool
     """Whether the `near-duplicates` route lists more than these."""
+    near_duplicates_pending: bool
+    """Whether some essays have yet to be compared."""
 
     policy: Policy
     review: ReviewProgress

@@ -23,6 +23,7 @@ BEGIN
     UPDATE runs SET
         {counts},
         needs_review = runs.needs_review + change.needs_review,
+        changes = changes + (change.scored <> 0 OR change.unscorable <> 0)::int,
         counted_at = CASE WHEN runs.queued + runs.scoring + change.queued > 0
             THEN clock_timestamp() ELSE counted_at END,
         wave_started_at = CASE WHEN runs.queued + runs.scoring = 0 AND change.queued > 0
@@ -135,6 +136,9 @@ def create_administrations() -> None:
             sa.Column(name, sa.Integer, nullable=False, server_default="0")
             for name in (*STATUSES, "needs_review", "finished_before_wave")
         ),
+        now("compared_at"),
+        sa.Column("changes_compared", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("changes", sa.BigInteger, nullable=False, server_default="0"),
         now("wave_started_at"),
         now("counted_at"),
         sa.UniqueConstraint("administration_id", "number"),
@@ -204,7 +208,7 @@ def create_fingerprints() -> None:
             sa.ForeignKey("essays.id", ondelete="CASCADE"),
             primary_key=True,
         ),
-        sa.Column("administration_id", sa.Integer, nullable=False),
+        sa.Column("administration_id", sa.Integer, nullable=False, index=True),
         sa.Column("fingerprint", sa.LargeBinary, nullable=False),
         sa.Column("group_key", sa.BigInteger),
     )
@@ -214,17 +218,11 @@ def create_fingerprints() -> None:
         ["administration_id", "group_key", "essay_key"],
         postgresql_where="group_key IS NOT NULL",
     )
-    op.create_table(
-        "fingerprint_bands",
-        sa.Column("administration_id", sa.Integer, primary_key=True),
-        sa.Column("band", sa.BigInteger, primary_key=True),
-        sa.Column("essay_key", sa.BigInteger, nullable=False),
-    )
 
 
 def downgrade() -> None:
     op.execute(
-        "DROP TABLE fingerprint_bands, fingerprints, tombstones, results, essays, runs, "
+        "DROP TABLE fingerprints, tombstones, results, essays, runs, "
         "administrations, prompts, model_names, models, keys"
     )
     for event in TRIGGERS:

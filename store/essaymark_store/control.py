@@ -125,7 +125,7 @@ def detach(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
         ours = select(results.c.essay_key).where(_these(run, keys)).order_by(results.c.essay_key)
         connection.execute(ours.with_for_update())
     for keys in _slices(essay_keys):
-        near_duplicates.forget(connection, run.administration_id, keys)
+        near_duplicates.forget(connection, keys)
     _lock_run(connection, run)
     withdraw(connection, run, essay_keys)
 

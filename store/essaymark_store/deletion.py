@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, select
 from essaymark_store import control, essays, notices, runs, tables, tombstones
 from essaymark_store.database import among
 from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, fingerprint_bands, results
+from essaymark_store.tables import administrations, results
 
 EXPIRED_AT_ONCE = 1000
 
@@ -35,8 +35,6 @@ def delete_administration(connection: Connection, administration: str) -> int:
     its_essays = tables.essays.c.id.in_(select(results.c.essay_key).where(in_its_runs))
     connection.execute(delete(tables.essays).where(its_essays))
     connection.execute(delete(results).where(in_its_runs))
-    its_bands = fingerprint_bands.c.administration_id == run.administration_id
-    connection.execute(delete(fingerprint_bands).where(its_bands))
     connection.execute(delete(administrations).where(administrations.c.id == run.administration_id))
     return total
 

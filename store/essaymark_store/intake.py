@@ -18,7 +18,10 @@ from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays, results
 from essaymark_store.terms import Terms, open_run
 
+Row = EssayRow | Rejection
+
 CHUNK_ROWS = 1000
+CHUNK_CHARACTERS = 2_000_000
 MAX_REJECTED_ROWS = 100_000
 MAX_INPUT_COLUMNS = 2000
 
@@ -47,12 +50,14 @@ _ENQUEUE = insert(results).from_select(
 
 
 def submit(
-    connection: Connection, administration: str, rows: Iterable[EssayRow | Rejection], terms: Terms
+    connection: Connection, administration: str, rows: Iterable[Row], terms: Terms
 ) -> Receipt:
     """Store and queue the rows, in flat memory however many there are."""
     intake = _Intake(connection, open_run(connection, administration, terms), terms, Priority.BULK)
-    for chunk in _chunks(iter(rows)):
-        intake.take(chunk)
+    unread = iter(rows)
+    chunk = _next_chunk(unread)
+    while chunk:
+        chunk = intake.take(chunk, unread)
     return intake.finish()
 
 
@@ -69,16 +74,22 @@ def submit_one(
             terms = msgspec.structs.replace(terms, model=model.name)
     run = open_run(connection, administration, terms)
     intake = _Intake(connection, run, terms, Priority.SINGLE)
-    intake.take([EssayRow(1, essay, {})])
+    intake.take([EssayRow(1, essay, {})], iter(()))
     for rejected in intake.finish().rejected:
         error = ConflictError if rejected.reason in (REUSED, DELETED) else InputError
         raise error(f"The essay was not accepted: {rejected.reason}.")
     return run
 
 
-def _chunks(rows: Iterator[EssayRow | Rejection]) -> Iterator[list[EssayRow | Rejection]]:
-    while chunk := list(islice(rows, CHUNK_ROWS)):
-        yield chunk
+def _next_chunk(unread: Iterator[Row]) -> list[Row]:
+    chunk, characters = [], 0
+    for row in islice(unread, CHUNK_ROWS):
+        chunk.append(row)
+        characters += len(row.essay.text) if isinstance(row, EssayRow) else 0
+        characters += sum(map(len, row.columns.values()))
+        if characters > CHUNK_CHARACTERS:
+            break
+    return chunk
 
 
 class _Known(Struct, gc=False):
@@ -102,7 +113,8 @@ class _Intake:
         self._cancelled_keys: list[int] = []
         self._columns: dict[str, str] = {}
 
-    def take(self, chunk: list[EssayRow | Rejection]) -> None:
+    def take(self, chunk: list[Row], unread: Iterator[Row]) -> list[Row]:
+        """Store a chunk. The next is read, and returned, while Postgres is busy with this one."""
         ids = [row.essay.essay_id for row in chunk if isinstance(row, EssayRow)]
         known = self._stored(ids)
         deleted = tombstones.find(self._connection, self._run.administration, ids)
@@ -125,9 +137,11 @@ class _Intake:
                 else:
                     known[essay.essay_id] = new = self._accept(row, earlier)
                     copy.write_row(self._record(row, new.revision))
+            following = _next_chunk(unread)
         self._cancelled_keys += control.cancelled_among(self._connection, self._run, resent)
         if self._may_replace:
             self._confirmed_keys.update(resent)
+        return following
 
     def finish(self) -> Receipt:
         # Results are written last, since that locks the run's row, which its workers need.

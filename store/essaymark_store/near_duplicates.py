@@ -1,86 +1,83 @@
-"""Groups of near-duplicate essays, kept up to date as results are written."""
+"""Groups of near-duplicate essays within an administration.
 
-from collections.abc import Collection, Mapping, Sequence
+Workers store a fingerprint with each result, and all of them are compared now and then, in one
+pass. An index that found matches as they came would cost 32 random writes for every essay.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from itertools import groupby
 
-from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
-from essaymark.advisories.duplicates import band_keys, near_duplicates
+from essaymark.advisories.duplicates import near_duplicates
 from essaymark.protocol import NearDuplicatePage
-from essaymark_store.database import among
-from essaymark_store.tables import essays, fingerprint_bands, fingerprints
+from essaymark_store.database import among, driver
+from essaymark_store.runs import TOTAL
+from essaymark_store.tables import essays, fingerprints, runs
 
-GROUPS_LOCK = 0x6E656172
+COMPARISON_LOCK = 0x6E656172
 
-_ADD_FINGERPRINTS = """
+# Pauses grow with the administration, so that comparing takes a small share of one process.
+LEAST_PAUSE = timedelta(seconds=30)
+PAUSE_PER_ESSAY = timedelta(microseconds=200)
+
+OUT_OF_DATE = runs.c.changes != runs.c.changes_compared
+
+_ADD = """
 INSERT INTO fingerprints (administration_id, essay_key, fingerprint)
-SELECT %s, * FROM unnest(%b::bigint[], %b::bytea[])
-ON CONFLICT DO NOTHING RETURNING essay_key
+SELECT %s, * FROM unnest(%b::bigint[], %b::bytea[]) ON CONFLICT DO NOTHING
 """
-# In order, so that two workers who meet on the same bands wait rather than deadlock.
-_TAKE_BANDS = """
-WITH wanted AS (SELECT * FROM unnest(%b::bigint[], %b::bigint[]) AS wanted(band, essay_key)),
-taken AS (
-    INSERT INTO fingerprint_bands (administration_id, band, essay_key)
-    SELECT %s, band, essay_key FROM wanted ORDER BY band, essay_key
-    ON CONFLICT DO NOTHING RETURNING band, essay_key
-)
-SELECT * FROM wanted EXCEPT SELECT * FROM taken
+_READ = """
+COPY (SELECT essay_key, group_key, fingerprint FROM fingerprints WHERE administration_id = %s
+ORDER BY essay_key) TO STDOUT (FORMAT binary)
 """
-# A subquery for each band, because a join might read every band of a young administration.
-_OWNERS = """
-SELECT DISTINCT (
-    SELECT essay_key FROM fingerprint_bands
-    WHERE administration_id = %s AND fingerprint_bands.band = wanted.band
-) FROM unnest(%b::bigint[]) AS wanted(band)
+_REGROUP = """
+UPDATE fingerprints SET group_key = new.group_key
+FROM unnest(%b::bigint[], %b::bigint[]) AS new(essay_key, group_key)
+WHERE fingerprints.essay_key = new.essay_key
 """
 
 
 def record(connection: Connection, administration_id: int, prints: Mapping[int, bytes]) -> None:
-    """Compare newly scored essays, by key, with the rest of their administration."""
-    if not prints:
-        return
-    added = connection.exec_driver_sql(
-        _ADD_FINGERPRINTS, (administration_id, list(prints), list(prints.values()))
-    )
-    new = {key: prints[key] for key in added.scalars()}
-    shared = _take_bands(connection, administration_id, new)
-    if not shared:
-        return
-    bands = list({band for band, _ in shared})
-    owners = connection.exec_driver_sql(_OWNERS, (administration_id, bands)).scalars()
-    candidates = _fingerprints(connection, {*filter(None, owners), *(key for _, key in shared)})
-    for group in near_duplicates(candidates.items()):
-        _join(connection, administration_id, group)
+    if prints:
+        connection.exec_driver_sql(_ADD, (administration_id, list(prints), list(prints.values())))
 
 
-def forget(connection: Connection, administration_id: int, essay_keys: Sequence[int]) -> None:
-    """Drop essays that are being deleted or replaced. The rest of their groups stay together."""
-    _lock_groups(connection, administration_id)
-    removed = connection.execute(
-        delete(fingerprints)
-        .where(among(fingerprints.c.essay_key, essay_keys))
-        .returning(fingerprints.c.fingerprint, fingerprints.c.group_key)
-    ).all()
-    if not removed:
+def forget(connection: Connection, essay_keys: Sequence[int]) -> None:
+    connection.execute(delete(fingerprints).where(among(fingerprints.c.essay_key, essay_keys)))
+
+
+def take_due(connection: Connection) -> list[int]:
+    """The IDs of the runs whose turn it is to be compared. Their next pause starts now."""
+    pause = func.make_interval(0, 0, 0, 0, 0, 0, TOTAL * PAUSE_PER_ESSAY.total_seconds())
+    rested = runs.c.compared_at < func.now() - LEAST_PAUSE - pause
+    due = select(runs.c.id).where(runs.c.current, OUT_OF_DATE, rested)
+    taken = update(runs).where(runs.c.id.in_(due.with_for_update(key_share=True, skip_locked=True)))
+    return list(connection.scalars(taken.values(compared_at=func.now()).returning(runs.c.id)))
+
+
+def compare(connection: Connection, run_id: int) -> None:
+    """Bring the groups of the run's administration up to date."""
+    connection.execute(select(func.pg_advisory_xact_lock(COMPARISON_LOCK, run_id)))
+    ours = runs.c.id == run_id
+    state = select(runs.c.administration_id, runs.c.changes).where(ours, OUT_OF_DATE)
+    if (run := connection.execute(state).first()) is None:
         return
-    connection.execute(
-        delete(fingerprint_bands).where(
-            fingerprint_bands.c.administration_id == administration_id,
-            among(fingerprint_bands.c.band, (b for row in removed for b in band_keys(row[0]))),
-            among(fingerprint_bands.c.essay_key, essay_keys),
-        )
-    )
-    for group_key in {row.group_key for row in removed} - {None}:
-        members = select(fingerprints.c.essay_key).where(
-            fingerprints.c.administration_id == administration_id,
-            fingerprints.c.group_key == group_key,
-        )
-        heirs = connection.scalars(members.order_by(fingerprints.c.essay_key).limit(2)).all()
-        _take_bands(connection, administration_id, _fingerprints(connection, heirs))
-        if len(heirs) == 1:
-            alone = fingerprints.c.essay_key == heirs[0]
-            connection.execute(update(fingerprints).where(alone).values(group_key=None))
+    before: dict[int, int] = {}
+
+    def stored() -> Iterator[tuple[int, bytes]]:
+        with driver(connection).cursor().copy(_READ, [run.administration_id]) as copy:
+            copy.set_types(["int8", "int8", "bytea"])
+            for key, group_key, fingerprint in copy.rows():
+                if group_key is not None:
+                    before[key] = group_key
+                yield key, fingerprint
+
+    after = {key: group[0] for group in near_duplicates(stored()) for key in group}
+    if moved := sorted({key for key, _ in before.items() ^ after.items()}):
+        connection.exec_driver_sql(_REGROUP, (moved, [after.get(key) for key in moved]))
+    connection.execute(update(runs).where(ours).values(changes_compared=run.changes))
 
 
 def page(
@@ -99,47 +96,8 @@ def page(
         key: tuple(row[1] for row in members)[:limit]
         for key, members in groupby(rows, lambda row: row.group_key)
     }
-    if len(rows) > limit and len(groups) > 1:
+    if rows[limit:] and len(groups) > 1:
         groups.popitem()
-    return NearDuplicatePage(tuple(groups.values()), str(max(groups)) if rows[limit:] else None)
-
-
-def _take_bands(
-    connection: Connection, administration_id: int, prints: Mapping[int, bytes]
-) -> list[tuple[int, int]]:
-    """Make each essay the owner of its free bands. Returns each other band with its essay."""
-    bands: list[int] = []
-    keys: list[int] = []
-    for key, fingerprint in prints.items():
-        bands += band_keys(fingerprint)
-        keys += [key] * (len(bands) - len(keys))
-    owned_by_others = connection.exec_driver_sql(_TAKE_BANDS, (bands, keys, administration_id))
-    return [(band, key) for band, key in owned_by_others]
-
-
-def _fingerprints(connection: Connection, essay_keys: Collection[int]) -> dict[int, bytes]:
-    rows = connection.execute(
-        select(fingerprints.c.essay_key, fingerprints.c.fingerprint)
-        .where(among(fingerprints.c.essay_key, essay_keys))
-        .order_by(fingerprints.c.essay_key)
-    )
-    return {row.essay_key: row.fingerprint for row in rows}
-
-
-def _join(connection: Connection, administration_id: int, essay_keys: list[int]) -> None:
-    """Put the essays, and the groups that they are in, into one group."""
-    _lock_groups(connection, administration_id)
-    these = among(fingerprints.c.essay_key, essay_keys)
-    rows = connection.scalars(select(fingerprints.c.group_key).where(these)).all()
-    if len(rows) < 2:
-        return
-    first, *others = sorted(set(filter(None, rows))) or essay_keys[:1]
-    joining = these & fingerprints.c.group_key.is_(None)
-    if others:
-        ours = fingerprints.c.administration_id == administration_id
-        joining = or_(joining, ours & among(fingerprints.c.group_key, others))
-    connection.execute(update(fingerprints).where(joining).values(group_key=first))
-
-
-def _lock_groups(connection: Connection, administration_id: int) -> None:
-    connection.execute(select(func.pg_advisory_xact_lock(GROUPS_LOCK, administration_id)))
+    # A deletion can leave an essay alone in its group until the next comparison.
+    listed = tuple(group for group in groups.values() if len(group) > 1)
+    return NearDuplicatePage(listed, str(max(groups)) if rows[limit:] else None)

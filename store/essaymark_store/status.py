@@ -1,4 +1,4 @@
-"""How far administrations have got. Nothing here grows with the number of essays."""
+"""How far administrations have got. A million essays take no longer than a thousand."""
 
 from typing import Any
 
@@ -13,6 +13,8 @@ from essaymark_store.review import summary
 from essaymark_store.tables import STATUSES, administrations, results
 
 NEAR_DUPLICATES_SHOWN = 200
+MAX_COMPARED_ON_DEMAND = 20_000
+"""Up to this size, a finished administration's near-duplicates need not wait for a worker."""
 
 _counters = tables.runs.c
 _PROGRESS = runs.RUNS.add_columns(
@@ -21,6 +23,7 @@ _PROGRESS = runs.RUNS.add_columns(
     _counters.finished_before_wave,
     _counters.wave_started_at,
     _counters.counted_at,
+    near_duplicates.OUT_OF_DATE.label("out_of_date"),
     administrations.c.created_at,
     func.clock_timestamp().label("now"),
 ).where(_counters.current)
@@ -36,12 +39,17 @@ def of(connection: Connection, administration: str) -> AdministrationStatus:
     if row is None:
         raise runs.missing(administration)
     run = runs.from_row(row)
+    progress, out_of_date = _summary(row), row.out_of_date
+    if out_of_date and progress.done and progress.total <= MAX_COMPARED_ON_DEMAND:
+        near_duplicates.compare(connection, run.id)
+        out_of_date = False
     alike = near_duplicates.page(connection, run.administration_id, limit=NEAR_DUPLICATES_SHOWN)
     return AdministrationStatus(
-        **asdict(_summary(row)),
+        **asdict(progress),
         versions=run.pins.versions,
         near_duplicates=alike.groups,
         more_near_duplicates=alike.next_cursor is not None,
+        near_duplicates_pending=out_of_date,
         **asdict(summary.summarise(connection, run.id)),
     )
 

@@ -110,11 +110,15 @@ runs = Table(
     Column("prompts_version", ForeignKey("prompts.version")),
     _now("created_at"),
     Column("served_at", DateTime(timezone=True)),
+    # When near-duplicates were last looked for, and how many of the `changes` had been made.
+    _now("compared_at"),
+    Column("changes_compared", BigInteger, nullable=False, server_default="0"),
     # Triggers on `results` keep all that follows, so status never counts rows.
     *(
         Column(name, Integer, nullable=False, server_default="0")
         for name in (*STATUSES, "needs_review", "finished_before_wave")
     ),
+    Column("changes", BigInteger, nullable=False, server_default="0"),
     # A wave lasts from when essays join an idle run until none is left.
     _now("wave_started_at"),
     _now("counted_at"),
@@ -184,9 +188,9 @@ fingerprints = Table(
     "fingerprints",
     metadata,
     Column("essay_key", ForeignKey("essays.id", ondelete="CASCADE"), primary_key=True),
-    Column("administration_id", Integer, nullable=False),
+    Column("administration_id", Integer, nullable=False, index=True),
     Column("fingerprint", LargeBinary, nullable=False),
-    # The key of the essay that began its group of near-duplicates; null for most.
+    # The key of the earliest essay in its group of near-duplicates; null for most.
     Column("group_key", BigInteger),
     Index(
         "fingerprints_group_idx",
@@ -195,13 +199,4 @@ fingerprints = Table(
         "essay_key",
         postgresql_where=text("group_key IS NOT NULL"),
     ),
-)
-
-fingerprint_bands = Table(
-    "fingerprint_bands",
-    metadata,
-    # The first essay to show each band of a fingerprint: later ones are compared with it alone.
-    Column("administration_id", Integer, primary_key=True),
-    Column("band", BigInteger, primary_key=True),
-    Column("essay_key", BigInteger, nullable=False),
 )

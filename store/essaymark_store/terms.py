@@ -43,9 +43,10 @@ def open_run(connection: Connection, administration: str, terms: Terms) -> Run:
 
 
 def pin(connection: Connection, model_name: str, terms: Terms) -> Pins:
-    model = models.load(connection, models.named(connection, model_name).version)
+    registered = models.named(connection, model_name).version
+    model = models.load(connection, registered)
     pins = Pins(
-        model.version,
+        registered,
         terms.pairs or model.pairs,
         terms.extractions or model.extractions,
         prompts.save(connection, terms.prompts),

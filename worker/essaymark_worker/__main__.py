@@ -1,5 +1,6 @@
 """`python -m essaymark_worker`: score essays until stopped."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from essaymark_worker.app import ScoringWorker
 def main(processes: int | None, ready_file: Path | None) -> None:
     """Score the essays queued in ESSAYMARK_DATABASE_URL, woken through ESSAYMARK_REDIS_URL."""
     logs.configure()
+    # Celery announces a shutdown on stdout, in plain text that would spoil a log of JSON lines.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     try:
         sys.exit(ScoringWorker(read_settings()).run(processes or available_cores(), ready_file))
     except EssaymarkError as error:

@@ -14,7 +14,7 @@ from celery import Task, signals
 
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
-from essaymark_store import bootstrap, models, queue
+from essaymark_store import bootstrap, models, near_duplicates, queue, terms
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
 from essaymark_store.database import create_engine, first_line, outage
 from essaymark_store.runs import Pins
@@ -22,9 +22,11 @@ from essaymark_worker import sweeper
 from essaymark_worker.batches import BatchWorker
 from essaymark_worker.scorers import Scorers
 
+COMPARISON_TASK = "essaymark.find_near_duplicates"
 RETENTION_TASK = "essaymark.delete_expired"
 
 SWEEP_SECONDS = 1
+COMPARISON_SECONDS = 5
 RETENTION_SECONDS = 3600
 DATABASE_RETRY_SECONDS = 0.1
 REMIND_SECONDS = 10
@@ -60,6 +62,7 @@ class ScoringWorker:
         def start_timers(sender: Any, **details: Any) -> None:
             # Timers run in the event loop: a thread would make it unsafe to fork new children.
             self._every(sender.timer, SWEEP_SECONDS, self._sweep)
+            self._every(sender.timer, COMPARISON_SECONDS, self._ask_for_comparisons)
             if self._retention_days:
                 pause = min(RETENTION_SECONDS, self._retention_days * 86_400)
                 self._every(sender.timer, pause, self._ask_for_retention)
@@ -98,6 +101,11 @@ class ScoringWorker:
             self._take_back(task.request.id)
             return 0
 
+        @self._app.task(name=COMPARISON_TASK, shared=False)
+        def find_near_duplicates(run_id: int) -> None:
+            with _logging_failure(), self._patient_engine.begin() as connection:
+                near_duplicates.compare(connection, run_id)
+
         @self._app.task(name=RETENTION_TASK, shared=False)
         def delete_expired() -> None:
             if self._retention_days:
@@ -122,12 +130,11 @@ class ScoringWorker:
             with self._patient_engine.begin() as connection:
                 if not bootstrap.is_prepared(connection):
                     return None
-                model = models.load(connection, models.named(connection, models.STARTER).version)
+                return terms.pin(connection, models.STARTER, terms.Terms())
         except Exception as error:
             if outage(error):
                 return None
             raise
-        return Pins(model.version, model.pairs, model.extractions, None)
 
     @staticmethod
     def _every(timer: Any, seconds: float, action: Callable[[], None]) -> None:
@@ -140,6 +147,12 @@ class ScoringWorker:
 
     def _sweep(self) -> None:
         sweeper.sweep(self._engine, self._broker)
+
+    def _ask_for_comparisons(self) -> None:
+        with self._engine.begin() as connection:
+            due = near_duplicates.take_due(connection)
+        for run_id in due:
+            self._app.send_task(COMPARISON_TASK, [run_id], ignore_result=True, retry=False)
 
     def _ask_for_retention(self) -> None:
         self._app.send_task(RETENTION_TASK, ignore_result=True, retry=False)

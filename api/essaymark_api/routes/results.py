@@ -13,7 +13,7 @@ from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
 from essaymark_api.parameters import Cursor, Limit, Wait
 from essaymark_api.replies import accepts, documented, reply
-from essaymark_store import essays, near_duplicates, results, runs
+from essaymark_store import essays, near_duplicates, results, runs, status
 
 NEAR_DUPLICATES_PER_PAGE = 10_000
 
@@ -85,6 +85,7 @@ async def list_near_duplicates(
     _: Staff, service: Service, name: str, cursor: Cursor = None
 ) -> Response:
     """Groups of essays that share most of their wording. This never changes a score."""
+    await service.call(status.of, name)  # which brings the groups up to date, if that is quick
     holder = (await service.call(runs.current, name)).administration_id
     page = service.call(
         near_duplicates.page, holder, after=cursor or 0, limit=NEAR_DUPLICATES_PER_PAGE
