@@ -7,7 +7,7 @@ from sqlalchemy import func, update
 from essaymark_api import pages
 from essaymark_store import keys
 from essaymark_store.sessions import sessions
-from tests.review.programme import Programme, outcome
+from tests.review.programme import Programme, outcome, token_on
 
 ROUTES = [
     (method, re.sub(r"\{.*?\}", "spring", route.path.replace("{format}", "csv")))
@@ -16,10 +16,6 @@ ROUTES = [
     for method in route.methods
     if not route.path.startswith(("/assets", "/sign-in"))
 ]
-
-
-def token_on(page):
-    return re.search(r'name="token" value="(\w+)"', page.text)[1]
 
 
 @pytest.fixture

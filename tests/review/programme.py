@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 from essaymark.results import Advisory, Result
 from essaymark_store import queue, runs
@@ -22,6 +23,10 @@ def outcome(raw_score=4.0, *advisories, uncertainty=0.3, status="scored", **fiel
 
 def table(response):
     return list(csv.DictReader(io.StringIO(response.text, newline="")))
+
+
+def token_on(page):
+    return re.search(r'name="token" value="(\w+)"', page.text)[1]
 
 
 class Programme:

@@ -48,6 +48,12 @@ def test_traits_need_no_overall_score():
     assert (rating.score, rating.traits) == (None, {"voice": 2})
 
 
+def test_a_row_that_names_a_trait_is_no_overall_score():
+    source = Source(io.BytesIO(b"essay_id,rater,trait,score\na,r1,voice,2\na,r1,,4\n"), "r.csv")
+    ratings = read_ratings(source, RatingReading())
+    assert [(each.score, each.traits) for each in ratings] == [(None, {"voice": 2}), (4, {})]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -42,13 +42,12 @@ async def show_held_essay(visit: AnyVisit, name: str) -> Response:
 @router.post("/administrations/{name:segment}/rate")
 async def save_rating(visit: AnyVisit, name: str) -> Response:
     form = await visit.form()
+    fields = {field: value for field, value in form.items() if not field.startswith(TRAIT_PREFIX)}
     traits = {
-        field.removeprefix(TRAIT_PREFIX): score
-        for field, score in form.items()
-        if field.startswith(TRAIT_PREFIX)
+        field.removeprefix(TRAIT_PREFIX): form[field] for field in form if field not in fields
     }
     try:
-        rating = convert({**form, "rater": visit.key.name, "traits": traits}, NewRating)
+        rating = convert({**fields, "rater": visit.key.name, "traits": traits}, NewRating)
         await visit.call(rate, visit.key, name, rating)
     except EssaymarkError as error:
         return await _held_essay(visit, name, form, error)

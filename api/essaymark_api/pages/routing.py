@@ -58,7 +58,7 @@ class _PageRoute(APIRoute):
 def _check_origin(request: Request) -> None:
     # A server on another port of this host can set our cookies, so tokens alone would not do.
     source = request.headers.get("sec-fetch-site", "same-origin")
-    if request.method == "POST" and source != "same-origin":
+    if request.method == "POST" and source not in ("same-origin", "none"):
         raise AccessError("That form came from another site.")
 
 

@@ -1,5 +1,6 @@
 """The client's methods for ratings, policies and the review queue."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from essaymark.client.transport import Transport, administration_path, essay_path, segment
+from essaymark.errors import InputError
 from essaymark.progress import Progress, silent
 from essaymark.protocol import Affected, Receipt, RejectedRow
 from essaymark.results import Result
@@ -78,6 +80,8 @@ class Reviewing(Transport):
         self, essay_id: str, score: float | None, reason: str, administration: str | None = None
     ) -> Result:
         """Set an essay's final score; a score of None withdraws the override."""
+        if score is not None and not math.isfinite(score):
+            raise InputError(f"The score {score} is not a number.")
         return self.call(
             Result,
             "POST",

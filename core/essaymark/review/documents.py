@@ -71,7 +71,7 @@ class Overview(Struct, frozen=True):
     agreement: tuple[RunningAgreement, ...]
 
 
-class NewRating(Struct, frozen=True, omit_defaults=True):
+class NewRating(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     essay_id: str
     rater: str
     score: float | None = None

@@ -60,6 +60,7 @@ class _Columns:
         self._rater_name = reading.rater_name
         self._rater = table.index(reading.rater) if reading.rater else table.find(RATER_NAMES)
         self._revision = table.find(["revision"])
+        self._trait = table.find(["trait"])
         self._traits = {name: table.index(name) for name in reading.trait}
         self.scores: list[int | None] = [table.index(name) for name in reading.score]
 
@@ -91,15 +92,19 @@ class _Columns:
         traits = {name: numbers[index] for name, index in self._traits.items() if index in numbers}
         if score not in numbers and not traits:
             return None
+        overall = numbers.get(score)
+        # Exports give each trait's score a row of its own.
+        trait = "" if self._trait is None else row.cells[self._trait].strip()
+        if trait and overall is not None:
+            traits[trait], overall = overall, None
         revision = int(numbers[self._revision]) if self._revision in numbers else None
         rater = self._rater_of(row, score)
-        return NewRating(essay_id, rater, numbers.get(score), traits, revision, row.number)
+        return NewRating(essay_id, rater, overall, traits, revision, row.number)
 
     def _rater_of(self, row: files.Row, score: int | None) -> str:
-        in_row = "" if self._rater is None else row.cells[self._rater].strip()
-        if self._rater is None and not self._rater_name and score is not None:
-            return self._names[score]
-        return in_row or self._rater_name or ""
+        if self._rater is not None:
+            return row.cells[self._rater].strip() or self._rater_name or ""
+        return self._rater_name or ("" if score is None else self._names[score])
 
 
 def _id_column(table: files.Table) -> int:
