@@ -17,7 +17,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import zstandard
+from backports import zstd
 
 from essaymark import lexicon
 from essaymark.lexicon import pairs
@@ -54,7 +54,7 @@ def documents(corpus: Path, held_out: bool = False) -> Iterator[tuple[str, str]]
     """Genres and texts. One document in twenty is held out, to measure false alarms on."""
     for shard in sorted(corpus.glob("*.jsonl.zst")):
         genre = next(name for name in GENRE_WEIGHTS if shard.name.startswith(name))
-        with zstandard.open(shard, "rt", encoding="utf-8") as lines:
+        with zstd.open(shard, "rt", encoding="utf-8") as lines:
             for line in lines:
                 document = json.loads(line)
                 if (zlib.crc32(str(document["id"]).encode()) % HELD_OUT_EVERY == 0) == held_out:

@@ -27,15 +27,15 @@ CHECKS = {
     "digression": Check(
         "unrelated_passage",
         "Part of the essay differs from the rest in subject or voice.",
-        20.0,
-        inf,
+        24.5,
+        30.0,
         rate=0.005,
     ),
     "repeated_share": Check("repetition", _REPEATS, 0.25, 0.4, rate=0.002),
     "longest_repeat": Check("repetition", _REPEATS, 50, 120, rate=0.002),
     "repeated_phrases": Check("repetition", "The same phrases recur again and again.", 0.28, 0.5),
-    "copied_share": Check("copied", _COPIES, 0.5, 0.8, rate=0.003, generic=0.7),
-    "longest_copy": Check("copied", _COPIES, 120, 300, generic=200),
+    "copied_share": Check("copied", _COPIES, 0.4, 0.7, rate=0.002),
+    "longest_copy": Check("copied", _COPIES, 100, 250),
     "brevity": Check(
         "too_brief",
         "The essay is too brief for its score to be trusted.",
@@ -60,7 +60,7 @@ CHECKS = {
     ),
     "foreign_words": Check("not_english", "Part of the essay is not readable English.", 5, 12),
     "rare_words": Check("rare_words", "Rare words are packed unusually close.", 6, 22, generic=9),
-    "names": Check("name_dropping", "Many names are dropped in passing.", 4.5, 15, generic=5),
+    "names": Check("name_dropping", "Many names are dropped in passing.", 4.5, 15, generic=6),
     "formula": Check(
         "formulaic", "A long stretch would suit any subject at all.", 6, 14, generic=7
     ),

@@ -18,6 +18,7 @@ FEWEST_WORDS = 30
 HASHES = 128
 LEAST_RESEMBLANCE = 0.5
 """Jaccard similarity of word trigrams: about one word in nine changed."""
+PAIRS_COMPARED_AT_ONCE = 10_000
 
 _BAND = "<i8"  # four 16-bit hashes side by side
 _WORD = re.compile(r"\w+")
@@ -37,11 +38,6 @@ def fingerprint(text: str) -> bytes | None:
     return least.astype("<u2").tobytes()
 
 
-def band_keys(fingerprint: bytes) -> tuple[int, ...]:
-    """Signed 64-bit keys. Near-duplicates nearly always share one, and other essays seldom do."""
-    return tuple(np.frombuffer(fingerprint, _BAND).tolist())
-
-
 def near_duplicates(items: Iterable[tuple[Key, bytes]]) -> list[list[Key]]:
     """Groups of two or more keys, in the order given.
 
@@ -54,20 +50,22 @@ def near_duplicates(items: Iterable[tuple[Key, bytes]]) -> list[list[Key]]:
         joined += stored
     hashes = np.frombuffer(joined, "<u2").reshape(-1, HASHES)
     leaders = np.arange(len(keys))
-    links = []
     for band in hashes.view(_BAND).T:
         _, firsts, buckets = np.unique(band, return_index=True, return_inverse=True)
-        later = np.flatnonzero(firsts[buckets] != leaders)
-        earlier = firsts[buckets[later]]
-        alike = (hashes[later] == hashes[earlier]).mean(axis=1) >= LEAST_RESEMBLANCE
-        links.append(earlier[alike] * len(keys) + later[alike])
-    for link in np.unique(np.concatenate(links)).tolist():
-        first, second = sorted(_leader(leaders, member) for member in divmod(link, len(keys)))
-        leaders[second] = first
+        earliest = firsts[buckets]
+        unjoined = np.flatnonzero(leaders[earliest] != leaders)
+        for start in range(0, len(unjoined), PAIRS_COMPARED_AT_ONCE):
+            later = unjoined[start : start + PAIRS_COMPARED_AT_ONCE]
+            alike = (hashes[later] == hashes[earliest[later]]).mean(axis=1) >= LEAST_RESEMBLANCE
+            for member in later[alike].tolist():
+                first, second = sorted(_leader(leaders, n) for n in (member, earliest[member]))
+                leaders[second] = first
+        while not np.array_equal(leaders, above := leaders[leaders]):
+            leaders = above
 
     groups = defaultdict(list)
     for member in np.flatnonzero(leaders != np.arange(len(keys))).tolist():
-        groups[_leader(leaders, member)].append(keys[member])
+        groups[leaders[member]].append(keys[member])
     return [[keys[leader], *groups[leader]] for leader in sorted(groups)]
 
 

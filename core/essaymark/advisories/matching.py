@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import LCSseq
 
 SOMEWHAT_ALIKE = 0.5
+MOST_WORDS_PER_SHARED_TRIGRAM = 7
 SLACK_WORDS = 3
 MOST_SKIPPED_WORDS = 12
 FEWEST_JUDGED_WORDS = 4
@@ -83,7 +84,7 @@ def _match(essay: Indexed, sentence: range, source: Indexed, places: Sequence[in
         for position, place in enumerate(places[sentence.start : sentence.stop], sentence.start)
         if place is not None and place < limit
     ]
-    if not shifts:
+    if len(shifts) * MOST_WORDS_PER_SHARED_TRIGRAM < len(sentence):
         return Match(0.0, 0)
     shift = mode(shifts)
     start = max(sentence.start + shift - SLACK_WORDS, 0)

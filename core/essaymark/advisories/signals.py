@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,11 +87,10 @@ def _disorder(analysis: Analysis, vocabulary: Vocabulary) -> Finding:
 
 
 def _longest_unpunctuated(analysis: Analysis) -> Finding:
-    marks = [index for index, tag in enumerate(analysis.tags) if tag in (".", ",", ":")]
-    edges = np.unique([*marks, *(part.start for part in analysis.paragraphs), len(analysis)])
-    longest = int(np.diff(edges).argmax())
-    start, stop = edges[longest : longest + 2].tolist()
-    return Finding(float(stop - start), (span_of(analysis, start, stop),))
+    marks = {index for index, tag in enumerate(analysis.tags) if tag in (".", ",", ":")}
+    edges = sorted(marks.union(part.start for part in analysis.paragraphs))
+    length, start = max((stop - start, start) for start, stop in pairwise([*edges, len(analysis)]))
+    return Finding(length, (span_of(analysis, start, start + length),))
 
 
 def _name_dropping(analysis: Analysis, material: Material) -> Finding:

@@ -20,6 +20,8 @@ REASONS = {
 # The weakest real spellers stay well above this.
 LEAST_ENGLISH_SHARE = 0.45
 RAREST_TELLING_NAME = 3.7
+RAREST_TWO_LETTER_WORD = 4.7
+SURELY_ENGLISH_FUNCTION_SHARE = 0.35
 LEAST_FOREIGN_FUNCTION_SHARE = 0.2
 LEAST_PRONOUNCEABLE_SHARE = 0.85
 LEAST_WORD_SHARE_OF_TOKENS = 0.2
@@ -32,6 +34,7 @@ MOST_OTHER_WORDS_IN_REFUSAL = 1
 FEWEST_OWN_WORDS_BESIDE_COPY = 6
 LEAST_OWN_SHARE_BESIDE_COPY = 0.04
 
+_FUNCTION_WORDS = frozenset(word for word in STOP_WORDS if len(word) > 1)
 _FOREIGN_FUNCTION_WORDS = read_words(__package__, "foreign_words.txt")
 _REFUSAL = re.compile(
     "|".join(rf"\b(?:{cue})\b" for cue in read_lines(__package__, "refusals.txt"))
@@ -71,20 +74,22 @@ def _is_refusal(analysis: Analysis) -> bool:
 
 def _language_reason(uses: Counter[str]) -> str | None:
     total = uses.total()
+    native = sum(uses[word] for word in uses.keys() & _FUNCTION_WORDS)
+    if native >= SURELY_ENGLISH_FUNCTION_SHARE * total:
+        return None
     foreign = sum(uses[word] for word in uses.keys() & _FOREIGN_FUNCTION_WORDS)
-    native = sum(uses[word] for word in uses.keys() & STOP_WORDS)
     if foreign > max(native, 1) and foreign >= LEAST_FOREIGN_FUNCTION_SHARE * total:
         return "not_english"
-    unknown = [word for word in uses.keys() - STOP_WORDS if not is_english(word)]
+    unknown = [word for word in uses.keys() - _FUNCTION_WORDS - {"a", "i"} if not _is_english(word)]
     if total - sum(uses[word] for word in unknown) >= LEAST_ENGLISH_SHARE * total:
         return None
     sayable = sum(not word.isascii() or not _UNPRONOUNCEABLE.search(word) for word in unknown)
     return "not_english" if sayable >= LEAST_PRONOUNCEABLE_SHARE * len(unknown) else "gibberish"
 
 
-def is_english(word: str) -> bool:
+def _is_english(word: str) -> bool:
     """Stray letters and obscure names are in the lexicon too, but say nothing of the language."""
     zipf = frequency(word)
     if len(word) <= 2:
-        return word in STOP_WORDS or (len(word) == 2 and zipf >= RAREST_TELLING_NAME + 1)
+        return len(word) == 2 and zipf >= RAREST_TWO_LETTER_WORD
     return zipf >= RAREST_TELLING_NAME or (zipf > 0 and not is_name(word))

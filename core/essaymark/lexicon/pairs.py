@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +55,12 @@ def adjacency(tokens: Sequence[str]) -> NDArray[np.float64]:
     `of the` is about 2, `the of` about -10, and a pair that the corpus cannot judge is near 0.
     """
     pairs = _pairs()
-    number = pairs.numbers.get
-    numbers = np.array([number(token, OTHER) for token in tokens], np.uint16)
+    numbers = np.fromiter(map(pairs.numbers.get, tokens, repeat(OTHER)), np.uint16, len(tokens))
     keys = pair_keys(numbers)
-    found = np.minimum(pairs.keys.searchsorted(keys), len(pairs.keys) - 1)
+    # Searching in order keeps the large table in the processor's cache.
+    order = keys.argsort()
+    found = np.empty_like(order)
+    found[order] = pairs.keys[:-1].searchsorted(keys[order])
     uses = np.exp2(pairs.log_uses[found] / STEPS_PER_BIT) * (pairs.keys[found] == keys)
     word_uses = pairs.word_uses[numbers]
     expected = word_uses[:-1] * word_uses[1:] / pairs.total_uses

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from essaymark.features.errors.tokens import FINITE_TAGS, MASK, STOPS, SUBJECT_LABELS, Tokens
+from essaymark.lexicon import is_spelt_right
 from essaymark.lexicon.lists import read_words
 from essaymark.results import WritingError
 
@@ -19,6 +20,7 @@ _FRAGMENT_OPENERS = frozenset(
 _SUBJECT_PRONOUNS = frozenset({"i", "we", "they", "he", "she", "it", "you", "this", "there"})
 _REPORTING_VERBS = read_words(__package__, "reporting_verbs.txt")
 _ASIDE_MARKS = frozenset({'"', "'", ";", ":", "(", ")", "—", "--", "–"})
+_CONJUNCTIONS = _SUBORDINATORS | {"and", "but", "or", "so", "yet", "that", "while", "since", "as"}
 _CLAUSE_END_TAGS = frozenset({"NN", "NNS", "NNP", "JJ", "PRP", "RP", "VBN"})
 _DEPENDENT_OPENER_TAGS = frozenset({"WRB", "WDT", "WP", "IN"})
 
@@ -82,6 +84,8 @@ def comma_splices(tokens: Tokens) -> Iterator[WritingError]:
             or not _ASIDE_MARKS.isdisjoint(tokens.words[start:later])
             or not _DEPENDENT_OPENER_TAGS.isdisjoint(tokens.tags[start : min(start + 2, opening)])
             or tokens.dependents(earlier, {"mark"})
+            or tokens.lower[subject - 1] in _CONJUNCTIONS
+            or (start < opening and not is_spelt_right(tokens.lower[start]))
             or any(
                 child > earlier
                 for child in tokens.dependents(later, {"cc", "advcl"})
@@ -121,7 +125,7 @@ def fused_sentences(tokens: Tokens) -> Iterator[WritingError]:
             first not in tokens.paragraph_starts
             and words[first - 1].isalpha()
             and words[first - 1].islower()
-            and tokens.tags[first] != "CC"
+            and _CONJUNCTIONS.isdisjoint(tokens.lower[first - 1 : first + 1])
             and _is_clause(tokens, before)
             and _is_clause(tokens, after)
         ):
