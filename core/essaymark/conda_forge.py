@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import rattler
 from filelock import FileLock
@@ -53,10 +52,12 @@ def fetch(title: str, action: str, folder: Path, packages: list[str]) -> None:
         if (folder / COMPLETE).exists():
             return
         print(f"Installing {title} from {CHANNEL} (first use only)", file=sys.stderr)
-        shutil.rmtree(folder, ignore_errors=True)
-        with TemporaryDirectory(dir=folder.parent) as scratch:
-            download = {"install": install, "extract": extract}[action]
-            asyncio.run(download(packages, folder, Path(scratch)))
+        scratch = Path(f"{folder}.scratch")
+        for leftover in (folder, scratch):
+            shutil.rmtree(leftover, ignore_errors=True)
+        download = {"install": install, "extract": extract}[action]
+        asyncio.run(download(packages, folder, scratch))
+        shutil.rmtree(scratch, ignore_errors=True)
         (folder / COMPLETE).touch()
 
 

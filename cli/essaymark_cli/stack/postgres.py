@@ -23,7 +23,7 @@ FORMER_SERVER_SECONDS = 30
 
 # Written once into postgresql.conf, where the user may change them.
 TUNING = {
-    "max_connections": "200",
+    "max_connections": "500",
     "shared_buffers": "256MB",
     "work_mem": "16MB",
     "max_wal_size": "2GB",
@@ -58,6 +58,7 @@ class Postgres(Child):
         with self._lock_out_former_server() as lock:
             if not self.folder.exists():
                 self._initialise()
+            _hand_over(self.folder)
             # Its process ID may by now be a stranger's, and Postgres would then refuse to start.
             (self.folder / "postmaster.pid").unlink(missing_ok=True)
             self._launch_in(
@@ -88,8 +89,7 @@ class Postgres(Child):
         draft = self.folder.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
-        if owner := _stand_in():
-            os.chown(draft, owner["user"], owner["group"])
+        _hand_over(draft)
         self._run_in(
             draft,
             "initdb",
@@ -135,6 +135,13 @@ class Postgres(Child):
                 f"Cannot run {self._programs / program}: {error.strerror}. Set ESSAYMARK_CACHE to "
                 f"a folder that allows programs and, for root, that `{ROOT_STAND_IN}` can reach."
             ) from error
+
+
+def _hand_over(folder: Path) -> None:
+    """Gives root's stand-in a folder that root has made, or copied from another home."""
+    if (owner := _stand_in()) and folder.stat().st_uid == 0:
+        for path in [*folder.rglob("*"), folder]:
+            os.chown(path, owner["user"], owner["group"], follow_symlinks=False)
 
 
 def _stand_in() -> dict[str, Any]:
