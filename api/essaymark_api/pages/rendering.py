@@ -1,7 +1,6 @@
 """From a template to a reply, with the headers that confine a page."""
 
 import math
-from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -14,7 +13,8 @@ from markupsafe import Markup
 from essaymark import reports
 from essaymark.reports import charts
 from essaymark.reports.formatting import counted
-from essaymark.review.documents import Distribution, Shift
+from essaymark.review.documents import Distribution
+from essaymark.review.drift import by_shift
 from essaymark.review.final_scores import plain
 from essaymark_api import paths
 from essaymark_api.pages.assets import asset
@@ -78,10 +78,6 @@ def _duration(seconds: float) -> str:
     return counted(round(seconds / 3600), "hour")
 
 
-def _by_shift(features: Mapping[str, Shift]) -> list[tuple[str, Shift]]:
-    return sorted(features.items(), key=lambda feature: -abs(feature[1].smd or 0))
-
-
 def _distribution_chart(distribution: Distribution) -> Markup:
     points = list(distribution.scores)
     series = [
@@ -103,5 +99,5 @@ def _distribution_chart(distribution: Distribution) -> Markup:
 _environment = reports.environment(jinja2.FileSystemLoader(Path(__file__).parent / "templates"))
 _environment.globals.update(address=address, asset=asset, stylesheet_url=asset("style.css"))
 _environment.filters.update(
-    plain=plain, duration=_duration, by_shift=_by_shift, distribution_chart=_distribution_chart
+    plain=plain, duration=_duration, by_shift=by_shift, distribution_chart=_distribution_chart
 )

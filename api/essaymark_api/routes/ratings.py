@@ -68,11 +68,15 @@ class RatingColumns(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    id: list[str] = Field([], description="The column of essay IDs; repeat it to join several.")
-    rater: str | None = Field(None, description="The column of raters' names.")
-    rater_name: str | None = Field(None, description="The rater of every row that names none.")
-    score: list[str] = Field([], description="The column of scores, or one for each rater.")
-    trait: list[str] = Field([], description="A trait's column; repeat it for several.")
+    id: list[str] = Field(
+        default=[], description="The column of essay IDs; repeat it to join several."
+    )
+    rater: str | None = Field(default=None, description="The column of raters' names.")
+    rater_name: str | None = Field(
+        default=None, description="The rater of every row that names none."
+    )
+    score: list[str] = Field(default=[], description="The column of scores, or one for each rater.")
+    trait: list[str] = Field(default=[], description="A trait's column; repeat it for several.")
     sheet: str | None = None
     encoding: str | None = None
 

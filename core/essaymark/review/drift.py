@@ -14,6 +14,7 @@ FEATURE_SHIFT_LIMIT = 0.5
 ADVISORY_RISE_LIMIT = 0.03
 STANDARD_ERRORS = 2
 MIN_ESSAYS = 30
+FEATURES_NAMED = 3
 
 
 def distribution(
@@ -39,6 +40,11 @@ def drift(prompt_id: str | None, scale: Scale, tally: Tally, training: Summary) 
     }
     warnings = _warnings(score, advisory_rate, features)
     return Drift(prompt_id, essays, score, advisory_rate, features, warnings)
+
+
+def by_shift(features: dict[str, Shift]) -> list[tuple[str, Shift]]:
+    """The largest first, in either direction."""
+    return sorted(features.items(), key=lambda feature: -abs(feature[1].smd or 0))
 
 
 def _span(scale: Scale) -> float:
@@ -72,6 +78,8 @@ def _warnings(score: Shift, advisory_rate: Shift, features: dict[str, Shift]) ->
             f"{advisory_rate.mean:.1%} of scored essays have an advisory, "
             f"against {advisory_rate.training_mean:.1%} in training."
         )
-    if moved := [name for name, shift in features.items() if shift.drifted]:
-        warnings.append(f"These features are far from their training means: {', '.join(moved)}.")
+    if moved := [name for name, shift in by_shift(features) if shift.drifted]:
+        named, more = ", ".join(moved[:FEATURES_NAMED]), len(moved) - FEATURES_NAMED
+        named += f" and {more} more" if more > 0 else ""
+        warnings.append(f"These features are far from their training means: {named}.")
     return tuple(warnings)

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from msgspec import Struct, structs
-from sqlalchemy import JSON, Connection, Select, cast, func, select
+from sqlalchemy import JSON, Connection, Select, cast, func, null, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from essaymark.errors import ConflictError, InputError
@@ -75,22 +74,17 @@ def _rated(
         yield Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of)
 
 
-def _query(ledger: Ledger, scope: Scope) -> Select[Any]:
+def _query(ledger: Ledger, scope: Scope) -> Select:
     key = standings.c.essay_key
     mine = (ratings.c.essay_key == key) & (ratings.c.trait == (scope.trait or OVERALL))
     given = func.array_agg(aggregate_order_by(ratings.c.score, ratings.c.id))
-    trait_score = select(cast(results.c.document, JSON)["traits"][scope.trait].as_float()).where(
-        results.c.run_id == ledger.run.id, results.c.essay_key == key
-    )
+    its_result = (results.c.run_id == ledger.run.id) & (results.c.essay_key == key)
+    stored_trait = cast(results.c.document, JSON)["traits"][scope.trait].as_float()
+    trait_score = select(stored_trait).where(its_result).scalar_subquery()
+    machine = trait_score if scope.trait else standings.c.raw_score
+    columns = select(essays.c["columns"]).where(essays.c.id == key).scalar_subquery()
     query = (
-        select(
-            standings.c.prompt_id,
-            trait_score.scalar_subquery() if scope.trait else standings.c.raw_score,
-            given,
-            select(essays.c["columns"]).where(essays.c.id == key).scalar_subquery()
-            if scope.by
-            else None,
-        )
+        select(standings.c.prompt_id, machine, given, columns if scope.by else null())
         .join_from(standings, ratings, mine)
         .where(whole_run(ledger.run))
         .group_by(key, standings.c.run_id)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, Select, select
 
 from essaymark.review.documents import Change, StoredRating
@@ -42,9 +43,10 @@ def events(connection: Connection, essay_keys: Collection[int]) -> list[Change]:
         .order_by(changes.c.id)
     )
     return [
-        Change(
-            **row._asdict()
-            | {"previous_score": plain(row.previous_score), "final_score": plain(row.final_score)}
+        replace(
+            Change(*row),
+            previous_score=plain(row.previous_score),
+            final_score=plain(row.final_score),
         )
         for row in connection.execute(query)
     ]
@@ -52,6 +54,4 @@ def events(connection: Connection, essay_keys: Collection[int]) -> list[Change]:
 
 def _stored(connection: Connection, query: Select) -> Iterator[StoredRating]:
     for row in connection.execute(query):
-        yield StoredRating(
-            **row._asdict() | {"trait": row.trait or None, "score": plain(row.score)}
-        )
+        yield replace(StoredRating(*row), trait=row.trait or None, score=plain(row.score))

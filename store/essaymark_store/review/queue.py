@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Select, Subquery, func, select
 
 from essaymark.review.documents import QueueEntry, QueuePage
@@ -65,9 +66,8 @@ def _entries(ledger: Ledger, queue: Iterable[Section], text: bool) -> Iterator[Q
     for section in queue:
         query = _query(ledger, section).execution_options(yield_per=ROWS_PER_FETCH)
         for row in ledger.connection.execute(query.add_columns(essays.c.text) if text else query):
-            yield QueueEntry(
-                **row._asdict() | {"reason": section.reason, "score": plain(row.score)}
-            )
+            entry = QueueEntry(reason=section.reason, **row._asdict())
+            yield replace(entry, score=plain(entry.score))
 
 
 def _query(ledger: Ledger, section: Section) -> Select[Any]:

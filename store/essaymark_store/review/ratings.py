@@ -164,11 +164,9 @@ class _Batch:
         keys = {key for key, _ in rated}
         stored = standings.read(self._ledger, keys)
         queued = queue.reasons(self._ledger, {key: pair[1] for key, pair in stored.items()})
-        place = assignments.c["essay_key", "rater"]
-        open_ones = select(*place, assignments.c.reason).where(among(assignments.c.essay_key, keys))
-        given = {
-            (key, rater): why for key, rater, why in self._ledger.connection.execute(open_ones)
-        }
+        place = (assignments.c.essay_key, assignments.c.rater)
+        held = select(assignments).where(among(assignments.c.essay_key, keys))
+        given = {(r.essay_key, r.rater): r.reason for r in self._ledger.connection.execute(held)}
         if closed := given.keys() & rated:
             self._ledger.connection.execute(delete(assignments).where(tuple_(*place).in_(closed)))
         return {(key, rater): queued.get(key) or given.get((key, rater)) for key, rater in rated}
