@@ -44,7 +44,7 @@ def running_agreement(
     sums = rated if source == "all" else rated_sample
     n = sums.n
     if n == 0:
-        reason = f"{rated.n:,} of {scored:,} essays are rated, but none of a random sample"
+        reason = f"no rated essay is in a random sample; {rated.n:,} of {scored:,} rated"
         return RunningAgreement(prompt_id, source, n, reason=reason)
 
     exact, adjacent = 100 * sums.exact / n, 100 * sums.adjacent / n
