@@ -60,7 +60,7 @@ def test_load_stores_each_version_once_and_list_shows_them(knowledge, database_u
         ("add b.txt --out nowhere", 1, "not a knowledge pack"),
         ("pmi dog cat --knowledge a.txt", 1, "not a knowledge pack"),
         ("build a.txt --out p --memory 4", 2, "such as 800MB"),
-        ("build a.txt --out p --memory 1MB", 2, "at least 400MB"),
+        ("build a.txt --out p --memory 1MB", 2, "at least 500MB"),
         ("build a.txt --out p --jobs 0", 2, "--distributed"),
     ],
 )

@@ -142,6 +142,8 @@ def test_adding_facts_equals_building_from_everything(tmp_path):
     build([first, second], tmp_path / "whole", only=None)
     assert pack_versions(tmp_path / "added") == pack_versions(tmp_path / "whole")
     assert len(open_pack(tmp_path / "added").extractions) >= 3
+    build([second], tmp_path / "copy", only="pairs", extend=str(tmp_path / "whole"))
+    assert pack_versions(tmp_path / "copy")[1] == pack_versions(tmp_path / "whole")[1]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +170,7 @@ def test_two_commands_cannot_change_one_pack(tmp_path):
         pairs_file(tmp_path, [["one", "two"]])
 
 
-@given(st.integers(4 * 10**8, 10**12), st.integers(1, 256))
+@given(st.integers(5 * 10**8, 10**12), st.integers(1, 256))
 def test_the_processes_fit_in_the_memory_given(memory, jobs):
     budget = share_memory(memory, jobs)
     directing = PROCESS_BYTES if budget.jobs > 1 else 0

@@ -38,11 +38,12 @@ def test_a_build_on_a_separate_worker_survives_a_wiped_redis(redis_url, tmp_path
     assert read_summary(file) == read_summary(pairs_file(tmp_path / "local", PARAGRAPHS))
 
 
-def test_a_task_that_fails_ends_the_build_with_its_cause(redis_url, tmp_path):
-    (tmp_path / "extract").mkdir()
-    without_a_shard = Task(str(tmp_path), "extract", 0, 1, memory=10**8)
+def test_a_task_that_fails_ends_the_build_with_its_cause(redis_url, tmp_path, capfd):
+    (tmp_path / "tokenise").mkdir()
+    without_a_shard = Task(str(tmp_path), "tokenise", 0, 1, memory=10**8)
     with (
         celery_runner(redis_url, 1, print) as runner,
-        pytest.raises(KnowledgeError, match="could not extract part 0-1: FileNotFoundError"),
+        pytest.raises(KnowledgeError, match="could not tokenise part 0-1: FileNotFoundError"),
     ):
         list(runner([without_a_shard]))
+    assert capfd.readouterr().out == ""

@@ -5,8 +5,11 @@ build sends again whatever is neither finished, running nor queued, so Redis and
 """
 
 import multiprocessing
+import os
 import shutil
+import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +18,7 @@ from typing import Any
 import msgspec
 import structlog
 from celery import Celery
+from celery.exceptions import SecurityWarning
 from filelock import FileLock, Timeout
 from kombu.exceptions import KombuError
 from redis import RedisError
@@ -74,6 +78,9 @@ def celery_runner(redis_url: str, jobs: int, warn: Callable[[str], None]) -> Ite
 
 def _help(redis_url: str, jobs: int) -> None:
     follow_parent()
+    # Celery announces its shutdown on stdout, which belongs to the build's own output.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    warnings.simplefilter("ignore", SecurityWarning)  # It runs as whoever ran the build.
     logs.configure()
     work(redis_url, jobs)
 
@@ -100,10 +107,11 @@ def _run(app: Celery, tasks: Sequence[Task], warn: Callable[[str], None]) -> Ite
             last_activity = time.monotonic()
             yield waiting.pop(name)
         for failure in states.glob("*.failed"):
-            raise KnowledgeError(
-                f"A worker could not {tasks[0].step} part {failure.stem}: {failure.read_text()} "
-                "Finished work is kept: run the command again to resume."
-            )
+            if failure.stem in waiting:
+                raise KnowledgeError(
+                    f"A worker could not {tasks[0].step} part {failure.stem}: "
+                    f"{failure.read_text()} Finished work is kept: run the command again to resume."
+                )
         if time.monotonic() - last_activity > IDLE_NOTICE_SECONDS:
             last_activity = time.monotonic()
             warn(

@@ -79,9 +79,7 @@ def study(
     from essaymark.study.report import describe_sources, write_study
     from essaymark.training.ratings import Columns, read_rated
 
-    files.check_output(out / "essays.csv")
-    if file.exists() and file.resolve().parent == out.resolve():
-        raise click.UsageError(f"The report's tables could overwrite {file}; name another --out.")
+    files.check_output(out / "left_out.csv")
     with files.open_source(file) as source:
         rated = read_rated(files.read_essays(source, reading), Columns(score))
     if not rated.essays:

@@ -43,13 +43,14 @@ def pmi(words: tuple[str, str], pack: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    click.echo(
-        f"Of {counted(found.paragraphs, 'paragraph')}, {found.first_count:,} hold {first}, "
-        f"{found.second_count:,} hold {second} and {found.together:,} hold both."
-    )
-    for word, count in ((first, found.first_count), (second, found.second_count)):
+    if found.first_count and found.second_count:
+        click.echo(
+            f"Of {counted(found.paragraphs, 'paragraph')}, {found.first_count:,} hold {first}, "
+            f"{found.second_count:,} hold {second} and {found.together:,} hold both."
+        )
+    for word, count in {first: found.first_count, second: found.second_count}.items():
         if not count:
-            say(f"{word!r} is not among this pack's words.")
+            say(f"'{word}' is not among this pack's words.")
     click.echo("PMI unseen" if found.pmi is None else f"PMI {found.pmi:.6f}")
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 PROCESS_BYTES = 300_000_000
 """What a process holds between tasks: libraries, and the tokenizer's or the parser's caches."""
-MIN_TASK_BYTES = 100_000_000
+MIN_TASK_BYTES = 200_000_000
 MIN_MEMORY = PROCESS_BYTES + MIN_TASK_BYTES
 
 

@@ -59,8 +59,11 @@ def build_pack(
             sharded = write_shards(files, shards_folder(work), progress)
             _require_text(sharded)
             job = Job(work, sharded.shards, None, task_memory, runner, progress)
-            for kind in [recipe.only] if recipe.only else FILES:
-                _make(kind, recipe, job, pack)
+            for kind in FILES:
+                if recipe.only in (None, kind):
+                    _make(kind, recipe, job, pack)
+                elif recipe.extend:
+                    _carry_over(Path(recipe.extend, FILES[kind]), pack / FILES[kind])
         except InputError:
             shutil.rmtree(work)  # Once the corpus is mended it is another build.
             raise
@@ -92,6 +95,12 @@ def _make(kind: Kind, recipe: Recipe, whole: Job, pack: Path) -> None:
     with replacing(receipt) as temporary:
         temporary.write_text(version)
     made.replace(pack / FILES[kind])
+
+
+def _carry_over(source: Path, target: Path) -> None:
+    if source.exists() and not target.exists():
+        with replacing(target) as temporary:
+            shutil.copyfile(source, temporary)
 
 
 def _fingerprint(files: Sequence[Path], recipe: Recipe) -> str:

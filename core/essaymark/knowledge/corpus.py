@@ -85,14 +85,14 @@ def _is_hidden(path: Path) -> bool:
 
 
 def numbered_lines(path: Path) -> Lines:
-    """The lines that are not blank, numbered."""
+    """The lines of a plain or compressed file that are not blank."""
     with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
         for number in count(1):
             try:
                 line = file.readline(MAX_LINE_CHARACTERS + 1)
             except UnicodeDecodeError as error:
                 raise InputError(
-                    f"{path} is not UTF-8 text. Convert it, or take it out of the corpus."
+                    f"{path} is not UTF-8 text. Convert it, or leave it out."
                 ) from error
             except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
                 raise InputError(f"{path} is damaged or cut short: {error}") from error

@@ -37,6 +37,8 @@ def write_shards(files: Sequence[Path], folder: Path, progress: Progress) -> Sha
             with replacing(path) as temporary:
                 temporary.write_bytes(zstd.compress(msgspec.msgpack.encode(documents), level=-1))
         sharded.shards += 1
+        progress("Cutting shards", sharded.shards, None)
+    progress("Cutting shards", sharded.shards, sharded.shards)
     with replacing(record) as temporary:
         temporary.write_bytes(msgspec.json.encode(sharded))
     return sharded

@@ -32,7 +32,7 @@ def tables(
         "table3_tests": [asdict(outcome) for outcome in study.augmentation.outcomes],
         "facts_table3_paths": [asdict(count) for count in study.facts.paths],
         "facts_table5_correlations": [_facts(row) for row in fact_rows],
-        "essays": [_essay(each) for each in observations],
+        "essay_measures": [_essay(each) for each in observations],
         "left_out": [
             {"row": row.row, "essay_id": row.essay_id, "reason": row.reason} for row in left_out
         ],
@@ -68,8 +68,11 @@ def _bins(prompt: PromptCorrelations) -> Iterator[Record]:
 
 
 def _prompt(prompt: PromptCorrelations) -> Record:
-    chosen = {band.name: f"{band.low:.2f} to {band.high:.2f}" for band in prompt.chosen}
-    return _without(asdict(prompt), "bins", "chosen") | chosen
+    record = _without(asdict(prompt), "bins", "chosen")
+    for band in prompt.chosen:
+        record[f"{band.name}_first_bin"] = round(BIN_EDGES[band.first], 3)
+        record[f"{band.name}_last_bin"] = round(BIN_EDGES[band.last], 3)
+    return record
 
 
 def _facts(row: FactCorrelations) -> Record:
