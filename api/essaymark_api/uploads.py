@@ -1,11 +1,14 @@
 """Receiving a file. It waits on disk until it is whole, so a cut-off upload stores nothing."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
+from typing import Any, Self
 
 from fastapi import Request
+from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
+from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.datastructures import UploadFile
 
 from essaymark.errors import InputError, TooLargeError
@@ -19,6 +22,29 @@ class Upload(Struct, frozen=True):
     source: Source
     fields: list[tuple[str, str]]
     """A form's other parts, small files among them, as text."""
+
+
+class UploadOptions(BaseModel):
+    """Given in the query, or as fields of the form."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    def with_fields(self, fields: Iterable[tuple[str, str]]) -> Self:
+        given = self.model_dump()
+        for name, value in fields:
+            given[name] = [*given[name], value] if isinstance(given.get(name), list) else value
+        try:
+            return self.model_validate(given)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+
+
+def file_bodies(*other_parts: str) -> dict[str, Any]:
+    """The OpenAPI schema of each way to send a file, by media type."""
+    file = {"type": "string", "format": "binary"}
+    parts = dict.fromkeys(("file", *other_parts), file)
+    form = {"type": "object", "required": ["file"], "properties": parts}
+    return {"multipart/form-data": form, "application/octet-stream": file}
 
 
 def media_type(request: Request) -> str:

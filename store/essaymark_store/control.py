@@ -18,6 +18,7 @@ from essaymark_store import (
 )
 from essaymark_store.database import among
 from essaymark_store.queue import Priority
+from essaymark_store.results import these
 from essaymark_store.review import policies, standings
 from essaymark_store.runs import Run
 from essaymark_store.tables import PENDING, results
@@ -92,14 +93,14 @@ def rescore(connection: Connection, administration: str, terms: Terms) -> int:
 def cancelled_among(connection: Connection, run: Run, essay_keys: Sequence[int]) -> list[int]:
     if not essay_keys:
         return []
-    cancelled = and_(_these(run, essay_keys), results.c.status == "cancelled")
+    cancelled = and_(these(run, essay_keys), results.c.status == "cancelled")
     return list(connection.scalars(select(results.c.essay_key).where(cancelled)))
 
 
 def resume(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
     """Queue cancelled essays again, since their sender has asked for them once more."""
     for keys in _slices(essay_keys):
-        _queue_again(connection, and_(_these(run, keys), ~results.c.superseded))
+        _queue_again(connection, and_(these(run, keys), ~results.c.superseded))
 
 
 def supersede(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
@@ -109,7 +110,7 @@ def supersede(connection: Connection, run: Run, essay_keys: Sequence[int]) -> No
     for keys in _slices(essay_keys):
         connection.execute(
             update(results)
-            .where(_these(run, keys))
+            .where(these(run, keys))
             .values(superseded=True, status=status, **_NO_LEASE)
         )
         replaced = among(tables.essays.c.id, keys)
@@ -122,7 +123,7 @@ def detach(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
     if not essay_keys:
         return
     for keys in _slices(sorted(essay_keys)):
-        ours = select(results.c.essay_key).where(_these(run, keys)).order_by(results.c.essay_key)
+        ours = select(results.c.essay_key).where(these(run, keys)).order_by(results.c.essay_key)
         connection.execute(ours.with_for_update())
     for keys in _slices(essay_keys):
         near_duplicates.forget(connection, keys)
@@ -134,7 +135,7 @@ def withdraw(connection: Connection, run: Run, essay_keys: Sequence[int]) -> Non
     """Take the essays' results out of the run's review and statistics."""
     for keys in _slices(essay_keys):
         stored = select(results.c.essay_key, results.c.document).where(
-            _these(run, keys), ~results.c.superseded, results.c.document.is_not(None)
+            these(run, keys), ~results.c.superseded, results.c.document.is_not(None)
         )
         if outcomes := [(key, documents.decode(text)) for key, text in connection.execute(stored)]:
             standings.forget(connection, run.id, outcomes)
@@ -160,10 +161,6 @@ def _queue_again(connection: Connection, chosen: ColumnElement[bool]) -> int:
             finished_at=None,
         )
     ).rowcount
-
-
-def _these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
-    return and_(results.c.run_id == run.id, among(results.c.essay_key, essay_keys))
 
 
 def _slices(essay_keys: Sequence[int]) -> Iterator[Sequence[int]]:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, func, select
 
 from essaymark_store import control, essays, notices, runs, tables, tombstones
 from essaymark_store.database import among
+from essaymark_store.results import these
 from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, results
 
@@ -75,8 +76,6 @@ def _delete_essays(connection: Connection, current: Run, essay_ids: Sequence[str
     for row in connection.execute(every_run.order_by(tables.runs.c.number.desc())).all():
         run = runs.from_row(row)
         control.detach(connection, run, keys)
-        connection.execute(
-            delete(results).where(results.c.run_id == run.id, among(results.c.essay_key, keys))
-        )
+        connection.execute(delete(results).where(these(run, keys)))
     connection.execute(delete(tables.essays).where(among(tables.essays.c.id, keys)))
     notices.announce(connection, keys)

@@ -45,7 +45,12 @@ _ENQUEUE = insert(results).from_select(
         bindparam("rank", type_=results.c.priority.type),
         essays.c.id,
         func.octet_length(essays.c.text),
-    ).where(essays.c.id > bindparam("after"), essays.c.administration_id == bindparam("within")),
+    ).where(
+        essays.c.administration_id == bindparam("within"),
+        essays.c.id > bindparam("after"),
+        # Given one bound alone, a planner without statistics would read the whole table.
+        essays.c.id <= _LAST_KEY.correlate(None).scalar_subquery(),
+    ),
 )
 
 

@@ -18,7 +18,7 @@ _LIVE = keys.c.revoked_at.is_(None)
 _BY_DIGEST = _KEYS.where(_LIVE, keys.c.digest == bindparam("digest"))
 
 
-def _digest(secret: str) -> bytes:
+def digest(secret: str) -> bytes:
     # A secret is 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
@@ -27,14 +27,14 @@ def create(connection: Connection, name: str, role: Role) -> str:
     """Add a key and return its secret."""
     check_name("key", name)
     secret = SECRET_PREFIX + secrets.token_urlsafe(32)
-    added = insert(keys).values(name=name, role=role, digest=_digest(secret))
+    added = insert(keys).values(name=name, role=role, digest=digest(secret))
     if connection.scalar(added.on_conflict_do_nothing().returning(keys.c.id)) is None:
         raise ConflictError(f"There is already a key named {name!r}; revoke it or choose another.")
     return secret
 
 
 def authenticate(connection: Connection, secret: str) -> Key | None:
-    row = connection.execute(_BY_DIGEST, {"digest": _digest(secret)}).first()
+    row = connection.execute(_BY_DIGEST, {"digest": digest(secret)}).first()
     return Key(*row) if row else None
 
 

@@ -18,6 +18,7 @@ from essaymark.essays import Essay
 from essaymark.results import Result
 from essaymark_store import documents, near_duplicates, notices, runs, tables
 from essaymark_store.database import among
+from essaymark_store.results import these
 from essaymark_store.review import standings
 from essaymark_store.runs import Run
 from essaymark_store.tables import essays, results
@@ -121,7 +122,7 @@ def claim(
     keys = [row.essay_key for row in head[: max(fitting, 1)]]
     connection.execute(
         update(results)
-        .where(results.c.run_id == run.id, among(results.c.essay_key, keys))
+        .where(these(run, keys))
         .values(
             status="scoring",
             attempts=results.c.attempts + 1,

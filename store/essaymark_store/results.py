@@ -49,7 +49,7 @@ _ENTRIES = (
 
 
 def entries(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Entry]:
-    rows = connection.execute(_ENTRIES.where(_these(run, essay_keys)))
+    rows = connection.execute(_ENTRIES.where(these(run, essay_keys)))
     return {row.essay_key: _entry(run, row) for row in rows}
 
 
@@ -61,7 +61,7 @@ def read(connection: Connection, run: Run, essay_keys: Sequence[int]) -> list[Re
 
 def last_pending(connection: Connection, run: Run, essay_keys: Sequence[int]) -> int | None:
     """Of these essays, the one that is likely to be final last; None once they all are."""
-    states = select(results.c.essay_key, results.c.status).where(_these(run, essay_keys))
+    states = select(results.c.essay_key, results.c.status).where(these(run, essay_keys))
     return max((key for key, state in connection.execute(states) if state in PENDING), default=None)
 
 
@@ -85,11 +85,11 @@ def input_columns(connection: Connection, run: Run) -> list[str]:
     return connection.scalar(select(administrations.c.input_columns).where(ours)) or []
 
 
-def _these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
+def these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
     return and_(results.c.run_id == run.id, among(results.c.essay_key, essay_keys))
 
 
-def _entry(run: Run, row: Row[Any]) -> Entry:
+def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
     key, status, stored, essay_id, prompt_id, revision, columns, final_score, final_basis = row
     stored = stored or documents.to_store(
         Result(

@@ -53,9 +53,10 @@ _CURRENT = RUNS.where(_NAMED, runs.c.current)
 _BY_ID = RUNS.where(runs.c.id == bindparam("id"))
 # Not a full lock, so that rows which refer to the administration can still be written.
 _LOCK = select(administrations.c.id).where(_NAMED).with_for_update(key_share=True)
+_ANALYSE = text("ANALYZE (SKIP_LOCKED) results (run_id, essay_key, status, lease)")
 
 
-def from_row(row: Row[Any]) -> Run:
+def from_row(row: Row[*tuple[Any, ...]]) -> Run:
     """From a query that starts with the columns of `RUNS`."""
     return Run(row[0], row[1], row[2], row[3], row[4], Pins(*row[5:9]))
 
@@ -117,4 +118,4 @@ def note_growth(connection: Connection, run: Run, added: int) -> None:
     """
     size = total(connection, run)
     if size >= SMALL_RUN and size.bit_length() > (size - added).bit_length():
-        connection.execute(text("ANALYZE (SKIP_LOCKED) results (run_id, essay_key, status)"))
+        connection.execute(_ANALYSE)

@@ -78,13 +78,14 @@ def backlog(connection: Connection) -> Backlog:
             .limit(1)
             .lateral()
         )
-        age = select(func.now() - func.min(head.c.queued_at)).join_from(tables.runs, head, true())
+        seconds = func.extract("epoch", func.now() - func.min(head.c.queued_at))
+        age = select(seconds).join_from(tables.runs, head, true())
         if waited := connection.scalar(age.where(_counters.queued > 0)):
-            ages.append(waited.total_seconds())
+            ages.append(float(waited))
     return Backlog(dict(zip(STATUSES, counts, strict=True)), max(ages, default=0))
 
 
-def _summary(row: Row[Any]) -> AdministrationSummary:
+def _summary(row: Row[*tuple[Any, ...]]) -> AdministrationSummary:
     counts = {status: getattr(row, status) for status in STATUSES}
     pending = row.queued + row.scoring
     finished = row.scored + row.unscorable - row.finished_before_wave

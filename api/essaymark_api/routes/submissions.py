@@ -1,12 +1,10 @@
 """Sending many essays, as a JSON list or as a file."""
 
-from collections.abc import Iterable
 from http import HTTPStatus
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 from sqlalchemy import Connection
 
 from essaymark import files
@@ -17,38 +15,30 @@ from essaymark_api.access import Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.essay_lists import MAX_LIST_BYTES, EssayList, ListedEssays
 from essaymark_api.replies import JSON, accepts, documented, reply
-from essaymark_api.uploads import Upload, media_type, receive_file
+from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
 from essaymark_store import intake
 from essaymark_store.terms import Terms
 
 router = APIRouter(tags=["administrations"])
 
-_FILE = {"type": "string", "format": "binary"}
-_FILE_BODIES = {
-    "multipart/form-data": {
-        "type": "object",
-        "required": ["file"],
-        "properties": {"file": _FILE, "prompts": _FILE},
-    },
-    "application/octet-stream": _FILE,
-}
 
-
-class Options(BaseModel):
-    """Given in the query, or as fields of the form."""
-
-    model_config = ConfigDict(extra="forbid")
-
+class Options(UploadOptions):
     model: str | None = None
-    replace: bool = Field(False, description="Store changed essays as new revisions.")
-    pairs: str | None = Field(None, description="Other pair counts than the model's own.")
-    extractions: str | None = Field(None, description="Other extractions than the model's own.")
+    replace: bool = Field(default=False, description="Store changed essays as new revisions.")
+    pairs: str | None = Field(default=None, description="Other pair counts than the model's own.")
+    extractions: str | None = Field(
+        default=None, description="Other extractions than the model's own."
+    )
 
-    id: list[str] = Field([], description="The file's ID column; repeat it to join several.")
-    text: str | None = Field(None, description="The file's column of essays.")
-    prompt: str | None = Field(None, description="The file's column of prompt IDs.")
-    prompt_id: str | None = Field(None, description="The prompt of every essay in the file.")
-    base_score: str | None = Field(None, description="The file's column of base scores.")
+    id: list[str] = Field(
+        default=[], description="The file's ID column; repeat it to join several."
+    )
+    text: str | None = Field(default=None, description="The file's column of essays.")
+    prompt: str | None = Field(default=None, description="The file's column of prompt IDs.")
+    prompt_id: str | None = Field(
+        default=None, description="The prompt of every essay in the file."
+    )
+    base_score: str | None = Field(default=None, description="The file's column of base scores.")
     sheet: str | None = None
     encoding: str | None = None
 
@@ -56,21 +46,12 @@ class Options(BaseModel):
         given = self.model_dump(include=set(files.Reading.__struct_fields__))
         return files.Reading(**{**given, "id": tuple(self.id)})
 
-    def with_fields(self, fields: Iterable[tuple[str, str]]) -> "Options":
-        given: dict[str, Any] = self.model_dump()
-        for name, value in fields:
-            given[name] = [*given[name], value] if name == "id" else value
-        try:
-            return Options(**given)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from error
-
 
 @router.post(
     "/v1/administrations/{name:segment}/essays",
     status_code=HTTPStatus.ACCEPTED,
     responses=documented(Receipt, HTTPStatus.ACCEPTED),
-    openapi_extra=accepts(EssayList, _FILE_BODIES),
+    openapi_extra=accepts(EssayList, file_bodies("prompts")),
 )
 async def submit_essays(
     _: Staff, service: Service, request: Request, name: str, options: Annotated[Options, Query()]
