@@ -19,7 +19,7 @@ from scripts.build_lexicon import documents
 
 WORDS_PER_GENRE = 30_000
 PARAGRAPH_WORDS = range(40, 400)
-PLANTED_PER_KIND = 200
+PLANTED_PER_KIND = 150
 MASKS = {"PERSON": "@PERSON1", "GPE": "@LOCATION1", "ORG": "@ORGANIZATION1"}
 
 

@@ -1,4 +1,4 @@
-"""Each manipulation, in `development` variants that shaped the rules and `held` ones that did not."""
+"""The manipulations: `development` variants shaped the rules, and `held` ones did not."""
 
 import re
 from collections.abc import Callable

@@ -44,6 +44,11 @@ def test_quotation_and_parallel_wording_are_kept(analyse, addition):
     assert screen(analysis, PROMPT).own == analysis
 
 
+def test_a_pasted_prompt_is_known_by_its_instructions_when_its_text_is_not_given(analyse):
+    pasted = f"Lighthouses once needed keepers. Many of them lived alone. {QUESTION}"
+    assert screen(analyse(f"{pasted}\n\n{ESSAY}"), None).own.words == analyse(ESSAY).words
+
+
 def test_errors_in_a_repeat_count_once(analyse):
     text = f"{ESSAY} She definately needed a freind."
     once, twice = (screen(analyse(each), None).errors for each in (text, f"{text}\n\n{text}"))

@@ -19,7 +19,7 @@ UNSCORABLE = {
         "Ich denke, dass das Leben im Leuchtturm sehr schwer war, weil sie allein war.",
         "Я думаю, что жизнь на маяке была очень трудной.",
         "我认为灯塔看守人的生活非常艰难，因为她很孤独。",
-        "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor incididunt.",
+        "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor.",
     ],
     "refusal": [
         "idk",

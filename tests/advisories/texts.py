@@ -28,8 +28,8 @@ MIDDLE = (
     "to work so high above the sea."
 )
 CLOSE = (
-    "In the end, loneliness was probably the worst part of being a keeper. She stayed on the island "
-    "anyway, so she must have cared a great deal about the sailors."
+    "In the end, loneliness was probably the worst part of being a keeper. She stayed on the "
+    "island anyway, so she must have cared a great deal about the sailors."
 )
 ESSAY = "\n\n".join([OPENING, MIDDLE, CLOSE])
 

@@ -27,15 +27,15 @@ CHECKS = {
     "digression": Check(
         "unrelated_passage",
         "Part of the essay differs from the rest in subject or voice.",
-        24.5,
-        30.0,
+        29.0,
+        35.0,
         rate=0.005,
     ),
     "repeated_share": Check("repetition", _REPEATS, 0.25, 0.4, rate=0.002),
     "longest_repeat": Check("repetition", _REPEATS, 50, 120, rate=0.002),
     "repeated_phrases": Check("repetition", "The same phrases recur again and again.", 0.28, 0.5),
     "copied_share": Check("copied", _COPIES, 0.4, 0.7, rate=0.002),
-    "longest_copy": Check("copied", _COPIES, 100, 250),
+    "longest_copy": Check("copied", _COPIES, 120, 250),
     "brevity": Check(
         "too_brief",
         "The essay is too brief for its score to be trusted.",

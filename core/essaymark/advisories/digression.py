@@ -20,13 +20,14 @@ LEAST_BLOCK_RARITY = 5.0
 
 # Fitted by logistic regression, to tell essays with added prose from honest ones, then rounded.
 WEIGHTS = {
-    "shared_words": -3.25,
-    "passage_size": 1.35,
-    "other_size": 0.8,
-    "change_of_voice": 2.8,
-    "longer_words": 2.5,
-    "prompt_words": -1.35,
-    "whole_paragraphs": 3.5,
+    "shared_words": -3.7,
+    "passage_size": 1.3,
+    "other_size": 1.1,
+    "change_of_voice": 3.0,
+    "longer_words": 2.0,
+    "prompt_words": -1.5,
+    "paragraph_edges": 2.6,
+    "ends_essay": 1.5,
 }
 
 
@@ -88,20 +89,18 @@ class Blocks:
         voice = _square_sums(self.voices, firsts, stops) * (1 / tokens[0] + 1 / tokens[1]) / spread
         on_prompt = [(hit + 1) / (of + 10) for hit, of in zip(prompt_rarity, rarity, strict=True)]
         breaks = {*(paragraph.start for paragraph in analysis.paragraphs), len(analysis)}
-        is_break = np.array([edge in breaks for edge in self.edges.tolist()])
-        return (
-            firsts,
-            stops,
-            {
-                "shared_words": np.log(np.abs(overlap) + 0.03),
-                "passage_size": np.log(words[0]),
-                "other_size": np.log(words[1]),
-                "change_of_voice": np.log(np.abs(voice) + 0.1),
-                "longer_words": (lengths[0] / words[0] - lengths[1] / words[1]).clip(-1.5, 1.5),
-                "prompt_words": np.log(on_prompt[0] / on_prompt[1]) * (self.prompt_rarity.any()),
-                "whole_paragraphs": is_break[firsts] & is_break[stops],
-            },
-        )
+        is_break = np.array([edge in breaks for edge in self.edges.tolist()], np.float64)
+        measures = {
+            "shared_words": np.log(np.abs(overlap) + 0.03),
+            "passage_size": np.log(words[0]),
+            "other_size": np.log(words[1]),
+            "change_of_voice": np.log(np.abs(voice) + 0.1),
+            "longer_words": (lengths[0] / words[0] - lengths[1] / words[1]).clip(-1.5, 1.5),
+            "prompt_words": np.log(on_prompt[0] / on_prompt[1]) * self.prompt_rarity.any(),
+            "paragraph_edges": is_break[firsts] + is_break[stops],
+            "ends_essay": stops == len(self.edges) - 1,
+        }
+        return firsts, stops, measures
 
     def disconnection(self) -> Finding:
         """The share of blocks that have no content word in common with any nearby."""

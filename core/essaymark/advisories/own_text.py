@@ -1,10 +1,12 @@
 """The part of an essay that is the writer's own, and said for the first time."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, pairwise, starmap
 from math import inf
+from operator import itemgetter
 
 from essaymark.advisories.matching import (
     FEWEST_JUDGED_WORDS,
@@ -16,6 +18,7 @@ from essaymark.advisories.matching import (
 from essaymark.advisories.material import Material
 from essaymark.advisories.stretches import span_of
 from essaymark.analysis import Analysis
+from essaymark.lexicon.lists import read_lines
 from essaymark.results import Span
 
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
@@ -28,7 +31,9 @@ REWORDED_PASSAGE = Likeness(alone=inf, in_stretch=0.75, stretch_words=100, unbro
 LONGEST_QUOTATION_WORDS = 80
 QUOTED_WORDS_PER_OWN_WORD = 1.5
 ATTRIBUTION_REACH_TOKENS = 12
+LONGEST_PROMPT_TOKENS = 160
 
+_TASK_WORDING = re.compile("|".join(read_lines(__package__, "task_wording.txt")))
 _ATTRIBUTION = re.compile(
     r'"|\b(?:according|article|author|excerpt|paragraph|passage|quote|says|source|state[sd]|text)\b'
 )
@@ -63,6 +68,8 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
         essay, sentences, material.passage, PASTED_PASSAGE, REWORDED_PASSAGE
     )
     from_prompt = taken_sentences(essay, sentences, material.prompt, PASTED_PROMPT)
+    if not material.prompt.words:
+        from_prompt.update(_task_wording(analysis, wordings))
     copied = (from_passage | from_prompt) - repeated
     allowance = QUOTED_WORDS_PER_OWN_WORD * (len(essay.words) - word_count(repeated | copied))
     for stretch in _stretches(copied):
@@ -89,6 +96,18 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
 def _exact_repeats(wordings: Sequence[str]) -> Iterator[int]:
     firsts: dict[str, int] = {}
     return (n for n, wording in enumerate(wordings) if firsts.setdefault(wording, n) != n)
+
+
+def _task_wording(analysis: Analysis, wordings: Sequence[str]) -> Iterator[int]:
+    """An unknown prompt still shows in its instructions, and in a short paragraph that they end."""
+    instructions = [n for n, wording in enumerate(wordings) if _TASK_WORDING.match(wording)]
+    starts = {paragraph.stop: paragraph.start for paragraph in analysis.paragraphs}
+    for number in instructions:
+        sentence = analysis.sentences[number]
+        start = starts.get(sentence.stop, sentence.start)
+        if sentence.stop - start > min(LONGEST_PROMPT_TOKENS, len(analysis) - 1):
+            start = sentence.start
+        yield from range(bisect_left(analysis.sentences, start, key=itemgetter(0)), number + 1)
 
 
 def _is_quotation(analysis: Analysis, stretch: Sequence[int]) -> bool:

@@ -15,7 +15,21 @@ FEWEST_RUN_ON_CLAUSES = 5
 
 _SUBORDINATORS = frozenset({"because", "although", "whereas", "unless", "which", "if", "when"})
 _FRAGMENT_OPENERS = frozenset(
-    {"like", "such", "especially", "for", "also", "not", "just", "and", "or", "from", "by", "with"}
+    {
+        "because",
+        "like",
+        "such",
+        "especially",
+        "for",
+        "also",
+        "not",
+        "just",
+        "and",
+        "or",
+        "from",
+        "by",
+        "with",
+    }
 )
 _SUBJECT_PRONOUNS = frozenset({"i", "we", "they", "he", "she", "it", "you", "this", "there"})
 _REPORTING_VERBS = read_words(__package__, "reporting_verbs.txt")
