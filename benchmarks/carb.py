@@ -12,7 +12,7 @@ import msgspec
 
 from benchmarks.data import shared_data
 from essaymark.analysis import Analysis
-from essaymark.analysis.analyser import Analyser
+from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts.extraction.extractor import extract
 
 HELD_OUT_EVERY = 3
@@ -28,7 +28,7 @@ def scorer() -> dict[str, Any]:
 
 def sentences(held_out: bool) -> list[Analysis]:
     lines = (shared_data() / "facts" / "carb_dev.txt").read_text(encoding="utf-8").splitlines()
-    return Analyser().analyse(split(lines, held_out))
+    return shared_analyser().analyse(split(lines, held_out))
 
 
 def gold_lines(analyses: list[Analysis]) -> list[str]:

@@ -1,6 +1,7 @@
 """Rebuilds the list of first names by gender, from the census files in the `names` package.
 
-uv run --with names python scripts/build_first_names.py > core/essaymark/facts/lists/first_names.toml
+pip install names
+python scripts/build_first_names.py > core/essaymark/facts/lists/first_names.toml
 """
 
 import textwrap

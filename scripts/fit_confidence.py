@@ -1,4 +1,4 @@
-"""Fits the extractor's confidence to CaRB's working sentences: `python -m scripts.fit_confidence`."""
+"""Fits the extractor's confidence to two thirds of CaRB: `python -m scripts.fit_confidence`."""
 
 from collections import defaultdict
 from collections.abc import Iterator

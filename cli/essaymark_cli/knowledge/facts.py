@@ -66,11 +66,11 @@ def extract(file: Path) -> None:
     Example:
       essaymark knowledge extract sentences.txt > triples.jsonl
     """
-    from essaymark.analysis.analyser import Analyser
+    from essaymark.analysis.analyser import shared_analyser
     from essaymark.facts.extraction.extractor import extract as extract_from
     from essaymark.knowledge.corpus import numbered_lines
 
-    analyser = Analyser()
+    analyser = shared_analyser()
     for _, line in numbered_lines(Path("/dev/stdin") if str(file) == "-" else file):
         for extraction in extract_from(analyser.analyse([line])[0]):
             print_json(extraction)
@@ -87,13 +87,21 @@ def extract(file: Path) -> None:
     help="The pack to add them to; it is made if need be.",
 )
 @click.option(
+    "--from",
+    "source",
+    metavar="PACK",
+    help="Start from this pack's extractions, or `starter`'s.  [default: the --out pack's]",
+)
+@click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1),
     default=0,
     help="Leave out triples that their extractor was less sure of.",
 )
 @json_option
-def import_(files: tuple[Path, ...], pack: Path, min_confidence: float, as_json: bool) -> None:
+def import_(
+    files: tuple[Path, ...], pack: Path, source: str | None, min_confidence: float, as_json: bool
+) -> None:
     """Add another extractor's triples to a pack.
 
     Reads ReVerb's ClueWeb tuples, ReVerb's own output and the column format of Open IE 5, plain or
@@ -108,12 +116,13 @@ def import_(files: tuple[Path, ...], pack: Path, min_confidence: float, as_json:
     from essaymark.facts import EXTRACTIONS_FILE, Extractions
     from essaymark.facts.repository.formats import Importer
     from essaymark.facts.repository.merging import merge
-    from essaymark.knowledge import locked_pack
+    from essaymark.knowledge import locked_pack, pack_folder
 
     importer, path = Importer(min_confidence), pack / EXTRACTIONS_FILE
+    base = pack_folder(None if source == "starter" else source) / path.name if source else path
     with locked_pack(pack), replacing(path) as temporary, progress_bars() as progress:
         rows = (row for file in files for row in importer.rows(_lines(file, progress), file.name))
-        version = merge([path] if path.exists() else [], temporary, rows)
+        version = merge([base] if base.exists() else [], temporary, rows)
         for reason, lines in importer.skipped.most_common():
             say(f"Left out {counted(lines, 'line')} {reason}.")
         if not importer.imported:

@@ -1,10 +1,11 @@
 """Fact checking, after Beigman Klebanov and Higgins, Measuring the Use of Factual Information in
 Test-Taker Essays (2012).
 
-    syntax/      names, and the dependency tree with each name one node
-    extraction/  section 3: triples from text
-    repository/  the file that holds them
-    checking/    sections 5, 6 and 8: queries, relaxation, filters and counts; then verdicts
+    syntax/          names, and the dependency tree with each name one node
+    extraction/      section 3: triples from text
+    repository/      the file that holds them
+    checking/        sections 5, 6 and 8: queries, relaxation, filters and counts; then verdicts
+    contradictions/  another value for a relation that has only one
 """
 
 from essaymark.facts.checking.counts import check_facts, log_counts

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import Stemmer
 
@@ -17,11 +17,15 @@ SETTING = "in"
 LONGEST_IDIOM = 3
 
 _LINKS = dict.fromkeys(("in", "at", "on", "during", "within", "inside", "off"), SETTING)
+_LIMITS = {"from": "begin", "to": "end", "until": "end"}
 _WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
 _FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
 _BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
 _PARTICIPLES = frozenset(forms[-1] for forms in _FORMS)
 _EMPTY = WORDS["light"] | WORDS["copulas"] | WORDS["praise"] | WORDS["negations"]
+
+
+Single = Literal["agent", "date", "place"]
 
 
 class Sense(NamedTuple):
@@ -41,6 +45,8 @@ class Reading(NamedTuple):
     """As evidence: all that it supports."""
     negated: bool
     hedged: bool
+    is_copular: bool
+    """Whether it has no verb but `be`."""
 
     @property
     def is_simple(self) -> bool:
@@ -72,11 +78,12 @@ def _lexicon(field: str) -> dict[str, list[str]]:
 
 
 _SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("products")
+_LASTING = frozenset(map(_key, WORDS["lasting"]))
 
 
 @lru_cache(maxsize=2**14)
 def read_predicate(predicate: str) -> Reading:
-    words = _WORD.findall(predicate.lower().replace("n't", " n't").replace("co-", "co"))
+    words = _WORD.findall(predicate.lower().replace("n't", " n't"))
     units = list(_units(words))
     last = units[-1] if units else ""
     preposition = last if last in WORDS["prepositions"] else ""
@@ -87,7 +94,7 @@ def read_predicate(predicate: str) -> Reading:
         senses = set(_senses(units, place, preposition, is_last=place == content[-1]))
         shows |= senses
         needs.append(frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s[0], ())))
-    if not any(_is_verb(units, place) for place in content):
+    if is_copular := not any(_is_verb(units, place) for place in content):
         shows.add(bare := _bare_sense(units, preposition, bool(content)))
         needs = needs or [frozenset({bare})]
     for sense in list(shows):
@@ -99,7 +106,12 @@ def read_predicate(predicate: str) -> Reading:
         frozenset(shows),
         negated=not WORDS["negations"].isdisjoint(words),
         hedged=not WORDS["hedges"].isdisjoint(words),
+        is_copular=is_copular,
     )
+
+
+def has_one(what: Single, relation: str) -> bool:
+    return what in RELATIONS.get(relation, {}).get("single", ())
 
 
 def reversed_senses(senses: frozenset[Sense]) -> frozenset[Sense]:
@@ -152,6 +164,8 @@ def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> It
     if preposition == "from" and "origin" in _SAYS.get(_key(unit), ()):
         link = SETTING
     yield Sense("~" + _key(unit), passive, link)
+    if preposition in _LIMITS and _key(unit) in _LASTING:
+        yield Sense(_LIMITS[preposition], False, SETTING)
     yield from (_sense(relation, passive, link) for relation in _SAYS.get(_key(unit), ()))
     yield from (_sense(relation, not passive, link) for relation in _INVERSES.get(_key(unit), ()))
     is_credited = preposition in ("by", "of") or (not preposition and place > 0)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from essaymark.facts.checking.contradictions import dates_within, find_contradiction
 from essaymark.facts.checking.filters import Context, negation_filter
 from essaymark.facts.checking.statements import Statement, statement_of
 from essaymark.facts.checking.support import matches_of, speaks_to
+from essaymark.facts.contradictions import find_contradiction
+from essaymark.facts.contradictions.dates import dates_within
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.extraction.triples import Triple, sentence_triples
 from essaymark.facts.lists import WORDS
@@ -106,10 +107,8 @@ def _claim(
     tree: Tree, triple: Triple, entities: set[int], verdict: Verdict, rows: list[Row]
 ) -> Claim:
     named, other = triple.subject, triple.value
-    is_plain = named.name == named.head
-    if other.name in entities and (
-        named.name not in entities or (not is_plain and other.name == other.head)
-    ):
+    is_plain = named.is_name
+    if other.name in entities and (named.name not in entities or (not is_plain and other.is_name)):
         named, other = other, named
     analysis = tree.analysis
     is_whole = named.name in named.tokens and "'s" not in named.text

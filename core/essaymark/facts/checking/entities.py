@@ -1,4 +1,4 @@
-"""Sections 5.1 and 5.2: an essay's named entities, and the anaphors that continue a person's name."""
+"""Sections 5.1 and 5.2: an essay's named entities, and the anaphors that carry a name on."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,10 @@ from essaymark.facts.genders import PRONOUNS, gender_of
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import UNRECOGNISED, Name
 from essaymark.facts.syntax.tree import Tree
-from essaymark.lexicon import is_name, is_spelt_right
+from essaymark.lexicon import frequency, is_name
 
+ORDINARY = 3.5
+"""On the Zipf scale. A word this common has its capital for emphasis, unless it is recognised."""
 LIST_LENGTH = 4
 """This many names in a row are a list, and only the first of them counts."""
 
@@ -29,7 +31,7 @@ def is_named_entity(tree: Tree, node: int) -> bool:
     name, word = tree.names[node], tree.lower[node]
     if name.stop - name.start > 1:
         return True
-    is_ordinary = is_spelt_right(word) and not is_name(word)
+    is_ordinary = frequency(word) >= ORDINARY and not is_name(word)
     return word not in _CALENDAR and not (name.kind == UNRECOGNISED and is_ordinary)
 
 
@@ -57,7 +59,7 @@ def expand_anaphors(
     """
     people: list[int] = []
     context = range(0)
-    for sentence in tree.analysis.sentences:
+    for sentence in tree.sentences:
         found = {node: node for node in tree.names_in(sentence) if node in entities}
         if not found and not people:
             continue

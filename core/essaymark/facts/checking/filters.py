@@ -1,4 +1,4 @@
-"""Sections 6.2 to 6.4: which matches are statements of fact about the things that were asked for."""
+"""Sections 6.2 to 6.4: which matches are statements of fact about the things asked for."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 from essaymark.facts.checking.matching import Match
 from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import read_predicate
+from essaymark.facts.repository.rows import MAX_ARGUMENT_WORDS
 from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
 from essaymark.lexicon import frequency
 
 MAX_UNSEEN_WORDS_BEFORE = 1
-MAX_ARGUMENT_WORDS = 8
 MAX_WORDS_AFTER = 3
 RARE = 3.0
 """On the Zipf scale: one word in a million."""
@@ -24,6 +24,8 @@ MIN_PURITY = 0.2
 MIN_CONTEXT_OVERLAP = 0.2
 MIN_PREDICATE_RECURRENCE = 0.3
 FREQUENT = 4.5
+
+_NOT_TELLING = UNINDEXED | WORDS["honorifics"] | WORDS["months"]
 
 
 class Context:
@@ -105,5 +107,6 @@ def _surroundings(argument: Terms, matched: str) -> tuple[frozenset[str], frozen
         return None
     capitalised = set(terms_of(" ".join(word for word in written if not word.islower())))
     telling = {word for word in before if word in capitalised or frequency(word) < RARE}
-    ignored = UNINDEXED | WORDS["honorifics"]
-    return frozenset(telling - ignored), frozenset(capitalised.intersection(after) - {"jr", "sr"})
+    return frozenset(word for word in telling - _NOT_TELLING if not word.isdigit()), frozenset(
+        capitalised.intersection(after) - {"jr", "sr"}
+    )

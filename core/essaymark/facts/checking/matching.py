@@ -10,7 +10,7 @@ from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.lexicon import is_spelt_right
 
 MAX_MATCHES = 16
-"""Of more matches than this, a sample is read."""
+"""Of a query's matches, at most this many are read: enough to tell their pattern."""
 
 
 class Match(NamedTuple):
@@ -27,9 +27,11 @@ class Match(NamedTuple):
         return (value, subject) if self.reversed else (subject, value)
 
 
-@lru_cache(maxsize=2**12)
-def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
-    found = repository.between(first, second, MAX_MATCHES)
+@lru_cache(maxsize=2**11)
+def find_matches(
+    repository: Extractions, first: Terms, second: Terms, limit: int = MAX_MATCHES
+) -> tuple[Match, ...]:
+    found = repository.between(first, second, limit)
     return tuple([Match(row, is_reversed, first, second) for row, is_reversed in found])
 
 
@@ -55,7 +57,6 @@ def forms_of(repository: Extractions, name: str) -> tuple[Terms, ...]:
     forms = [terms_of(name)]
     if known := resolve(repository, name):
         full = terms_of(known)
-        # A surname alone finds the full name too, but `Leonardo` would not pass for `da Vinci`.
-        forms = [full] if forms[0] != full[-len(forms[0]) :] else forms
-        forms += [terms_of(name)]
+        # A surname alone finds the full name too, so it comes first.
+        forms.insert(forms[0] == full[-len(forms[0]) :], full)
     return tuple(form for form in dict.fromkeys(forms) if repository.count(form))

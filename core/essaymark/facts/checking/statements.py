@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from essaymark.facts.extraction.adjacency import WITHIN
 from essaymark.facts.extraction.phrases import Phrase
+from essaymark.facts.extraction.predicates import LOCATIVES
 from essaymark.facts.extraction.triples import Triple
 from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import (
@@ -11,13 +13,22 @@ from essaymark.facts.relations import (
     SETTING,
     Reading,
     Sense,
+    Single,
+    has_one,
     read_predicate,
 )
-from essaymark.facts.repository.terms import Terms, country_named, terms_of
+from essaymark.facts.repository.terms import (
+    Terms,
+    country_named,
+    looks_like_name,
+    terms_of,
+    words_of,
+)
 from essaymark.facts.syntax.tree import Tree
 
 IS = Sense(IDENTITY, False, DIRECT)
 OWNS = Sense("own", False, DIRECT)
+LOCATED = Sense("locate", False, SETTING)
 EXPRESSES = frozenset(
     Sense("express", inverse, link) for inverse in (False, True) for link in (SETTING, "through")
 )
@@ -44,14 +55,21 @@ class Statement(NamedTuple):
     subject: Argument
     predicate: str
     value: Argument
+    is_loose: bool = False
+    """Its parts may only happen to stand together: it can be supported but not contradicted."""
 
     @property
     def reading(self) -> Reading:
         return read_predicate(self.predicate)
 
+    def settings_with_one(self, what: Single) -> list[Sense]:
+        """Its senses, such as `born in`, that have only one date or place."""
+        senses = (sense for sense in self.reading.sole_senses if sense.link == SETTING)
+        return [sense for sense in senses if has_one(what, sense.relation)]
+
 
 def statement_of(tree: Tree, triple: Triple) -> Statement:
-    subject, value = _argument(tree, triple.subject), _argument(tree, triple.value)
+    subject, value = _argument(triple.subject), _argument(triple.value)
     predicate = triple.predicate
     reading = read_predicate(predicate)
     senses = reading.sole_senses
@@ -60,7 +78,11 @@ def statement_of(tree: Tree, triple: Triple) -> Statement:
     if IS in senses and (role := _role(value)):
         # `is` `the author of Emma` becomes `is author of` `Emma`.
         inner = value.text[len(role) + len(" of ") :].removeprefix("the ")
-        return Statement(subject, f"{predicate} {role} of", Argument(inner, _is_titled(inner)))
+        role = " ".join(words_of(role))
+        return Statement(subject, f"{predicate} {role} of", Argument(inner, looks_like_name(inner)))
+    part, _, place = value.text.partition(" of ")
+    if place and not value.is_name and is_part_of_place(predicate, part):
+        value = Argument(place, looks_like_name(place))
     if OWNS in senses and subject.country and value.is_name:
         return Statement(value, "in", subject)
     if (
@@ -74,21 +96,34 @@ def statement_of(tree: Tree, triple: Triple) -> Statement:
         # `In Emma, Austen shows ...` says only that Emma is hers.
         if value.is_name and not value.country:
             return Statement(subject, "'s work", value)
-    return Statement(subject, predicate, value)
+    return Statement(subject, predicate, value, _is_loose(tree, triple))
 
 
-def _argument(tree: Tree, phrase: Phrase) -> Argument:
-    return Argument(phrase.text, phrase.name == phrase.head)
+def is_part_of_place(predicate: str, noun: str) -> bool:
+    """Whether `noun of` may be left out after this predicate: `lies off` `coast` of Peru."""
+    is_setting = predicate.rpartition(" ")[2] in LOCATIVES
+    return is_setting and noun.rpartition(" ")[2] in WORDS["parts"]
+
+
+def _is_loose(tree: Tree, triple: Triple) -> bool:
+    """`Crete, China` may be from a list; `read about the war in 2015` dates the reading."""
+    if triple.predicate in ("in", "on") and tree.is_date(triple.value.head):
+        noun = triple.subject.head
+        verbs = (node for node in tree.ancestors(noun) if tree.is_verb(node))
+        is_studied = any(tree.lemmas[verb] in WORDS["studying"] for verb in verbs)
+        return is_studied or tree.labels[noun] == "dobj"
+    is_listed = tree.labels[triple.value.head] in ("conj", "appos")
+    return triple.predicate == WITHIN or (is_listed and triple.predicate.endswith("in"))
+
+
+def _argument(phrase: Phrase) -> Argument:
+    return Argument(phrase.text, phrase.is_name)
 
 
 def _role(argument: Argument) -> str | None:
-    """`author` in `author of Emma`, or `King` in `King of Spain`; not `Lord` in `Lord of the Flies`."""
+    """`author` of Emma, or `King` of Spain; not `Lord` of the Flies."""
     role, _, rest = argument.text.partition(" of ")
     if not rest or "'s" in role:
         return None
     is_office = any(sense.relation == "lead" for sense in read_predicate(f"is {role} of").shows)
     return role if is_office or not argument.is_name else None
-
-
-def _is_titled(text: str) -> bool:
-    return text[:1].isupper() and not text.split()[-1].islower()

@@ -5,11 +5,16 @@ from functools import lru_cache
 
 from essaymark.facts.checking.filters import Context, match_specific_filters
 from essaymark.facts.checking.matching import Match, find_matches, forms_of, resolve
-from essaymark.facts.checking.statements import IS, Argument, Statement
+from essaymark.facts.checking.statements import IS, Argument, Statement, is_part_of_place
+from essaymark.facts.genders import gender_of
 from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import Reading, read_predicate, reversed_senses, stem
 from essaymark.facts.repository.extractions import Extractions
+from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of, words_of
+
+MAX_CLAIM_MATCHES = 128
+"""More than for a query, since one row among them may be the only one with the right predicate."""
 
 _OPPOSITES = WORDS["privatives"] | WORDS["place_prefixes"]
 _JOINTS = WORDS["prepositions"] | {"s"}
@@ -20,13 +25,22 @@ def matches_of(
     statement: Statement, repositories: Sequence[Extractions], context: Context
 ) -> list[Match]:
     """The filtered matches of both whole arguments, whatever their predicates."""
-    matches: dict[tuple[str, ...], Match] = {}
+    matches: dict[Row, Match] = {}
     for repository in repositories:
         for first in _forms(repository, statement.subject):
             for second in _forms(repository, statement.value):
-                for match in find_matches(repository, first, second):
-                    matches.setdefault((*match.row[:3], match.row.source), match)
-    return match_specific_filters(list(matches.values()), context)
+                if found := find_matches(repository, first, second, MAX_CLAIM_MATCHES):
+                    for match in match_specific_filters(list(map(_in_full, found)), context):
+                        matches.setdefault(match.row, match)
+    return list(matches.values())
+
+
+def _in_full(match: Match) -> Match:
+    """`Bell` may be Alexander Graham Bell, though section 6.2 allows only one name before it."""
+    side = "second" if match.reversed else "first"
+    given, full = getattr(match, side), terms_of(match.row.subject)
+    is_surname = len(full) > 2 and full[-1:] == given and match.row.is_from_own_article
+    return match._replace(**{side: full}) if is_surname and gender_of(match.row.subject) else match
 
 
 def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
@@ -38,6 +52,9 @@ def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
     before_value = _role_before(in_value, value, context, is_vague)
     if before_subject is None or before_value is None:
         return False
+    if is_part_of_place(predicate, before_value.removesuffix(" of")):
+        # What happened at the `Battle of` Waterloo happened at Waterloo.
+        before_value = ""
     is_reversed = match.reversed
     if before_subject:
         # `capital of France` `is` `Paris`
@@ -70,7 +87,8 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
     linked = max((i + 1 for i, word in enumerate(before) if word in _JOINTS), default=0)
     if not _OPPOSITES.isdisjoint(before[linked:][-1:]) or "s" in before[:linked][-1:]:
         return None
-    role = " ".join(before[:linked])
+    # `To Kill a Mockingbird` opens with a preposition of its own.
+    role = "" if linked == 1 and argument[0].isupper() else " ".join(before[:linked])
     if not after or after[0] in WORDS["prepositions"] or after[0] in ("and", "jr") or is_vague:
         return role
     if terms[-1] in COUNTRIES and "s" not in after and argument.split()[-1].islower():

@@ -67,7 +67,7 @@ def _described_name(
             role = range(start, noun + 1)
             yield name, "is", Phrase(tree.text(role), noun, role, None)
         return
-    if owner and owner.name == owner.head:
+    if owner and owner.is_name:
         yield owner, f"'s {tree.lower[noun]}" if is_work else "'s", name
 
 
@@ -97,7 +97,7 @@ def _is_address(tree: Tree, town: Phrase, region: Phrase) -> bool:
     if country_named(town.text) or tree.kind(town.head) == "LOC":
         return False
     is_appositive = tree.labels[region.head] == "appos" and tree.kind(town.head) in PLACES
-    return is_appositive or (town.name == town.head and country_named(region.text) is not None)
+    return is_appositive or (town.is_name and country_named(region.text) is not None)
 
 
 def _is_event(phrase: Phrase) -> bool:

@@ -50,7 +50,7 @@ def confidence(cues: Iterable[str]) -> float:
 
 def candidates(analysis: Analysis) -> Iterator[Candidate]:
     tree = Tree(analysis)
-    for sentence in analysis.sentences:
+    for sentence in tree.sentences:
         asks = is_question(tree, sentence)
         for clause in find_clauses(tree, sentence):
             yield from _from_clause(tree, clause, asks)

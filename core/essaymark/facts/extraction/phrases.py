@@ -6,6 +6,8 @@ from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import PLACES
 from essaymark.facts.syntax.tree import Tree
 
+TOPIC = -1
+"""Stands in for the node of an article's title, which is not in the text."""
 MAX_LISTED = 12
 """Of a longer list, the rest are passed over."""
 
@@ -21,6 +23,10 @@ class Phrase(NamedTuple):
     """Where the text has it: for a pronoun, where its antecedent is."""
     name: int | None
     """The node of the name that it is or holds."""
+
+    @property
+    def is_name(self) -> bool:
+        return self.name == self.head
 
 
 Parts = tuple[Phrase, str, Phrase]

@@ -6,7 +6,7 @@ from essaymark.facts.extraction.arguments import arguments_at, of_objects
 from essaymark.facts.extraction.clauses import antecedent, complements, verb_group
 from essaymark.facts.extraction.phrases import Phrase, alternatives, introduces_examples
 from essaymark.facts.extraction.reference import References
-from essaymark.facts.extraction.stance import is_denied
+from essaymark.facts.extraction.stance import is_denied, reservation
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import PLACES
 from essaymark.facts.syntax.tree import OBJECTS, PREPOSITIONS, SUBJECTS, Tree
@@ -87,7 +87,7 @@ class Walk:
             is_region = tree.labels[node] == "appos" and tree.kind(node) in PLACES
             if is_region and last_word not in LOCATIVES and last_word != "to":
                 continue
-            own = f"{predicate} not" if is_denied(tree, node) else predicate
+            own = reservation(tree, node) + predicate
             if tree.lower[node] == "one":
                 # `one of the founders` says as much as `a founder`.
                 for inner in of_objects(self.references, node)[: depth < MAX_DEPTH]:

@@ -1,13 +1,8 @@
 """What pronouns and short names stand for: an article's subject, or the name last spoken of."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from essaymark.analysis import Analysis
-from essaymark.facts.extraction.phrases import Phrase, alternatives, plain_phrase
-from essaymark.facts.genders import PRONOUNS, Gender, gender_of
+from essaymark.facts.extraction.phrases import TOPIC, Phrase, alternatives, plain_phrase
+from essaymark.facts.extraction.topic import Topic
+from essaymark.facts.genders import PRONOUNS, gender_of
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import PLACES
 from essaymark.facts.syntax.tree import SUBJECTS, Tree
@@ -16,65 +11,6 @@ _NEUTER = frozenset({"it", "its"})
 _PLURAL = frozenset({"they", "their"})
 _PRONOUN_TAGS = frozenset({"PRP", "WP", "WDT", "DT"})
 _PRONOUNS = _NEUTER | _PLURAL | set(PRONOUNS)
-_DEFINING_WORDS = 25
-"""An article's first sentence reaches its `is` or `was` within this many tokens."""
-
-
-class Topic(NamedTuple):
-    """The subject of an encyclopedia article."""
-
-    name: str
-    gender: Gender | None
-    """None for anything but a person."""
-    short_names: frozenset[str]
-    kinds: frozenset[str]
-    """Nouns that stand for it after `the`: novel, city, company."""
-    opening: int | None
-    """The subject of the first sentence, where that defines the topic."""
-
-
-def find_topic(title: str, paragraphs: Sequence[Analysis], first: Tree) -> Topic:
-    name = re.sub(r" \(.*\)$", "", title)
-    opening, nouns = _definition(first, name)
-    text = " ".join(paragraph.text for paragraph in paragraphs[:3])
-    if re.search(rf"(?<!\w){re.escape(name[:1].lower() + name[1:])}", text) and name[:4] != "The ":
-        name = name[:1].lower() + name[1:]
-    gender = _gender(paragraphs[:3], first, opening) if name[:1].isupper() else None
-    parts = re.split(r",| of | the ", name)[0].removesuffix(" Jr.").split()
-    short_names = {name, name.removeprefix("The "), name.partition(",")[0]}
-    if gender and parts:
-        short_names |= {parts[0], parts[-1], " ".join(parts[-2:])}
-    if opening is not None and first.is_name(opening):
-        short_names.add(first.text(first.tokens(opening)))
-    kinds = {*nouns, *name.lower().partition(" of ")[0].split()[-1:]}
-    if not kinds.isdisjoint(WORDS["works"]):
-        kinds |= WORDS["works"]
-    return Topic(name, gender, frozenset(short_names), frozenset(() if gender else kinds), opening)
-
-
-def _definition(tree: Tree, name: str) -> tuple[int | None, list[str]]:
-    """The subject and the defining nouns of `Hamlet is a tragedy ...`."""
-    title_words = set(re.findall(r"\w{3,}", name.lower())) - {"the", "and"} or {name.lower()}
-    for verb in tree.analysis.sentences[0][:_DEFINING_WORDS]:
-        subject = tree.child(verb, *SUBJECTS)
-        if subject is None or tree.lemmas[verb] != "be" or tree.labels[verb] == "relcl":
-            continue
-        if not title_words.isdisjoint(tree.lower[:verb]):
-            nouns = [n for a in tree.all_children(verb, "attr") for n in tree.conjuncts(a)]
-            return subject, [tree.lower[noun] for noun in nouns]
-    return None, []
-
-
-def _gender(paragraphs: Sequence[Analysis], first: Tree, opening: int | None) -> Gender | None:
-    words = Counter(word for paragraph in paragraphs for word in paragraph.lower)
-    male, female = words["he"] + words["his"], words["she"] + words["her"]
-    is_called_person = opening is not None and first.kind(opening) == "PERSON"
-    if opening is None or male + female <= (words["it"] + words["its"]) * (not is_called_person):
-        return None
-    nouns = first.all_children(first.heads[opening], "attr")
-    if any(first.lower[noun] in WORDS["works"] for noun in nouns):
-        return None
-    return "male" if male >= female else "female"
 
 
 class References:
@@ -83,9 +19,11 @@ class References:
     def __init__(self, tree: Tree, topic: Topic | None = None, is_first: bool = False) -> None:
         self.tree, self.topic = tree, topic
         self.opening = topic.opening if topic and is_first else None
-        subject = Phrase(topic.name, -1, range(0), -1) if topic else None
+        subject = Phrase(topic.name, TOPIC, range(0), TOPIC) if topic else None
         self.subject = subject
         self.person = subject if topic and topic.gender else None
+        self.next_person = self.person
+        """In `His father stayed`, `his` is still the topic, though the next `he` is not."""
         self.gender = topic.gender if topic else None
         self.thing = None if self.person else subject
         self._phrases: dict[int, Phrase | None] = {}
@@ -95,6 +33,8 @@ class References:
         tree = self.tree
         labels, tags = tree.labels, tree.tags
         subjects = [t for t in sentence if labels[t] in SUBJECTS and tags[t] not in _PRONOUN_TAGS]
+        if self.topic and self.topic.gender:
+            self.person = self.next_person
         if not self.topic:
             self._turn_in_essay(sentence, subjects)
         elif main := [t for t in subjects if labels[tree.heads[t]] == "ROOT"]:
@@ -121,7 +61,7 @@ class References:
         if tree.tags[node] not in ("PRP", "PRP$"):
             return self.subject if self.topic and self._is_topic(node) else plain_phrase(tree, node)
         if word in PRONOUNS:
-            # An object is somebody other than the subject, so it is safe only for a topic.
+            # An object is somebody other than the subject, and there is no telling who.
             is_object = tree.labels[node] not in (*SUBJECTS, "poss")
             fits = self.gender in (None, PRONOUNS[word]) and not is_object
             return self.person if fits else None
@@ -153,10 +93,12 @@ class References:
         owner = tree.child(noun, "poss")
         is_topic = any(map(self._is_topic, alternatives(tree, noun)[:2]))
         if self.topic and self.topic.gender:
-            if is_topic or (owner is not None and self._is_topic(owner)):
-                self.person = self.subject
+            if tree.lower[noun] in WORDS["relatives"]:
+                self.next_person = None
+            elif is_topic or (owner is not None and self._is_topic(owner)):
+                self.person = self.next_person = self.subject
             elif tree.kind(noun) == "PERSON":
-                self.person = None
+                self.person = self.next_person = None
         elif is_topic or (owner is not None and self.phrase(owner) is self.subject):
             self.thing, self.person = self.subject, None
         else:

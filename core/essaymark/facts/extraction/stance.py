@@ -25,10 +25,10 @@ def is_asserted(tree: Tree, node: int) -> bool:
             continue
         if tree.lower[inner] in WORDS["conditions"] or _is_condition(tree, inner):
             return False
-        is_complement = label == "ccomp" or (label == "acl" and tree.child(inner, "mark"))
+        is_complement = label == "ccomp" or (label in ("acl", "relcl") and _is_whole(tree, inner))
         if is_complement and not is_presupposed and not _vouches(tree, outer, inner):
             return False
-        if label == "relcl":
+        if label == "relcl" and not is_complement:
             break
     return not _is_attributed(tree, node)
 
@@ -40,6 +40,25 @@ def is_denied(tree: Tree, noun: int) -> bool:
             if child < member and tree.lower[child] in _DENIALS:
                 return True
     return tree.lower[max(tree.base_phrase(noun).start - 1, 0)] in ("nor", "neither")
+
+
+def reservation(tree: Tree, noun: int) -> str:
+    """The word that a predicate needs to be true of this noun: `possibly` in `Keats or Shelley`."""
+    if is_denied(tree, noun):
+        return "not "
+    if noun not in tree.names or (tree.labels[noun] != "conj" and not tree.children[noun]):
+        return ""
+    members = tree.conjuncts(tree.first_conjunct(noun))
+    is_choice = any(tree.lower[child] == "or" for each in members for child in tree.children[each])
+    return "possibly " * is_choice
+
+
+def _is_whole(tree: Tree, verb: int) -> bool:
+    """`the myth that Bacon wrote it` lacks nothing, unlike `the play that Bacon wrote`."""
+    if tree.child(verb, "mark") is not None:
+        return True
+    opens_with_that = any(tree.lower[child] == "that" for child in tree.children[verb][:1])
+    return opens_with_that and len(tree.all_children(verb, "dobj", *SUBJECTS)) > 2
 
 
 def _is_condition(tree: Tree, verb: int) -> bool:

@@ -26,7 +26,8 @@ from essaymark.facts.extraction.predicates import (
     verb_words,
 )
 from essaymark.facts.extraction.reference import References
-from essaymark.facts.extraction.stance import is_asserted, is_denied, is_question
+from essaymark.facts.extraction.stance import is_asserted, is_denied, is_question, reservation
+from essaymark.facts.lists import WORDS
 
 MAX_TRIPLES = 60
 """The most that one clause or noun gives."""
@@ -80,11 +81,11 @@ def _by_source(
 
 
 def _is_usable(references: References, parts: Parts) -> bool:
-    subject, predicate, value = parts
+    subject, _, value = parts
     if (subject.name is None and value.name is None) or subject.text == value.text:
         return False
     masks = references.tree.analysis.masks
-    return not masks or not any("@" in text for text in (subject.text, predicate, value.text))
+    return not masks or masks.isdisjoint((*subject.tokens, *value.tokens))
 
 
 def _from_clause(references: References, clause: Clause, above: set[int]) -> Iterator[Parts]:
@@ -94,29 +95,30 @@ def _from_clause(references: References, clause: Clause, above: set[int]) -> Ite
     nodes = dict.fromkeys(described(tree, noun) for noun in nouns)
     subjects = [phrase for node in nodes for phrase in arguments_at(references, node)[:1]]
     verb = "was " * clause.lacks_be + verb_words(tree, clause.verb_group, clause.verb)
-    is_plain = len(clause.verb_group) == 1 and not is_denied(tree, clause.subject)
+    is_plain = len(clause.verb_group) == 1 and not reservation(tree, clause.subject)
     if subjects:
         has_name = any(subject.name is not None for subject in subjects)
         walk = Walk(references, None if has_name else above)
-        denial = "not " * is_denied(tree, clause.subject)
-        for predicate, value in walk.from_verb(denial + verb, clause.verb):
+        for predicate, value in walk.from_verb(
+            reservation(tree, clause.subject) + verb, clause.verb
+        ):
             yield from ((subject, predicate, value) for subject in subjects)
     if is_plain:
-        yield from _object_dates(references, clause)
+        yield from _object_settings(references, clause)
         yield from _listed_possessions(references, clause)
 
 
-def _object_dates(references: References, clause: Clause) -> Iterator[Parts]:
+def _object_settings(references: References, clause: Clause) -> Iterator[Parts]:
     """`Gates founded Microsoft in 1975` also says when Microsoft was founded."""
     tree, verb = references.tree, clause.verb
     noun, word = tree.child(verb, "dobj"), tree.lower[verb]
-    if noun is None or not tree.is_name(noun) or not word.endswith("ed"):
+    if noun is None or not tree.is_name(noun) or word not in WORDS["transforming_verbs"]:
         return
     for preposition in (*tree.all_children(verb, "prep"), *tree.all_children(noun, "prep")):
-        if tree.lower[preposition] in ("in", "on"):
+        if tree.lower[preposition] in ("in", "on", "at"):
             tails = Walk(references).from_preposition(f"was {word}", preposition, MAX_DEPTH - 1)
             for predicate, value in tails:
-                if tree.is_date(value.head):
+                if value.head in tree.names or tree.is_date(value.head):
                     yield from ((name, predicate, value) for name in arguments_at(references, noun))
 
 

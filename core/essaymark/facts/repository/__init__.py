@@ -1,1 +1,1 @@
-"""The fact repository: triples in one memory-mapped file, indexed by the words of their arguments."""
+"""The fact repository: triples in one memory-mapped file, indexed by their arguments."""

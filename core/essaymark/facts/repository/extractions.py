@@ -6,6 +6,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -91,6 +92,12 @@ class Extractions:
         slots = self._slots(terms)
         return [row for row, _ in self._rows(slots[slots % 2 == in_value][:limit])]
 
+    def with_subject(self, subject: str, limit: int) -> list[Row]:
+        """Rows whose subject is written just so. They lie together, since rows are sorted."""
+        start = bisect_left(range(len(self)), subject, key=lambda number: self._row(number).subject)
+        rows = map(self._row, range(start, min(start + limit, len(self))))
+        return list(takewhile(lambda row: row.subject == subject, rows))
+
     def between(self, first: Terms, second: Terms, limit: int | None = None) -> list[Found]:
         """Rows with all of `first` in one argument and all of `second` in the other.
 
@@ -131,14 +138,11 @@ class Extractions:
         return self._all_slots[self._term_starts[place] : self._term_starts[place + 1]]
 
     def _rows(self, slots: Slots) -> list[Found]:
+        return [(self._row(slot // 2), slot % 2 == 1) for slot in slots.tolist()]
+
+    def _row(self, number: int) -> Row:
         try:
-            return [
-                (
-                    Row.parse(self._lines(slot // 2 // BLOCK_ROWS)[slot // 2 % BLOCK_ROWS]),
-                    slot % 2 == 1,
-                )
-                for slot in slots.tolist()
-            ]
+            return Row.parse(self._lines(number // BLOCK_ROWS)[number % BLOCK_ROWS])
         except (IndexError, ValueError) as error:
             raise self._damaged() from error
 
@@ -167,7 +171,7 @@ class Extractions:
             if (found := msgspec.json.decode(document, type=Format).format) != FORMAT:
                 raise KnowledgeError(
                     f"The extractions in {self._origin} are in format {found}, and this essaymark "
-                    f"reads format {FORMAT}. Build the pack again, or use the release that built it."
+                    f"reads format {FORMAT}. Build the pack again."
                 )
             return msgspec.json.decode(document, type=Summary)
         except (msgspec.DecodeError, UnicodeError) as error:

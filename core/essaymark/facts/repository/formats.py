@@ -1,4 +1,4 @@
-"""Reads the output of other extractors. Each is tab-separated, and told by its number of columns."""
+"""Reads the output of other extractors. A format is told by its number of columns."""
 
 import re
 from collections import Counter
@@ -62,9 +62,9 @@ class Importer:
         for number, text in lines:
             if (line := _parse(text)) is None and is_first:
                 raise InputError(
-                    f"Line {number:,} of {name} is not an extraction. `import` reads ReVerb's ClueWeb "
-                    "tuples (10 tab-separated columns), ReVerb's own output (18) and the column "
-                    "format of Open IE 5 (6), with no header."
+                    f"Line {number:,} of {name} is not an extraction. `import` reads ReVerb's "
+                    "ClueWeb tuples (10 tab-separated columns), ReVerb's own output (18) and the "
+                    "column format of Open IE 5 (6), with no header."
                 )
             is_first = False
             if line is None:

@@ -9,11 +9,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from essaymark.facts.repository.layout import term_key
-from essaymark.facts.repository.rows import ALIAS, Row
-from essaymark.facts.repository.terms import UNINDEXED, normalise
+from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, Row
+from essaymark.facts.repository.terms import UNINDEXED, looks_like_name, normalise
 
 NAMES_PER_BUCKET = 32
-MAX_NAME_WORDS = 8
 MIN_NAME_ROWS = 2
 DOMINANT_SHARE = 0.6
 """`Newton` means Isaac Newton if he has this share of the rows of everything called Newton."""
@@ -45,17 +44,22 @@ def names_of_subject(rows: Sequence[Row]) -> Iterator[KnownName]:
     """The ways to write the subject of these rows, if it is a name."""
     name = rows[0].subject
     words = name.split()
-    is_name = words[0][0].isupper() and not words[-1].islower() and len(words) <= MAX_NAME_WORDS
-    if len(rows) < MIN_NAME_ROWS or not is_name:
+    if len(rows) < MIN_NAME_ROWS or len(words) > MAX_ARGUMENT_WORDS or not looks_like_name(name):
         return
     forms = [name_key(form) for form in (name, *(r.value for r in rows if r.predicate == ALIAS))]
-    keys = set(forms)
+    weight = len(rows)
+    if any(row.is_from_own_article for row in rows):
+        weights = dict.fromkeys(forms, 2 * weight)
+    else:
+        # A bare `Newton` in other people's articles is no rival to Isaac Newton.
+        weights = dict.fromkeys(forms, weight if len(words) > 1 else 1)
     if any(row.predicate.startswith(("was born", "died")) for row in rows):
         for parts in (form.removesuffix(" jr").split() for form in forms):
             if len(parts) > 1 and not _NUMERAL.fullmatch(parts[-1]):
-                keys |= {parts[-1], f"{parts[0]} {parts[-1]}", " ".join(parts)}
-        keys.add(forms[0].partition(" ")[0])
-    yield from (KnownName(key, name, len(rows)) for key in sorted(keys) if key)
+                for key in (parts[-1], f"{parts[0]} {parts[-1]}", " ".join(parts)):
+                    weights.setdefault(key, weight)
+        weights.setdefault(forms[0].partition(" ")[0], weight // 2 + 1)
+    yield from (KnownName(key, name, weights[key]) for key in sorted(weights) if key)
 
 
 def dominant(key: str, bucket: Sequence[KnownName]) -> str | None:

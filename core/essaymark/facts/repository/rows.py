@@ -5,6 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 MAX_FIELD_CHARACTERS = 200
+MAX_ARGUMENT_WORDS = 8
+"""Section 6.2 filters out a match on a longer argument, so our extractor stores none."""
 
 ALIAS = "is also called"
 """The predicate that joins an article's title to another name for its subject."""

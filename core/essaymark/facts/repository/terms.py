@@ -1,4 +1,4 @@
-"""Words as they are compared: without case, accents, initials or plurals, and with aliases joined."""
+"""Words as they are compared: no case, accents, initials or plurals, and aliases joined."""
 
 import re
 from functools import lru_cache
@@ -63,6 +63,11 @@ def words_of(text: str) -> Terms:
 def terms_of(text: str) -> Terms:
     """The words by which a phrase is looked up."""
     return tuple([word for word in words_of(text) if word not in UNINDEXED])
+
+
+def looks_like_name(text: str) -> bool:
+    """`Tower of London` and `Apollo 11` do; `Nobel laureate` does not."""
+    return text[:1].isupper() and not text.rpartition(" ")[2].islower() and bool(terms_of(text))
 
 
 def country_named(text: str) -> str | None:

@@ -17,6 +17,8 @@ UNRECOGNISED = "UNRECOGNISED"
 PLACES = frozenset({"GPE", "LOC"})
 NUMERIC = frozenset({DATE, "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"})
 MAX_NAME_TOKENS = 10
+MAX_SENTENCE_TOKENS = 250
+"""A longer one is passed over: its parse means little, and walking it would be slow."""
 
 _YEAR = re.compile(r"(?:1\d|20)\d\d'?s?")
 _LINKS, _MONTHS = WORDS["name_links"], WORDS["months"]
@@ -56,7 +58,7 @@ class _Finder:
         for start in sorted(marked.union(self.kinds) - openers):
             while start >= self.sentence.stop:
                 self.sentence = next(sentences)
-            if start < stop:
+            if start < stop or len(self.sentence) > MAX_SENTENCE_TOKENS:
                 continue
             if (end := self._date_end(start)) > start:
                 yield Name(start, stop := end, DATE)
@@ -99,8 +101,9 @@ class _Finder:
         # The first word has its capital in any case.
         if word in STOP_WORDS:
             return self._word(token - 1) == '"' and self._is_capitalised(token + 1)
+        opens_title = self._is_capitalised(token + 1) and self._is_ordinary(self.lower[token + 1])
         if self.tags[token] == "JJ":
-            return token in self.kinds
+            return token in self.kinds or (opens_title and word not in WORDS["praise"] - {"great"})
         return token in self.kinds or self.tags[token].startswith("NNP") or is_name(word)
 
     def _quoted_title_end(self, start: int) -> int:
@@ -142,12 +145,13 @@ class _Finder:
         elif word in ("to", "in", "on", "for", "with"):
             joins = inside_entity and self.kinds[token] in ("WORK_OF_ART", "LAW", "ORG")
             joins = joins or (self._is_ordinary(previous) and self.words[start] in ("The", "A"))
+            joins = joins and self.kinds.get(after) not in PLACES
+        elif word in ("the", "a"):
+            # `Alexander the Great`, but not `In Germany the Nazis` or `On Monday a Turkish boy`.
+            is_setting = self.kinds.get(token - 1) in PLACES or previous in WORDS["weekdays"]
+            joins = after == token + 1 and not is_setting and self._is_ordinary(following)
         else:
-            joins = (
-                word in _LINKS
-                or word in ("-", "–")
-                or (word in ("the", "a") and after == token + 1)
-            )
+            joins = word in _LINKS or word in ("-", "–")
         return after + 1 - token if joins and self.lower[after] != "i" else 0
 
     def _is_one_title(self, start: int, stop: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from essaymark.analysis import Analysis
-from essaymark.facts.syntax.names import DATE, Name, find_names
+from essaymark.facts.syntax.names import DATE, MAX_SENTENCE_TOKENS, Name, find_names
 
 NOUN_TAGS = frozenset({"NN", "NNS", "NNP", "NNPS"})
 SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "csubjpass"})
@@ -13,16 +13,19 @@ OBJECTS = frozenset({"dobj", "attr", "acomp", "oprd"})
 PREPOSITIONS = frozenset({"prep", "agent", "dative"})
 PREMODIFIERS = frozenset({"compound", "amod", "nummod", "nmod", "det", "advmod", "predet"})
 
+_AS_NOUN = {"xcomp": "dobj", "pcomp": "pobj", "csubj": "nsubj", "csubjpass": "nsubjpass"}
+
 
 class Tree:
     """A node is a token's index. A name's node is the one of its tokens nearest the root."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self.lower, self.lemmas, self.labels = analysis.lower, analysis.lemmas, analysis.labels
-        self.tags = list(analysis.tags)
+        self.lower, self.lemmas = analysis.lower, analysis.lemmas
+        self.tags, self.labels = list(analysis.tags), list(analysis.labels)
         self.heads = list(analysis.heads)
         self.children = list(analysis.children)
+        self.sentences = [s for s in analysis.sentences if len(s) <= MAX_SENTENCE_TOKENS]
         self.names: dict[int, Name] = {}
         for name in find_names(analysis):
             self._fold(name)
@@ -37,7 +40,11 @@ class Tree:
         if self.tags[node] != "JJ" or len(tokens) > 1:
             self.tags[node] = "NNP"
         if len(tokens) == 1:
+            if name.kind == DATE and self.labels[node] == "nummod" and node > 0:
+                self._free_year(node)
             return
+        # A title that reads as a clause: `wrote To Kill a Mockingbird`.
+        self.labels[node] = _AS_NOUN.get(self.labels[node], self.labels[node])
         for top in tops:
             if top != node:
                 children[heads[top]] = tuple(c for c in children[heads[top]] if c != top)
@@ -50,13 +57,21 @@ class Tree:
         for child in outside:
             heads[child] = node
 
+    def _free_year(self, year: int) -> None:
+        """In `In 1895 Einstein left`, the parser may count 1,895 Einsteins."""
+        noun, preposition = self.heads[year], year - 1
+        if self.labels[preposition] == "prep" and not self.children[preposition]:
+            self.children[noun] = tuple(child for child in self.children[noun] if child != year)
+            self.children[preposition] = (year,)
+            self.heads[year], self.labels[year] = preposition, "pobj"
+
     def _depth(self, node: int) -> int:
         return sum(1 for _ in self.ancestors(node))
 
     def paragraphs(self) -> Iterator[list[range]]:
         """The sentences of each paragraph."""
         starts = [paragraph.start for paragraph in self.analysis.paragraphs]
-        for _, sentences in groupby(self.analysis.sentences, lambda s: bisect(starts, s.start)):
+        for _, sentences in groupby(self.sentences, lambda s: bisect(starts, s.start)):
             yield list(sentences)
 
     def names_in(self, tokens: range) -> list[int]:

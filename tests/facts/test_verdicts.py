@@ -1,0 +1,208 @@
+import pytest
+
+from essaymark.facts import check_facts, passage_repository
+from essaymark.results.facts import Evidence
+from tests.facts.encyclopedia import repository
+
+
+def verdicts(facts):
+    return {claim.verdict for claim in facts.claims}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Kroemer received the Nobel Prize.",
+        "Kroemer won the Nobel Prize.",
+        "The Nobel Prize was awarded to Kroemer.",
+        "Napoleon was defeated at Waterloo.",
+        "Napoleon lost at Waterloo.",
+        "Little Women was written by Louisa May Alcott.",
+        "Alcott is the author of Little Women.",
+        "The author of Little Women was Louisa May Alcott.",
+        "I enjoyed Alcott's Little Women.",
+        "I enjoyed Jane Austin's Emma.",
+        "I enjoyed Austen's novel Persuasion.",
+        "Einstein, a brilliant physicist, hated school.",
+        "Albert Einstien came up with the theory of relativity.",
+        "Bell is the inventor of the telephone.",
+        "Thomas Edison worked hard. He invented the phonograph.",
+        "Einstein was born in 1879.",
+        "Einstein died in the twentieth century.",
+        "Gore was the vice president of the U.S.",
+        "Samuel Clemens was an American writer.",
+        "The Taj Mahal is located in India.",
+        "Canberra is the capital of Australia.",
+        "I think that Bell invented the telephone.",
+        "Everybody knows that Bell invented the telephone.",
+    ],
+)
+def test_a_true_claim_is_supported_however_it_is_worded(check, text):
+    assert "supported" in verdicts(check(text)) <= {"supported", "unverified"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Napoleon won at Waterloo.",
+        "Russia invaded Napoleon.",
+        "Napoleon defended Russia.",
+        "Bell destroyed the telephone.",
+        "Alcott painted Little Women.",
+        "Alcott wrote about Little Women.",
+        "Little Women wrote Alcott.",
+        "Einstein died in Ulm.",
+        "Einstein visited Peru.",
+        "Jane Austen was a clergyman.",
+    ],
+)
+def test_the_right_arguments_with_another_predicate_are_not_supported(check, text):
+    assert "supported" not in verdicts(check(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Einstein received the Nobel Prize in Literature.",
+        "Einstein received the Nobel Prize for chemistry.",
+        "Einstein received the Nobel Peace Prize.",
+        "Einstein developed the theory of evolution.",
+        "Einstein was a failed physicist.",
+        "Armstrong commanded Apollo 13.",
+        "Armstrong fought in the Vietnam War.",
+        "Bell invented the mobile telephone.",
+        "Gore was the president of the United States.",
+        "Gore was the vice president of Mexico.",
+    ],
+)
+def test_a_relaxed_match_never_supports_what_its_dropped_words_deny(check, text):
+    assert "supported" not in verdicts(check(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("For example, in Jane Austin's Little Women, she portrays a family.", "Louisa May Alcott"),
+        ("Jane Austen wrote Little Women.", "Louisa May Alcott"),
+        ("Little Women by Jane Austen is long.", "Louisa May Alcott"),
+        ("Jane Austen, the author of Little Women, was wise.", "Louisa May Alcott"),
+        ("Thomas Edison invented the telephone.", "Alexander Graham Bell"),
+        ("The telephone was invented by Edison.", "Alexander Graham Bell"),
+        ("Einstein was born in France.", "Germany"),
+        ("Einstein was born in Paris.", "Ulm"),
+        ("Einstein was born in 1979.", "14 March 1879"),
+        ("Einstein died in the eighteenth century.", "18 April 1955"),
+        ("Einstein was a Spanish physicist.", "German physicist"),
+        ("Little Women was published in 1968.", "1868"),
+        ("The Korean War began in 1965.", "25 June 1950"),
+        ("The Korean War ended in 1950.", "27 July 1953"),
+        ("The Taj Mahal is in Pakistan.", "India"),
+        ("Sydney is the capital of Australia.", "Canberra"),
+    ],
+)
+def test_a_wrong_value_is_answered_with_the_right_one(check, text, answer):
+    (claim,) = [claim for claim in check(text).claims if claim.verdict == "contradicted"]
+    assert any(answer in (row.subject, row.value) for row in claim.evidence)
+
+
+@pytest.mark.parametrize("thing", ["Little Women", "Emma"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Jane Austen did not write {}.",
+        "Jane Austen never wrote {}.",
+        "Jane Austen didnt write {}.",
+        "{} was not written by Jane Austen.",
+        "{} is not Jane Austen's novel.",
+        "It is not true that Jane Austen wrote {}.",
+        "Did Jane Austen write {}?",
+        "Was it Jane Austen's {}?",
+        "If Jane Austen wrote {}, I would be surprised.",
+        "Imagine that Jane Austen wrote {}.",
+        "Suppose Jane Austen had written {}.",
+        "Jane Austen might have written {}.",
+        "Maybe Jane Austen wrote {}.",
+        "Some people believe that Jane Austen wrote {}.",
+        "It is a myth that Jane Austen wrote {}.",
+        "I doubt that Jane Austen wrote {}.",
+        "I used to think Jane Austen wrote {}.",
+        "I wonder whether Jane Austen wrote {}.",
+        "Jane Austen wanted to write {}.",
+        "Either Jane Austen or Mark Twain wrote {}.",
+    ],
+)
+def test_a_denial_a_question_or_a_hypothetical_is_not_an_assertion(check, form, thing):
+    assert verdicts(check(form.format(thing))) <= {"unverified"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Jane Austen wrote Lady Susan.",
+        "Edison invented the kinetoscope.",
+        "Einstein lived in France.",
+        "Jane Austen admired Little Women.",
+        "Albert was born in 2009.",
+        "Mr. Bell was born in 1980.",
+        "We studied the Korean War in 2015.",
+        "I saw Ulm, France and Spain.",
+        "Jane Austen was a British poet.",
+        "We watched a film of Little Women by Greta Gerwig.",
+    ],
+)
+def test_absence_of_evidence_is_only_unverified(check, text):
+    assert verdicts(check(text)) <= {"unverified"}
+
+
+def test_what_the_repository_denies_is_disputed(check):
+    (claim,) = check("Einstein built the atomic bomb.").claims
+    assert (claim.verdict, claim.evidence[0].predicate) == ("disputed", "did not build")
+
+
+def test_a_claim_has_its_span_and_evidence(check):
+    text = "Prizes matter 🏅.  Kroemer received the Nobel Prize."
+    (claim,) = check(text).claims
+    assert (claim.entity, claim.phrase) == ("Kroemer", "the Nobel Prize")
+    assert text[claim.start : claim.end] == "Kroemer received the Nobel Prize"
+    assert claim.evidence == (
+        Evidence("Herbert Kroemer", "received", "Nobel Prize", 1, "Herbert Kroemer"),
+    )
+
+
+def test_a_claim_made_through_a_pronoun_spans_back_to_the_name(check):
+    text = "Thomas Edison persevered. He invented the phonograph."
+    (claim,) = check(text).claims
+    assert text[claim.start : claim.end] == text[:-1]
+
+
+def test_a_pronoun_for_somebody_else_is_not_the_names(check):
+    assert not check("Jane Austen persevered. He wrote Little Women.").claims
+
+
+def test_a_fact_is_reported_once_in_whatever_words(check):
+    facts = check("Bell invented the telephone. The telephone was invented by Alexander Bell.")
+    assert [claim.verdict for claim in facts.claims] == ["supported"]
+
+
+def test_a_reading_passage_is_a_repository(analyse):
+    passage = passage_repository(
+        analyse("Mara Quill founded the Harbour Club in 1946. She repaired old boats.")
+    )
+    facts = check_facts(analyse("Mara Quill repaired old boats."), [passage])
+    assert [(c.verdict, c.evidence[0].source) for c in facts.claims] == [
+        ("supported", "reading passage")
+    ]
+    wrong = check_facts(analyse("The Harbour Club was founded in 1964."), [passage])
+    assert verdicts(wrong) == {"contradicted"}
+
+
+def test_any_repositorys_support_outweighs_anothers_rival(analyse, encyclopedia):
+    passage = repository("Thomas Edison | invented | telephone")
+    facts = check_facts(analyse("Thomas Edison invented the telephone."), [encyclopedia, passage])
+    assert verdicts(facts) == {"supported"}
+
+
+def test_other_extractors_long_arguments_are_understood(analyse):
+    imported = repository("Abraham Lincoln | was | the 16th President of the United States")
+    facts = check_facts(analyse("Lincoln was the president of America."), [imported])
+    assert verdicts(facts) == {"supported"}

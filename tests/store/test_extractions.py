@@ -1,0 +1,69 @@
+import pytest
+from sqlalchemy import select, update
+
+from essaymark.errors import KnowledgeError
+from essaymark.facts.building import merge
+from essaymark.facts.repository.rows import clean_row
+from essaymark_store import extractions
+from essaymark_store.database import transaction
+
+SUBJECTS = ["Émile Zola", "Ulm", "Ulm Minster", "ulm", "北京", "\U0001f3c5", "a\\N\tb\0", "Zola"]
+ROWS = [
+    clean_row(name, "is in", f"place {n}", n + 1, "" if n else name)
+    for name in SUBJECTS
+    for n in range(9)
+]
+
+
+@pytest.fixture
+def file(tmp_path):
+    merge([], path := tmp_path / "extractions.bin", ROWS)
+    return path
+
+
+@pytest.fixture
+def connection(database_url):
+    with transaction(database_url) as connection:
+        yield connection
+
+
+def test_a_copy_from_postgres_is_the_packs_file(connection, file, tmp_path):
+    version = extractions.load(connection, file)
+    assert extractions.local_copy(connection, version, tmp_path).version == version
+    assert next(tmp_path.glob(f"*/{version}")).read_bytes() == file.read_bytes()
+
+
+def test_postgres_holds_the_triples_with_counts_and_sources(connection, file):
+    extractions.load(connection, file)
+    table = extractions.extractions
+    found = select(table.c.predicate, table.c.count, table.c.source)
+    found = found.filter_by(subject="Émile Zola", value="place 0")
+    assert connection.execute(found).all() == [("is in", 1, "Émile Zola")]
+
+
+def test_loading_a_version_again_changes_nothing(connection, file):
+    version, again = extractions.load(connection, file), extractions.load(connection, file)
+    assert [(v.version, v.size) for v in extractions.versions(connection)] == [(again, len(ROWS))]
+    assert version == again
+
+
+def test_a_damaged_copy_is_made_again(connection, file, tmp_path):
+    version = extractions.load(connection, file)
+    extractions.local_copy(connection, version, tmp_path)
+    copy = next(tmp_path.glob(f"*/{version}"))
+    copy.write_bytes(file.read_bytes()[:40] + b"????" + file.read_bytes()[44:])
+    assert list(extractions.local_copy(connection, version, tmp_path)) == sorted(ROWS)
+
+
+def test_rows_edited_in_the_database_are_not_passed_off_as_their_version(
+    connection, file, tmp_path
+):
+    version = extractions.load(connection, file)
+    connection.execute(update(extractions.extractions).values(count=7))
+    with pytest.raises(KnowledgeError, match="have been changed"):
+        extractions.local_copy(connection, version, tmp_path)
+
+
+def test_a_version_that_was_never_loaded_says_how_to_load_it(connection, tmp_path):
+    with pytest.raises(KnowledgeError, match="knowledge load"):
+        extractions.local_copy(connection, "0123", tmp_path)
