@@ -111,6 +111,11 @@ def test_a_truncated_file_is_refused(file, tmp_path):
         PairCounts.open(tmp_path / "cut.zip")
 
 
+def test_a_version_cannot_name_a_folder_outside_the_cache(tmp_path):
+    with pytest.raises(KnowledgeError, match="not a version"):
+        mapped_copy("../../essays", tmp_path, pytest.fail, verify=False)
+
+
 def test_a_newer_format_is_refused_by_name(file, tmp_path):
     newer = json.dumps({"format": 2})
     path = rewritten(file, tmp_path / "new.zip", lambda n, data: newer if "summary" in n else data)

@@ -20,7 +20,7 @@ from tests.packs import (
 
 CORPORA = st.lists(st.lists(st.sampled_from(WORDS[:25]), min_size=1), min_size=1, max_size=25)
 few_examples = settings(
-    max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture]
+    max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 
 

@@ -53,9 +53,10 @@ def test_versions_are_kept_side_by_side_and_loaded_once(connection, file, tmp_pa
     assert rows == read_summary(file).words + 2
 
 
-def test_counts_that_were_altered_in_the_database_are_refused(connection, file, tmp_path):
+@pytest.mark.parametrize("change", ["paragraphs = 1", r"partners = '\xffff7c'", "partners = ''"])
+def test_counts_that_were_altered_in_the_database_are_refused(connection, file, tmp_path, change):
     version = pair_counts.load(connection, file)
-    connection.execute(text("UPDATE pair_rows SET paragraphs = paragraphs + 1 WHERE rank = 3"))
+    connection.execute(text(f"UPDATE pair_rows SET {change} WHERE rank = 3"))
     with pytest.raises(KnowledgeError, match="damaged"):
         pair_counts.local_copy(connection, version, tmp_path)
 

@@ -1,21 +1,12 @@
 import click
 
-from essaymark_cli.knowledge import building, facts, looking, service
+from essaymark_cli.knowledge.building import add, build
+from essaymark_cli.knowledge.facts import extract, import_, lookup
+from essaymark_cli.knowledge.looking import pmi
+from essaymark_cli.knowledge.service import list_, load, worker
 
 
-@click.group(
-    commands=[
-        building.build,
-        building.add,
-        facts.import_,
-        service.load,
-        service.list_,
-        service.worker,
-        looking.pmi,
-        facts.lookup,
-        facts.extract,
-    ]
-)
+@click.group(commands=[build, add, import_, load, list_, worker, pmi, lookup, extract])
 def knowledge() -> None:
     """Make, load and look inside pair counts and facts.
 

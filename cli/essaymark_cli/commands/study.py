@@ -14,13 +14,13 @@ from essaymark_cli.console import (
 )
 from essaymark_cli.knowledge.looking import knowledge_option
 from essaymark_cli.options import essay_file
+from essaymark_cli.scoring_options import jobs_option, prompts_option
 
 if TYPE_CHECKING:
     from essaymark.files import Reading
     from essaymark.study.findings import Study
 
 _SHOWN_BANDS = ("dissociated", "mild")
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -39,12 +39,14 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     type=click.Path(exists=True, path_type=Path),
     help="Other texts to draw in Figure 1: an essay file or a folder. May be repeated.",
 )
-@click.option("--model", type=_FILE, help="The model for base scores.  [default: the starter]")
-@click.option("--prompts", type=_FILE, help="JSON file of prompts, for that model.")
-@knowledge_option
 @click.option(
-    "--jobs", metavar="N", type=click.IntRange(min=1), help="Processes.  [default: one a core]"
+    "--model",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The model for base scores.  [default: the starter]",
 )
+@prompts_option
+@knowledge_option
+@jobs_option
 @json_option
 @essay_file
 def study(
@@ -56,7 +58,7 @@ def study(
     model: Path | None,
     prompts: Path | None,
     pack: Path | None,
-    jobs: int | None,
+    jobs: int,
     as_json: bool,
 ) -> None:
     """Repeat the two papers' analyses on your rated essays.
@@ -70,7 +72,6 @@ def study(
       essaymark study rated.csv --out study
     """
     from essaymark import files
-    from essaymark.cores import available_cores
     from essaymark.errors import InputError
     from essaymark.knowledge import open_pack
     from essaymark.scorer import Scorer
@@ -88,7 +89,7 @@ def study(
     others = {str(path): _texts(path) for path in compare}
     given = any(each.essay.base_score is not None for each in rated.essays)
     base = None if given and not model else Scorer(model, prompts=prompts)
-    knowledge, jobs = open_pack(pack), jobs or available_cores()
+    knowledge = open_pack(pack)
 
     with progress_bars() as progress:
         observations = observe(rated.essays, knowledge, base, jobs, progress)

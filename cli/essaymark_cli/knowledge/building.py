@@ -15,6 +15,7 @@ from essaymark_cli.options import Command
 
 if TYPE_CHECKING:
     from essaymark.knowledge.building import Recipe
+    from essaymark.knowledge.pack import Kind
     from essaymark.knowledge.tasks import Runner
 
 _SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([MG]?)(?:I?B)?", re.IGNORECASE)
@@ -53,8 +54,8 @@ def _build_options(command: Command) -> Command:
         click.option(
             "--jobs",
             metavar="N",
-            type=click.IntRange(min=0),
-            help="Processes on this machine; 0 only with --distributed.  [default: one a core]",
+            type=click.IntRange(0, 256),
+            help="Processes here; 0 only with --distributed.  [default: one for each core]",
         ),
         click.option(
             "--memory",
@@ -89,7 +90,9 @@ def _build_options(command: Command) -> Command:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Count pairs of these words alone, one a line.",
 )
-def build(max_words: int | None, vocabulary: Path | None, only: Any, **options: Any) -> None:
+def build(
+    max_words: int | None, vocabulary: Path | None, only: "Kind | None", **options: Any
+) -> None:
     """Count word pairs and extract facts from a corpus.
 
     CORPUS is files or folders of UTF-8 text with a paragraph a line, JSON lines with "text" and
@@ -118,12 +121,12 @@ def build(max_words: int | None, vocabulary: Path | None, only: Any, **options: 
     metavar="PACK",
     help="Extend this pack, or `starter`, and leave it as it is.  [default: the --out pack]",
 )
-def add(source: str | None, only: Any, out: Path, **options: Any) -> None:
+def add(source: str | None, only: "Kind | None", out: Path, **options: Any) -> None:
     """Extend a pack with more text, as a new version.
 
     The result is what `build` would make from all the text at once. Only the kinds that the pack
     holds are extended, unless --only names another. Administrations keep the version that they
-    began with.
+    began with; to keep it for a model that you run with `score`, use --from.
 
     \b
     Example:

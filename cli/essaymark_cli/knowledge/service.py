@@ -9,6 +9,7 @@ import click
 
 from essaymark_cli.console import json_option, progress_bars, say
 from essaymark_cli.knowledge.looking import print_versions
+from essaymark_cli.scoring_options import jobs_option
 
 _PACK = click.Path(exists=True, path_type=Path)
 
@@ -84,10 +85,8 @@ def list_(pack: Path | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.option(
-    "--jobs", metavar="N", type=click.IntRange(min=1), help="Processes.  [default: one a core]"
-)
-def worker(jobs: int | None) -> None:
+@jobs_option
+def worker(jobs: int) -> None:
     """Lend this machine to distributed builds, until stopped.
 
     It needs the build's Redis (ESSAYMARK_REDIS_URL), and the pack's folder at the same path.
@@ -96,11 +95,10 @@ def worker(jobs: int | None) -> None:
     Example:
       essaymark knowledge worker --jobs 8
     """
-    from essaymark.cores import available_cores
     from essaymark_store import logs
     from essaymark_worker.building import QUEUE, work
 
     with server_url("redis_url") as redis_url:
         say(f"Taking tasks from the {QUEUE} queue. Ctrl-C stops.")
         logs.configure()
-        work(redis_url, jobs or available_cores())
+        work(redis_url, jobs)

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from essaymark.association.pair_file import StoredCounts, Summary
 from essaymark.association.triangle import Block, decode, first_cell, rows_and_columns
 from essaymark.atomic import replacing
+from essaymark.errors import KnowledgeError
 
 MAX_DENSE_WORDS = 16_384
 DENSE_CELLS_PER_PAIR = 4
@@ -81,6 +82,8 @@ def mapped_copy(
     version: str, cache: Path, fetch: Callable[[], StoredCounts], *, verify: bool
 ) -> MappedCopy:
     """This machine's copy of a version, made from `fetch()` if it is missing or damaged."""
+    if not version.isalnum():  # It comes from a user's file, and is about to name a folder.
+        raise KnowledgeError(f"{version[:40]!r} is not a version of pair counts.")
     folder = cache / _FOLDER / version
     if copy := _map(folder, verify):
         return copy
@@ -88,12 +91,19 @@ def mapped_copy(
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        while not (copy := _map(folder, verify)):
-            shutil.rmtree(folder, ignore_errors=True)
-            _remove_unused(folder.parent)
+        if copy := _map(folder, verify):
+            return copy
+        shutil.rmtree(folder, ignore_errors=True)
+        _remove_unused(folder.parent)
+        stored = fetch()
+        try:
             with replacing(folder) as temporary:
-                _unpack(fetch(), temporary)
-        return copy
+                _unpack(stored, temporary)
+        except (IndexError, ValueError) as error:  # Rows that are not a triangle.
+            raise stored.damage() from error
+        if copy := _map(folder, verify=False):
+            return copy
+    raise KnowledgeError(f"The copy of the pair counts in {folder} cannot be read back.")
 
 
 def _map(folder: Path, verify: bool) -> MappedCopy | None:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from backports import zstd
 from msgspec import Struct
 
-from essaymark.association.triangle import Block, Integers, cell_of, decode
+from essaymark.association.triangle import Block, decode, first_cell
 from essaymark.errors import KnowledgeError
 
 PAIRS_FILE = "pairs.zip"
@@ -76,10 +75,13 @@ class StoredCounts:
             content.add(block)
             yield block
         if content.version != self.summary.version:
-            raise KnowledgeError(
-                f"The pair counts in {self.origin} are damaged: their content does not match "
-                f"version {self.summary.version}."
-            )
+            raise self.damage()
+
+    def damage(self) -> KnowledgeError:
+        return KnowledgeError(
+            f"The pair counts in {self.origin} are damaged: their content does not match "
+            f"version {self.summary.version}."
+        )
 
 
 def write_counts(
@@ -150,8 +152,7 @@ def read_count(path: Path, one: int, other: int) -> int:
     """The count of one pair of ranks, without unpacking the rest."""
     start, stop = next(rows for rows in row_ranges(path) if max(one, other) < rows[1])
     cells, counts = decode(read_block(path, start, stop))
-    wanted: Integers = cell_of(np.array([one]), np.array([other]))
-    return int(counts[cells == wanted].sum())
+    return int(counts[cells == first_cell(max(one, other)) + min(one, other)].sum())
 
 
 def _member(start: int, stop: int) -> str:
