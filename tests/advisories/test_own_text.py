@@ -1,7 +1,17 @@
 import pytest
 
 from essaymark.advisories import screen
-from tests.advisories.texts import CLOSE, ESSAY, MIDDLE, OPENING, PASSAGE, PROMPT, QUESTION
+from essaymark.prompts import Prompt
+from tests.advisories.texts import (
+    CLOSE,
+    ESSAY,
+    MIDDLE,
+    OPENING,
+    PASSAGE,
+    PROMPT,
+    QUESTION,
+    UNRELATED,
+)
 
 REWORDED = MIDDLE.replace("tiring", "hard").replace("night", "day").replace("fix", "mend")
 REWORDED = REWORDED.replace("frightened", "scared").replace("wind", "gale")
@@ -47,6 +57,13 @@ def test_quotation_and_parallel_wording_are_kept(analyse, addition):
 def test_a_pasted_prompt_is_known_by_its_instructions_when_its_text_is_not_given(analyse):
     pasted = f"Lighthouses once needed keepers. Many of them lived alone. {QUESTION}"
     assert screen(analyse(f"{pasted}\n\n{ESSAY}"), None).own.words == analyse(ESSAY).words
+
+
+def test_a_passage_given_within_the_prompts_text_may_be_quoted_but_not_pasted(analyse):
+    prompt = Prompt("p", f"{PASSAGE} {PASSAGE} {UNRELATED} {QUESTION}")
+    quoting = f'{ESSAY} The text says, "{PASSAGE.split(". ")[0]}."'
+    assert screen(analyse(quoting), prompt).own == analyse(quoting)
+    assert screen(analyse(f"{ESSAY}\n\n{PASSAGE}"), prompt).own.words == analyse(ESSAY).words
 
 
 def test_errors_in_a_repeat_count_once(analyse):

@@ -14,6 +14,8 @@ from essaymark.lexicon.lists import read_words
 from essaymark.prompts import Prompt
 
 CACHED_PROMPTS = 256
+LONGEST_PROMPT_WORDS = 250
+"""A longer prompt holds its own reading passage, which writers may quote."""
 
 _STORY_TASK = re.compile(
     r"\b(?:write|tell|describe|recount)\b(?: \w+){0,3} (?:story|narrative|time|experience|event)\b"
@@ -38,11 +40,14 @@ def material_of(prompt: Prompt | None) -> Material:
 @lru_cache(maxsize=CACHED_PROMPTS)
 def _material(text: str, source_text: str) -> Material:
     prompt, passage = (words_of(read_characters(part).text.lower()) for part in (text, source_text))
+    subjects = _subject(prompt), _subject(passage)
+    if len(prompt) > LONGEST_PROMPT_WORDS:
+        prompt, passage = [], prompt + passage
     return Material(
         prompt=Indexed.of(prompt),
         passage=Indexed.of(passage),
         vocabulary=frozenset(prompt + passage),
-        subjects=(_subject(prompt), _subject(passage)),
+        subjects=subjects,
         asks_for_story=not passage and _STORY_TASK.search(" ".join(prompt)) is not None,
     )
 

@@ -15,6 +15,8 @@ MOST_STEMS = 5000
 GENERAL_RATE_FACTOR = 3.0
 LEAST_SHARE = 0.01
 LEAST_RATE = 2e-5
+# How far each guess at a word's rate moves from its rate in general English.
+TOPIC_WEIGHT, OWN_WEIGHT = 0.7, 0.4
 FULL_ESSAY_TERMS = 150
 
 _STEM = np.dtype([("stem", "<u4"), ("share", "<f2"), ("per_thousand", "<f2")])
@@ -82,8 +84,8 @@ def _likenesses(topic: Topic, terms: Terms, left_out: bool) -> NDArray[np.float6
     general_shares = -np.expm1(-general * topic.terms_per_essay)
     keyness = np.log((shares + LEAST_SHARE) / (general_shares + LEAST_SHARE))
     # An essay on another subject predicts its own words better than the topic does.
-    by_topic = 0.7 * rates + 0.3 * general + LEAST_RATE
-    by_itself = 0.4 * (terms.uses - 1) / count + 0.6 * general + LEAST_RATE
+    by_topic = TOPIC_WEIGHT * (rates - general) + general + LEAST_RATE
+    by_itself = OWN_WEIGHT * ((terms.uses - 1) / count - general) + general + LEAST_RATE
     return np.array(
         [
             terms.uses @ keyness / count,
