@@ -1,6 +1,5 @@
 """Browsers that have signed in with a key. Only a hash of each token is stored."""
 
-import hashlib
 from datetime import timedelta
 
 from sqlalchemy import (
@@ -35,20 +34,16 @@ _EXPIRED = sessions.c.expires_at < func.now()
 
 def start(connection: Connection, token: str, key: Key) -> None:
     connection.execute(delete(sessions).where(_EXPIRED))
-    row = {"digest": _digest(token), "key_id": key.id, "expires_at": func.now() + LIFETIME}
+    row = {"digest": keys.digest(token), "key_id": key.id, "expires_at": func.now() + LIFETIME}
     connection.execute(insert(sessions).values(row))
 
 
 def key_of(connection: Connection, token: str) -> Key | None:
     """None once the session has ended or expired, or its key has been revoked."""
-    live = select(sessions.c.key_id).where(sessions.c.digest == _digest(token), ~_EXPIRED)
+    live = select(sessions.c.key_id).where(sessions.c.digest == keys.digest(token), ~_EXPIRED)
     key_id = connection.scalar(live)
     return None if key_id is None else keys.by_id(connection, key_id)
 
 
 def end(connection: Connection, token: str) -> None:
-    connection.execute(delete(sessions).where(sessions.c.digest == _digest(token)))
-
-
-def _digest(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()
+    connection.execute(delete(sessions).where(sessions.c.digest == keys.digest(token)))

@@ -8,11 +8,11 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from msgspec import Raw, Struct
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from sqlalchemy import Connection
 
 from essaymark import reports
-from essaymark.errors import AccessError, InputError
+from essaymark.errors import AccessError
 from essaymark.evaluation import Evaluation
 from essaymark.protocol import Key, Receipt, RejectedRow
 from essaymark.results import Result
@@ -26,19 +26,13 @@ from essaymark_api.exports import Format
 from essaymark_api.parameters import Holder
 from essaymark_api.replies import JSON, accepts, documented, reply
 from essaymark_api.review_exports import export_ratings
-from essaymark_api.uploads import Upload, media_type, receive_file
+from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
 from essaymark_store import essays, results
 from essaymark_store.review import assignments, evaluation, ratings
 
 MAX_RATINGS_FILE_BYTES = 256 << 20
 
 router = APIRouter(prefix="/v1", tags=["ratings"])
-
-_FILE = {"type": "string", "format": "binary"}
-_FILE_BODIES = {
-    "multipart/form-data": {"type": "object", "required": ["file"], "properties": {"file": _FILE}},
-    "application/octet-stream": _FILE,
-}
 
 
 class RatingList(Struct, forbid_unknown_fields=True):
@@ -63,10 +57,8 @@ class Override(Struct, forbid_unknown_fields=True):
     reason: Text
 
 
-class RatingColumns(BaseModel):
-    """For a file. Given in the query, or as fields of the form."""
-
-    model_config = ConfigDict(extra="forbid")
+class RatingColumns(UploadOptions):
+    """How to read a file of ratings."""
 
     id: list[str] = Field(
         default=[], description="The column of essay IDs; repeat it to join several."
@@ -84,7 +76,7 @@ class RatingColumns(BaseModel):
 @router.post(
     "/administrations/{name:segment}/ratings",
     responses=documented(Receipt),
-    openapi_extra=accepts(RatingList, _FILE_BODIES),
+    openapi_extra=accepts(RatingList, file_bodies()),
 )
 async def add_ratings(
     _: Staff,
@@ -179,11 +171,7 @@ def rate(connection: Connection, key: Key, administration: str | None, rating: N
 def take_ratings_file(
     connection: Connection, name: str, upload: Upload, columns: RatingColumns
 ) -> Receipt:
-    given = columns.model_dump()
-    for field, value in upload.fields:
-        if field not in given:
-            raise InputError(f"The form has a field {field!r}; the fields are {', '.join(given)}.")
-        given[field] = [*given[field], value] if isinstance(given[field], list) else value
+    given = columns.with_fields(upload.fields).model_dump()
     entries = read_ratings(upload.source, msgspec.convert(given, RatingReading))
     return ratings.add(connection, name, entries)
 

@@ -103,7 +103,8 @@ def workloads(connection: Connection, key: Key) -> list[Workload]:
     held = dict(connection.execute(mine).all())
     current = runs.RUNS.where(tables.runs.c.current).order_by(administrations.c.id.desc())
     found = []
-    for run in map(runs.from_row, connection.execute(current).all()):
+    for row in connection.execute(current).all():
+        run = runs.from_row(row)
         ledger = Ledger(connection, run)
         sizes = (
             {part.reason: part.size for part in ledger.queue()} if _may_take(ledger, key) else {}
