@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark.features.errors import find_errors
+from essaymark.features.meaning import likeness, meaning_of
 from essaymark.features.ngrams import count_ngrams
 from essaymark.features.sources import Source
 from essaymark.features.writing import measure_writing
@@ -54,11 +55,17 @@ def test_use_of_a_passage_is_unknown_without_one_and_rises_with_shared_words(ana
     assert features(drawing, None, passage)["passage_words"] > 0.2
 
 
-def test_ngrams_ignore_case_and_spacing_but_not_order(analyse):
+def test_ngrams_of_wording_ignore_case_and_spacing_but_not_order(analyse):
     def words(text):
-        return count_ngrams(analyse(text))[1].buckets.tolist()
+        return count_ngrams(analyse(text))[0].buckets.tolist()
 
     assert words("Dogs chase cats") == words("dogs   chase cats") != words("cats chase dogs")
+
+
+def test_near_synonyms_are_closer_in_meaning_than_unrelated_words():
+    danger, risk, kitchen = (meaning_of([word]) for word in ("danger", "risk", "kitchen"))
+    assert likeness(danger, risk) > likeness(danger, kitchen) + 0.3
+    assert likeness(danger, meaning_of(["the", "qzx"])) == 0
 
 
 @given(st.text(st.sampled_from("ab I.,!\n'\"1é@"), max_size=40).filter(str.strip))

@@ -1,4 +1,4 @@
-"""Hashed n-grams of characters, words and syntax. Only bucket numbers and counts leave here."""
+"""Hashed n-grams of characters and of syntax. Only bucket numbers and counts leave here."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -12,9 +12,10 @@ from essaymark.lexicon import STOP_WORDS
 
 BITS = 16
 BUCKETS = 1 << BITS
-KINDS = ("characters", "words", "syntax")
-CHARACTER_ORDERS = (3, 4, 5)
-WORD_ORDERS = (1, 2)
+KINDS = ("wording", "spelling", "syntax")
+WORDING_ORDERS = (4, 5)
+SPELLING_ORDERS = (1, 2, 3)
+"""Both count characters; only spelling tells capitals from small letters."""
 SYNTAX_ORDERS = (1, 2, 3)
 MAX_COUNT = 255
 
@@ -31,18 +32,20 @@ class Ngrams(NamedTuple):
 def count_ngrams(analysis: Analysis) -> tuple[Ngrams, ...]:
     """One set of counts for each of `KINDS`."""
     lower = analysis.lower
-    text = f" {' '.join(lower)} ".encode()
-    characters = np.frombuffer(text, np.uint8).astype(np.uint64)
     words, tags = _hashed(lower), _hashed(analysis.tags)
     function_words = np.array([word in STOP_WORDS for word in lower], bool)
     skeleton = np.where(function_words, words, tags)
     heads = np.array(analysis.heads, np.intp)
     arcs = _joined(_joined(tags * _MIXER, _hashed(analysis.labels)), tags[heads])
     return (
-        _counted(_runs(characters, CHARACTER_ORDERS)),
-        _counted(_runs(words, WORD_ORDERS)),
+        _counted(_runs(_characters(lower), WORDING_ORDERS)),
+        _counted(_runs(_characters(analysis.words), SPELLING_ORDERS)),
         _counted([*_runs(skeleton, SYNTAX_ORDERS), arcs]),
     )
+
+
+def _characters(tokens: Sequence[str]) -> Hashes:
+    return np.frombuffer(f" {' '.join(tokens)} ".encode(), np.uint8).astype(np.uint64)
 
 
 def _hashed(tokens: Sequence[str]) -> Hashes:

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from essaymark.analysis import Analysis
+from essaymark.features.meaning import DIMENSIONS, Meaning, likeness
 from essaymark.features.wording import Wording
 
 BORROWED_PHRASE_WORDS = 4
@@ -20,6 +23,7 @@ class Source:
     phrases: frozenset[tuple[str, ...]]
     first_use: dict[str, float]
     """How far through the text each content word first appears, from 0 to 1."""
+    meaning: Meaning
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Source":
@@ -28,10 +32,11 @@ class Source:
         for number, topic in enumerate(wording.sentence_topics):
             for lemma in topic:
                 first_use.setdefault(lemma, number / wording.sentences)
-        return cls(dict(wording.topics), frozenset(_phrases(wording.words)), first_use)
+        phrases = frozenset(_phrases(wording.words))
+        return cls(dict(wording.topics), phrases, first_use, wording.meaning)
 
 
-_ABSENT = Source({}, frozenset(), {})
+_ABSENT = Source({}, frozenset(), {}, np.zeros(DIMENSIONS))
 
 
 def source_use(wording: Wording, prompt: Source | None, passage: Source | None) -> dict[str, float]:
@@ -59,6 +64,7 @@ def _shared(name: str, wording: Wording, source: Source) -> dict[str, float]:
     phrases = _phrases(wording.words) if source.phrases else []
     return {
         f"{name}_similarity": product / math.sqrt(max(topics.total() * sum(uses.values()), 1)),
+        f"{name}_likeness": likeness(wording.meaning, source.meaning),
         f"{name}_words": len(shared) / max(len(uses), 1),
         f"{name}_share": sum(topics[word] for word in shared) / max(topics.total(), 1),
         f"{name}_phrases": wording.rate(sum(map(source.phrases.__contains__, phrases))),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from essaymark.analysis import Analysis
+from essaymark.features.meaning import meaning_of
 from essaymark.lexicon import STOP_WORDS, frequency, is_spelt_right
 
 CACHED_WORDS = 50_000
@@ -29,6 +30,8 @@ class Wording:
         entries = {word: _look_up(word) for word in self.counts if len(word) <= LONGEST_WORD}
         self.known = {word: entry.frequency for word, entry in entries.items() if entry.known}
         """Zipf frequencies of the words that are spelt right: a misspelling is no rare word."""
+
+        self.meaning = meaning_of(self.counts)
 
         bounds = [sentence.start for sentence in analysis.sentences] + [len(analysis)]
         edges = np.searchsorted(indices, bounds)

@@ -7,12 +7,15 @@ from essaymark.analysis import Analysis
 from essaymark.features.coherence import coherence
 from essaymark.features.conventions import grammar, mechanics, usage
 from essaymark.features.discourse import development, organization
+from essaymark.features.meaning import DIMENSIONS
 from essaymark.features.ngrams import Ngrams, count_ngrams
 from essaymark.features.sources import Source, source_use
 from essaymark.features.style import style
 from essaymark.features.vocabulary import lexical_complexity, vocabulary
 from essaymark.features.wording import Wording
 from essaymark.results import WritingError
+
+_MEANING_NAMES = tuple(f"meaning_{axis}" for axis in range(DIMENSIONS))
 
 
 class Writing(NamedTuple):
@@ -40,5 +43,6 @@ def measure_writing(
         "vocabulary": vocabulary(wording),
         "coherence": coherence(wording),
         "source_use": source_use(wording, prompt, passage),
+        "content": dict(zip(_MEANING_NAMES, wording.meaning.tolist(), strict=True)),
     }
     return Writing(features, count_ngrams(analysis))

@@ -36,12 +36,14 @@ class Scaling(Struct, frozen=True, eq=False):
 
 
 class Basis(Struct, frozen=True, eq=False):
-    """One group's features, followed by their Gaussian closeness to each landmark, if any."""
+    """One group's features, then their products with length, then their nearness to landmarks."""
 
     group: str
     columns: np.ndarray
     landmarks: np.ndarray
     sharpness: float
+    length_column: int | None = None
+    """Where a feature may matter more in a longer essay, or less."""
 
     def applies(self, values: np.ndarray) -> np.ndarray:
         """False where nothing in the group could be measured, as with no prompt to compare with."""
@@ -55,7 +57,10 @@ class Basis(Struct, frozen=True, eq=False):
             - 2 * np.einsum("...f,lf->...l", own, self.landmarks)
             + np.einsum("lf,lf->l", self.landmarks, self.landmarks)
         )
-        return np.concatenate([own, np.exp(-self.sharpness * distances)], axis=-1)
+        by_length = (
+            [] if self.length_column is None else [own * deviations[..., [self.length_column]]]
+        )
+        return np.concatenate([own, *by_length, np.exp(-self.sharpness * distances)], axis=-1)
 
 
 class NgramScaling(Struct, frozen=True, eq=False):
@@ -117,7 +122,7 @@ class Learned(Struct, frozen=True, eq=False, tag=True):
             if group in inputs.expansions
         }
         if self.ngram_weights:
-            terms[CONTENT] = sum(
+            terms[CONTENT] += sum(
                 float((values * kind.steps[buckets]).sum()) * kind.step
                 for kind, (buckets, values) in zip(self.ngram_weights, inputs.ngrams, strict=True)
             )

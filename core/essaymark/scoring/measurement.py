@@ -13,6 +13,9 @@ class Feature(NamedTuple):
     name: str
 
 
+LENGTH = Feature("development", "words")
+
+
 class Measurement(NamedTuple):
     values: NDArray[np.float32]
     """One for each of the engine's features, in their order; NaN where one does not apply."""

@@ -10,7 +10,7 @@ from essaymark.errors import InputError
 from essaymark.features.ngrams import KINDS
 from essaymark.scoring.base import Given, Learned, NgramScaling, NgramWeights, Numbers, Scaling
 from essaymark.scoring.groups import BASE_SCORE, BETTER, CONTENT
-from essaymark.scoring.measurement import Feature
+from essaymark.scoring.measurement import LENGTH, Feature
 from essaymark.training import ridge
 from essaymark.training.design import (
     Block,
@@ -29,6 +29,14 @@ from essaymark.training.recipe import Recipe
 SAMPLE_ESSAYS = 3000
 """Enough to choose powers and landmarks from."""
 LARGEST_BYTE = 127
+WEIGHED_BY_LENGTH = (
+    "style",
+    "organization",
+    "lexical_complexity",
+    "vocabulary",
+    "coherence",
+    "source_use",
+)
 
 
 class FittedBase(NamedTuple):
@@ -51,10 +59,8 @@ class BaseLearner:
         }
         deviations = _sampled([self.scalings[key].apply(lessons[key].values) for key in lessons])
         self.blocks = list(_blocks(features, recipe, deviations))
-        self._has_content = (
-            recipe.kind == "default" and not recipe.generic and CONTENT not in recipe.without
-        )
-        if not self.blocks and not self._has_content and recipe.kind != "base_score":
+        self._has_content = any(block.basis.group == CONTENT for block in self.blocks)
+        if not self.blocks and recipe.kind != "base_score":
             raise InputError("Every group of writing features is left out; keep at least one.")
         self._designs = {
             key: Design.of(self.blocks, lesson.values, self.scalings[key])
@@ -95,8 +101,8 @@ class BaseLearner:
             kinds = zip(design.ngrams, weights.ngrams, strict=True)
             content = np.sum([matrix @ own.astype(np.float32) for matrix, own in kinds], axis=0)
             scores += content[own_fold]
-            terms[CONTENT] = (content - content.mean(axis=0))[own_fold]
-            means[CONTENT] = float(content[:, -1].mean())
+            terms[CONTENT] += (content - content.mean(axis=0))[own_fold]
+            means[CONTENT] += float(content[:, -1].mean())
         ngram_weights = tuple(_in_bytes(own[:, -1]) for own in weights.ngrams)
         return FittedBase(Learned(group_weights, ngram_weights, means), scores, terms)
 
@@ -127,11 +133,17 @@ def _blocks(features: Sequence[Feature], recipe: Recipe, deviations: Numbers) ->
     groups = dict.fromkeys(group for group, _ in features if group not in recipe.without)
     for group in groups if recipe.kind != "base_score" else ():
         columns = [column for column, feature in enumerate(features) if feature.group == group]
-        if recipe.kind == "transparent":
+        if group == CONTENT:
+            # Wording is no guide on another prompt, and cannot be explained by name.
+            if recipe.kind == "default" and not recipe.generic:
+                yield linear_block(group, columns, [len(columns) ** -0.5] * len(columns))
+        elif recipe.kind == "transparent":
             named = [column for column in columns if features[column].name in BETTER]
             yield linear_block(group, named, [BETTER[features[column].name] for column in named])
         elif deviations[:, columns].any():
-            yield kernel_block(group, columns, deviations)
+            by_length = group in WEIGHED_BY_LENGTH and LENGTH.group in groups
+            length_column = features.index(LENGTH) if by_length else None
+            yield kernel_block(group, columns, deviations, length_column)
 
 
 def _given(lesson: Lesson, target: str) -> FittedBase:

@@ -17,7 +17,8 @@ LANDMARKS = 80
 SHARPNESS = 0.2
 """Of a group's Gaussian kernel, per unit of its features' total variance."""
 LINEAR_SHARE = 0.05
-"""Of a group's kernel. The rest is Gaussian."""
+BY_LENGTH_SHARE = 0.15
+"""Both are variances, beside the Gaussian part's 1."""
 SMALLEST_EIGENVALUE = 1e-5
 
 FEWEST_ESSAYS_PER_NGRAM = 3
@@ -49,26 +50,31 @@ class Block(NamedTuple):
     whitening: Numbers
 
 
-def linear_block(group: str, columns: Sequence[int], signs: Sequence[int]) -> Block:
+def linear_block(group: str, columns: Sequence[int], sizes: Sequence[float]) -> Block:
     basis = Basis(group, np.array(columns, np.int64), np.zeros((0, len(columns))), 0.0)
-    return Block(basis, np.diag(signs).astype(float))
+    return Block(basis, np.diag(sizes).astype(float))
 
 
-def kernel_block(group: str, columns: Sequence[int], deviations: Numbers) -> Block:
-    """A Nyström approximation of the group's kernel, scaled to a variance of 1."""
+def kernel_block(
+    group: str, columns: Sequence[int], deviations: Numbers, length_column: int | None
+) -> Block:
+    """A Nyström approximation of a Gaussian kernel on the group, beside its linear terms."""
     generator = np.random.default_rng(0)
     own = deviations[:, columns]
     variance = max(float(own.var(axis=0).sum()), 1.0)
     landmarks = np.unique(generator.permutation(own)[:LANDMARKS].round(1), axis=0)
-    basis = Basis(group, np.array(columns, np.int64), landmarks, SHARPNESS / variance)
+    basis = Basis(
+        group, np.array(columns, np.int64), landmarks, SHARPNESS / variance, length_column
+    )
 
     distances = ((landmarks[:, None] - landmarks) ** 2).sum(axis=-1)
     eigenvalues, eigenvectors = np.linalg.eigh(np.exp(-basis.sharpness * distances))
     kept = eigenvalues > SMALLEST_EIGENVALUE
     gaussian = eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])
-    spread = (basis.expand(deviations)[:, len(columns) :] @ gaussian).var(axis=0).sum()
-    linear = np.eye(len(columns)) * np.sqrt(LINEAR_SHARE / variance)
-    gaussian *= np.sqrt((1 - LINEAR_SHARE) / max(spread, SMALLEST_EIGENVALUE))
+    spread = (basis.expand(deviations)[:, -len(landmarks) :] @ gaussian).var(axis=0).sum()
+    gaussian /= np.sqrt(max(spread, SMALLEST_EIGENVALUE))
+    shares = [LINEAR_SHARE] if length_column is None else [LINEAR_SHARE, BY_LENGTH_SHARE]
+    linear = np.diag(np.sqrt(np.repeat(shares, len(columns)) / variance))
     return Block(basis, sparse.block_diag([linear, gaussian]).toarray())
 
 

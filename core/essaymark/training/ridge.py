@@ -18,9 +18,9 @@ from essaymark.training.design import Design, Matrix
 MOST_ESSAYS_IN_A_KERNEL = 2200
 
 # Where the search for each variance starts, and what holds it when essays are few.
-GROUP_VARIANCES = {"development": 0.06, "vocabulary": 0.015, "source_use": 0.015}
-OTHER_GROUP_VARIANCE = 0.003
-NGRAM_VARIANCES = (0.08, 0.025, 0.02)
+GROUP_VARIANCES = {"development": 0.05, "vocabulary": 0.012, "source_use": 0.012, "content": 0.007}
+OTHER_GROUP_VARIANCE = 0.0025
+NGRAM_VARIANCES = (0.06, 0.03, 0.02)
 HINT_VARIANCE = 1.0
 NOISE_VARIANCE = 0.2
 LEAST_NOISE_VARIANCE = 0.02

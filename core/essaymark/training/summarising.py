@@ -11,7 +11,7 @@ from essaymark.evaluation.sample import Sample
 from essaymark.scoring import Summary
 from essaymark.scoring.base import Numbers
 from essaymark.scoring.groups import BETTER
-from essaymark.scoring.measurement import Feature
+from essaymark.scoring.measurement import LENGTH, Feature
 from essaymark.scoring.prompt_scorer import SCORE
 from essaymark.training.examples import Lesson
 
@@ -57,7 +57,7 @@ def variance_shares(terms: Mapping[str, Numbers]) -> dict[str, float]:
 
 def length_share(lesson: Lesson, raw_scores: Numbers, features: Sequence[Feature]) -> float | None:
     """How much of the scores' variance a smooth curve in the number of words accounts for."""
-    words = np.log(lesson.values[:, features.index(Feature("development", "words"))], dtype=float)
+    words = np.log(lesson.values[:, features.index(LENGTH)], dtype=float)
     curve = np.vander(words - words.mean(), 4)
     residuals = raw_scores - curve @ np.linalg.lstsq(curve, raw_scores)[0]
     return float(1 - residuals.var() / raw_scores.var()) if raw_scores.var() > 1e-12 else None
