@@ -33,7 +33,7 @@ def numbered(vocabulary: Sequence[str]) -> dict[str, int]:
 
 
 def pair_keys(numbers: NDArray[np.uint16]) -> NDArray[np.uint32]:
-    return numbers[:-1].astype(np.uint32) << 16 | numbers[1:]
+    return np.bitwise_or(numbers[:-1].astype(np.uint32) << 16, numbers[1:], dtype=np.uint32)
 
 
 @cache
