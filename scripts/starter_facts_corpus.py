@@ -13,7 +13,7 @@ from pathlib import Path
 
 from essaymark.knowledge.corpus import Document, read_documents
 
-VITAL_WORDS = {"wiki-vital3": 1200, "wiki-vital4": 350, "wiki-vital5": 100}
+VITAL_WORDS = {"wiki-vital3": 1200, "wiki-vital4": 420, "wiki-vital5": 100}
 OTHER_WORDS = {"wiki-other": 1, "wiki-simple": 100}
 """These are taken only if the title is a vital one, or enough vital articles mention it."""
 MIN_MENTIONS = 6

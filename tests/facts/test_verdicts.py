@@ -33,6 +33,7 @@ def verdicts(facts):
         "Samuel Clemens was an American writer.",
         "The Taj Mahal is located in India.",
         "Canberra is the capital of Australia.",
+        "Canberra is in Australia.",
         "I think that Bell invented the telephone.",
         "Everybody knows that Bell invented the telephone.",
     ],
@@ -200,6 +201,12 @@ def test_any_repositorys_support_outweighs_anothers_rival(analyse, encyclopedia)
     passage = repository("Thomas Edison | invented | telephone")
     facts = check_facts(analyse("Thomas Edison invented the telephone."), [encyclopedia, passage])
     assert verdicts(facts) == {"supported"}
+
+
+@pytest.mark.parametrize("predicate", ["met", "was friend of", "asked Bell to meet"])
+def test_a_role_further_on_in_the_evidence_is_not_the_subjects(analyse, predicate):
+    rows = repository(f"Mark Twain | {predicate} | author of Emma")
+    assert verdicts(check_facts(analyse("Mark Twain wrote Emma."), [rows])) == {"unverified"}
 
 
 def test_other_extractors_long_arguments_are_understood(analyse):

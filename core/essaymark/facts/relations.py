@@ -37,6 +37,13 @@ class Sense(NamedTuple):
     """DIRECT if the value is the other party; otherwise the preposition that brings it in."""
 
 
+IS = Sense(IDENTITY, False, DIRECT)
+OWNS = Sense("own", False, DIRECT)
+PART = Sense("part", False, DIRECT)
+LOCATED = Sense("locate", False, SETTING)
+FROM = Sense("origin", False, SETTING)
+
+
 class Reading(NamedTuple):
     needs: tuple[frozenset[Sense], ...]
     """As a claim: for each of its words, the senses of which the evidence must show one."""
@@ -92,22 +99,31 @@ def read_predicate(predicate: str) -> Reading:
     shows: set[Sense] = set()
     for place in content:
         senses = set(_senses(units, place, preposition, is_last=place == content[-1]))
-        shows |= senses
+        if _is_of_the_subject(units, content, place):
+            shows |= senses
         needs.append(frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s[0], ())))
     if is_copular := not any(_is_verb(units, place) for place in content):
         shows.add(bare := _bare_sense(units, preposition, bool(content)))
         needs = needs or [frozenset({bare})]
-    for sense in list(shows):
-        for implied in RELATIONS.get(sense.relation, {}).get("implies", ()):
-            shows.add(_sense(implied, sense.inverse, sense.link))
     return Reading(
         tuple(needs),
         tuple(_key(units[place]) for place in content),
-        frozenset(shows),
+        _with_implications(shows),
         negated=not WORDS["negations"].isdisjoint(words),
         hedged=not WORDS["hedges"].isdisjoint(words),
         is_copular=is_copular,
     )
+
+
+def _with_implications(senses: set[Sense]) -> frozenset[Sense]:
+    implied = {
+        _sense(relation, sense.inverse, sense.link)
+        for sense in senses
+        for relation in RELATIONS.get(sense.relation, {}).get("implies", ())
+    }
+    if LOCATED in senses or PART in senses | implied:
+        implied |= {LOCATED, PART}
+    return frozenset(senses | implied)
 
 
 def has_one(what: Single, relation: str) -> bool:
@@ -154,6 +170,21 @@ def _is_verb(units: list[str], place: int) -> bool:
     return not is_copular or _is_participle(units[place]) or "to" in units[:place]
 
 
+def _is_of_the_subject(units: list[str], content: list[int], place: int) -> bool:
+    """The subject of `was first to reach` did reach; that of `met author of` is no author."""
+    if place == content[0]:
+        return True
+    between = units[content[0] + 1 : place]
+    if "for" in between or "credit" in _SAYS.get(_key(units[content[0]]), ()):
+        return True
+    if units[place].endswith("ing"):
+        return units[place - 1] in ("by", "in", "with") or place == content[1]
+    if units[place - 1] == "to":
+        return place == content[1] or not _is_verb(units, content[0])
+    is_same_phrase = WORDS["prepositions"].isdisjoint(between)
+    return is_same_phrase and (not _is_verb(units, content[0]) or _is_participle(units[place]))
+
+
 def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> Iterator[Sense]:
     unit = units[place]
     after_be = any(word in WORDS["copulas"] for word in units[max(0, place - 3) : place])
@@ -177,13 +208,13 @@ def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> It
 def _bare_sense(units: list[str], preposition: str, has_noun: bool) -> Sense:
     """What a possessive, a copula or a preposition says with no verb's help."""
     if preposition in _LINKS and units[0] != "'s":
-        return Sense("locate", False, SETTING)
+        return LOCATED
     if preposition == "from":
-        return Sense("origin", False, SETTING)
+        return FROM
     if preposition in ("by", "of"):
         return Sense("credit" if preposition == "by" else "own", True, DIRECT)
     if preposition in ("", "as") and units[:1] and _is_possessive(units):
-        return Sense("own", False, DIRECT)
+        return OWNS
     is_identity = preposition in ("", "as") and not has_noun
     return Sense(IDENTITY, False, DIRECT if is_identity else preposition or "noun")
 

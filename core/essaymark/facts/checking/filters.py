@@ -108,5 +108,5 @@ def _surroundings(argument: Terms, matched: str) -> tuple[frozenset[str], frozen
     capitalised = set(terms_of(" ".join(word for word in written if not word.islower())))
     telling = {word for word in before if word in capitalised or frequency(word) < RARE}
     return frozenset(word for word in telling - _NOT_TELLING if not word.isdigit()), frozenset(
-        capitalised.intersection(after) - {"jr", "sr"}
+        capitalised.intersection(after) - WORDS["name_suffixes"]
     )

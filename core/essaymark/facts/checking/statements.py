@@ -8,8 +8,8 @@ from essaymark.facts.extraction.predicates import LOCATIVES
 from essaymark.facts.extraction.triples import Triple
 from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import (
-    DIRECT,
-    IDENTITY,
+    IS,
+    OWNS,
     SETTING,
     Reading,
     Sense,
@@ -26,9 +26,6 @@ from essaymark.facts.repository.terms import (
 )
 from essaymark.facts.syntax.tree import Tree
 
-IS = Sense(IDENTITY, False, DIRECT)
-OWNS = Sense("own", False, DIRECT)
-LOCATED = Sense("locate", False, SETTING)
 EXPRESSES = frozenset(
     Sense("express", inverse, link) for inverse in (False, True) for link in (SETTING, "through")
 )

@@ -5,10 +5,16 @@ from functools import lru_cache
 
 from essaymark.facts.checking.filters import Context, match_specific_filters
 from essaymark.facts.checking.matching import Match, find_matches, forms_of, resolve
-from essaymark.facts.checking.statements import IS, Argument, Statement, is_part_of_place
+from essaymark.facts.checking.statements import Argument, Statement, is_part_of_place
 from essaymark.facts.genders import gender_of
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import Reading, read_predicate, reversed_senses, stem
+from essaymark.facts.relations import (
+    IS,
+    Reading,
+    read_predicate,
+    reversed_senses,
+    stem,
+)
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of, words_of
@@ -89,7 +95,9 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
         return None
     # `To Kill a Mockingbird` opens with a preposition of its own.
     role = "" if linked == 1 and argument[0].isupper() else " ".join(before[:linked])
-    if not after or after[0] in WORDS["prepositions"] or after[0] in ("and", "jr") or is_vague:
+    if not after or after[0] in WORDS["prepositions"] or after[0] == "and" or is_vague:
+        return role
+    if argument[0].isupper() and after[-1] in WORDS["name_suffixes"] and "s" not in after:
         return role
     if terms[-1] in COUNTRIES and "s" not in after and argument.split()[-1].islower():
         return f"{after[-1]} from"

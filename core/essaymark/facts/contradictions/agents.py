@@ -1,9 +1,9 @@
 """Somebody else wrote, painted, invented or founded it; another city is the capital."""
 
-from essaymark.facts.checking.statements import OWNS, Argument, Statement
+from essaymark.facts.checking.statements import Argument, Statement
 from essaymark.facts.contradictions.dossier import Entry
 from essaymark.facts.contradictions.inquiry import Inquiry, resembles
-from essaymark.facts.relations import DIRECT, RELATIONS, Sense, has_one
+from essaymark.facts.relations import DIRECT, OWNS, RELATIONS, Sense, has_one
 from essaymark.facts.repository.terms import terms_of
 
 AUTHORSHIP = ("write", "paint", "compose", "record", "direct")
@@ -24,6 +24,10 @@ def other_agent(statement: Statement, inquiry: Inquiry) -> list[Entry]:
     if not relations or not agent.is_name:
         return []
     if "capital" in relations:
+        # Capitals move, and some countries have several.
+        is_past = statement.predicate.startswith(("was", "became"))
+        if is_past or inquiry.links(agent.terms, ("capital", *thing.terms)):
+            return []
         return _rivals(agent, thing, relations, inquiry) if inquiry.is_town(agent.text) else []
     is_definite = thing.is_name or not OF_COMMON_THINGS.isdisjoint(relations)
     if not is_definite or thing.country or not inquiry.is_person(agent.text):

@@ -3,11 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from essaymark.facts.checking.statements import LOCATED, Statement
+from essaymark.facts.checking.statements import Statement
 from essaymark.facts.contradictions.dossier import Entry
 from essaymark.facts.contradictions.inquiry import Inquiry
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import SETTING, Sense, has_one, read_predicate
+from essaymark.facts.relations import (
+    LOCATED,
+    SETTING,
+    Sense,
+    has_one,
+    read_predicate,
+)
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import terms_of

@@ -4,9 +4,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from essaymark.facts.checking.statements import IS, LOCATED
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import Sense, read_predicate, reversed_senses
+from essaymark.facts.relations import (
+    IS,
+    LOCATED,
+    Sense,
+    read_predicate,
+    reversed_senses,
+)
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import country_named, looks_like_name, terms_of, words_of

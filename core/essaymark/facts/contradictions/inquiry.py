@@ -13,6 +13,7 @@ from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import Terms, terms_of
+from essaymark.facts.syntax.names import is_ordinary
 
 MAX_LINKS = 24
 
@@ -44,11 +45,12 @@ class Inquiry(NamedTuple):
 
     def _known_name(self, argument: Argument) -> str:
         known = resolve(self.repository, argument.text) if argument.is_name else None
-        # A first name alone is a classmate's, whoever is most famous for it.
-        is_first_name = " " not in argument.text and gender_of(argument.text) is not None
-        if known is None or (is_first_name and terms_of(known)[-1:] != argument.terms):
-            return argument.text
-        return known
+        if known is None or terms_of(known)[-len(argument.terms) :] == argument.terms:
+            return known or argument.text
+        # `Albert` is a classmate and `World War` is any of several, whoever has them as aliases.
+        words = argument.text.lower().split()
+        is_vague = gender_of(words[0]) if len(words) == 1 else all(map(is_ordinary, words))
+        return argument.text if is_vague else known
 
 
 def resembles(term: str, texts: Iterable[str]) -> bool:

@@ -4,15 +4,14 @@ Ulm does not contradict Germany, so a country is answered only with a country, a
 town. Borders move, so any link to the claimed place is usually enough to keep silent.
 """
 
-from essaymark.facts.checking.statements import IS, LOCATED, Argument, Statement
+from essaymark.facts.checking.statements import Argument, Statement
 from essaymark.facts.contradictions.dossier import Entry
 from essaymark.facts.contradictions.inquiry import Inquiry, resembles
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import SETTING, Sense
+from essaymark.facts.relations import FROM, IS, LOCATED, SETTING, Sense
 from essaymark.facts.repository.terms import COUNTRIES, country_named, terms_of
 
 BORN = Sense("born", False, SETTING)
-FROM = Sense("origin", False, SETTING)
 
 
 def other_place(statement: Statement, inquiry: Inquiry) -> list[Entry]:

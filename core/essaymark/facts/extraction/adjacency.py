@@ -36,6 +36,10 @@ def adjacent_triples(references: References, node: int, sentence: range) -> Iter
         thing = _phrase_ending(tree, before - 1, sentence, references)
         if thing and (tree.kind(node) == DATE) == _is_event(thing):
             yield thing, "in", itself
+    elif word == "of" and tree.kind(node) == DATE:
+        thing = _phrase_ending(tree, before - 1, sentence, references)
+        if thing and _is_event(thing):
+            yield thing, "in", itself
     elif word == "," and tree.kind(node) in PLACES:
         town = _phrase_ending(tree, before - 1, sentence, references)
         if town and _is_address(tree, town, itself):

@@ -99,9 +99,9 @@ def _from_clause(references: References, clause: Clause, above: set[int]) -> Ite
     if subjects:
         has_name = any(subject.name is not None for subject in subjects)
         walk = Walk(references, None if has_name else above)
-        for predicate, value in walk.from_verb(
-            reservation(tree, clause.subject) + verb, clause.verb
-        ):
+        # `The Colosseum or Coliseum` opens an article with two names, not with a doubt.
+        doubt = "" if clause.subject == references.opening else reservation(tree, clause.subject)
+        for predicate, value in walk.from_verb(doubt + verb, clause.verb):
             yield from ((subject, predicate, value) for subject in subjects)
     if is_plain:
         yield from _object_settings(references, clause)

@@ -33,6 +33,11 @@ class Name(NamedTuple):
     """The recogniser's label, DATE, or UNRECOGNISED for capitals that it passed over."""
 
 
+def is_ordinary(word: str) -> bool:
+    """Whether this lower-case word is in the dictionary as something other than a name."""
+    return is_spelt_right(word) and not is_name(word)
+
+
 def find_names(analysis: Analysis) -> list[Name]:
     """Names and dates, in order. A mask such as `@PERSON1` is never part of one."""
     kinds = {
@@ -101,7 +106,7 @@ class _Finder:
         # The first word has its capital in any case.
         if word in STOP_WORDS:
             return self._word(token - 1) == '"' and self._is_capitalised(token + 1)
-        opens_title = self._is_capitalised(token + 1) and self._is_ordinary(self.lower[token + 1])
+        opens_title = self._is_capitalised(token + 1) and is_ordinary(self.lower[token + 1])
         if self.tags[token] == "JJ":
             return token in self.kinds or (opens_title and word not in WORDS["praise"] - {"great"})
         return token in self.kinds or self.tags[token].startswith("NNP") or is_name(word)
@@ -139,17 +144,17 @@ class _Finder:
             return 0
         inside_entity = token in self.kinds and self.kinds[token] not in PLACES
         if word == "and":
-            joins = inside_entity or (self._is_ordinary(previous) and self._is_ordinary(following))
+            joins = inside_entity or (is_ordinary(previous) and is_ordinary(following))
             joins = joins or self._is_one_title(start, after + 1)
             joins = joins and after == token + 1 and token - start <= 2
         elif word in ("to", "in", "on", "for", "with"):
             joins = inside_entity and self.kinds[token] in ("WORK_OF_ART", "LAW", "ORG")
-            joins = joins or (self._is_ordinary(previous) and self.words[start] in ("The", "A"))
+            joins = joins or (is_ordinary(previous) and self.words[start] in ("The", "A"))
             joins = joins and self.kinds.get(after) not in PLACES
         elif word in ("the", "a"):
             # `Alexander the Great`, but not `In Germany the Nazis` or `On Monday a Turkish boy`.
             is_setting = self.kinds.get(token - 1) in PLACES or previous in WORDS["weekdays"]
-            joins = after == token + 1 and not is_setting and self._is_ordinary(following)
+            joins = after == token + 1 and not is_setting and is_ordinary(following)
         else:
             joins = word in _LINKS or word in ("-", "–")
         return after + 1 - token if joins and self.lower[after] != "i" else 0
@@ -162,10 +167,6 @@ class _Finder:
         )
         follows_clause = start > self.sentence.start and verb == stop
         return (is_singular and not follows_clause) or self._word(start - 1) == "'s"
-
-    @staticmethod
-    def _is_ordinary(word: str) -> bool:
-        return is_spelt_right(word) and not is_name(word)
 
     def _kind(self, start: int, stop: int) -> str | None:
         if stop - start > MAX_NAME_TOKENS or all(w in STOP_WORDS for w in self.lower[start:stop]):
