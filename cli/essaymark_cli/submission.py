@@ -3,7 +3,9 @@
 Only a batch is ever in memory. What the output needs of each row waits in a temporary file.
 """
 
+import math
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Self
@@ -18,12 +20,14 @@ from essaymark.files import EssayRow, Rejection
 from essaymark.progress import Progress
 from essaymark.prompts import Prompt
 from essaymark.results import FINAL_STATUSES, Result
+from essaymark_cli.console import warn
 from essaymark_cli.outcomes import Record
 
 ROWS_SENT_TOGETHER = 1000
 ROWS_COLLECTED_TOGETHER = 200
 WAIT_SECONDS = 2
 """How long the progress bar may stand still."""
+STALLED_SECONDS = 60
 
 
 class SentRow(Struct, frozen=True, array_like=True):
@@ -44,6 +48,7 @@ class Submission:
         self._rows = rows
         self._progress = progress
         self.accepted = self.duplicate = self.rejected = 0
+        self._finished, self._warn_at = -1, math.inf
 
     def __enter__(self) -> Self:
         self._sent = tempfile.TemporaryFile()
@@ -85,11 +90,20 @@ class Submission:
             while wanted:
                 results.update(zip(wanted, self._lookup(wanted, wait), strict=True))
                 wanted = [essay_id for essay_id in wanted if wait and _is_open(results[essay_id])]
-                self._progress("Scoring", collected + len(batch) - len(wanted), self._rows)
+                self._note_progress(collected + len(batch) - len(wanted))
             collected += len(batch)
             for row in batch:
                 result = None if row.rejected_for else results[row.essay_id]
                 yield result or self._rejected(row), row.columns
+
+    def _note_progress(self, finished: int) -> None:
+        self._progress("Scoring", finished, self._rows)
+        now = time.monotonic()
+        if finished != self._finished:
+            self._finished, self._warn_at = finished, now + STALLED_SECONDS
+        elif now > self._warn_at:
+            self._warn_at = math.inf
+            warn("Nothing has been scored for a minute. `essaymark doctor` checks the workers.")
 
     def _lookup(self, essay_ids: list[str], wait: bool) -> tuple[Result | None, ...]:
         try:

@@ -68,12 +68,16 @@ class Home:
         return lock
 
     def running_service(self) -> Service | None:
+        """None if there is no such file, or if a killed stack left it behind."""
+        if not self.service_file.exists():
+            return None
+        if lock := try_lock(self.stack_lock, shared=True):
+            lock.close()
+            return None
         try:
             service = msgspec.json.decode(self.service_file.read_bytes(), type=Service)
-        except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
-            return None
-        if lock := try_lock(self.stack_lock):
-            lock.close()  # A killed stack left the file behind.
+            os.kill(service.supervisor_pid, 0)  # The lock may just have gone to its successor.
+        except (FileNotFoundError, ProcessLookupError):
             return None
         return service
 

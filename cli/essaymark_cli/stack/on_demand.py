@@ -34,9 +34,7 @@ def local_service(home: Home) -> Iterator[Service]:
                 if supervisor is None:
                     supervisor = _launch(home)
                 elif supervisor.poll() is not None:
-                    raise UnavailableError(
-                        "The local stack could not start. `essaymark doctor` may say why."
-                    )
+                    raise UnavailableError("The local stack could not start.")
                 time.sleep(POLL_SECONDS)
             yield service
         finally:

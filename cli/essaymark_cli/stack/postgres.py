@@ -86,6 +86,13 @@ class Postgres(Child):
         return lock
 
     def _initialise(self) -> None:
+        try:
+            pwd.getpwuid(os.geteuid())
+        except KeyError:
+            raise UnavailableError(
+                f"Postgres needs a user with a name, and user {os.geteuid()} has none. "
+                "Add it with `useradd`, or set ESSAYMARK_DATABASE_URL."
+            ) from None
         draft = self.folder.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
