@@ -59,7 +59,7 @@ async def receive_file(request: Request, most_bytes: int = MAX_FILE_BYTES) -> As
         with SpooledTemporaryFile(bodies.MAX_BODY_BYTES) as spool:
             async for chunk in request.stream():
                 spool.write(chunk)
-            yield Upload(Source(spool, ""), [])
+            yield Upload(Source(spool, "The upload"), [])
         return
 
     bodies.allow(request, most_bytes + bodies.MAX_BODY_BYTES)

@@ -111,10 +111,11 @@ def _add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) 
     if not new:
         return run
     essays, results = tables.essays, tables.results
+    storable = [prompt_id for prompt_id in new if "\0" not in prompt_id]
     answered = connection.scalar(
         select(essays.c.prompt_id)
         .join(results, results.c.essay_key == essays.c.id)
-        .where(results.c.run_id == run.id, among(essays.c.prompt_id, new))
+        .where(results.c.run_id == run.id, among(essays.c.prompt_id, storable))
         .limit(1)
     )
     if answered is not None:

@@ -117,6 +117,7 @@ def test_a_later_wave_may_add_prompts_but_not_change_those_answered(call):
     call(intake.submit, "a", numbered(Essay("1", "Text.", "arts")), Terms(prompts=arts))
     call(intake.submit, "a", numbered(Essay("2", "Text.", "cars")), Terms(prompts=arts | cars))
     assert call(prompts.load, call(runs.current, "a").pins.prompts) == arts | cars
+    assert not call(intake.submit, "a", [], Terms(prompts={"\0": Prompt("\0")})).rejected
     with pytest.raises(ConflictError, match="'arts'"):
         call(intake.submit, "a", [], Terms(prompts={"arts": Prompt("arts", "Why not?")}))
 
