@@ -60,7 +60,8 @@ def _servers_download() -> Path:
 
 def _fetch(title: str, action: str, folder: Path, *packages: str) -> None:
     # In a process of its own, because rattler's threads do not survive a worker's fork.
-    command = [sys.executable, "-Pm", "essaymark.conda_forge", title, action, folder, *packages]
+    installer = [sys.executable, "-Pm", "essaymark.conda_forge"]
+    command = [*installer, title, action, str(folder), *packages]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, umask=0o022)
     if not (folder / COMPLETE).exists():
         cause = done.stdout.strip() or f"the installer ended with code {done.returncode}"

@@ -7,16 +7,13 @@ import click
 from essaymark_cli.connection import connect
 from essaymark_cli.console import json_option
 from essaymark_cli.queueing import follow, no_wait_option, report_affected
+from essaymark_cli.scoring_options import prompts_option
 
 
 @click.command()
 @click.argument("administration")
 @click.option("--model", metavar="NAME", help="Default: the model of the current run.")
-@click.option(
-    "--prompts",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A JSON list of prompts, with their texts and scales.",
-)
+@prompts_option
 @click.option("--pairs", metavar="VERSION", help="Pair counts, from `essaymark knowledge list`.")
 @click.option("--extractions", metavar="VERSION", help="Extractions, from the same list.")
 @no_wait_option

@@ -17,6 +17,7 @@ from essaymark_cli.console import (
 )
 from essaymark_cli.options import essay_file, results_file
 from essaymark_cli.queueing import follow, no_wait_option
+from essaymark_cli.scoring_options import prompts_option
 
 if TYPE_CHECKING:
     from essaymark.files import Reading
@@ -30,11 +31,7 @@ if TYPE_CHECKING:
     help="The administration that the essays join. Default: the file's name and a hash of it.",
 )
 @click.option("--model", metavar="NAME", help="A model registered with `essaymark models add`.")
-@click.option(
-    "--prompts",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A JSON list of prompts, with their texts and scales.",
-)
+@prompts_option
 @click.option("--replace", is_flag=True, help="Store a known ID's new text as a new revision.")
 @results_file
 @no_wait_option

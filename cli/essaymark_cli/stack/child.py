@@ -32,6 +32,7 @@ class Child(ABC):
 
     def __init__(self, logs: Path) -> None:
         self.log = logs / f"{self.name}.log"
+        self.was_launched = False
         self.process: subprocess.Popen[bytes]
 
     @abstractmethod
@@ -105,3 +106,4 @@ class Child(ABC):
                 preexec_fn=die_with_parent if sys.platform == "linux" else None,
                 **{"stdin": subprocess.DEVNULL, **options},
             )
+        self.was_launched = True

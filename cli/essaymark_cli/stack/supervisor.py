@@ -62,8 +62,8 @@ class Supervisor:
         api = Api(home, environment, options.host, port)
         workers = [Worker(home, environment, options.workers)] if options.workers else []
         # They take a while to import, and wait for the database by themselves.
-        for program in [*workers, api, flower]:
-            self._programs.append(program)
+        self._programs = [*workers, api, flower]
+        for program in self._programs:
             program.start()
         api_key = self._prepare_database(database_url)
         for program in self._programs:
@@ -98,7 +98,7 @@ class Supervisor:
         self._home.withdraw()
         # Workers give their leases back as they stop, so the servers go last.
         for group in (self._programs, self._servers):
-            started = [child for child in group if hasattr(child, "process")]
+            started = [child for child in group if child.was_launched]
             for child in started:
                 child.ask_to_stop()
             for child in started:
@@ -130,9 +130,8 @@ class Supervisor:
 
     def _prepare_database(self, database_url: str) -> str:
         """Migrates it and loads the starter. Returns this home's key, renewed if it was revoked."""
-        from essaymark_store.bootstrap import prepare
-
         from essaymark_cli.stack.first_key import working_key
+        from essaymark_store.bootstrap import prepare
 
         with progress_bars() as progress:
             prepare(database_url, progress)
