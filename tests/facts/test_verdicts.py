@@ -34,6 +34,10 @@ def verdicts(facts):
         "The Taj Mahal is located in India.",
         "Canberra is the capital of Australia.",
         "Canberra is in Australia.",
+        "Canberra is Australia's capital.",
+        "Einstein won a Nobel Prize.",
+        "Alcott spent years writing Little Women.",
+        "Jane Austen lived in the eighteenth century.",
         "I think that Bell invented the telephone.",
         "Everybody knows that Bell invented the telephone.",
     ],
@@ -69,6 +73,7 @@ def test_the_right_arguments_with_another_predicate_are_not_supported(check, tex
         "Einstein received the Nobel Peace Prize.",
         "Einstein developed the theory of evolution.",
         "Einstein was a failed physicist.",
+        "Einstein was a successful physicist.",
         "Armstrong commanded Apollo 13.",
         "Armstrong fought in the Vietnam War.",
         "Bell invented the mobile telephone.",
@@ -89,6 +94,7 @@ def test_a_relaxed_match_never_supports_what_its_dropped_words_deny(check, text)
         ("Jane Austen, the author of Little Women, was wise.", "Louisa May Alcott"),
         ("Thomas Edison invented the telephone.", "Alexander Graham Bell"),
         ("The telephone was invented by Edison.", "Alexander Graham Bell"),
+        ("Edison's invention of the telephone changed us.", "Alexander Graham Bell"),
         ("Einstein was born in France.", "Germany"),
         ("Einstein was born in Paris.", "Ulm"),
         ("Einstein was born in 1979.", "14 March 1879"),
@@ -207,6 +213,26 @@ def test_any_repositorys_support_outweighs_anothers_rival(analyse, encyclopedia)
 def test_a_role_further_on_in_the_evidence_is_not_the_subjects(analyse, predicate):
     rows = repository(f"Mark Twain | {predicate} | author of Emma")
     assert verdicts(check_facts(analyse("Mark Twain wrote Emma."), [rows])) == {"unverified"}
+
+
+@pytest.mark.parametrize(
+    ("source", "right", "wrong"),
+    [
+        ("Venus is the second planet from the Sun.", "second", "third"),
+        ("Texas was part of Mexico.", "was", "is"),
+        ("Lincoln was the first president to be shot by Booth.", " to be shot by Booth", ""),
+    ],
+)
+def test_one_changed_word_loses_the_support(analyse, source, right, wrong):
+    passage = passage_repository(analyse(source))
+    assert "supported" in verdicts(check_facts(analyse(source), [passage]))
+    assert verdicts(check_facts(analyse(source.replace(right, wrong)), [passage])) == {"unverified"}
+
+
+def test_an_owners_role_reads_the_other_way(analyse):
+    rows = [repository("Plato | 's student | Aristotle")]
+    assert verdicts(check_facts(analyse("Plato taught Aristotle."), rows)) == {"supported"}
+    assert verdicts(check_facts(analyse("Aristotle taught Plato."), rows)) == {"unverified"}
 
 
 def test_other_extractors_long_arguments_are_understood(analyse):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import Stemmer
@@ -16,8 +17,12 @@ DIRECT = ""
 SETTING = "in"
 LONGEST_IDIOM = 3
 
+_PREPOSITIONS = WORDS["prepositions"]
 _LINKS = dict.fromkeys(("in", "at", "on", "during", "within", "inside", "off"), SETTING)
 _LIMITS = {"from": "begin", "to": "end", "until": "end"}
+_OWN_WORD = "~"
+"""Keeps the sense of the word `record` apart from the relation of that name."""
+_DEED_ENDINGS = ("ion", "ment", "y", "ing", "quest")
 _WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
 _FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
 _BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
@@ -85,6 +90,7 @@ def _lexicon(field: str) -> dict[str, list[str]]:
 
 
 _SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("products")
+_LEAD_INS = frozenset(map(stem, WORDS["lead_ins"]))
 _LASTING = frozenset(map(_key, WORDS["lasting"]))
 
 
@@ -93,8 +99,9 @@ def read_predicate(predicate: str) -> Reading:
     words = _WORD.findall(predicate.lower().replace("n't", " n't"))
     units = list(_units(words))
     last = units[-1] if units else ""
-    preposition = last if last in WORDS["prepositions"] else ""
+    preposition = last if last in _PREPOSITIONS else ""
     content = [i for i, unit in enumerate(units) if unit not in _EMPTY and _is_content(unit)]
+    content = _without_lead_in(units, content)
     needs: list[frozenset[Sense]] = []
     shows: set[Sense] = set()
     for place in content:
@@ -103,7 +110,10 @@ def read_predicate(predicate: str) -> Reading:
             shows |= senses
         needs.append(frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s[0], ())))
     if is_copular := not any(_is_verb(units, place) for place in content):
-        shows.add(bare := _bare_sense(units, preposition, bool(content)))
+        bare = _bare_sense(units, preposition, bool(content))
+        # `is republic with capital in` does not say where the republic is.
+        if len(content) < 2 or _PREPOSITIONS.isdisjoint(units[content[0] : content[-1]]):
+            shows.add(bare)
         needs = needs or [frozenset({bare})]
     return Reading(
         tuple(needs),
@@ -155,7 +165,17 @@ def _units(words: list[str]) -> Iterator[str]:
 
 
 def _is_content(unit: str) -> bool:
-    return unit not in WORDS["prepositions"] and unit not in WORDS["hedges"]
+    return unit not in _PREPOSITIONS and unit not in WORDS["hedges"]
+
+
+def _without_lead_in(units: list[str], content: list[int]) -> list[int]:
+    """`began painting` and `spent years painting` are both painting."""
+    lead_in = len(list(takewhile(lambda place: stem(units[place]) in _LEAD_INS, content)))
+    if 0 < lead_in < len(content):
+        verb = content[lead_in]
+        if units[verb].endswith("ing") or units[verb - 1] in ("to", "helped"):
+            return content[lead_in:]
+    return content
 
 
 def _is_participle(unit: str) -> bool:
@@ -181,7 +201,7 @@ def _is_of_the_subject(units: list[str], content: list[int], place: int) -> bool
         return units[place - 1] in ("by", "in", "with") or place == content[1]
     if units[place - 1] == "to":
         return place == content[1] or not _is_verb(units, content[0])
-    is_same_phrase = WORDS["prepositions"].isdisjoint(between)
+    is_same_phrase = _PREPOSITIONS.isdisjoint(between)
     return is_same_phrase and (not _is_verb(units, content[0]) or _is_participle(units[place]))
 
 
@@ -194,7 +214,10 @@ def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> It
     link = DIRECT if is_direct or is_role else _LINKS.get(preposition, preposition)
     if preposition == "from" and "origin" in _SAYS.get(_key(unit), ()):
         link = SETTING
-    yield Sense("~" + _key(unit), passive, link)
+    # `Plato's student` is the other way round from `student of Plato`; `Bell's invention` is not.
+    if units[0] == "'s" and not preposition and not unit.endswith(_DEED_ENDINGS):
+        passive = True
+    yield Sense(_OWN_WORD + _key(unit), passive, link)
     if preposition in _LIMITS and _key(unit) in _LASTING:
         yield Sense(_LIMITS[preposition], False, SETTING)
     yield from (_sense(relation, passive, link) for relation in _SAYS.get(_key(unit), ()))

@@ -1,6 +1,7 @@
 """Sections 5.1 and 5.2: an essay's named entities, and the anaphors that carry a name on."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from essaymark.analysis import Analysis
 from essaymark.facts.genders import PRONOUNS, gender_of
@@ -18,13 +19,25 @@ _SEPARATORS = frozenset({",", ";", ".", "and", "or", "&", "/", "the", "-", '"'})
 _CALENDAR = WORDS["months"] | WORDS["weekdays"]
 
 
+class Entities(NamedTuple):
+    counted: set[int]
+    listed: set[int]
+    """Those that follow the first of a list. Claims about them are checked, but earn nothing."""
+
+
+def find_entities(tree: Tree) -> Entities:
+    named = {node for node in tree.names if _is_named_entity(tree, node)}
+    listed = named & _listed_names(tree)
+    return Entities(named - listed, listed)
+
+
 def named_entities(analysis: Analysis) -> list[Name]:
     """Every mention of a name: the paper's NE tokens."""
     tree = Tree(analysis)
-    return [name for node, name in tree.names.items() if is_named_entity(tree, node)]
+    return [name for node, name in tree.names.items() if _is_named_entity(tree, node)]
 
 
-def is_named_entity(tree: Tree, node: int) -> bool:
+def _is_named_entity(tree: Tree, node: int) -> bool:
     """Leaves out the paper's grey area: nationalities as adjectives, and capitals for emphasis."""
     if not tree.is_name(node) or tree.tags[node] == "JJ":
         return False
@@ -35,8 +48,7 @@ def is_named_entity(tree: Tree, node: int) -> bool:
     return word not in _CALENDAR and not (name.kind == UNRECOGNISED and is_ordinary)
 
 
-def listed_names(tree: Tree) -> set[int]:
-    """Names that follow the first of a list."""
+def _listed_names(tree: Tree) -> set[int]:
     runs: list[list[int]] = []
     end = None
     for node, name in tree.names.items():

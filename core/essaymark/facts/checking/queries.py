@@ -5,7 +5,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
-from essaymark.facts.checking.entities import expand_anaphors, is_named_entity, listed_names
+from essaymark.facts.checking.entities import Entities, expand_anaphors, find_entities
+from essaymark.facts.syntax.names import DATE
 from essaymark.facts.syntax.tree import PREPOSITIONS, SUBJECTS, Tree
 
 PATHS = ("↑", "↓", "↑↑", "↓↓", "↑↓", "↑↓↓", "↑↓↓↓", "↑↑↓")
@@ -32,38 +33,30 @@ class Query(NamedTuple):
 
 def build_queries(analysis: Analysis) -> list[Query]:
     tree = Tree(analysis)
-    return queries_of(tree, entity_nodes(tree))
+    return list(queries_of(tree, find_entities(tree)))
 
 
-def entity_nodes(tree: Tree) -> list[int]:
-    listed = listed_names(tree)
-    return [node for node in tree.names if node not in listed and is_named_entity(tree, node)]
-
-
-def queries_of(tree: Tree, entities: list[int]) -> list[Query]:
-    queries = []
-    listed = listed_names(tree)
-    for sentence, mentions, context in expand_anaphors(tree, set(entities)):
+def queries_of(tree: Tree, entities: Entities) -> Iterator[Query]:
+    analysis = tree.analysis
+    for sentence, mentions, context in expand_anaphors(tree, entities.counted):
         context = context[-MAX_CONTEXT_TOKENS:]
-        has_verb = bool(mentions) and any(map(tree.is_verb, sentence))
+        has_verb = any(map(tree.is_verb, sentence))
         for mention, name in mentions.items():
             entity = tree.text(tree.tokens(name))
+            is_linked = has_verb or tree.labels[mention] == "poss"
             for node, path in islice(select_noun_phrases(tree, mention), MAX_MENTION_QUERIES):
-                is_name_dropping = (
-                    node in tree.names and not has_verb and tree.labels[node] != "pobj"
+                # Names that only stand side by side say nothing about each other.
+                is_beside = node in tree.names and not is_linked and tree.labels[node] != "pobj"
+                if is_beside or node in entities.listed or mentions.get(node) == name:
+                    continue
+                tokens = tree.tokens(node) if tree.kind(node) == DATE else tree.base_phrase(node)
+                start = tree.tokens(mention).stop if mention in tokens else tokens.start
+                words, tags = (
+                    analysis.words[start : tokens.stop],
+                    analysis.tags[start : tokens.stop],
                 )
-                if node in listed or mentions.get(node) == name:
-                    continue
-                if is_name_dropping and tree.labels[mention] != "poss":
-                    continue
-                tokens = tree.tokens(node) if tree.is_date(node) else tree.base_phrase(node)
-                if mention in tokens:
-                    tokens = range(tree.tokens(mention).stop, tokens.stop)
-                span = slice(tokens.start, tokens.stop)
-                words, tags = tree.analysis.words[span], tree.analysis.tags[span]
-                if words and tree.analysis.masks.isdisjoint(tokens):
-                    queries.append(Query(entity, words, tags, path, context))
-    return queries
+                if words and analysis.masks.isdisjoint(tokens):
+                    yield Query(entity, words, tags, path, context)
 
 
 def select_noun_phrases(tree: Tree, entity: int) -> Iterator[tuple[int, str]]:

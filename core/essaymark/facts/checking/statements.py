@@ -72,22 +72,23 @@ def statement_of(tree: Tree, triple: Triple) -> Statement:
     senses = reading.sole_senses
     if IS in senses and not subject.is_name and (value.is_name or _role(subject)):
         subject, value = value, subject
-    if IS in senses and (role := _role(value)):
-        # `is` `the author of Emma` becomes `is author of` `Emma`.
+    role = _role(value) if IS in senses or OWNS in senses else None
+    if role and (IS in senses or _is_a_making(role)):
+        # `is` `the author of Emma` becomes `is author of` `Emma`; likewise `'s discovery of`.
         inner = value.text[len(role) + len(" of ") :].removeprefix("the ")
         role = " ".join(words_of(role))
         return Statement(subject, f"{predicate} {role} of", Argument(inner, looks_like_name(inner)))
+    owner, _, office = value.text.partition("'s ")
+    if IS in senses and office and looks_like_name(owner):
+        return Statement(
+            subject, f"{predicate} {' '.join(words_of(office))} of", Argument(owner, True)
+        )
     part, _, place = value.text.partition(" of ")
     if place and not value.is_name and is_part_of_place(predicate, part):
         value = Argument(place, looks_like_name(place))
     if OWNS in senses and subject.country and value.is_name:
         return Statement(value, "in", subject)
-    if (
-        not reading.negated
-        and not reading.hedged
-        and reading.needs
-        and reading.needs[0] & EXPRESSES
-    ):
+    if reading.needs and reading.needs[0] & EXPRESSES:
         if tree.is_date(triple.value.head) and not WORDS["events"].isdisjoint(subject.terms):
             return Statement(subject, "in", value)
         # `In Emma, Austen shows ...` says only that Emma is hers.
@@ -115,6 +116,11 @@ def _is_loose(tree: Tree, triple: Triple) -> bool:
 
 def _argument(phrase: Phrase) -> Argument:
     return Argument(phrase.text, phrase.is_name)
+
+
+def _is_a_making(noun: str) -> bool:
+    senses = read_predicate(f"'s {noun} of").sole_senses
+    return any(has_one("agent", sense.relation) and not sense.inverse for sense in senses)
 
 
 def _role(argument: Argument) -> str | None:

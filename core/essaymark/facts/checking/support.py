@@ -8,16 +8,10 @@ from essaymark.facts.checking.matching import Match, find_matches, forms_of, res
 from essaymark.facts.checking.statements import Argument, Statement, is_part_of_place
 from essaymark.facts.genders import gender_of
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import (
-    IS,
-    Reading,
-    read_predicate,
-    reversed_senses,
-    stem,
-)
+from essaymark.facts.relations import IS, LOCATED, Reading, read_predicate, reversed_senses, stem
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
-from essaymark.facts.repository.terms import COUNTRIES, Terms, terms_of, words_of
+from essaymark.facts.repository.terms import COUNTRIES, Terms, looks_like_name, terms_of, words_of
 
 MAX_CLAIM_MATCHES = 128
 """More than for a query, since one row among them may be the only one with the right predicate."""
@@ -42,11 +36,15 @@ def matches_of(
 
 
 def _in_full(match: Match) -> Match:
-    """`Bell` may be Alexander Graham Bell, though section 6.2 allows only one name before it."""
-    side = "second" if match.reversed else "first"
-    given, full = getattr(match, side), terms_of(match.row.subject)
-    is_surname = len(full) > 2 and full[-1:] == given and match.row.is_from_own_article
-    return match._replace(**{side: full}) if is_surname and gender_of(match.row.subject) else match
+    """Section 6.2 would part `Bell` from Alexander Graham Bell, and a prize from its field."""
+    row, full = match.row, terms_of(match.row.subject)
+    if not match.reversed and match.second[-1] in WORDS["prizes"]:
+        whole = terms_of(row.value)
+        return match._replace(second=whole) if whole[:-1] == match.second else match
+    is_surname = len(full) > 2 and full[-1:] == (match.second if match.reversed else match.first)
+    if not (is_surname and row.is_from_own_article and gender_of(row.subject)):
+        return match
+    return match._replace(second=full) if match.reversed else match._replace(first=full)
 
 
 def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
@@ -67,7 +65,12 @@ def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
         if before_value or IS not in read_predicate(predicate).shows:
             return False
         before_value, is_reversed = before_subject, not is_reversed
-    return _shows(read_predicate(f"{predicate} {before_value}"), statement.reading, is_reversed)
+    evidence = read_predicate(f"{predicate} {before_value}")
+    is_former = evidence.is_copular and predicate.partition(" ")[0] in ("was", "were")
+    if is_former and statement.predicate.startswith(("is ", "are ")) and LOCATED in evidence.shows:
+        # Borders and capitals move.
+        return False
+    return _shows(evidence, statement.reading, is_reversed)
 
 
 def _shows(evidence: Reading, claim: Reading, is_reversed: bool) -> bool:
@@ -85,13 +88,16 @@ def _shows(evidence: Reading, claim: Reading, is_reversed: bool) -> bool:
 def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) -> str | None:
     """The words that lead up to the terms, as `author of` does in `author of Emma`.
 
-    None if the argument is about something else: `Emma's father`, `vice president`.
+    None if the argument is about something else, as `vice president` and `Air France` are.
     """
     words = words_of(argument)
     places = [words.index(term) for term in terms]
     before, after = words[: min(places)], words[max(places) + 1 :]
     linked = max((i + 1 for i, word in enumerate(before) if word in _JOINTS), default=0)
-    if not _OPPOSITES.isdisjoint(before[linked:][-1:]) or "s" in before[:linked][-1:]:
+    modifiers = {*before[linked:][-1:], *words[min(places) : max(places)]}.difference(terms)
+    if not _OPPOSITES.isdisjoint(modifiers) or "s" in before[:linked][-1:]:
+        return None
+    if modifiers and terms[0] in COUNTRIES and len(terms) == 1 and looks_like_name(argument):
         return None
     # `To Kill a Mockingbird` opens with a preposition of its own.
     role = "" if linked == 1 and argument[0].isupper() else " ".join(before[:linked])
@@ -99,8 +105,11 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
         return role
     if argument[0].isupper() and after[-1] in WORDS["name_suffixes"] and "s" not in after:
         return role
-    if terms[-1] in COUNTRIES and "s" not in after and argument.split()[-1].islower():
-        return f"{after[-1]} from"
+    if after[0] == "s" and not role:
+        return f"{' '.join(after[1:])} of"
+    if "s" not in after and argument.split()[-1].islower() and _OPPOSITES.isdisjoint(after):
+        # A `tennis player` is a player of tennis, and a `Swiss player` one from Switzerland.
+        return f"{after[-1]} {'from' if terms[-1] in COUNTRIES else 'of'}"
     # The rest of a title that the essay's parse cut in two.
     is_same_name = "s" not in after and not argument.split()[-1].islower()
     return role if is_same_name and context.terms.issuperset(terms_of(" ".join(after))) else None

@@ -58,6 +58,8 @@ def other_date(statement: Statement, inquiry: Inquiry) -> list[Entry]:
 def dates_within(statement: Statement, repositories: Sequence[Extractions]) -> Iterator[Row]:
     """Rows whose year lies in the statement's decade or century, and so support it."""
     senses = statement.settings_with_one("date")
+    if Sense("live", False, SETTING) in statement.reading.sole_senses:
+        senses = [Sense(relation, False, SETTING) for relation in ("born", "die")]
     if senses and (claimed := years_in(statement.value.text)) and len(claimed) > 1:
         for repository in repositories:
             dossier = Inquiry(repository, repositories).dossier(statement.subject)

@@ -78,7 +78,7 @@ def _from_clause(tree: Tree, clause: Clause, asks: bool) -> Iterator[Candidate]:
     order = after + [c for c in kept if c < verb]
     readings = _readings(tree, first)
     for left_out in readings:
-        parts = []
+        parts: list[str] = []
         for complement in order:
             if (noun := antecedent(tree, complement, verb)) != complement:
                 parts.insert(0, _argument(tree, noun, verb))

@@ -96,7 +96,9 @@ class Walk:
             # `is known for` `Emma` is the more useful for saying that Emma is a novel.
             is_work = tree.is_name(node) and tree.lemmas[first] in WORDS["works"] and node != first
             stated = f"{own} {tree.lemmas[first]}" if is_work and last_word == "for" else own
-            yield from ((stated, phrase) for phrase in arguments_at(self.references, node))
+            # The first president to be shot was not the first president.
+            if not self._first_to(node):
+                yield from ((stated, phrase) for phrase in arguments_at(self.references, node))
             yield from self.below_noun(own, node, depth)
 
     def below_noun(self, predicate: str, node: int, depth: int) -> Iterator[Tail]:
@@ -113,10 +115,18 @@ class Walk:
                     goes_on = last_word in LOCATIVES and (word in LOCATIVES or word in ("by", "to"))
                     prefix = outer if goes_on else f"{predicate} {self._head(node)}"
                     yield from self.from_preposition(prefix, child, depth)
-                elif label in ("relcl", "acl") and tree.tags[child] == "VB":
-                    words = (tree.lower[token] for token in tree.base_phrase(node))
-                    for first in [word for word in words if word in _FIRSTS][:1]:
-                        yield from self._further_verb(f"{predicate} {first}", child, depth)
+        for rank, verb in self._first_to(node):
+            yield from self._further_verb(f"{predicate} {rank}", verb, depth)
+
+    def _first_to(self, node: int) -> list[tuple[str, int]]:
+        """`first` and the verb, in `the first man to walk on the Moon`."""
+        tree = self.tree
+        rank = next((tree.lower[c] for c in tree.children[node] if tree.lower[c] in _FIRSTS), None)
+        if rank is None:
+            return []
+        holders = (node, *of_objects(self.references, node)[:2])
+        verbs = (verb for holder in holders for verb in tree.all_children(holder, "relcl", "acl"))
+        return [(rank, verb) for verb in verbs if "to" in tree.lower[verb - 2 : verb]]
 
     def _further_verb(self, prefix: str, first: int, depth: int) -> Iterator[Tail]:
         tree = self.tree

@@ -24,7 +24,7 @@ from essaymark.facts.repository.writer import write_extractions
 CACHED_BLOCKS = 4096
 CACHED_LOOKUPS = 8192
 
-Slots = NDArray[np.uint32]
+Slots = NDArray[np.integer]
 Found = tuple[Row, bool]
 """A row, and whether the words asked for first are in its value rather than its subject."""
 
@@ -45,8 +45,8 @@ class Extractions:
         offset += self._block_starts.nbytes
         numbers = np.frombuffer(content, "<u4", (self._summary_start - offset) // 4, offset)
         # Plain views, as bisecting and indexing a memoryview is far quicker than calling numpy.
-        self._term_keys = memoryview(numbers[: summary.terms])
-        self._term_starts = memoryview(numbers[summary.terms : 2 * summary.terms + 1])
+        self._term_keys = numbers[: summary.terms].data
+        self._term_starts = numbers[summary.terms : 2 * summary.terms + 1].data
         self._all_slots = numbers[2 * summary.terms + 1 :]
 
         self._lines = lru_cache(CACHED_BLOCKS)(self._read_lines)
