@@ -1,5 +1,6 @@
 """What the commands that change the queue have in common."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -27,7 +28,7 @@ def follow(client: "Client", administration: str, no_wait: bool) -> None:
     if no_wait:
         if (local := running_locally()) and local.on_demand and local.url == client.url:
             warn("The local stack stops with this command, and scores only while it runs.")
-        say(f"Fetch the scores with `essaymark results {administration} --wait`.")
+        say(f"Fetch the scores with `essaymark results {shlex.quote(administration)} --wait`.")
         return
     with progress_bars() as progress:
         status = client.wait(administration, progress=progress)

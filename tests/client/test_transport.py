@@ -90,6 +90,18 @@ def test_a_malformed_url_is_refused(url):
         Client(url, "key")
 
 
+def test_a_name_that_is_not_text_is_refused_before_anything_is_sent(server):
+    broken = b"\xff".decode(errors="surrogateescape")
+    for call in (
+        lambda: server.client.status(broken),
+        lambda: server.client.result("a", broken),
+        lambda: server.client.add_key(broken, "client"),
+    ):
+        with pytest.raises(errors.InputError, match="not UTF-8"):
+            call()
+    assert not server.times
+
+
 @given(st.sampled_from([".", "..", "a/../b"]) | st.text(min_size=1))
 def test_any_id_stays_one_step_of_a_path(essay_id):
     path = httpx.URL(f"http://localhost/v1/{segment(essay_id)}/history").raw_path.decode()

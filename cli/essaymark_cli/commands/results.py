@@ -45,19 +45,19 @@ def results(
     """
     from essaymark_cli.outcomes import deliver
 
-    if history and (not essay or out):
+    if history and (essay is None or out):
         raise click.UsageError("--history needs --essay, and prints JSON rather than use --out.")
-    if essay and (status or run):
+    if essay is not None and (status or run):
         raise click.UsageError("--essay goes with neither --status nor --run; try --history.")
     with connect() as client, progress_bars() as progress:
         if wait:
             client.wait(administration, progress=progress)
-        if essay and history:
+        if essay is not None and history:
             print_json(client.history(essay, administration))
             return
 
         def records() -> Iterator["Record"]:
-            if essay:
+            if essay is not None:
                 yield client.result(essay, administration), {}
                 return
             total = None if status or run else client.status(administration).total

@@ -65,7 +65,7 @@ def submit(
 
     listed_prompts = read_prompts(prompts) if prompts else None
     with files.open_source(file) as source, progress_bars() as progress:
-        name = administration or source.administration
+        name = source.administration if administration is None else administration
         # Read through once first, so that nothing is stored from a file that breaks half-way.
         total = 0
         for total, _ in enumerate(files.read_essays(source, reading), 1):

@@ -4,7 +4,7 @@ import logging
 import random
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
@@ -42,11 +42,20 @@ Reply = TypeVar("Reply")
 logger = logging.getLogger("essaymark.client")
 
 
+@contextmanager
+def _refusing_broken_text() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeEncodeError:
+        raise errors.InputError("A name or ID holds bytes that are not UTF-8 text.") from None
+
+
 def segment(name: str) -> str:
     """A name or ID as one step of a path, whatever it holds."""
     if not name:
         raise errors.InputError("A name or ID cannot be empty.")
-    return quote(name, safe="", errors="replace").replace(".", "%2E")
+    with _refusing_broken_text():
+        return quote(name, safe="").replace(".", "%2E")
 
 
 def administration_path(name: str) -> str:
@@ -107,14 +116,15 @@ class Transport:
         A request that the service may already have acted on is sent again only if it is a GET or
         is marked `repeatable`. The caller closes a reply that it asked to `stream`.
         """
-        if json is not None:
-            headers = {"Content-Type": "application/json"}
-            body = {"content": msgspec.json.encode(json), "headers": headers}
         query = {name: value for name, value in (params or {}).items() if value is not None}
+        with _refusing_broken_text():
+            if json is not None:
+                headers = {"Content-Type": "application/json"}
+                body = {"content": msgspec.json.encode(json), "headers": headers}
+            request = self._http.build_request(method, path, params=query, **body)
         repeatable = repeatable or method == "GET"
         pause, first_failure = FIRST_PAUSE_SECONDS, None
         while True:
-            request = self._http.build_request(method, path, params=query, **body)
             try:
                 response = self._http.send(request, stream=stream)
                 self._has_answered = True
