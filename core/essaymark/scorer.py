@@ -15,7 +15,7 @@ from essaymark.knowledge import Knowledge, open_pack
 from essaymark.prompts import Prompt, read_prompts
 from essaymark.results import Result, Status, Versions
 from essaymark.scoring import Model
-from essaymark.scoring.groups import BETTER, FACTS, WORD_ASSOCIATION
+from essaymark.scoring.groups import FACTS, NAMED, WORD_ASSOCIATION
 from essaymark.scoring.measurer import Findings, Measurer, analyse, engine_features, with_analyses
 from essaymark.scoring.probes import check_probes
 from essaymark.scoring.prompt_scorer import SCORE
@@ -53,7 +53,7 @@ class Scorer:
         self._notes = (*self.model.notes, *(_OTHER_KNOWLEDGE_NOTES[group] for group in unused))
         features = engine_features()
         check_probes(self.model, features, measurer.probes, self.usable_knowledge)
-        self._named = {name: index for index, (_, name) in enumerate(features) if name in BETTER}
+        self._named = {name: index for index, (_, name) in enumerate(features) if name in NAMED}
 
     def score(self, essays: Sequence[Essay | str]) -> list[Result]:
         """A result for each essay, in order. A plain text gets its position, from 1, as its ID."""

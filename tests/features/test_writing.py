@@ -9,7 +9,7 @@ from essaymark.features.meaning import likeness, meaning_of
 from essaymark.features.ngrams import count_ngrams
 from essaymark.features.sources import Source
 from essaymark.features.writing import measure_writing
-from essaymark.scoring.groups import BETTER, GROUPS
+from essaymark.scoring.groups import DIRECTED, GROUPS
 
 PARAGRAPH = (
     "Rivers carry water from the hills to the sea, and towns have always grown beside them "
@@ -26,7 +26,7 @@ def test_every_named_feature_is_measured_once_in_a_described_group(analyse):
     groups = measure_writing(analyse(PARAGRAPH), ()).features
     names = [name for group in groups.values() for name in group]
     assert len(names) == len(set(names))
-    assert BETTER.keys() <= set(names)
+    assert DIRECTED.keys() <= set(names)
     assert groups.keys() <= GROUPS.keys()
 
 

@@ -1,11 +1,15 @@
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.data import sample_rows
 from essaymark import Scorer
 from essaymark.knowledge import open_pack
 from essaymark.prompts import Scale
 from essaymark.scoring import STARTER_MODEL, Model
+from essaymark.scoring.groups import DIRECTED
 from essaymark.scoring.probes import PROBE_TOLERANCE
+from tests.rated_essays import two_prompts
 
 
 def test_the_starter_is_a_small_generic_model_that_keeps_none_of_its_data():
@@ -19,6 +23,19 @@ def test_the_starter_was_trained_with_this_engine_and_the_starter_knowledge():
     assert (model.pairs, model.extractions) == (pack.pairs.version, pack.extractions.version)
     assert model.probe_tolerance == PROBE_TOLERANCE
     assert Scorer().usable_knowledge == {"word_association", "facts"}
+
+
+@given(st.sampled_from(sorted(DIRECTED)), st.floats(0, 3), st.floats(0, 100))
+def test_improving_a_feature_never_lowers_a_generic_models_score(name, size, change):
+    model, essay = Model.read(), two_prompts()[4].measurement
+    before = essay.values * np.float32(size)
+    after = before.copy()
+    after[[feature.name for feature in model.features].index(name)] += DIRECTED[name] * change
+    worse, better = (
+        model.predict(essay._replace(values=values), model.scorer(None), None, set()).raw_score
+        for values in (before, after)
+    )
+    assert better >= worse - 1e-5
 
 
 def test_results_say_that_the_starter_is_uncalibrated_and_non_commercial():

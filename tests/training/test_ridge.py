@@ -5,7 +5,7 @@ from scipy import sparse
 from essaymark.features.ngrams import BUCKETS
 from essaymark.training import ridge
 from essaymark.training.design import Design
-from essaymark.training.nonnegative import bounded_ridge
+from essaymark.training.nonnegative import nonnegative_solution
 
 ESSAYS = 120
 FOLDS = np.arange(ESSAYS) % 4
@@ -51,6 +51,7 @@ def test_a_misleading_hint_is_not_believed(problem):
 
 def test_a_bounded_weight_stays_at_zero_rather_than_go_against_its_direction():
     columns = np.random.default_rng(0).normal(size=(200, 3))
-    weights = bounded_ridge(columns, columns @ [1, -1, -1], np.ones(3), np.array([0, 0, -np.inf]))
+    products = columns.T @ columns
+    weights = nonnegative_solution(products, products @ [1, -1, -1], free=np.array([2]))
     assert weights[1] == 0
     assert weights[[0, 2]] == pytest.approx([1, -1], abs=0.2)

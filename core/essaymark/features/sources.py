@@ -49,6 +49,7 @@ def source_use(wording: Wording, prompt: Source | None, passage: Source | None) 
     of_passage = _shared("passage", wording, read) | {
         "passage_coverage": len({int(read.first_use[word] * PASSAGE_PARTS) for word in details}),
         "own_ideas": sum(word not in read.uses for word in wording.topics),
+        "unquoted_phrases": wording.rate(_unquoted_phrases(wording, read)),
     }
     return _if_given(prompt, of_prompt) | _if_given(passage, of_passage)
 
@@ -69,6 +70,17 @@ def _shared(name: str, wording: Wording, source: Source) -> dict[str, float]:
         f"{name}_share": sum(topics[word] for word in shared) / max(topics.total(), 1),
         f"{name}_phrases": wording.rate(sum(map(source.phrases.__contains__, phrases))),
     }
+
+
+def _unquoted_phrases(wording: Wording, passage: Source) -> int:
+    """Phrases borrowed from the passage, in sentences that hold no quotation mark."""
+    if not passage.phrases:
+        return 0
+    lower = wording.analysis.lower
+    sentences = (lower[each.start : each.stop] for each in wording.analysis.sentences)
+    quoting = np.repeat(['"' in sentence for sentence in sentences], wording.sentence_lengths)
+    phrases = zip(_phrases(wording.words), quoting.tolist(), strict=False)
+    return sum(phrase in passage.phrases for phrase, quoted in phrases if not quoted)
 
 
 def _phrases(words: list[str]) -> list[tuple[str, ...]]:

@@ -4,6 +4,7 @@ Scoring uses `einsum` and elementwise sums, never BLAS, whose rounding can depen
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
@@ -35,22 +36,35 @@ class Scaling(Struct, frozen=True, eq=False):
         return np.where(np.isnan(deviations), 0, deviations.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS))
 
 
-class Basis(Struct, frozen=True, eq=False):
-    """One group's features, then their products with length, then their nearness to landmarks."""
-
+class _Group(Struct, frozen=True, eq=False):
     group: str
     columns: np.ndarray
-    landmarks: np.ndarray
-    sharpness: float
-    length_column: int | None = None
-    """Where a feature may matter more in a longer essay, or less."""
 
     def applies(self, values: np.ndarray) -> np.ndarray:
         """False where nothing in the group could be measured, as with no prompt to compare with."""
         return ~np.isnan(values[..., self.columns]).all(axis=-1)
 
+
+class Piecewise(_Group, frozen=True, tag=True):
+    """Each feature's part in each stretch between two edges. With one stretch, it is linear."""
+
+    edges: tuple[float, ...]
+
     def expand(self, deviations: Numbers) -> Numbers:
         """Of one essay, or of a matrix with a row for each."""
+        own = deviations[..., self.columns]
+        return np.concatenate([own.clip(*stretch) for stretch in pairwise(self.edges)], axis=-1)
+
+
+class Gaussian(_Group, frozen=True, tag=True):
+    """The features, then their products with length, then their nearness to each landmark."""
+
+    landmarks: np.ndarray
+    sharpness: float
+    length_column: int | None
+    """Given where a feature may matter more in a longer essay, or less."""
+
+    def expand(self, deviations: Numbers) -> Numbers:
         own = deviations[..., self.columns]
         distances = (
             np.einsum("...f,...f->...", own, own)[..., None]
@@ -61,6 +75,9 @@ class Basis(Struct, frozen=True, eq=False):
             [] if self.length_column is None else [own * deviations[..., [self.length_column]]]
         )
         return np.concatenate([own, *by_length, np.exp(-self.sharpness * distances)], axis=-1)
+
+
+Basis = Piecewise | Gaussian
 
 
 class NgramScaling(Struct, frozen=True, eq=False):

@@ -1,5 +1,8 @@
 """The groups whose contributions add up to a score, and the features that results name."""
 
+import tomllib
+from importlib.resources import files
+
 CONTENT = "content"
 WORD_ASSOCIATION = "word_association"
 FACTS = "facts"
@@ -22,39 +25,13 @@ GROUPS = {
     BASE_SCORE: "The score that another engine gave",
 }
 
-HIGHER, LOWER = 1, -1
 
-BETTER = {
-    "grammar_errors": LOWER,
-    "tag_certainty": HIGHER,
-    "usage_errors": LOWER,
-    "unusual_word_pairs": LOWER,
-    "collocations": HIGHER,
-    "mechanics_errors": LOWER,
-    "spelling_errors": LOWER,
-    "overlong_sentences": LOWER,
-    "opening_variety": HIGHER,
-    "repeated_phrases": LOWER,
-    "syntactic_variety": HIGHER,
-    "paragraphs": HIGHER,
-    "transitions": HIGHER,
-    "concludes": HIGHER,
-    "words": HIGHER,
-    "sentences": HIGHER,
-    "developed_ideas": HIGHER,
-    "quotations": HIGHER,
-    "word_length": HIGHER,
-    "word_frequency": LOWER,
-    "distinct_words": HIGHER,
-    "advanced_words": HIGHER,
-    "local_variety": HIGHER,
-    "linked_sentences": HIGHER,
-    "close_returns_to_opening": HIGHER,
-    "prompt_words": HIGHER,
-    "passage_words": HIGHER,
-    "passage_coverage": HIGHER,
-}
-"""The named features, each with the direction in which writing is better.
+def _directions(table: dict[str, list[str]]) -> dict[str, int]:
+    return dict.fromkeys(table["higher"], 1) | dict.fromkeys(table["lower"], -1)
 
-Results report them, and a transparent model uses no others and weights none the other way.
-"""
+
+_TABLES = tomllib.loads(files(__package__).joinpath("directions.toml").read_text("utf-8"))
+
+NAMED = _directions(_TABLES["named"])
+"""The features that results report: 1 where more is better, and -1 where less is."""
+DIRECTED = NAMED | _directions(_TABLES["other"])

@@ -9,13 +9,15 @@ import numpy as np
 from essaymark.errors import InputError
 from essaymark.features.ngrams import KINDS
 from essaymark.scoring.base import Given, Learned, NgramScaling, NgramWeights, Numbers, Scaling
-from essaymark.scoring.groups import BASE_SCORE, BETTER, CONTENT
+from essaymark.scoring.groups import BASE_SCORE, CONTENT, DIRECTED, NAMED
 from essaymark.scoring.measurement import LENGTH, Feature
+from essaymark.scoring.prompt_scorer import SCORE
 from essaymark.training import ridge
 from essaymark.training.design import (
     Block,
     Design,
     choose_powers,
+    curve_block,
     fit_ngram_scaling,
     fit_scaling,
     kernel_block,
@@ -23,12 +25,13 @@ from essaymark.training.design import (
     ngram_matrix,
 )
 from essaymark.training.examples import Lesson
-from essaymark.training.nonnegative import fit_nonnegative
+from essaymark.training.nonnegative import fit_nonnegative, nonnegative_solution, penalties
 from essaymark.training.recipe import Recipe
 
 SAMPLE_ESSAYS = 3000
 """Enough to choose powers and landmarks from."""
 LARGEST_BYTE = 127
+OTHER_RATINGS_SHARE = 0.5
 WEIGHED_BY_LENGTH = (
     "style",
     "organization",
@@ -84,10 +87,13 @@ class BaseLearner:
     def _learn(self, key: str, design: Design, target: str) -> FittedBase:
         rows, ratings = _standardised(self._lessons[key], target)
         design, folds = design.select(rows), self._lessons[key].folds_of(rows)
-        if self._recipe.kind == "transparent":
-            weights = fit_nonnegative(design, ratings, folds)
+        hint = self._hint(key, target)
+        if self._recipe.is_monotone:
+            weights = fit_nonnegative(design, ratings, folds, hint)
         else:
-            weights = ridge.fit_ridge(design, ratings, folds, self._hint(key, target))
+            if target != SCORE:
+                ratings = _steadied(self._lessons[key], target, rows, ratings)
+            weights = ridge.fit_ridge(design, ratings, folds, hint)
 
         own_fold = np.arange(len(folds)), folds
         terms, group_weights, means = {}, {}, {}
@@ -119,9 +125,12 @@ class BaseLearner:
                 products, pulls = products + more_products, pulls + more_pulls
             self._totals[target] = products, pulls
         (products, pulls), own = self._totals[target], self._moments(key, target)
+        products, pulls = products - own[0], pulls - own[1]
+        if self._recipe.is_monotone:
+            return nonnegative_solution(products + np.diag(penalties(*design.dense.shape)), pulls)
         prior = ridge.prior_variances(design)
-        penalties = np.diag(prior.noise / ridge.column_variances(design, prior))
-        return np.linalg.solve(products - own[0] + penalties, pulls - own[1])
+        penalty = np.diag(prior.noise / ridge.column_variances(design, prior))
+        return np.linalg.solve(products + penalty, pulls)
 
     def _moments(self, key: str, target: str) -> tuple[Numbers, Numbers]:
         rows, ratings = _standardised(self._lessons[key], target)
@@ -133,13 +142,13 @@ def _blocks(features: Sequence[Feature], recipe: Recipe, deviations: Numbers) ->
     groups = dict.fromkeys(group for group, _ in features if group not in recipe.without)
     for group in groups if recipe.kind != "base_score" else ():
         columns = [column for column, feature in enumerate(features) if feature.group == group]
-        if group == CONTENT:
-            # Wording is no guide on another prompt, and cannot be explained by name.
-            if recipe.kind == "default" and not recipe.generic:
-                yield linear_block(group, columns, [len(columns) ** -0.5] * len(columns))
-        elif recipe.kind == "transparent":
-            named = [column for column in columns if features[column].name in BETTER]
-            yield linear_block(group, named, [BETTER[features[column].name] for column in named])
+        if recipe.is_monotone:
+            directions = NAMED if recipe.kind == "transparent" else DIRECTED
+            block = linear_block if recipe.kind == "transparent" else curve_block
+            if directed := [column for column in columns if features[column].name in directions]:
+                yield block(group, directed, [directions[features[c].name] for c in directed])
+        elif group == CONTENT:
+            yield linear_block(group, columns, [len(columns) ** -0.5] * len(columns))
         elif deviations[:, columns].any():
             by_length = group in WEIGHED_BY_LENGTH and LENGTH.group in groups
             length_column = features.index(LENGTH) if by_length else None
@@ -159,6 +168,20 @@ def _standardised(lesson: Lesson, target: str) -> tuple[np.ndarray, Numbers]:
     ratings = lesson.ratings(target)
     rows = np.flatnonzero(np.isfinite(ratings))
     return rows, (ratings[rows] - ratings[rows].mean()) / (ratings[rows].std() or 1)
+
+
+def _steadied(lesson: Lesson, trait: str, rows: np.ndarray, ratings: Numbers) -> Numbers:
+    """A trait's ratings, drawn towards what each essay's other ratings would predict for it.
+
+    That evens out a rater's slips. A trait that the others do not predict stays as it is.
+    """
+    others = np.column_stack(
+        [lesson.ratings(name)[rows] for name in lesson.targets if name != trait]
+    )
+    deviations = fit_scaling(others).apply(others)
+    predicted = deviations @ np.linalg.lstsq(deviations, ratings)[0]
+    steadied = ratings + OTHER_RATINGS_SHARE * (predicted - ratings)
+    return steadied / (steadied.std() or 1)
 
 
 def _sampled(matrices: Sequence[np.ndarray]) -> np.ndarray:

@@ -16,7 +16,7 @@ from essaymark.scoring.intervals import Scatter, edges_of, position
 from essaymark.scoring.measurement import Measurement
 from essaymark.scoring.regression import Addition, Regression, band_percentages
 from essaymark.training.design import fit_scaling
-from essaymark.training.nonnegative import bounded_ridge
+from essaymark.training.nonnegative import nonnegative_solution
 from essaymark.training.ridge import Folds
 
 ADDITION_PENALTY = 200.0
@@ -116,9 +116,11 @@ def _fit(evidence: Evidence, groups: Collection[str], transparent: bool) -> Regr
     columns = np.column_stack([evidence.base_scores, *added])
     owners = np.array(["base", *(group for group in groups for _ in inputs[group].T)])
     # Whether tight associations go with better essays depends on who writes; facts never harm.
-    lowest = np.where((owners == WORD_ASSOCIATION) & (not transparent), -np.inf, 0)
+    free = np.flatnonzero((owners == WORD_ASSOCIATION) & (not transparent))
     penalties = np.where(owners == "base", 1e-9, ADDITION_PENALTY)
-    weights = bounded_ridge(columns, evidence.ratings, penalties, lowest)
+    centred = columns - columns.mean(axis=0)
+    products = centred.T @ centred + np.diag(penalties)
+    weights = nonnegative_solution(products, evidence.ratings @ centred, free)
 
     fitted = columns @ weights
     gain = min(matching(fitted, evidence.ratings)[0], LARGEST_GAIN)

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from essaymark.features.ngrams import BUCKETS, Ngrams
-from essaymark.scoring.base import Basis, NgramScaling, Numbers, Scaling, powered
+from essaymark.scoring.base import (
+    MAX_DEVIATIONS,
+    Basis,
+    Gaussian,
+    NgramScaling,
+    Numbers,
+    Piecewise,
+    Scaling,
+    powered,
+)
 
 POWERS = (1, 0.5, 0.25)
 LANDMARKS = 80
@@ -20,6 +29,9 @@ LINEAR_SHARE = 0.05
 BY_LENGTH_SHARE = 0.15
 """Both are variances, beside the Gaussian part's 1."""
 SMALLEST_EIGENVALUE = 1e-5
+
+CURVE_EDGES = (-MAX_DEVIATIONS, -1.5, -0.5, 0.5, 1.5, MAX_DEVIATIONS)
+BEND_SIZE = 0.7
 
 FEWEST_ESSAYS_PER_NGRAM = 3
 RARITY_STEPS = 16
@@ -51,8 +63,16 @@ class Block(NamedTuple):
 
 
 def linear_block(group: str, columns: Sequence[int], sizes: Sequence[float]) -> Block:
-    basis = Basis(group, np.array(columns, np.int64), np.zeros((0, len(columns))), 0.0)
+    basis = Piecewise(group, np.array(columns, np.int64), (-MAX_DEVIATIONS, MAX_DEVIATIONS))
     return Block(basis, np.diag(sizes).astype(float))
+
+
+def curve_block(group: str, columns: Sequence[int], directions: Sequence[int]) -> Block:
+    """With no negative weight, each feature's curve can only rise in the feature's direction."""
+    stretches = len(CURVE_EDGES) - 1
+    line_and_bends = np.column_stack([np.ones(stretches), BEND_SIZE * np.eye(stretches)])
+    basis = Piecewise(group, np.array(columns, np.int64), CURVE_EDGES)
+    return Block(basis, np.kron(line_and_bends, np.diag(directions)))
 
 
 def kernel_block(
@@ -63,7 +83,7 @@ def kernel_block(
     own = deviations[:, columns]
     variance = max(float(own.var(axis=0).sum()), 1.0)
     landmarks = np.unique(generator.permutation(own)[:LANDMARKS].round(1), axis=0)
-    basis = Basis(
+    basis = Gaussian(
         group, np.array(columns, np.int64), landmarks, SHARPNESS / variance, length_column
     )
 

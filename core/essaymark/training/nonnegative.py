@@ -1,32 +1,44 @@
 """Least squares in which no weight may go against its feature's direction."""
 
 import numpy as np
-from scipy.optimize import lsq_linear
+from numpy.typing import NDArray
+from scipy.optimize import nnls
 
 from essaymark.scoring.base import Numbers
 from essaymark.training.design import Design
-from essaymark.training.ridge import Folds, Weights
+from essaymark.training.ridge import Folds, Weights, gram
 
-TRANSPARENT_PENALTY = 10.0
-"""Shares weight among features that say the same, and steadies a fit to few essays."""
+PENALTY = 12.0
+"""Shares weight among features that say the same."""
+SCARCITY_PENALTY = 100.0
+"""Times the columns for each essay: it steadies a fit to few essays."""
+HINT_PENALTY = 0.5
 
 
-def bounded_ridge(
-    columns: Numbers, ratings: Numbers, penalties: Numbers, lowest: Numbers | float = 0
+def nonnegative_solution(
+    products: Numbers, pulls: Numbers, free: NDArray[np.intp] | None = None
 ) -> Numbers:
-    """The weights, each at least `lowest`, that best predict the ratings' deviations."""
-    centred = columns - columns.mean(axis=0)
-    factor = np.linalg.cholesky(centred.T @ centred + np.diag(penalties))
-    projected = np.linalg.solve(factor, centred.T @ (ratings - ratings.mean()))
-    return np.maximum(lsq_linear(factor.T, projected, (lowest, np.inf), method="bvls").x, lowest)
+    """Solves the normal equations with no negative weight, other than those listed as `free`."""
+    factor, identity = np.linalg.cholesky(products), np.eye(len(pulls))
+    signs = identity if free is None else np.hstack([identity, -identity[:, free]])
+    return signs @ nnls(factor.T @ signs, np.linalg.solve(factor, pulls))[0]
 
 
-def fit_nonnegative(design: Design, ratings: Numbers, folds: Folds) -> Weights:
-    columns = design.dense.astype(float)
-    penalties = np.full(columns.shape[1], TRANSPARENT_PENALTY)
+def penalties(essays: int, columns: int) -> Numbers:
+    return np.full(columns, PENALTY + SCARCITY_PENALTY * columns / essays)
+
+
+def fit_nonnegative(design: Design, ratings: Numbers, folds: Folds, hint: Numbers) -> Weights:
+    """`hint` is a guess at the weights, trusted as far as the ratings bear it out."""
+    table = np.column_stack([design.dense, design.dense @ hint, ratings])
+    whole, penalty = gram(table), np.diag([*penalties(*design.dense.shape), HINT_PENALTY])
     weights, intercepts = [], []
     for fold in range(folds.max() + 2):
-        used = folds != fold
-        weights.append(bounded_ridge(columns[used], ratings[used], penalties))
-        intercepts.append(ratings[used].mean() - columns[used].mean(axis=0) @ weights[-1])
+        held = table[folds == fold]
+        count = len(table) - len(held)
+        means = (table.sum(axis=0) - held.sum(axis=0)) / count
+        products = whole - gram(held) - count * np.outer(means, means)
+        found = nonnegative_solution(products[:-1, :-1] + penalty, products[:-1, -1])
+        weights.append(found[:-1] + found[-1] * hint)
+        intercepts.append(means[-1] - means[:-1] @ found)
     return Weights(np.transpose(weights), [], np.array(intercepts))

@@ -36,6 +36,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
             raise InputError("Calibration keeps a model's weights, so it cannot change its groups.")
 
     @property
+    def is_monotone(self) -> bool:
+        """Free curves fit one prompt best, but bend the wrong way for writers unlike its own."""
+        return self.generic or self.kind == "transparent"
+
+    @property
     def knowledge_groups(self) -> list[str]:
         return [group for group in (WORD_ASSOCIATION, FACTS) if group not in self.without]
 

@@ -182,7 +182,7 @@ class _System(NamedTuple):
         return np.concatenate([left @ matrix * size for matrix, size in kinds])
 
 
-def gram(columns: Matrix) -> Numbers:
+def gram(columns: np.ndarray) -> Numbers:
     """In double precision, without a second copy of the whole matrix."""
     total = np.zeros((columns.shape[1],) * 2)
     for start in range(0, len(columns), ROWS_AT_A_TIME):

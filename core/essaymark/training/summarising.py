@@ -10,7 +10,7 @@ from essaymark.evaluation import qwk, trim
 from essaymark.evaluation.sample import Sample
 from essaymark.scoring import Summary
 from essaymark.scoring.base import Numbers
-from essaymark.scoring.groups import BETTER
+from essaymark.scoring.groups import NAMED
 from essaymark.scoring.measurement import LENGTH, Feature
 from essaymark.scoring.prompt_scorer import SCORE
 from essaymark.training.examples import Lesson
@@ -39,7 +39,7 @@ def summarise(
         features={
             name: (float(values[:, column].mean()), float(values[:, column].std()))
             for column, (_, name) in enumerate(features)
-            if name in BETTER and values[:, column].count()
+            if name in NAMED and values[:, column].count()
         },
         advisory_rate=norms.advisory_rate,
         profile_low=tuple(profiles[0]),
