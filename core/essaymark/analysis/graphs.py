@@ -4,17 +4,24 @@ Every product has a constant right-hand side. ONNX Runtime packs those ahead of 
 each row in one fixed order, so, unlike under BLAS, a row's result ignores the rows beside it.
 """
 
+import runpy
 from collections.abc import Sequence
+from importlib.metadata import distribution
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 
 Floats = NDArray[np.float32]
 
 THINC_EPSILON = 1e-8
+
+# The file format's messages alone. Importing the rest of `onnx` takes as long as importing spaCy.
+_messages = distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")
+onnx = SimpleNamespace(**runpy.run_path(str(_messages)))
+FLOAT, INT32, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT32, onnx.TensorProto.INT64
 
 
 class Affine(NamedTuple):
@@ -33,14 +40,17 @@ class Block(NamedTuple):
 
 class Graph:
     def __init__(self, **inputs: int) -> None:
-        self._inputs = [helper.make_tensor_value_info(*item, None) for item in inputs.items()]
-        self._nodes: list = []
-        self._constants: list = []
+        self._model = onnx.ModelProto(ir_version=9, opset_import=[{"version": 19}])
+        self._graph = self._model.graph
+        for name, kind in inputs.items():
+            self._graph.input.add(name=name, type={"tensor_type": {"elem_type": kind}})
 
-    def apply(self, operator: str, *operands: str | NDArray, **attributes: float) -> str:
+    def apply(self, operator: str, *operands: str | Floats, **attributes: float) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        output = f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [output], **attributes))  # type: ignore[arg-type]
+        output = f"value{len(self._graph.node)}"
+        node = self._graph.node.add(op_type=operator, input=names, output=[output])
+        for name, value in attributes.items():
+            node.attribute.add(name=name, f=value, type=onnx.AttributeProto.FLOAT)
         return output
 
     def affine(self, rows: str, layer: Affine) -> str:
@@ -61,32 +71,31 @@ class Graph:
         return self.apply("Flatten", self.apply("Gather", rows, indices))
 
     def session(self, *outputs: str) -> onnxruntime.InferenceSession:
-        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self._nodes, "network", self._inputs, results, self._constants)
-        model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 19)])
+        for name in outputs:
+            self._graph.output.add(name=name, type={"tensor_type": {"elem_type": FLOAT}})
         options = onnxruntime.SessionOptions()
         # No thread pool: processes give the parallelism, and a session then survives a fork.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = options.enable_cpu_mem_arena = False
         return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+            self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
 
-    def _constant(self, values: NDArray) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(values), name))
+    def _constant(self, values: Floats) -> str:
+        name, content = f"constant{len(self._graph.initializer)}", values.astype("<f4").tobytes()
+        self._graph.initializer.add(name=name, dims=values.shape, data_type=FLOAT, raw_data=content)
         return name
 
 
 def mixer(block: Block) -> onnxruntime.InferenceSession:
     """From a token's hash embeddings, side by side, to its vector."""
-    graph = Graph(embeddings=TensorProto.FLOAT)
+    graph = Graph(embeddings=FLOAT)
     return graph.session(graph.block("embeddings", block))
 
 
 def encoder(blocks: Sequence[Block], heads: Sequence[Affine]) -> onnxruntime.InferenceSession:
     """The residual CNN. Gives the vectors in context, then each head's reading of them."""
-    graph = Graph(vectors=TensorProto.FLOAT, windows=TensorProto.INT64)
+    graph = Graph(vectors=FLOAT, windows=INT64)
     rows = "vectors"
     for block in blocks:
         rows = graph.apply("Add", rows, graph.block(graph.side_by_side(rows, "windows"), block))
@@ -95,6 +104,6 @@ def encoder(blocks: Sequence[Block], heads: Sequence[Affine]) -> onnxruntime.Inf
 
 def move_scorer(hidden: Affine, output: Affine) -> onnxruntime.InferenceSession:
     """From the tokens that each state looks at to a score for every move."""
-    graph = Graph(tokens=TensorProto.FLOAT, context=TensorProto.INT32)
+    graph = Graph(tokens=FLOAT, context=INT32)
     states = graph.maxout(graph.side_by_side("tokens", "context"), hidden)
     return graph.session(graph.affine(states, output))

@@ -28,7 +28,8 @@ def decode(blocks: Iterable[bytes], encoding: str | None, errors: str = "strict"
 
 def _unnamed_encoding(start: bytes) -> str:
     # Mac Roman is offered only so that it is refused, rather than misread as Windows-1252.
-    found = chardet.detect(start, include_encodings=("utf-8", "cp1252", "mac-roman"))["encoding"]
+    choices = ("ascii", "utf-8", "cp1252", "mac-roman")
+    found = chardet.detect(start, include_encodings=choices)["encoding"]
     return "windows-1252" if found == "Windows-1252" else "utf-8"
 
 
