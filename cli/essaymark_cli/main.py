@@ -8,6 +8,7 @@ import click
 
 from essaymark import __version__
 from essaymark.errors import EssaymarkError, UnavailableError
+from essaymark.garbage import collect_rarely
 from essaymark_cli import commands
 from essaymark_cli.console import INTERRUPTED, UNAVAILABLE, UNUSABLE_INPUT, say
 
@@ -59,3 +60,4 @@ def main() -> None:
       0 done  1 unusable input  2 wrong usage  3 some essays failed
       4 a server or download is unavailable  130 interrupted
     """
+    collect_rarely()

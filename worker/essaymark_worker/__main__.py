@@ -8,6 +8,7 @@ import click
 
 from essaymark.cores import available_cores
 from essaymark.errors import EssaymarkError
+from essaymark.garbage import collect_rarely
 from essaymark.settings import read_settings
 from essaymark_store import logs
 from essaymark_worker.app import ScoringWorker
@@ -18,6 +19,7 @@ from essaymark_worker.app import ScoringWorker
 @click.option("--ready-file", type=click.Path(path_type=Path), help="Touched once it can score.")
 def main(processes: int | None, ready_file: Path | None) -> None:
     """Score the essays queued in ESSAYMARK_DATABASE_URL, woken through ESSAYMARK_REDIS_URL."""
+    collect_rarely()
     logs.configure()
     # Celery announces a shutdown on stdout, in plain text that would spoil a log of JSON lines.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
