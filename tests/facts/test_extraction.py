@@ -26,6 +26,7 @@ def rows(analyse):
     [
         ("Bell invented the telephone.", ("Bell", "invented", "the telephone")),
         ("The telephone was invented by Bell.", ("The telephone", "was invented by", "Bell")),
+        ("The Titanic sank in 1912.", ("The Titanic", "sank in", "1912")),
         ("Ulm is a small city.", ("Ulm", "is", "a small city")),
         ("In 1895 Einstein moved to Italy.", ("Einstein", "moved to", "Italy In 1895")),
         ("Curie, a chemist, won.", ("Curie", "is", "a chemist")),

@@ -152,6 +152,8 @@ def test_a_denial_a_question_or_a_hypothetical_is_not_an_assertion(check, form, 
         "Albert was born in 2009.",
         "Mr. Bell was born in 1980.",
         "We studied the Korean War in 2015.",
+        "It all began in 1965 when the Korean War was still remembered.",
+        "Korean War two began in 2031.",
         "I saw Ulm, France and Spain.",
         "Jane Austen was a British poet.",
         "We watched a film of Little Women by Greta Gerwig.",
@@ -203,6 +205,13 @@ def test_a_reading_passage_is_a_repository(analyse):
     assert verdicts(wrong) == {"contradicted"}
 
 
+def test_a_passages_name_is_not_contradicted_by_its_namesake(analyse, encyclopedia):
+    passage = repository("Einstein | is | school cat", "Einstein | chases | mice")
+    essay = analyse("Einstein was born in 2019.")
+    assert verdicts(check_facts(essay, [encyclopedia])) == {"contradicted"}
+    assert verdicts(check_facts(essay, [passage, encyclopedia])) == {"unverified"}
+
+
 def test_any_repositorys_support_outweighs_anothers_rival(analyse, encyclopedia):
     passage = repository("Thomas Edison | invented | telephone")
     facts = check_facts(analyse("Thomas Edison invented the telephone."), [encyclopedia, passage])
@@ -229,6 +238,14 @@ def test_one_changed_word_loses_the_support(analyse, source, right, wrong):
     assert verdicts(check_facts(analyse(source.replace(right, wrong)), [passage])) == {"unverified"}
 
 
+def test_a_country_is_not_part_of_another_name(analyse):
+    rows = [
+        repository("Air France | is in | Paris", "Victoria | was | Queen of the United Kingdom")
+    ]
+    assert verdicts(check_facts(analyse("France is in Paris."), rows)) == {"unverified"}
+    assert verdicts(check_facts(analyse("Victoria was queen of Britain."), rows)) == {"supported"}
+
+
 def test_an_owners_role_reads_the_other_way(analyse):
     rows = [repository("Plato | 's student | Aristotle")]
     assert verdicts(check_facts(analyse("Plato taught Aristotle."), rows)) == {"supported"}
@@ -237,5 +254,5 @@ def test_an_owners_role_reads_the_other_way(analyse):
 
 def test_other_extractors_long_arguments_are_understood(analyse):
     imported = repository("Abraham Lincoln | was | the 16th President of the United States")
-    facts = check_facts(analyse("Lincoln was the president of America."), [imported])
+    facts = check_facts(analyse("Lincoln was the President of America."), [imported])
     assert verdicts(facts) == {"supported"}

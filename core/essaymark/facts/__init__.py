@@ -5,6 +5,7 @@ Test-Taker Essays (2012).
     extraction/      section 3: triples from text
     repository/      the file that holds them
     checking/        sections 5, 6 and 8: queries, relaxation, filters and counts; then verdicts
+    relations.py     what a predicate says, in the senses of senses.py
     contradictions/  another value for a relation that has only one
 """
 

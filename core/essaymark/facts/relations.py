@@ -4,17 +4,28 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import Stemmer
+from essaymark.facts.lists import WORDS
+from essaymark.facts.senses import (
+    DIRECT,
+    FROM,
+    IDENTITY,
+    INVERSES,
+    LOCATED,
+    OWNS,
+    PRODUCTS,
+    RELATIONS,
+    SAYS,
+    SETTING,
+    Sense,
+    is_participle,
+    sense_of,
+    stem,
+    with_implications,
+    word_key,
+)
 
-from essaymark.facts.lists import WORDS, read_table
-from essaymark.lexicon.lists import read_lines
-
-RELATIONS = read_table("relations.toml")
-IDENTITY = "be"
-DIRECT = ""
-SETTING = "in"
 LONGEST_IDIOM = 3
 
 _PREPOSITIONS = WORDS["prepositions"]
@@ -24,29 +35,7 @@ _OWN_WORD = "~"
 """Keeps the sense of the word `record` apart from the relation of that name."""
 _DEED_ENDINGS = ("ion", "ment", "y", "ing", "quest")
 _WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
-_FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
-_BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
-_PARTICIPLES = frozenset(forms[-1] for forms in _FORMS)
 _EMPTY = WORDS["light"] | WORDS["copulas"] | WORDS["praise"] | WORDS["negations"]
-
-
-Single = Literal["agent", "date", "place"]
-
-
-class Sense(NamedTuple):
-    relation: str
-    """A name from relations.toml, or else a word's stem."""
-    inverse: bool
-    """Whether the subject undergoes it."""
-    link: str
-    """DIRECT if the value is the other party; otherwise the preposition that brings it in."""
-
-
-IS = Sense(IDENTITY, False, DIRECT)
-OWNS = Sense("own", False, DIRECT)
-PART = Sense("part", False, DIRECT)
-LOCATED = Sense("locate", False, SETTING)
-FROM = Sense("origin", False, SETTING)
 
 
 class Reading(NamedTuple):
@@ -70,28 +59,8 @@ class Reading(NamedTuple):
         return self.needs[0] if len(self.needs) == 1 else frozenset()
 
 
-@lru_cache(maxsize=2**14)
-def stem(word: str) -> str:
-    # A stemmer may not be shared between threads.
-    return Stemmer.Stemmer("english").stemWord(_BASE.get(word, word))
-
-
-def _key(idiom: str) -> str:
-    first, _, rest = idiom.partition("_")
-    return f"{stem(first)}_{rest}" if rest else stem(first)
-
-
-def _lexicon(field: str) -> dict[str, list[str]]:
-    table: dict[str, list[str]] = {}
-    for relation, entry in RELATIONS.items():
-        for word in entry.get(field, "").split():
-            table.setdefault(_key(word) if field != "products" else word, []).append(relation)
-    return table
-
-
-_SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("products")
 _LEAD_INS = frozenset(map(stem, WORDS["lead_ins"]))
-_LASTING = frozenset(map(_key, WORDS["lasting"]))
+_LASTING = frozenset(map(word_key, WORDS["lasting"]))
 
 
 @lru_cache(maxsize=2**14)
@@ -117,33 +86,11 @@ def read_predicate(predicate: str) -> Reading:
         needs = needs or [frozenset({bare})]
     return Reading(
         tuple(needs),
-        tuple(_key(units[place]) for place in content),
-        _with_implications(shows),
+        tuple(word_key(units[place]) for place in content),
+        with_implications(shows),
         negated=not WORDS["negations"].isdisjoint(words),
         hedged=not WORDS["hedges"].isdisjoint(words),
         is_copular=is_copular,
-    )
-
-
-def _with_implications(senses: set[Sense]) -> frozenset[Sense]:
-    implied = {
-        _sense(relation, sense.inverse, sense.link)
-        for sense in senses
-        for relation in RELATIONS.get(sense.relation, {}).get("implies", ())
-    }
-    if LOCATED in senses or PART in senses | implied:
-        implied |= {LOCATED, PART}
-    return frozenset(senses | implied)
-
-
-def has_one(what: Single, relation: str) -> bool:
-    return what in RELATIONS.get(relation, {}).get("single", ())
-
-
-def reversed_senses(senses: frozenset[Sense]) -> frozenset[Sense]:
-    """What a triple says when it is read from its value to its subject."""
-    return frozenset(
-        _sense(relation, not inverse, link) for relation, inverse, link in senses if link == DIRECT
     )
 
 
@@ -153,12 +100,8 @@ def _units(words: list[str]) -> Iterator[str]:
     while start < len(words):
         for stop in range(min(start + LONGEST_IDIOM, len(words)), start, -1):
             unit = "_".join(words[start:stop])
-            if (
-                stop == start + 1
-                or unit in _EMPTY
-                or _key(unit) in _SAYS
-                or _key(unit) in _INVERSES
-            ):
+            is_idiom = unit in _EMPTY or word_key(unit) in SAYS or word_key(unit) in INVERSES
+            if is_idiom or stop == start + 1:
                 yield unit
                 start = stop
                 break
@@ -178,16 +121,11 @@ def _without_lead_in(units: list[str], content: list[int]) -> list[int]:
     return content
 
 
-def _is_participle(unit: str) -> bool:
-    word = unit.partition("_")[0]
-    return word.endswith("ed") or word in _PARTICIPLES
-
-
 def _is_verb(units: list[str], place: int) -> bool:
     """After `is` or `'s` a word is a noun, unless it is a participle."""
     is_copular = any(unit in WORDS["copulas"] or unit.endswith("_as") for unit in units[:place])
     is_copular = is_copular or "as" in units[:place]
-    return not is_copular or _is_participle(units[place]) or "to" in units[:place]
+    return not is_copular or is_participle(units[place]) or "to" in units[:place]
 
 
 def _is_of_the_subject(units: list[str], content: list[int], place: int) -> bool:
@@ -195,36 +133,38 @@ def _is_of_the_subject(units: list[str], content: list[int], place: int) -> bool
     if place == content[0]:
         return True
     between = units[content[0] + 1 : place]
-    if "for" in between or "credit" in _SAYS.get(_key(units[content[0]]), ()):
+    if "for" in between or "credit" in SAYS.get(word_key(units[content[0]]), ()):
         return True
     if units[place].endswith("ing"):
         return units[place - 1] in ("by", "in", "with") or place == content[1]
     if units[place - 1] == "to":
         return place == content[1] or not _is_verb(units, content[0])
     is_same_phrase = _PREPOSITIONS.isdisjoint(between)
-    return is_same_phrase and (not _is_verb(units, content[0]) or _is_participle(units[place]))
+    return is_same_phrase and (not _is_verb(units, content[0]) or is_participle(units[place]))
 
 
 def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> Iterator[Sense]:
     unit = units[place]
     after_be = any(word in WORDS["copulas"] for word in units[max(0, place - 3) : place])
-    passive = _is_participle(unit) and (after_be or preposition == "by") and "_" not in unit
+    passive = is_participle(unit) and (after_be or preposition == "by") and "_" not in unit
     is_direct = preposition in ("", "by" if passive else "as")
     is_role = is_last and preposition == "of" and not _is_verb(units, place)
     link = DIRECT if is_direct or is_role else _LINKS.get(preposition, preposition)
-    if preposition == "from" and "origin" in _SAYS.get(_key(unit), ()):
+    if preposition == "from" and "origin" in SAYS.get(word_key(unit), ()):
         link = SETTING
     # `Plato's student` is the other way round from `student of Plato`; `Bell's invention` is not.
     if units[0] == "'s" and not preposition and not unit.endswith(_DEED_ENDINGS):
         passive = True
-    yield Sense(_OWN_WORD + _key(unit), passive, link)
-    if preposition in _LIMITS and _key(unit) in _LASTING:
+    yield Sense(_OWN_WORD + word_key(unit), passive, link)
+    if preposition in _LIMITS and word_key(unit) in _LASTING:
         yield Sense(_LIMITS[preposition], False, SETTING)
-    yield from (_sense(relation, passive, link) for relation in _SAYS.get(_key(unit), ()))
-    yield from (_sense(relation, not passive, link) for relation in _INVERSES.get(_key(unit), ()))
+    yield from (sense_of(relation, passive, link) for relation in SAYS.get(word_key(unit), ()))
+    yield from (
+        sense_of(relation, not passive, link) for relation in INVERSES.get(word_key(unit), ())
+    )
     is_credited = preposition in ("by", "of") or (not preposition and place > 0)
     if is_last and is_credited:
-        for relation in _PRODUCTS.get(unit, _PRODUCTS.get(unit.removesuffix("s"), ())):
+        for relation in PRODUCTS.get(unit, PRODUCTS.get(unit.removesuffix("s"), ())):
             yield Sense(relation, bool(preposition), DIRECT)
 
 
@@ -245,13 +185,3 @@ def _bare_sense(units: list[str], preposition: str, has_noun: bool) -> Sense:
 def _is_possessive(units: list[str]) -> bool:
     has_copula = not WORDS["copulas"].isdisjoint(units[1:])
     return units[0] in ("'s", "has", "had", "have") and not has_copula
-
-
-def _sense(relation: str, inverse: bool, link: str) -> Sense:
-    entry = RELATIONS.get(relation, {})
-    is_two_way = relation == IDENTITY or "symmetric" in entry
-    return Sense(relation, inverse and not is_two_way and not _is_voiceless(entry, link), link)
-
-
-def _is_voiceless(entry: dict[str, object], link: str) -> bool:
-    return "voiceless" in entry and link != DIRECT

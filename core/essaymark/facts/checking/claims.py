@@ -50,7 +50,7 @@ def _leans_on(tree: Tree, triple: Triple, unconfirmed: dict[int, Triple]) -> boo
     """`is planet from` `the Sun` has dropped the word that is wrong in `the third planet`."""
     nouns = (unconfirmed[node] for node in tree.ancestors(triple.value.head) if node in unconfirmed)
     return any(
-        noun.subject == triple.subject and tree.lower[noun.value.head] in triple.predicate.split()
+        triple.predicate.startswith(f"{noun.predicate} {tree.lower[noun.value.head]} ")
         for noun in nouns
     )
 

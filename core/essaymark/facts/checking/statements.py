@@ -7,16 +7,7 @@ from essaymark.facts.extraction.phrases import Phrase
 from essaymark.facts.extraction.predicates import LOCATIVES
 from essaymark.facts.extraction.triples import Triple
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import (
-    IS,
-    OWNS,
-    SETTING,
-    Reading,
-    Sense,
-    Single,
-    has_one,
-    read_predicate,
-)
+from essaymark.facts.relations import Reading, read_predicate
 from essaymark.facts.repository.terms import (
     Terms,
     country_named,
@@ -24,6 +15,7 @@ from essaymark.facts.repository.terms import (
     terms_of,
     words_of,
 )
+from essaymark.facts.senses import IS, OWNS, SETTING, Sense, Single, has_one
 from essaymark.facts.syntax.tree import Tree
 
 EXPRESSES = frozenset(
@@ -105,6 +97,10 @@ def is_part_of_place(predicate: str, noun: str) -> bool:
 
 def _is_loose(tree: Tree, triple: Triple) -> bool:
     """`Crete, China` may be from a list; `read about the war in 2015` dates the reading."""
+    after_name = triple.subject.tokens.stop
+    if triple.subject.is_name and tree.tags[after_name : after_name + 1] == ["CD"]:
+        # The name was cut short: `World War two`.
+        return True
     if triple.predicate in ("in", "on") and tree.is_date(triple.value.head):
         noun = triple.subject.head
         verbs = (node for node in tree.ancestors(noun) if tree.is_verb(node))

@@ -8,10 +8,11 @@ from essaymark.facts.checking.matching import Match, find_matches, forms_of, res
 from essaymark.facts.checking.statements import Argument, Statement, is_part_of_place
 from essaymark.facts.genders import gender_of
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import IS, LOCATED, Reading, read_predicate, reversed_senses, stem
+from essaymark.facts.relations import Reading, read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import COUNTRIES, Terms, looks_like_name, terms_of, words_of
+from essaymark.facts.senses import IS, LOCATED, reversed_senses, stem
 
 MAX_CLAIM_MATCHES = 128
 """More than for a query, since one row among them may be the only one with the right predicate."""
@@ -94,7 +95,7 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
     places = [words.index(term) for term in terms]
     before, after = words[: min(places)], words[max(places) + 1 :]
     linked = max((i + 1 for i, word in enumerate(before) if word in _JOINTS), default=0)
-    modifiers = {*before[linked:][-1:], *words[min(places) : max(places)]}.difference(terms)
+    modifiers = {*before[linked:][-1:], *words[min(places) : max(places)]} - {*terms, "the"}
     if not _OPPOSITES.isdisjoint(modifiers) or "s" in before[:linked][-1:]:
         return None
     if modifiers and terms[0] in COUNTRIES and len(terms) == 1 and looks_like_name(argument):

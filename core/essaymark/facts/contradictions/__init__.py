@@ -5,6 +5,7 @@ Students are rarely wrong, so every rule here would sooner miss an error than in
 
 from collections.abc import Sequence
 
+from essaymark.facts.checking.matching import resolve
 from essaymark.facts.checking.statements import Statement
 from essaymark.facts.contradictions.agents import other_agent
 from essaymark.facts.contradictions.dates import other_date
@@ -21,4 +22,7 @@ def find_contradiction(statement: Statement, repositories: Sequence[Extractions]
         for rule in (other_agent, other_date, other_place):
             if entries := rule(statement, inquiry):
                 return [entry.row for entry in entries]
+        # The Vauban of a reading passage is not the encyclopedia's.
+        if repository is not repositories[-1] and resolve(repository, statement.subject.text):
+            break
     return []

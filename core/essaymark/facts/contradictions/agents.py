@@ -3,8 +3,9 @@
 from essaymark.facts.checking.statements import Argument, Statement
 from essaymark.facts.contradictions.dossier import Entry
 from essaymark.facts.contradictions.inquiry import Inquiry, resembles
-from essaymark.facts.relations import DIRECT, OWNS, RELATIONS, Sense, has_one
+from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.terms import terms_of
+from essaymark.facts.senses import DIRECT, OWNS, RELATIONS, Sense, has_one
 
 AUTHORSHIP = ("write", "paint", "compose", "record", "direct")
 """What `Austen's Emma` and `Emma by Austen` may mean."""
@@ -31,6 +32,12 @@ def other_agent(statement: Statement, inquiry: Inquiry) -> list[Entry]:
         return _rivals(agent, thing, relations, inquiry) if inquiry.is_town(agent.text) else []
     is_definite = thing.is_name or not OF_COMMON_THINGS.isdisjoint(relations)
     if not is_definite or thing.country or not inquiry.is_person(agent.text):
+        return []
+    # Anybody may sing a song, and an institute has many directors.
+    is_credit = statement.reading.is_copular and not statement.predicate.endswith(" of")
+    if "record" in relations and not is_credit:
+        return []
+    if relations == ["direct"] and not inquiry.dossier(thing).is_one_of(WORDS["works"]):
         return []
     rivals = _rivals(agent, thing, relations, inquiry)
     # Much is made by several people, of whom a repository may name only one as the maker.

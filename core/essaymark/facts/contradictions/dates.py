@@ -7,16 +7,11 @@ from essaymark.facts.checking.statements import Statement
 from essaymark.facts.contradictions.dossier import Entry
 from essaymark.facts.contradictions.inquiry import Inquiry
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import (
-    LOCATED,
-    SETTING,
-    Sense,
-    has_one,
-    read_predicate,
-)
+from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import terms_of
+from essaymark.facts.senses import LOCATED, SETTING, Sense, has_one
 
 OCCURRED = Sense("occur", False, SETTING)
 _EVENT_SENSES = (LOCATED, OCCURRED, Sense("begin", False, SETTING), Sense("end", False, SETTING))

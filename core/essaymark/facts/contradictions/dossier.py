@@ -5,16 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import (
-    IS,
-    LOCATED,
-    Sense,
-    read_predicate,
-    reversed_senses,
-)
+from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import country_named, looks_like_name, terms_of, words_of
+from essaymark.facts.senses import IS, LOCATED, Sense, reversed_senses
 
 MAX_OWN_ROWS = 400
 MAX_OTHER_ROWS = 100

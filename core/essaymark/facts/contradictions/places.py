@@ -8,8 +8,8 @@ from essaymark.facts.checking.statements import Argument, Statement
 from essaymark.facts.contradictions.dossier import Entry
 from essaymark.facts.contradictions.inquiry import Inquiry, resembles
 from essaymark.facts.lists import WORDS
-from essaymark.facts.relations import FROM, IS, LOCATED, SETTING, Sense
 from essaymark.facts.repository.terms import COUNTRIES, country_named, terms_of
+from essaymark.facts.senses import FROM, IS, LOCATED, SETTING, Sense
 
 BORN = Sense("born", False, SETTING)
 

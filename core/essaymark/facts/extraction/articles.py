@@ -8,9 +8,10 @@ from essaymark.facts.extraction.phrases import TOPIC, Phrase, alternatives
 from essaymark.facts.extraction.reference import References
 from essaymark.facts.extraction.topic import Topic, find_topic
 from essaymark.facts.extraction.triples import Triple, sentence_triples
-from essaymark.facts.relations import has_one, read_predicate
+from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, Row, clean_row
 from essaymark.facts.repository.terms import terms_of
+from essaymark.facts.senses import has_one
 from essaymark.facts.syntax.tree import Tree
 from essaymark.lexicon import is_spelt_right
 

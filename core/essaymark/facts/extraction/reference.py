@@ -64,11 +64,18 @@ class References:
             # An object is somebody other than the subject, and there is no telling who.
             is_object = tree.labels[node] not in (*SUBJECTS, "poss")
             fits = self.gender in (None, PRONOUNS[word]) and not is_object
-            return self.person if fits else None
+            return self._if_in_reach(self.person, node) if fits else None
         if tree.labels[node] not in (*SUBJECTS, "poss") or self._is_empty_it(node):
             return None
         is_plural = self.thing is not None and self.thing.text.endswith("s")
-        return self.thing if word in _NEUTER or (word in _PLURAL and is_plural) else None
+        fits = word in _NEUTER or (word in _PLURAL and is_plural)
+        return self._if_in_reach(self.thing, node) if fits else None
+
+    def _if_in_reach(self, name: Phrase | None, pronoun: int) -> Phrase | None:
+        """A later name must be the main subject: in `It began when NASA left`, it is not NASA."""
+        if name is None or name.head < pronoun:
+            return name
+        return name if self.tree.labels[self.tree.heads[name.head]] == "ROOT" else None
 
     def _is_empty_it(self, node: int) -> bool:
         """As in `it is hard to imagine`."""

@@ -13,6 +13,7 @@ OBJECTS = frozenset({"dobj", "attr", "acomp", "oprd"})
 PREPOSITIONS = frozenset({"prep", "agent", "dative"})
 PREMODIFIERS = frozenset({"compound", "amod", "nummod", "nmod", "det", "advmod", "predet"})
 
+_ARGUMENTS = SUBJECTS | {"dobj", "pobj"}
 _AS_NOUN = {"xcomp": "dobj", "pcomp": "pobj", "csubj": "nsubj", "csubjpass": "nsubjpass"}
 
 
@@ -37,8 +38,13 @@ class Tree:
         tops = [token for token in tokens if heads[token] not in tokens or heads[token] == token]
         node = tops[0] if len(tops) == 1 else min(reversed(tops), key=self._depth)
         self.names[node] = name
-        if self.tags[node] != "JJ" or len(tokens) > 1:
+        # The tagger takes `the Titanic sank` for an adjective and a noun; the parser knows better.
+        is_argument = self.labels[node] in _ARGUMENTS and name.kind not in ("NORP", "LANGUAGE")
+        if self.tags[node] != "JJ" or len(tokens) > 1 or is_argument:
             self.tags[node] = "NNP"
+        verb = heads[node]
+        if self.labels[node] == "nsubj" and self.tags[verb] == "NN" and verb == name.stop:
+            self.tags[verb] = "VBD"
         if len(tokens) == 1:
             if name.kind == DATE and self.labels[node] == "nummod" and node > 0:
                 self._free_year(node)
