@@ -35,6 +35,10 @@ def check_output(path: Path) -> None:
         return
     if path.suffix.lower() not in OUTPUT_SUFFIXES:
         raise InputError(f"Cannot tell how to write {path}. End its name in .csv, .xlsx or .jsonl.")
+    check_writable(path)
+
+
+def check_writable(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file.")
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
