@@ -9,15 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from benchmarks import held_out
+from benchmarks import baselines, held_out
 from benchmarks.held_out import Measured, Split
 from essaymark.evaluation import Rated, evaluate, qwk
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.prompts import Prompt
 from essaymark.results import Result
 from essaymark.scoring import Model
-from essaymark.scoring.groups import CONTENT
-from essaymark.training.recipe import OPTIONAL_GROUPS, Recipe
+from essaymark.training.recipe import Recipe
 
 ASAP_TRAITS = (
     *("content", "organization", "word_choice", "sentence_fluency", "conventions"),
@@ -42,58 +41,47 @@ def main() -> None:
 
 
 def per_prompt(name: str, essays: Sequence[Measured], prompts: dict[str, Prompt]) -> None:
-    splits, pack = list(held_out.fold_splits(name, essays)), open_pack()
+    splits = list(held_out.fold_splits(name, essays))
     traits = ASAP_TRAITS if name == "asap" else ()
     models = [held_out.train(seen, Recipe(prompts=prompts), traits=traits) for seen, _ in splits]
     scored = _scored(splits, models)
     print(f"\n{name}, a scorer for each prompt")
     report("default", _cells(scored, prompts), by_prompt=True)
     report_intervals(scored)
-    for label, knowledge in (
-        ("without the profile", Knowledge(None, pack.extractions)),
-        ("without the facts", Knowledge(pack.pairs, None)),
-    ):
-        report(label, _cells(_scored(splits, models, knowledge), prompts))
+    report_ablations(splits, models, prompts)
     if traits:
         report_traits(scored, models[0])
     if name == "persuade":
         report_fairness(scored, prompts)
 
-    only_content = frozenset(OPTIONAL_GROUPS) - {CONTENT}
-    for label, recipe in (
-        ("transparent", Recipe(kind="transparent", prompts=prompts)),
-        ("TF-IDF n-grams alone", Recipe(without=only_content, prompts=prompts)),
-    ):
-        scored = _scored(splits, [held_out.train(seen, recipe) for seen, _ in splits])
-        report(label, _cells(scored, prompts))
-        if name == "persuade" and recipe.kind == "transparent":
-            report_fairness(scored, prompts)
-    report("length alone", _by_length(splits, prompts, pooled=False))
+    recipe = Recipe(kind="transparent", prompts=prompts)
+    scored = _scored(splits, [held_out.train(seen, recipe) for seen, _ in splits])
+    report("transparent", _cells(scored, prompts))
+    if name == "persuade":
+        report_fairness(scored, prompts)
+    report("TF-IDF alone", _baseline(baselines.tf_idf, splits, prompts))
+    report("length alone", _baseline(baselines.length, splits, prompts))
 
 
 def unseen_prompts(essays: Sequence[Measured], prompts: dict[str, Prompt]) -> None:
     splits = list(held_out.prompt_splits(essays))
     print("\npersuade, each prompt left out in turn")
-    for label, without in (("generic", ()), ("the starter's recipe", ("source_use",))):
-        recipe = Recipe(generic=True, prompts=prompts, without=frozenset(without))
-        models = [held_out.train(seen, recipe) for seen, _ in splits]
-        scored = _scored(splits, models)
-        report(label, _cells(scored, prompts), by_prompt=True)
-        report_intervals(scored)
-        report_fairness(scored, prompts)
-        if not without:
-            pack = open_pack()
-            for ablation, knowledge in (
-                ("without the profile", Knowledge(None, pack.extractions)),
-                ("without the facts", Knowledge(pack.pairs, None)),
-            ):
-                report(ablation, _cells(_scored(splits, models, knowledge), prompts))
+    models = [held_out.train(seen, Recipe(generic=True, prompts=prompts)) for seen, _ in splits]
+    scored = _scored(splits, models)
+    report("generic, the starter's recipe", _cells(scored, prompts), by_prompt=True)
+    report_intervals(scored)
+    report_fairness(scored, prompts)
+    report_ablations(splits, models, prompts)
+    blind = _scored(held_out.prompt_splits(held_out.measure_set("persuade", False)), models)
+    report("scored with no prompt or passage", _cells(blind, prompts))
+    report_intervals(blind)
+    report_fairness(blind, prompts)
     calibrated: Scored = []
     for (_, unseen), model in zip(splits, models, strict=True):
         calibrated += _calibrated(unseen, Recipe(calibrate=model, prompts=prompts), seed=0)
-    report(f"the starter's, calibrated on {CALIBRATION_ESSAYS}", _cells(calibrated, prompts))
+    report(f"calibrated on {CALIBRATION_ESSAYS}", _cells(calibrated, prompts))
     report_intervals(calibrated)
-    report("length alone", _by_length(splits, prompts, pooled=True))
+    report("length alone", _baseline(baselines.length, splits, prompts, pooled=True))
 
 
 def calibration(essays: Sequence[Measured]) -> None:
@@ -113,6 +101,18 @@ def report(label: str, cells: Cells, by_prompt: bool = False) -> None:
     for prompt_id in sorted({prompt_id for prompt_id, _ in cells}) if by_prompt else ():
         own = [kappa for (prompt, _), kappa in kappas.items() if prompt == prompt_id]
         print(f"    {prompt_id:42} {np.mean(own):.3f}")
+
+
+def report_ablations(
+    splits: Sequence[Split], models: Sequence[Model], prompts: Mapping[str, Prompt]
+) -> None:
+    """A model's stored regression without an input is the one that `--without` would fit."""
+    pack = open_pack()
+    for label, knowledge in (
+        ("without the profile", Knowledge(None, pack.extractions)),
+        ("without the facts", Knowledge(pack.pairs, None)),
+    ):
+        report(label, _cells(_scored(splits, models, knowledge), prompts))
 
 
 def report_intervals(scored: Scored) -> None:
@@ -185,21 +185,20 @@ def _cells(scored: Scored, prompts: Mapping[str, Prompt]) -> Cells:
     return cells
 
 
-def _by_length(splits: Iterable[Split], prompts: Mapping[str, Prompt], pooled: bool) -> Cells:
-    """A cubic in the logarithm of the number of words, scaled to the raters' mean and spread."""
+def _baseline(
+    predict: baselines.Baseline,
+    splits: Iterable[Split],
+    prompts: Mapping[str, Prompt],
+    pooled: bool = False,
+) -> Cells:
     cells: Cells = defaultdict(list)
     for seen, unseen in splits:
         for prompt_id in {each.row["prompt_id"] for each in unseen}:
-            own = [each for each in seen if pooled or each.row["prompt_id"] == prompt_id]
-            lengths = np.log1p([each.findings.words for each in own])
-            ratings = np.array([float(each.row["score"]) for each in own])
-            curve = np.polynomial.Polynomial.fit(lengths, ratings, 3)
-            gain = ratings.std() / curve(lengths).std()
-            for row, _, findings in unseen:
-                if row["prompt_id"] == prompt_id:
-                    raw = ratings.mean() + gain * (curve(np.log1p(findings.words)) - ratings.mean())
-                    score = prompts[prompt_id].scale.nearest(raw)
-                    cells[prompt_id, row["fold"]].append((float(row["score"]), score))
+            taught = [each for each in seen if pooled or each.row["prompt_id"] == prompt_id]
+            tested = [each for each in unseen if each.row["prompt_id"] == prompt_id]
+            for (row, _, _), raw in zip(tested, predict(taught, tested), strict=True):
+                score = prompts[prompt_id].scale.nearest(raw)
+                cells[prompt_id, row["fold"]].append((float(row["score"]), score))
     return cells
 
 

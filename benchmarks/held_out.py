@@ -42,8 +42,8 @@ def prompts_of(name: str) -> dict[str, Prompt]:
     return read_prompts(path) if path.exists() else {}
 
 
-def measure_set(name: str) -> list[Measured]:
-    measurer, prompts = Measurer(open_pack()), prompts_of(name)
+def measure_set(name: str, with_prompts: bool = True) -> list[Measured]:
+    measurer, prompts = Measurer(open_pack()), prompts_of(name) if with_prompts else {}
 
     def measure(rows: list[dict[str, str]]) -> list[Findings]:
         analyses = analyse([row["text"] for row in rows])

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
+from scipy.cluster.vq import kmeans2
 
 from essaymark.features import meaning
 from essaymark.lexicon import STOP_WORDS, frequencies
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 WORDS = 14_000
+TOPIC_WORDS = 5000
 SHORTEST_WORD = 3
 LARGEST_STEP = 31
 
@@ -31,10 +33,13 @@ def main() -> None:
     vectors = unit(vectors - vectors.mean(axis=0))
     _, axes = np.linalg.eigh(vectors.T @ vectors)
     reduced = unit(vectors @ axes[:, ::-1][:, : meaning.DIMENSIONS])
+    topics, _ = kmeans2(reduced[:TOPIC_WORDS], meaning.TOPICS, minit="points", seed=0)
+    size = LARGEST_STEP / np.abs(reduced).max()
     np.savez_compressed(
         Path(meaning.__file__).with_name(meaning.VECTORS_FILE),
         words=np.frombuffer(" ".join(words).encode(), np.uint8),
-        vectors=np.round(reduced * LARGEST_STEP / np.abs(reduced).max()).astype(np.int8),
+        vectors=np.round(reduced * size).astype(np.int8),
+        topics=np.round(unit(topics) * size).astype(np.int8),
     )
 
 

@@ -2,6 +2,7 @@ import random
 
 import msgspec
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from essaymark import Essay, Scorer
 from essaymark.errors import ModelError
@@ -66,6 +67,19 @@ def test_a_fault_in_one_essay_fails_it_alone_and_keeps_its_text_out_of_the_log(m
     assert [result.status for result in results] == ["scored", "failed", "scored"]
     assert "KeyError" in caplog.text
     assert "diary" not in caplog.text
+
+
+def test_measuring_holds_blas_to_one_thread_and_then_lets_it_go(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    scorer, screen, seen = Scorer(), measurer.screen, []
+    monkeypatch.setattr(measurer, "screen", lambda *given: seen.append(threads()) or screen(*given))
+    with threadpool_limits(2):
+        before = threads()
+        scorer.score([TEXT])
+        assert threads() == before
+    assert seen[0] <= {1}
 
 
 def test_with_other_knowledge_a_model_scores_without_that_input_and_says_so(other_pack):

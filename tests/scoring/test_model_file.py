@@ -30,11 +30,11 @@ def test_the_file_holds_no_word_of_any_essay():
 
 def test_an_ngram_of_only_one_or_two_essays_leaves_no_weight():
     scorer = trained().model.scorers["a"]
-    buckets = np.concatenate([e.measurement.ngrams[1].buckets for e in two_prompts()[:50]])
+    buckets = np.concatenate([e.measurement.ngrams[0].buckets for e in two_prompts()[:50]])
     rare = np.flatnonzero(np.isin(np.bincount(buckets), (1, 2)))
     assert len(rare) > 10
-    assert not scorer.ngram_scalings[1].rarity[rare].any()
-    assert not scorer.targets["score"].base.ngram_weights[1].steps[rare].any()
+    assert not scorer.ngram_scalings[0].rarity[rare].any()
+    assert not scorer.targets["score"].base.ngram_weights[0].steps[rare].any()
 
 
 @pytest.mark.parametrize(

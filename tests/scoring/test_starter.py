@@ -41,7 +41,7 @@ def test_improving_a_feature_never_lowers_a_generic_models_score(name, size, cha
 def test_results_say_that_the_starter_is_uncalibrated_and_non_commercial():
     [result] = Scorer().score(["School should start later, because tired students learn less."])
     assert "not calibrated" in result.notes[0]
-    assert "non-commercial" in result.notes[0]
+    assert "non-commercial" in result.notes[1]
 
 
 def test_the_starter_follows_raters_on_another_programmes_essays(shared):

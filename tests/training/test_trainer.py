@@ -76,6 +76,16 @@ def test_a_generic_model_is_validated_on_whole_prompts_and_takes_a_stated_scale(
     assert "stretched" in stretched.notes[-1]
 
 
+def test_a_generic_model_of_many_small_prompts_is_evaluated_as_one():
+    examples = []
+    for number, example in enumerate(two_prompts()[:50]):
+        essay = msgspec.structs.replace(example.rated.essay, prompt_id=f"p{number // 2}")
+        examples.append(example._replace(rated=msgspec.structs.replace(example.rated, essay=essay)))
+    overall = evaluations(Trainer(Recipe(generic=True)).fit(examples))["score"]
+    assert (len(overall.prompts), overall.n) == (1, 50)
+    assert overall.qwk > 0.7
+
+
 def test_a_transparent_model_gives_no_weight_to_worse_writing():
     examples = two_prompts()[:50]
     reversed_ratings = [{"score": 4 - example.rated.ratings["score"]} for example in examples]
@@ -115,6 +125,7 @@ def test_calibration_moves_the_starter_onto_the_users_scale_and_keeps_its_order(
     assert np.corrcoef(before, after)[0, 1] == pytest.approx(1)
     assert np.mean(after) == pytest.approx(20, abs=2)
     assert "not calibrated" not in " ".join(model.notes)
+    assert "non-commercial" in " ".join(model.notes)
 
 
 def test_only_a_generic_model_can_be_calibrated():

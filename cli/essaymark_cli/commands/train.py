@@ -100,8 +100,8 @@ def train(
 
     recipe = _recipe(has_base_score=bool(reading.base_score), **choices)
     report = report or out.with_name(f"{out.stem}-report")
-    files.check_output(report / reporting.PREDICTIONS_FILE)
-    files.check_output(out.with_name(f"{out.name}.csv"))
+    files.check_writable(report / reporting.PREDICTIONS_FILE)
+    files.check_writable(out)
     with files.open_source(file) as source:
         rated = read_rated(files.read_essays(source, reading), Columns(score, traits, human2, by))
     with progress_bars() as progress:

@@ -1,23 +1,37 @@
-"""What a text is about, as the mean of its words' vectors. Near synonyms lie close together."""
+"""What a text is about, from its words' vectors. Near synonyms lie close together."""
 
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 VECTORS_FILE = "word_vectors.npz"
 DIMENSIONS = 64
+TOPICS = 256
 
 Meaning = NDArray[np.float64]
 
 
+class _Table(NamedTuple):
+    rows: dict[str, int]
+    vectors: NDArray[np.int8]
+    topics: NDArray[np.float32]
+    """A column for each cluster of common English words."""
+
+
 def meaning_of(words: Iterable[str]) -> Meaning:
-    """Of distinct lower-case words. Function words and rare ones have no vector."""
-    rows, vectors = _table()
-    known = [rows[word] for word in words if word in rows]
-    return vectors[known].sum(axis=0, dtype=np.int64) / max(len(known), 1)
+    """The mean vector of distinct lower-case words. Function words and rare ones have none."""
+    vectors = _vectors(words)
+    return vectors.sum(axis=0, dtype=np.int64) / max(len(vectors), 1)
+
+
+def topic_nearness(words: Iterable[str]) -> NDArray[np.float32]:
+    """For each topic, how near the nearest of the words comes to it."""
+    # Sums of small whole numbers are exact, so BLAS's order of adding cannot show.
+    return (_vectors(words).astype(np.float32) @ _table().topics).max(axis=0, initial=0)
 
 
 def likeness(first: Meaning, second: Meaning) -> float:
@@ -25,8 +39,14 @@ def likeness(first: Meaning, second: Meaning) -> float:
     return float((first * second).sum()) / lengths if lengths else 0.0
 
 
+def _vectors(words: Iterable[str]) -> NDArray[np.int8]:
+    rows, vectors, _ = _table()
+    return vectors[[rows[word] for word in words if word in rows]]
+
+
 @cache
-def _table() -> tuple[dict[str, int], NDArray[np.int8]]:
+def _table() -> _Table:
     with files(__package__).joinpath(VECTORS_FILE).open("rb") as file, np.load(file) as stored:
         words = stored["words"].tobytes().decode().split()
-        return dict(zip(words, range(len(words)), strict=True)), stored["vectors"]
+        rows = dict(zip(words, range(len(words)), strict=True))
+        return _Table(rows, stored["vectors"], stored["topics"].T.astype(np.float32))

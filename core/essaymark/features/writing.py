@@ -7,7 +7,7 @@ from essaymark.analysis import Analysis
 from essaymark.features.coherence import coherence
 from essaymark.features.conventions import grammar, mechanics, usage
 from essaymark.features.discourse import development, organization
-from essaymark.features.meaning import DIMENSIONS
+from essaymark.features.meaning import DIMENSIONS, TOPICS, topic_nearness
 from essaymark.features.ngrams import Ngrams, count_ngrams
 from essaymark.features.sources import Source, source_use
 from essaymark.features.style import style
@@ -15,7 +15,10 @@ from essaymark.features.vocabulary import lexical_complexity, vocabulary
 from essaymark.features.wording import Wording
 from essaymark.results import WritingError
 
-_MEANING_NAMES = tuple(f"meaning_{axis}" for axis in range(DIMENSIONS))
+_CONTENT_NAMES = (
+    *(f"meaning_{axis}" for axis in range(DIMENSIONS)),
+    *(f"topic_{number}" for number in range(TOPICS)),
+)
 
 
 class Writing(NamedTuple):
@@ -43,6 +46,11 @@ def measure_writing(
         "vocabulary": vocabulary(wording),
         "coherence": coherence(wording),
         "source_use": source_use(wording, prompt, passage),
-        "content": dict(zip(_MEANING_NAMES, wording.meaning.tolist(), strict=True)),
+        "content": _content(wording),
     }
     return Writing(features, count_ngrams(analysis))
+
+
+def _content(wording: Wording) -> dict[str, float]:
+    values = [*wording.meaning.tolist(), *topic_nearness(wording.counts).tolist()]
+    return dict(zip(_CONTENT_NAMES, values, strict=True))

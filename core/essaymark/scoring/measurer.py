@@ -3,10 +3,12 @@
 import logging
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from essaymark.advisories import Screening, screen
 from essaymark.analysis import Analysis
@@ -49,6 +51,12 @@ class Measurer:
     def measure(
         self, analysis: Analysis, prompt: Prompt | None, base_score: float | None = None
     ) -> Findings:
+        with _one_thread():
+            return self._measure(analysis, prompt, base_score)
+
+    def _measure(
+        self, analysis: Analysis, prompt: Prompt | None, base_score: float | None
+    ) -> Findings:
         screening = screen(analysis, prompt)
         judged = analysis if screening.reason else screening.own
         question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
@@ -90,7 +98,8 @@ def with_analyses(
 ) -> list[Outcome | None]:
     """None for an essay that meets a fault of ours, which must not fail its neighbours."""
     try:
-        return list(map(work, essays, analyse([essay.text for essay in essays])))
+        with _one_thread():
+            return list(map(work, essays, analyse([essay.text for essay in essays])))
     except EssaymarkError:
         raise
     except Exception as error:
@@ -105,8 +114,19 @@ def with_analyses(
 @cache
 def engine_features() -> tuple[Feature, ...]:
     """What each of a measurement's values is."""
-    groups = measure_writing(_analysed_probes()[0][0], ()).features
+    with _one_thread():
+        groups = measure_writing(_analysed_probes()[0][0], ()).features
     return tuple(Feature(group, name) for group, features in groups.items() for name in features)
+
+
+def _one_thread() -> AbstractContextManager[object]:
+    """Small products would wake BLAS's threads, which then spin on the other workers' cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @cache

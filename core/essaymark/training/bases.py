@@ -130,7 +130,7 @@ class BaseLearner:
             return nonnegative_solution(products + np.diag(penalties(*design.dense.shape)), pulls)
         prior = ridge.prior_variances(design)
         penalty = np.diag(prior.noise / ridge.column_variances(design, prior))
-        return np.linalg.solve(products + penalty, pulls)
+        return np.linalg.solve(products + penalty, pulls).astype(float)
 
     def _moments(self, key: str, target: str) -> tuple[Numbers, Numbers]:
         rows, ratings = _standardised(self._lessons[key], target)

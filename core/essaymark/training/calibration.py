@@ -18,7 +18,7 @@ from essaymark.scoring.prompt_scorer import SCORE, Target
 from essaymark.scoring.regression import INTERCEPT
 from essaymark.training.combining import fit_scatter, matching
 from essaymark.training.examples import Lesson
-from essaymark.training.fitting import kept_prompts
+from essaymark.training.fitting import UNCALIBRATED_NOTE, kept_prompts
 from essaymark.training.outcome import Taught
 from essaymark.training.recipe import Recipe
 from essaymark.training.summarising import length_share, summarise, variance_shares
@@ -31,11 +31,12 @@ def calibrate(
     taught = {key: _teach(key, lesson, generic, recipe) for key, lesson in lessons.items()}
     essays = sum(len(lesson.examples) for lesson in lessons.values())
     note = f"A generic model ({generic.model.version}), calibrated on {essays:,} rated essays."
+    inherited = [each for each in generic.model.notes if each != UNCALIBRATED_NOTE]
     model = msgspec.structs.replace(
         generic.model,
         generic=recipe.generic,
         engine=__version__,
-        notes=(note, *recipe.notes),
+        notes=(note, *inherited, *recipe.notes),
         prompts=kept_prompts(lessons, recipe),
         scorers={key: each.scorer for key, each in taught.items()},
     )
@@ -46,6 +47,7 @@ def _teach(key: str, lesson: Lesson, generic: Scorer, recipe: Recipe) -> Taught:
     original = generic.model.scorers[ANY_PROMPT]
     essays = [example.measurement for example in lesson.examples]
     inputs = [original.inputs(essay, generic.model.bases) for essay in essays]
+    groups = [group for group in generic.model.groups if group != INTERCEPT]
     targets, raw_scores, terms = {}, {}, {}
     for name in lesson.targets:
         if name not in original.targets:
@@ -53,8 +55,9 @@ def _teach(key: str, lesson: Lesson, generic: Scorer, recipe: Recipe) -> Taught:
         target = original.targets[name]
         choice = target.choice(generic.usable_knowledge)
         parts = [target.contributions(*pair, choice) for pair in zip(inputs, essays, strict=True)]
-        terms[name] = {group: np.array([part[group] for part in parts]) for group in parts[0]}
-        targets[name], raw_scores[name] = _moved(target, sum(terms[name].values()), lesson, name)
+        terms[name] = {group: np.array([part.get(group, 0) for part in parts]) for group in groups}
+        scores = np.array([sum(part.values()) for part in parts])
+        targets[name], raw_scores[name] = _moved(target, scores, lesson, name)
 
     raw, features = raw_scores[SCORE], engine_features()
     norms = fit_norms([example.signals for example in lesson.examples], recipe.generic)
@@ -65,7 +68,6 @@ def _teach(key: str, lesson: Lesson, generic: Scorer, recipe: Recipe) -> Taught:
         norms=norms,
         summary=summarise(lesson, raw, features, norms),
     )
-    del terms[SCORE][INTERCEPT]
     shares = variance_shares(terms[SCORE])
     weights = Weights(key or None, shares, length_share(lesson, raw, features))
     return Taught(lesson, scorer, raw_scores, weights)

@@ -153,10 +153,10 @@ class Design:
     def kernels(self) -> list[Matrix]:
         """Every pair of essays' product, for each group and then each kind of n-gram."""
         groups = (np.ascontiguousarray(self.dense[:, span]) for span in self.spans.values())
-        return [*(group @ group.T for group in groups), *map(_ngram_kernel, self.ngrams)]
+        return [*(group @ group.T for group in groups), *map(ngram_kernel, self.ngrams)]
 
 
-def _ngram_kernel(matrix: sparse.csr_array) -> Matrix:
+def ngram_kernel(matrix: sparse.csr_array) -> Matrix:
     essays = np.bincount(matrix.indices, minlength=BUCKETS)
     is_common = essays > DENSE_NGRAM_SHARE * matrix.shape[0]
     common = matrix[:, np.flatnonzero(is_common)].toarray()

@@ -25,6 +25,8 @@ from essaymark.training.outcome import Taught
 from essaymark.training.recipe import Recipe
 from essaymark.training.summarising import length_share, summarise, variance_shares
 
+UNCALIBRATED_NOTE = "This generic model is not calibrated to your prompts or rubric."
+
 
 def fit(
     lessons: Mapping[str, Lesson], measurer: Measurer, recipe: Recipe, progress: Progress
@@ -43,7 +45,7 @@ def fit(
         kind=recipe.kind,
         generic=recipe.generic,
         engine=__version__,
-        notes=recipe.notes,
+        notes=(UNCALIBRATED_NOTE, *recipe.notes) if recipe.generic else recipe.notes,
         prompts=kept_prompts(lessons, recipe),
         pairs=measurer.pairs if WORD_ASSOCIATION in groups else None,
         extractions=measurer.extractions,

@@ -12,6 +12,7 @@ from essaymark.scoring.prompt_scorer import DECIMALS, SCORE, stated_scale, stret
 from essaymark.training.outcome import Training
 from essaymark.training.ratings import RatedEssay
 from essaymark.training.recipe import Recipe
+from essaymark.training.scales import FEWEST_ESSAYS
 
 PREDICTIONS_FILE = "predictions.csv"
 ADVISED_ESSAYS = 300
@@ -44,6 +45,14 @@ def out_of_fold(training: Training) -> Iterator[OutOfFold]:
 def evaluations(training: Training) -> dict[str, Evaluation]:
     """For the score, then each trait."""
     predictions = list(out_of_fold(training))
+    prompts = len({each.rated.essay.prompt_id for each in predictions})
+    one_scale = len({each.scales[SCORE] for each in predictions}) == 1
+    pooled = training.model.generic and one_scale and len(predictions) < FEWEST_ESSAYS * prompts
+
+    def cohort(rated: RatedEssay) -> str | None:
+        """Prompts with a few essays each have no agreement of their own to speak of."""
+        return None if pooled and prompts > 1 else rated.essay.prompt_id
+
     found = {}
     for name in (SCORE, *training.model.traits):
         scored = [each for each in predictions if name in each.raw_scores]
@@ -51,7 +60,7 @@ def evaluations(training: Training) -> dict[str, Evaluation]:
         left_out[f"there is no rating for {name}"] = len(predictions) - len(scored)
         rows = [
             Rated(
-                rated.essay.prompt_id,
+                cohort(rated),
                 raw_scores[name],
                 rated.ratings[name],
                 (rated.second_rating,) if name == SCORE and rated.second_rating is not None else (),
@@ -59,7 +68,7 @@ def evaluations(training: Training) -> dict[str, Evaluation]:
             )
             for rated, _, raw_scores, _ in scored
         ]
-        scales = {each.rated.essay.prompt_id: each.scales[name] for each in scored}
+        scales = {cohort(each.rated): each.scales[name] for each in scored}
         found[name] = evaluate(rows, scales, left_out)
     return found
 
@@ -116,6 +125,14 @@ def cautions(training: Training, recipe: Recipe) -> list[str]:
             )
         if not scorer.summary.single_rater_scale:
             found.append(f"{where}The score seems to be a sum of ratings, not one rater's.")
+        if recipe.prompts and (missing := set(lesson.prompt_ids) - recipe.prompts.keys()):
+            found.append(
+                f"The prompts file lacks prompt {min(missing)!r}, so its text and scale were not "
+                "used."
+                if min(missing)
+                else "The essays name no prompt, so the prompts file was "
+                "not used. Add a prompt_id column, or give --prompt-id."
+            )
         stated = (stated_scale(recipe.prompts.get(each), SCORE) for each in set(lesson.prompt_ids))
         if not recipe.scale and not all(stated):
             found.append(
