@@ -8,6 +8,7 @@ from essaymark import Essay, Prompt, Scorer
 from essaymark.errors import InputError, ModelError
 from essaymark.prompts import Scale
 from essaymark.scoring import Model
+from essaymark.training import design
 from essaymark.training.examples import Lesson
 from essaymark.training.ratings import RatedFile
 from essaymark.training.recipe import Recipe
@@ -100,6 +101,13 @@ def test_a_group_that_is_left_out_neither_counts_nor_for_the_profile_is_computed
     [result], _ = unseen(model, count=1)
     assert not {"content", "style", "word_association"} & result.contributions.keys()
     assert (model.pairs, result.profile, result.notes) == (None, None, ())
+
+
+def test_past_the_memory_limit_ngrams_are_thinned_and_still_teach(monkeypatch):
+    monkeypatch.setattr(design, "MOST_NGRAM_ENTRIES", 3000)
+    essays = [example.measurement.ngrams[0] for example in two_prompts()]
+    assert 2900 < design.ngram_matrix(essays, design.fit_ngram_scaling(essays)).nnz <= 3000
+    assert Trainer(Recipe()).fit(two_prompts()[:50]).model.summary("a").agreement["qwk"] > 0.8
 
 
 def test_essays_without_a_trait_rating_still_teach_the_score():

@@ -34,6 +34,8 @@ CURVE_EDGES = (-MAX_DEVIATIONS, -1.5, -0.5, 0.5, 1.5, MAX_DEVIATIONS)
 BEND_SIZE = 0.7
 
 FEWEST_ESSAYS_PER_NGRAM = 3
+MOST_NGRAM_ENTRIES = 40_000_000
+"""Of one kind, to bound memory. Past it the last buckets go: n-grams overlap, so little is lost."""
 RARITY_STEPS = 16
 LONGEST_PERCENTILE = 98
 DENSE_NGRAM_SHARE = 0.04
@@ -102,6 +104,7 @@ def fit_ngram_scaling(essays: Sequence[Ngrams]) -> NgramScaling:
     counts = np.zeros(BUCKETS)
     for ngrams in essays:
         counts[ngrams.buckets] += 1
+    counts[counts.cumsum() > MOST_NGRAM_ENTRIES] = 0
     idf = 1 + np.log((len(essays) + 1) / (counts + 1))
     rarity = (np.round(idf * RARITY_STEPS) * (counts >= FEWEST_ESSAYS_PER_NGRAM)).astype(np.uint8)
     unscaled = NgramScaling(rarity, 1.0)
@@ -111,12 +114,13 @@ def fit_ngram_scaling(essays: Sequence[Ngrams]) -> NgramScaling:
 
 def ngram_matrix(essays: Sequence[Ngrams], scaling: NgramScaling) -> sparse.csr_array:
     # Filled in place: for 50,000 essays a second copy would not fit in memory.
-    ends = np.cumsum([0, *(len(ngrams.buckets) for ngrams in essays)])
+    sizes = (np.count_nonzero(scaling.rarity[ngrams.buckets]) for ngrams in essays)
+    ends = np.cumsum([0, *sizes], dtype=np.int32)
     values, buckets = np.empty(ends[-1], np.float32), np.empty(ends[-1], np.int32)
     for ngrams, start, stop in zip(essays, ends[:-1], ends[1:], strict=True):
-        values[start:stop], buckets[start:stop] = scaling.apply(ngrams), ngrams.buckets
-    row_ends = ends.astype(np.min_scalar_type(-max(ends[-1], 2**16)))
-    return sparse.csr_array((values, buckets, row_ends), shape=(len(essays), BUCKETS))
+        own = scaling.apply(ngrams)
+        values[start:stop], buckets[start:stop] = own[own > 0], ngrams.buckets[own > 0]
+    return sparse.csr_array((values, buckets, ends), shape=(len(essays), BUCKETS))
 
 
 @dataclass(frozen=True)
@@ -161,5 +165,4 @@ def ngram_kernel(matrix: sparse.csr_array) -> Matrix:
     is_common = essays > DENSE_NGRAM_SHARE * matrix.shape[0]
     common = matrix[:, np.flatnonzero(is_common)].toarray()
     rare = matrix[:, np.flatnonzero(~is_common)]
-    rare.eliminate_zeros()
     return common @ common.T + (rare @ rare.T).toarray()
