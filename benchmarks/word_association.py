@@ -23,9 +23,11 @@ SETS = ("ielts", "persuade", "asap")
 def study_of(name: str, pack: Path | None) -> Study:
     folder = shared_data() / "essays"
     with files.open_source(folder / f"{name}.csv.gz") as source:
-        essays = read_rated(files.read_essays(source), Columns()).essays
-    base = Scorer(prompts=folder / f"{name}_prompts.json")
-    return conduct_study(observe(essays, open_pack(pack), base, available_cores(), silent), {})
+        rated = read_rated(files.read_essays(source), Columns())
+    prompts = folder / f"{name}_prompts.json"
+    base = Scorer(prompts=prompts if prompts.exists() else None)
+    observations, _ = observe(rated, open_pack(pack), base, available_cores(), silent)
+    return conduct_study(observations, {})
 
 
 def report_r(name: str, prompts: list[PromptCorrelations], values: Iterable[float | None]) -> None:

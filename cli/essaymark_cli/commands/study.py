@@ -17,6 +17,7 @@ from essaymark_cli.options import essay_file
 from essaymark_cli.scoring_options import jobs_option, prompts_option
 
 if TYPE_CHECKING:
+    from essaymark.essays import Essay
     from essaymark.files import Reading
     from essaymark.study.findings import Study
 
@@ -72,7 +73,6 @@ def study(
       essaymark study rated.csv --out study
     """
     from essaymark import files
-    from essaymark.errors import InputError
     from essaymark.knowledge import open_pack
     from essaymark.scorer import Scorer
     from essaymark.study.findings import conduct_study
@@ -83,23 +83,20 @@ def study(
     files.check_output(out / "left_out.csv")
     with files.open_source(file) as source:
         rated = read_rated(files.read_essays(source, reading), Columns(score))
-    if not rated.essays:
-        first = "".join(f" Row {row.row}: {row.reason}." for row in rated.left_out[:1])
-        raise InputError(f"{source.name} holds no essay with a score.{first}")
-    others = {str(path): _texts(path) for path in compare}
+    others = {str(path): _essays(path) for path in compare}
     given = any(each.essay.base_score is not None for each in rated.essays)
     base = None if given and not model else Scorer(model, prompts=prompts)
     knowledge = open_pack(pack)
 
     with progress_bars() as progress:
-        observations = observe(rated.essays, knowledge, base, jobs, progress)
+        observations, left_out = observe(rated, knowledge, base, jobs, progress)
         collections = {
-            name: profile_collection(name, texts, knowledge, jobs, progress)
-            for name, texts in others.items()
+            name: profile_collection(name, essays, knowledge, jobs, progress)
+            for name, essays in others.items()
         }
     findings = conduct_study(observations, collections)
     sources = describe_sources(knowledge, base)
-    report = write_study(out, findings, observations, rated.left_out, source.name, sources)
+    report = write_study(out, findings, observations, left_out, source.name, sources)
 
     if as_json:
         print_json(findings)
@@ -107,17 +104,17 @@ def study(
         _print_summary(findings)
     for note in findings.notes:
         say(note)
-    if rated.left_out:
-        warn(f"Left out {counted(len(rated.left_out), 'row')}; {out / 'left_out.csv'} says why.")
+    if left_out:
+        warn(f"Left out {counted(len(left_out), 'row')}; {out / 'left_out.csv'} says why.")
     say(f"Wrote the report to {report}")
 
 
-def _texts(path: Path) -> list[str]:
+def _essays(path: Path) -> list["Essay"]:
     from essaymark import files
 
     with files.open_source(path) as source:
         rows = files.read_essays(source)
-        return [row.essay.text for row in rows if isinstance(row, files.EssayRow)]
+        return [row.essay for row in rows if isinstance(row, files.EssayRow)]
 
 
 def _print_summary(findings: "Study") -> None:

@@ -6,6 +6,7 @@ from functools import partial
 
 from essaymark.analysis import Analysis
 from essaymark.association import profile
+from essaymark.errors import InputError
 from essaymark.essays import Essay
 from essaymark.facts import build_queries, check_facts, named_entities
 from essaymark.knowledge import Knowledge
@@ -14,57 +15,55 @@ from essaymark.progress import Progress
 from essaymark.results import Profile
 from essaymark.scorer import Scorer
 from essaymark.scoring.groups import WORD_ASSOCIATION
+from essaymark.scoring.measurer import with_analyses
 from essaymark.scoring.prompt_scorer import SCORE
 from essaymark.study.observations import FactCounts, Observation
-from essaymark.training.ratings import RatedEssay
+from essaymark.training.ratings import LeftOut, RatedFile
 
 NO_PROMPT = "all essays"
 
 
 def observe(
-    essays: Sequence[RatedEssay],
-    knowledge: Knowledge,
-    base: Scorer | None,
-    jobs: int,
-    progress: Progress,
-) -> list[Observation]:
+    file: RatedFile, knowledge: Knowledge, base: Scorer | None, jobs: int, progress: Progress
+) -> tuple[list[Observation], list[LeftOut]]:
     """Of each essay whole, as the papers did. With no `base`, essays bring their own base score."""
-    observations = []
-    for _, observation in map_batches(partial(_observe, knowledge, base), essays, jobs):
-        observations.append(observation)
-        progress("Measuring essays", len(observations), len(essays))
-    return observations
+    rated = {each.essay.essay_id: each for each in file.essays}
 
-
-def profile_collection(
-    name: str, texts: Sequence[str], knowledge: Knowledge, jobs: int, progress: Progress
-) -> list[Profile]:
-    def profiles(batch: list[str]) -> list[Profile | None]:
-        return [_profile(analysis, knowledge) for analysis in Scorer.analyse(batch)]
-
-    found = []
-    for done, (_, each) in enumerate(map_batches(profiles, texts, jobs), 1):
-        found.append(each)
-        progress(f"Measuring {name}", done, len(texts))
-    return [each for each in found if each]
-
-
-def _observe(
-    knowledge: Knowledge, base: Scorer | None, batch: list[RatedEssay]
-) -> list[Observation]:
-    analyses = Scorer.analyse([rated.essay.text for rated in batch])
-    return [
-        Observation(
-            essay_id=rated.essay.essay_id,
-            prompt_id=rated.essay.prompt_id or NO_PROMPT,
-            score=rated.ratings[SCORE],
-            base_score=_base_score(base, rated.essay, analysis) if base else rated.essay.base_score,
+    def measure(essay: Essay, analysis: Analysis) -> Observation:
+        return Observation(
+            essay_id=essay.essay_id,
+            prompt_id=essay.prompt_id or NO_PROMPT,
+            score=rated[essay.essay_id].ratings[SCORE],
+            base_score=_base_score(base, essay, analysis) if base else essay.base_score,
             words=len(analysis.word_indices),
             profile=_profile(analysis, knowledge),
             facts=_fact_counts(analysis, knowledge),
         )
-        for rated, analysis in zip(batch, analyses, strict=True)
-    ]
+
+    observations, left_out = [], list(file.left_out)
+    essays = [each.essay for each in file.essays]
+    measured = map_batches(partial(with_analyses, work=measure), essays, jobs)
+    for done, (essay, observation) in enumerate(measured, 1):
+        if observation:
+            observations.append(observation)
+        else:
+            left_out.append(LeftOut.of(rated[essay.essay_id], "essaymark failed to measure it"))
+        progress("Measuring essays", done, len(essays))
+    if not observations:
+        first = "".join(f" Row {row.row}: {row.reason}." for row in left_out[:1])
+        raise InputError(f"There is no essay with a score to study.{first}")
+    return observations, left_out
+
+
+def profile_collection(
+    name: str, essays: Sequence[Essay], knowledge: Knowledge, jobs: int, progress: Progress
+) -> list[Profile]:
+    profiles = partial(with_analyses, work=lambda _, analysis: _profile(analysis, knowledge))
+    found = []
+    for done, (_, each) in enumerate(map_batches(profiles, essays, jobs), 1):
+        found.append(each)
+        progress(f"Measuring {name}", done, len(essays))
+    return [each for each in found if each]
 
 
 def _base_score(scorer: Scorer, essay: Essay, analysis: Analysis) -> float | None:
