@@ -1,6 +1,6 @@
 """Agreement with raters on held-out essays: python -m benchmarks.accuracy
 
-Prints the tables of docs/methods/scoring.md. Takes about 15 minutes on two cores.
+Prints the tables of docs/methods/scoring.md. It takes about a quarter of an hour of CPU time.
 """
 
 import random
