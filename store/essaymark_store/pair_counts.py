@@ -1,7 +1,9 @@
 """Pair counts in Postgres: a row per word, holding its counts with every commoner word."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -90,11 +92,13 @@ def versions(connection: Connection) -> list[Loaded]:
 
 def local_copy(connection: Connection, version: str, cache_dir: Path) -> PairCounts:
     """Maps this machine's copy, first making it from Postgres if it is missing or damaged."""
-    copy = mapped_copy(version, cache_dir, lambda: _fetch(connection, version), verify=True)
-    return PairCounts(copy)
+    # A COPY left half read, as on a full disk, would block the connection's rollback for ever.
+    with ExitStack() as readers:
+        fetch = partial(_fetch, connection, version, readers)
+        return PairCounts(mapped_copy(version, cache_dir, fetch, verify=True))
 
 
-def _fetch(connection: Connection, version: str) -> StoredCounts:
+def _fetch(connection: Connection, version: str, readers: ExitStack) -> StoredCounts:
     row = connection.execute(select(pair_counts).where(pair_counts.c.version == version)).first()
     if row is None:
         raise KnowledgeError(
@@ -109,12 +113,12 @@ def _fetch(connection: Connection, version: str) -> StoredCounts:
     return StoredCounts(
         msgspec.convert(row, Summary, from_attributes=True),
         Vocabulary(words, counts, row.paragraphs, row.pruned),
-        _blocks(connection, row.id),
+        readers.enter_context(closing(_blocks(connection, row.id))),
         "the database",
     )
 
 
-def _blocks(connection: Connection, counts_id: int) -> Iterator[Block]:
+def _blocks(connection: Connection, counts_id: int) -> Generator[Block, None, None]:
     start, stop, data = 0, 0, bytearray()
     for (partners,) in _copy_out(connection, counts_id, partners="bytea"):
         data += partners

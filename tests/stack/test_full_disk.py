@@ -14,7 +14,7 @@ from benchmarks.stack import Stack
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=512m", "tmpfs", disk]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=1500m", "tmpfs", disk]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount a tmpfs")
     yield disk

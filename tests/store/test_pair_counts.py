@@ -64,3 +64,21 @@ def test_counts_that_were_altered_in_the_database_are_refused(connection, file, 
 def test_a_version_that_was_never_loaded_says_how_to_load_it(connection, tmp_path):
     with pytest.raises(KnowledgeError, match="knowledge load"):
         pair_counts.local_copy(connection, "0123456789abcdef", tmp_path)
+
+
+@pytest.mark.timeout(30)
+def test_a_copy_that_fills_the_disk_leaves_the_connection_usable(
+    connection, file, tmp_path, monkeypatch
+):
+    def fill_the_disk(stored, folder):
+        blocks = stored.blocks()
+        next(blocks)
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pair_counts, "BLOCK_BYTES", 100)
+    monkeypatch.setattr("essaymark.association.mapped_copy._unpack", fill_the_disk)
+    version = pair_counts.load(connection, file)
+    with pytest.raises(OSError, match="No space") as failure:
+        pair_counts.local_copy(connection, version, tmp_path)
+    assert failure.tb  # It keeps the half-read rows alive, as it does during a rollback.
+    connection.rollback()
