@@ -1,7 +1,6 @@
 """The service under load. Each measure starts its own servers in a temporary home.
 
-python -m benchmarks.load throughput   submit beside `score --jobs 2`, and worker memory
-python -m benchmarks.load latency      one essay, idle and behind a backlog
+python -m benchmarks.load backlog      one essay, and a small administration, behind a large one
 python -m benchmarks.load intake       accepting over HTTP beside a bare COPY
 python -m benchmarks.load scale        a large administration, with the scoring cost taken out
 """
@@ -28,8 +27,8 @@ import psycopg
 from msgspec.structs import replace
 
 from benchmarks.data import sample_texts
-from benchmarks.stack import Stack
-from benchmarks.timing import alternate, report, seconds, stock_pipeline
+from benchmarks.stack import Stack, cpu_seconds
+from benchmarks.timing import alternate, report, seconds
 from essaymark import Result, Scorer
 from essaymark_store import queue
 from essaymark_store.database import create_engine
@@ -78,58 +77,20 @@ def upload(http: httpx.Client, name: str, path: Path, media_type: str = "text/cs
     assert reply.raise_for_status().json()["accepted"]
 
 
-def cpu_seconds(process: psutil.Process) -> float:
-    return sum(sum(each.cpu_times()[:4]) for each in [process, *process.children(recursive=True)])
-
-
 def median_ms(work: Callable[[], object], times: int) -> float:
     return 1000 * statistics.median(seconds(work) for _ in range(times))
 
 
-def throughput(essays: int, rounds: int) -> None:
-    with service() as (stack, _):
-        path, out, names = write_csv(stack, essays), stack.home / "out.csv", count()
-        parts = {name: stack.child(name) for name in stack.service["pids"]}
-        before = {name: cpu_seconds(part) for name, part in parts.items()}
-        took = alternate(
-            {
-                "service": lambda: stack.run(
-                    "submit", path, f"--administration=a{next(names)}", f"--out={out}"
-                ),
-                "score": lambda: stack.run("score", path, "--jobs=2", f"--out={out}"),
-            },
-            rounds,
-        )
-        ratio = f"{took['score'] / took['service']:.2f}x of score --jobs 2 ({took['score']:.1f} s)"
-        report(f"submit of {essays:,} essays, upload to export", f"{took['service']:.1f} s", ratio)
-        for name, part in parts.items():
-            spent = (cpu_seconds(part) - before[name]) / essays / rounds
-            report(f"  CPU of {name}, per essay", f"{1000 * spent:.2f} ms")
-        own = max(child.memory_full_info().uss for child in parts["worker"].children())
-        report("Memory of each further worker process", f"{own / MB:.0f} MB")
-
-
-def latency(essays: int, rounds: int) -> None:
-    texts = sample_texts("persuade", 40 * rounds, seed=1)
-    nlp, scorer = stock_pipeline(), Scorer()
+def backlog(essays: int, rounds: int) -> None:
+    texts = sample_texts("persuade", 15 * rounds, seed=1)
     with service() as (stack, http):
 
         def post(text: str) -> None:
             assert http.post("/v1/essays?wait=60", json={"text": text}).json()["versions"]
 
-        contenders = (post, lambda text: scorer.score([text]), nlp)
-        times = [[seconds(partial(work, text)) for work in contenders] for text in texts]
-        posted, scored, stock = (
-            1000 * statistics.median(each) for each in zip(*times, strict=True)
-        )
-        report(
-            "One essay, POST to result, idle", f"{posted:.1f} ms", f"{stock / posted:.2f}x stock"
-        )
-        report("  of which not scoring", f"{posted - scored:.1f} ms")
-
         upload(http, "backlog", write_csv(stack, essays))
         waits = []
-        for text in texts[: 15 * rounds]:
+        for text in texts:
             time.sleep(random.uniform(0, 0.3))  # so as not to fall into step with the batches
             waits.append(seconds(partial(post, text)))
         slow = statistics.quantiles(waits, n=20, method="inclusive")[-1]
@@ -245,8 +206,7 @@ def write_back(database_url: str, results: list[Result]) -> None:
 
 
 MEASURES = {
-    "throughput": (throughput, 5000),
-    "latency": (latency, 100_000),
+    "backlog": (backlog, 100_000),
     "intake": (intake, 100_000),
     "scale": (scale, 1_000_000),
 }
@@ -257,9 +217,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("measure", choices=MEASURES)
-    parser.add_argument(
-        "--essays", type=int, help="by default 5,000, 100,000, 100,000 and a million"
-    )
+    parser.add_argument("--essays", type=int, help="by default 100,000; a million for scale")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     measure, usual_size = MEASURES[options.measure]

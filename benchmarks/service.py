@@ -21,7 +21,7 @@ import psutil
 
 from benchmarks.data import essay_rows, sample_rows, shared_data
 from benchmarks.practice import EXAMPLES, write_essays
-from benchmarks.stack import Stack, User
+from benchmarks.stack import Stack, User, cpu_seconds
 from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark import Essay
 from essaymark.downloads import language_model
@@ -93,6 +93,7 @@ class Benchmark:
             list(pool.map(parse_with_stock, [texts[:20]] * 2))
             self.warm(stack)
             halves = [texts[::2], texts[1::2]]
+            before = {name: cpu_seconds(stack.child(name)) for name in stack.service["pids"]}
             taken = alternate(
                 {
                     "submit": partial(self.submit, stack, file),
@@ -103,6 +104,7 @@ class Benchmark:
                 },
                 self.options.rounds,
             )
+            spent = {name: cpu_seconds(stack.child(name)) - before[name] for name in before}
         rates = {
             name: len(essays) / took * (share if name.startswith("stock") else 1)
             for name, took in taken.items()
@@ -114,6 +116,9 @@ class Benchmark:
         ):
             beside = f"{rates[ours] / rates[other]:.2f}x {other} ({rates[other]:.1f})"
             report(f"{ours}, {len(essays):,} essays", f"{rates[ours]:.1f} essays/s", beside)
+        for name, cpu in spent.items():
+            each = 1000 * cpu / len(essays) / self.options.rounds
+            report(f"  CPU of {name} during submit", f"{each:.2f} ms an essay")
 
     def latency(self) -> None:
         ours, stock = [], []

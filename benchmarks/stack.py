@@ -37,6 +37,10 @@ def alive(processes: list[psutil.Process]) -> list[psutil.Process]:
     return living
 
 
+def cpu_seconds(process: psutil.Process) -> float:
+    return sum(sum(each.cpu_times()[:4]) for each in [process, *process.children(recursive=True)])
+
+
 class User:
     """Somebody who types commands, and who can never reach the developer's own service."""
 

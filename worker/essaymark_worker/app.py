@@ -73,6 +73,11 @@ class ScoringWorker:
         def leave_connections_to_parent(**details: Any) -> None:
             self._engine.dispose(close=False)
 
+        @signals.worker_process_shutdown.connect
+        def leave_at_once(exitcode: int, **details: Any) -> None:
+            # The pool would first sleep for a second, and every local command waits for that.
+            os._exit(exitcode)
+
         @signals.task_failure.connect
         def take_back_from_dead_child(task_id: str, **details: Any) -> None:
             self._take_back(task_id)
