@@ -8,7 +8,6 @@ from essaymark.knowledge import open_pack
 from essaymark.prompts import Scale
 from essaymark.scoring import STARTER_MODEL, Model
 from essaymark.scoring.groups import DIRECTED
-from essaymark.scoring.probes import PROBE_TOLERANCE
 from tests.rated_essays import two_prompts
 
 
@@ -21,7 +20,6 @@ def test_the_starter_is_a_small_generic_model_that_keeps_none_of_its_data():
 def test_the_starter_was_trained_with_this_engine_and_the_starter_knowledge():
     model, pack = Model.read(), open_pack()
     assert (model.pairs, model.extractions) == (pack.pairs.version, pack.extractions.version)
-    assert model.probe_tolerance == PROBE_TOLERANCE
     assert Scorer().usable_knowledge == {"word_association", "facts"}
 
 

@@ -48,8 +48,6 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     features: tuple[Feature, ...]
     bases: tuple[Basis, ...]
     scorers: dict[str, PromptScorer]
-    probe_tolerance: float
-    """In standard deviations of the ratings."""
 
     @classmethod
     def read(cls, path: Path | str | None = None) -> "Model":

@@ -13,7 +13,7 @@ from essaymark.scoring.model import Model
 from essaymark.scoring.prompt_scorer import SCORE, Target
 
 PROBE_TOLERANCE = 1e-3
-"""Far above the last-bit differences between CPUs, and far below one changed tag or error."""
+"""In standard deviations of the ratings. The last-bit differences between CPUs are far smaller."""
 
 
 def read_probes() -> list[tuple[str, Prompt | None]]:
@@ -46,7 +46,7 @@ def _scores_agree(model: Model, probes: Sequence[Measurement], knowledge: Set[st
         choice = target.choice(knowledge)
         scores = probe_scores(target, choice, [(scorer.inputs(p, model.bases), p) for p in probes])
         stored = target.probe_scores[choice] if choice < len(target.probe_scores) else ()
-        tolerance = model.probe_tolerance * scorer.summary.rating_sd
+        tolerance = PROBE_TOLERANCE * scorer.summary.rating_sd
         if len(stored) != len(scores) or not all(
             abs(then - now) <= tolerance for then, now in zip(stored, scores, strict=True)
         ):

@@ -114,7 +114,7 @@ def fit_ngram_scaling(essays: Sequence[Ngrams]) -> NgramScaling:
 
 def ngram_matrix(essays: Sequence[Ngrams], scaling: NgramScaling) -> sparse.csr_array:
     # Filled in place: for 50,000 essays a second copy would not fit in memory.
-    sizes = (np.count_nonzero(scaling.rarity[ngrams.buckets]) for ngrams in essays)
+    sizes = (int(np.count_nonzero(scaling.rarity[ngrams.buckets])) for ngrams in essays)
     ends = np.cumsum([0, *sizes], dtype=np.int32)
     values, buckets = np.empty(ends[-1], np.float32), np.empty(ends[-1], np.int32)
     for ngrams, start, stop in zip(essays, ends[:-1], ends[1:], strict=True):

@@ -16,7 +16,7 @@ from essaymark.scoring.base import Inputs, Learned, Numbers
 from essaymark.scoring.groups import WORD_ASSOCIATION
 from essaymark.scoring.measurement import Measurement
 from essaymark.scoring.measurer import Measurer, engine_features
-from essaymark.scoring.probes import PROBE_TOLERANCE, probe_scores
+from essaymark.scoring.probes import probe_scores
 from essaymark.scoring.prompt_scorer import SCORE, PromptScorer, Target
 from essaymark.training.bases import BaseLearner, FittedBase
 from essaymark.training.combining import Evidence, cross_fit, fit_regressions, fit_scatter
@@ -53,7 +53,6 @@ def fit(
         features=engine_features(),
         bases=tuple(block.basis for block in learner.blocks),
         scorers={key: each.scorer for key, each in taught.items()},
-        probe_tolerance=PROBE_TOLERANCE,
     )
     return model, list(taught.values())
 
