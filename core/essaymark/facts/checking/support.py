@@ -13,6 +13,7 @@ from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import COUNTRIES, Terms, looks_like_name, terms_of, words_of
 from essaymark.facts.senses import IS, LOCATED, reversed_senses, stem
+from essaymark.facts.syntax.names import is_ordinary
 
 MAX_CLAIM_MATCHES = 128
 """More than for a query, since one row among them may be the only one with the right predicate."""
@@ -38,14 +39,18 @@ def matches_of(
 
 def _in_full(match: Match) -> Match:
     """Section 6.2 would part `Bell` from Alexander Graham Bell, and a prize from its field."""
-    row, full = match.row, terms_of(match.row.subject)
     if not match.reversed and match.second[-1] in WORDS["prizes"]:
-        whole = terms_of(row.value)
+        whole = terms_of(match.row.value)
         return match._replace(second=whole) if whole[:-1] == match.second else match
-    is_surname = len(full) > 2 and full[-1:] == (match.second if match.reversed else match.first)
-    if not (is_surname and row.is_from_own_article and gender_of(row.subject)):
-        return match
-    return match._replace(second=full) if match.reversed else match._replace(first=full)
+    first, second = map(_full_name, match[2:], match.arguments)
+    return match._replace(first=first, second=second)
+
+
+def _full_name(terms: Terms, argument: str) -> Terms:
+    full = terms_of(argument)
+    if full[-1:] != terms or len(full) != 3 or not all(w[0].isupper() for w in argument.split()):
+        return terms
+    return full if gender_of(argument) or not any(map(is_ordinary, full)) else terms
 
 
 def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
@@ -96,6 +101,9 @@ def _role_before(terms: Terms, argument: str, context: Context, is_vague: bool) 
     before, after = words[: min(places)], words[max(places) + 1 :]
     linked = max((i + 1 for i, word in enumerate(before) if word in _JOINTS), default=0)
     modifiers = {*before[linked:][-1:], *words[min(places) : max(places)]} - {*terms, "the"}
+    if "anti" in modifiers and after:
+        # An `anti-apartheid activist` fought apartheid.
+        return "fighter of"
     if not _OPPOSITES.isdisjoint(modifiers) or "s" in before[:linked][-1:]:
         return None
     if modifiers and terms[0] in COUNTRIES and len(terms) == 1 and looks_like_name(argument):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from essaymark.facts.checking.filters import Context, negation_filter
+from essaymark.facts.checking.paraphrases import paraphrases
 from essaymark.facts.checking.statements import Statement
 from essaymark.facts.checking.support import matches_of, speaks_to
 from essaymark.facts.contradictions import find_contradiction
@@ -29,6 +30,11 @@ def judge(
         return "supported", rows
     if rows := _best(find_contradiction(statement, repositories)):
         return "contradicted", rows
+    for plainer in paraphrases(statement, repositories):
+        matches = matches_of(plainer, repositories, context)
+        relevant = [match for match in matches if speaks_to(match, plainer, context)]
+        if relevant and negation_filter(relevant):
+            return "supported", _best(match.row for match in relevant)
     return "unverified", []
 
 

@@ -14,7 +14,7 @@ from essaymark.facts.syntax.tree import Tree
 
 MAX_DESCRIPTION_TOKENS = 4
 WITHIN = "within"
-"""The predicate for the comma of an address."""
+"""For a place that is only implied: `Agra, India`; `go to India to see Agra`."""
 
 _DESCRIBING_TAGS = frozenset({"JJ", "JJS", "NN", "HYPH", "CD", "VBN", "RBS"})
 
@@ -40,6 +40,10 @@ def adjacent_triples(references: References, node: int, sentence: range) -> Iter
         thing = _phrase_ending(tree, before - 1, sentence, references)
         if thing and _is_event(thing):
             yield thing, "in", itself
+    elif word in ("see", "visit") and tree.lower[before - 1] == "to" and tree.is_name(node):
+        place = _phrase_ending(tree, before - 2, sentence, references)
+        if place and tree.kind(place.head) in PLACES and tree.kind(node) != "PERSON":
+            yield itself, WITHIN, place
     elif word == "," and tree.kind(node) in PLACES:
         town = _phrase_ending(tree, before - 1, sentence, references)
         if town and _is_address(tree, town, itself):

@@ -71,6 +71,9 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
         kind: Kind = "main" if head == verb or label == "conj" else "subordinate"
         noun = antecedent(tree, subject, verb)
         return Clause("relative" if label == "relcl" else kind, noun, verb, group, rest, False)
+    if tree.lower[verb - 2 : verb] == ("co", "-") and (first := earlier.get(verb - 2)):
+        # The parser makes a verb of each part of `co-founded`.
+        return first._replace(verb=verb, verb_group=[verb], complements=rest)
     if label == "conj" and (first := earlier.get(head)):
         # The tagger often takes `praised` in `was read and praised by all` for a past tense.
         looks_alike = tree.tags[head] == "VBN" and tree.child(verb, "agent") is not None
@@ -85,6 +88,10 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
         return Clause("participial", head, verb, group, rest, bare or lacks_be)
     if label == "advcl" and bare and (subject := _subject_above(tree, verb)) is not None:
         return Clause("adverbial", subject, verb, group, rest, True)
+    if label == "advcl" and tree.lemmas[head] in ("work", "go") and tree.lower[verb - 1] == "to":
+        # `worked together to discover` tells an outcome, where `travelled to see` tells an aim.
+        first = earlier.get(head) if tree.child(head, "prep", "neg", "aux") is None else None
+        return first and Clause("adverbial", first.subject, verb, group, rest, False)
     if tree.child(verb, "expl") is not None and (subject := tree.child(verb, "attr")) is not None:
         return Clause("main", subject, verb, group, [c for c in rest if c != subject], False)
     return None

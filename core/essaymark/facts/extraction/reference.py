@@ -124,7 +124,8 @@ class References:
         elif not goes_on:
             # The recogniser takes many a surname for a town; a later `he` shows that it is not.
             candidates = [t for t in named_subjects if tree.kind(t) not in PLACES]
-            candidates = candidates or people or named_subjects
+            others = [t for t in names if tree.kind(t) not in PLACES]
+            candidates = candidates or people or named_subjects or others
             is_clear = len({tree.lower[tree.tokens(t)[-1]] for t in candidates}) == 1
             self._turn_to_person(candidates[0] if is_clear else None)
         if subjects:
