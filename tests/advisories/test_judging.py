@@ -81,9 +81,19 @@ def test_an_odd_essay_gets_its_advisory(analyse, norms, text, code):
 )
 def test_an_advisory_points_at_the_padding(analyse, norms, addition, code):
     _, advisories = judge(screen(analyse(f"{ESSAY}\n\n{addition}"), PROMPT), norms)
-    (span,) = next(advisory.spans for advisory in advisories if advisory.code == code)
-    assert span.start >= len(ESSAY) - 1
-    assert span.end - span.start > len(addition) / 2
+    spans = next(advisory.spans for advisory in advisories if advisory.code == code)
+    assert spans[0].start >= len(ESSAY) - 1
+    assert sum(span.end - span.start for span in spans) > len(addition) / 2
+
+
+def test_names_scattered_through_an_essay_are_marked_one_by_one(analyse, norms):
+    facts = re.split(r"(?<=\.) ", NAMES)
+    text = ESSAY
+    for sentence, fact in zip(SENTENCES[::2], facts, strict=True):
+        text = text.replace(sentence, f"{sentence} {fact}")
+    _, advisories = judge(screen(analyse(text), PROMPT), norms)
+    spans = next(advisory.spans for advisory in advisories if advisory.code == "name_dropping")
+    assert [text[span.start : span.end] for span in spans] == facts
 
 
 def test_what_is_too_short_depends_on_the_training_answers(analyse, training):

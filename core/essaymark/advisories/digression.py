@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from essaymark.advisories.stretches import Finding, span_of
 from essaymark.advisories.vocabulary import Vocabulary
 from essaymark.analysis import Analysis
+from essaymark.results import Span
 
 MOST_BLOCKS = 48
 """Sentences are grouped into at most this many blocks, which bounds the work."""
 FEWEST_PASSAGE_WORDS = 45
 FEWEST_OTHER_WORDS = 15
+MOST_SHARED_BY_STRAY = 0.1
 NEAR_BLOCKS = 3
 ORDINARY_BLOCKS = 5
 LEAST_BLOCK_RARITY = 5.0
@@ -101,6 +103,17 @@ class Blocks:
             "ends_essay": stops == len(self.edges) - 1,
         }
         return firsts, stops, measures
+
+    def strays(self, tokens: list[int]) -> tuple[Span, ...]:
+        """Of the blocks that hold these tokens, those that share next to nothing with any other."""
+        numbers = np.unique(self.edges.searchsorted(tokens, side="right") - 1)
+        with_itself = np.diagonal(self.shared)
+        with_others = (self.shared - np.diag(with_itself)).max(axis=1)
+        is_stray = with_others < MOST_SHARED_BY_STRAY * (with_itself + 1)
+        return tuple(
+            span_of(self.analysis, *self.edges[number : number + 2].tolist())
+            for number in numbers[is_stray[numbers]]
+        )
 
     def disconnection(self) -> Finding:
         """The share of blocks that have no content word in common with any nearby."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,10 @@ FOREIGN_SHARE = 0.35
 CONTENT_SHARE = 0.7
 FORMULA_SHARE = 0.4
 NAMES_PER_TOKEN = 0.05
+
+# How many packed names a stray sentence is worth. Without the prompt, a name may be the passage's.
+STRAY_WEIGHT, STRAY_WEIGHT_WITHOUT_PROMPT = 2.1, 1.6
+FEWEST_SCATTERED_NAMES = 3
 
 _NAME_LABELS = frozenset({"PERSON", "GPE", "ORG", "WORK_OF_ART", "EVENT", "LOC", "FAC", "NORP"})
 
@@ -71,7 +76,7 @@ def measure(
         "foreign_words": excess(is_word & ~vocabulary.is_legible, FOREIGN_SHARE, is_word),
         "rare_words": excess(vocabulary.is_rare, RARE_SHARE, is_word),
         "formula": excess(vocabulary.is_formula, FORMULA_SHARE, is_content | vocabulary.is_formula),
-        "names": _name_dropping(analysis, material),
+        "names": _name_dropping(analysis, blocks, material),
         "error_rate": Finding(len(errors) / padded),
         "symbols": Finding((len(analysis) - len(analysis.masks) - words) / padded),
         "choppiness": Finding(len(analysis.sentences) / padded),
@@ -93,15 +98,20 @@ def _longest_unpunctuated(analysis: Analysis) -> Finding:
     return Finding(length, (span_of(analysis, start, start + length),))
 
 
-def _name_dropping(analysis: Analysis, material: Material) -> Finding:
-    """Names that appear once, and that the prompt and passage do not supply."""
+def _name_dropping(analysis: Analysis, blocks: Blocks, material: Material) -> Finding:
+    """New names that the prompt and passage do not supply, packed close or in stray sentences."""
     lower = analysis.lower
     evidence = np.full(len(analysis), -NAMES_PER_TOKEN)
-    seen: set[str] = set()
+    firsts: dict[str, int] = {}
     for start, stop, label in analysis.entities:
         name = lower[stop - 1]
-        is_new = name not in seen and name not in material.vocabulary
+        is_new = name not in firsts and name not in material.vocabulary
         if label in _NAME_LABELS and is_new and stop - 1 not in analysis.masks:
             evidence[start:stop] = 1 / (stop - start)
-            seen.add(name)
-    return oddest_stretch(analysis, evidence)
+            firsts[name] = start
+    packed = oddest_stretch(analysis, evidence)
+    if len(firsts) < FEWEST_SCATTERED_NAMES:
+        return packed
+    strays = blocks.strays(list(firsts.values()))
+    weight = STRAY_WEIGHT if material.vocabulary else STRAY_WEIGHT_WITHOUT_PROMPT
+    return max(packed, Finding(weight * len(strays), strays), key=attrgetter("value"))
