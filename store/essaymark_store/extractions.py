@@ -1,7 +1,7 @@
 """Extractions in Postgres: a row per triple, indexed by either argument."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -100,8 +100,9 @@ def local_copy(connection: Connection, version: str, cache_dir: Path) -> Extract
         with suppress(KnowledgeError):
             (copy := Extractions.open(path)).verify()
             return copy
-        with replacing(path) as temporary:
-            if write_sorted(_rows(connection, version), temporary) != version:
+        # Closed even if writing fails: a COPY left open would hang the rollback.
+        with replacing(path) as temporary, closing(_rows(connection, version)) as rows:
+            if write_sorted(rows, temporary) != version:
                 raise KnowledgeError(
                     f"The rows of extractions {version} have been changed in the database. "
                     "Restore it from a backup."
@@ -109,7 +110,7 @@ def local_copy(connection: Connection, version: str, cache_dir: Path) -> Extract
         return Extractions.open(path)
 
 
-def _rows(connection: Connection, version: str) -> Iterator[Row]:
+def _rows(connection: Connection, version: str) -> Generator[Row, None, None]:
     set_id = connection.scalar(select(extraction_sets.c.id).filter_by(version=version))
     if set_id is None:
         raise KnowledgeError(

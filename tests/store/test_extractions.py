@@ -67,3 +67,19 @@ def test_rows_edited_in_the_database_are_not_passed_off_as_their_version(
 def test_a_version_that_was_never_loaded_says_how_to_load_it(connection, tmp_path):
     with pytest.raises(KnowledgeError, match="knowledge load"):
         extractions.local_copy(connection, "0123", tmp_path)
+
+
+def test_a_copy_that_cannot_be_written_lets_go_of_the_connection(
+    connection, file, tmp_path, monkeypatch
+):
+    def fill_disk(rows, path):
+        next(rows)
+        raise OSError("No space left on device")
+
+    version = extractions.load(connection, file)
+    monkeypatch.setattr(extractions, "write_sorted", fill_disk)
+    with pytest.raises(OSError, match="No space") as failure:
+        extractions.local_copy(connection, version, tmp_path)
+    # While the traceback lives, so does the generator, which only closing can stop.
+    assert failure.traceback
+    assert not connection.connection.driver_connection.lock.locked()

@@ -49,6 +49,9 @@ class Inquiry(NamedTuple):
             return known or argument.text
         # `Albert` is a classmate and `World War` is any of several, whoever has them as aliases.
         words = argument.text.lower().split()
+        if len(words) == 1 and self.repository.known_as(argument.terms) is None:
+            # One misspelt word is too little to say who is meant, and that the writer is wrong.
+            return argument.text
         is_vague = gender_of(words[0]) if len(words) == 1 else all(map(is_ordinary, words))
         return argument.text if is_vague else known
 

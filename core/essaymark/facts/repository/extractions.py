@@ -106,10 +106,9 @@ class Extractions:
         ones = self._slots(first)
         if not len(ones) or not len(others := self._slots(second)):
             return []
-        if len(ones) <= len(others):
-            slots = _common(ones ^ 1, others) ^ 1
-        else:
-            slots = _common(others ^ 1, ones)
+        # A row's two slots differ in their last bit.
+        is_rarer = len(ones) <= len(others)
+        slots = _common(ones ^ 1, others) ^ 1 if is_rarer else _common(others ^ 1, ones)
         if limit is not None and len(slots) > limit:
             slots = slots[:: -(-len(slots) // limit)]
         return self._rows(slots)
