@@ -96,6 +96,7 @@ class Analyser:
         tags = tuple(map(self._pipeline.tag_names.__getitem__, best_tags))
         runner_up, best = np.sort(encoded.tag_scores, axis=1)[:, -2:].T
         sums = np.add.reduceat(encoded.vectors, np.array([s.start for s in sentences], np.intp))
+        lengths = np.array([len(sentence) for sentence in sentences], np.float32)[:, None]
         return Analysis(
             text=encoded.text,
             words=words,
@@ -110,7 +111,7 @@ class Analyser:
             entities=entities,
             masks=frozenset([index for index, token in enumerate(tokens) if token.is_mask]),
             tag_margins=best - runner_up,
-            sentence_vectors=sums / np.array([len(s) for s in sentences], np.float32)[:, None],
+            sentence_vectors=np.divide(sums, lengths, dtype=np.float32),
         )
 
 

@@ -15,7 +15,7 @@ _OPENS_SENTENCE = re.compile(r"""(?:^|[.!?]|[,:]\s")[\s"'()]*$""")
 
 def in_ordinary_case(paragraph: str) -> str:
     """The same paragraph, character for character, but for the case of long runs of capitals."""
-    pieces = []
+    pieces: list[str] = []
     done = 0
     for run in _RUN.finditer(paragraph):
         start = run.start()

@@ -106,7 +106,7 @@ class Tokenizer:
             seen = stand_in(word) if is_mask else ":)" if whole["emoji"] else word[:3]
             done = whole.end()
             space_after = done == len(chunk) or chunk[done].isalpha()
-            tokens.append(Token(word, *whole.span(), Form(seen, "", space_after), is_mask))
+            tokens.append(Token(word, whole.start(), done, Form(seen, "", space_after), is_mask))
         return (*tokens, *self._split_text(chunk, done, len(chunk)))
 
     def _split_text(self, chunk: str, start: int, end: int) -> Iterator[Token]:
