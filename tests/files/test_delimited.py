@@ -108,6 +108,12 @@ def test_an_open_quote_in_a_tab_separated_file_is_text(texts, third):
     assert found == [("2", '"Never closed.'), ("3", expected), ("4", "Last.")]
 
 
+def test_open_quotes_are_text_unless_each_runs_on_through_the_whole_file(texts):
+    assert len(texts("id\ttext\n" + '1\t"Never closed.\n2\tFine.\n' * 100)) == 200
+    with pytest.raises(InputError, match="never closed"):
+        texts("id\ttext\n" + '1"\t"Never closed.\n' * 100)
+
+
 def test_a_row_with_an_unquoted_comma_is_rejected_rather_than_cut_short(texts):
     first, second = texts("id,text\n1,Yes, it is.\n2,Fine.\n")
     assert "3 cells but the header has 2" in first

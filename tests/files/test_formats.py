@@ -9,6 +9,7 @@ import xlsxwriter
 
 from essaymark import files
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files import archives
 
 
 def workbook(**sheets):
@@ -22,8 +23,8 @@ def workbook(**sheets):
     return buffer.getvalue()
 
 
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -143,6 +144,44 @@ def test_a_zip_of_one_table_is_that_table(texts):
 def test_a_zip_bomb_is_refused_before_it_is_unpacked(texts):
     with pytest.raises(TooLargeError, match="times its size"):
         texts(zipped({"a.txt": b" " * (20 << 20)}))
+
+
+def test_the_xml_of_zipped_word_documents_counts_towards_a_bomb(texts):
+    document = word_document(" " * (3 << 20))
+    with pytest.raises(TooLargeError, match="times its size"):
+        texts(zipped({f"{number}.docx": document for number in range(4)}))
+
+
+def test_a_word_document_with_too_much_xml_or_an_unknown_encoding_is_rejected_alone(texts):
+    members = {
+        "a.docx": word_document(" " * (9 << 20)),
+        "b.docx": zipped({"word/document.xml": '<?xml version="1.0" encoding="none"?><a/>'}),
+        "c.txt": "Fine.",
+    }
+    large, odd, fine = texts(zipped(members))
+    assert "too much for one essay" in large
+    assert "not a Word document" in odd
+    assert fine == ("c", "Fine.")
+
+
+def test_a_zip_of_too_many_files_is_refused(texts, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_LISTING_BYTES", 1000)
+    assert len(texts(zipped({f"{number}.txt": "One." for number in range(10)}))) == 10
+    with pytest.raises(TooLargeError, match="too many files"):
+        texts(zipped({f"{number}.txt": "One." for number in range(30)}))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_compression_that_cannot_be_held_to_a_size_is_refused(texts, method):
+    with pytest.raises(InputError, match="Deflate"):
+        texts(zipped({"a.txt": "One."}, method))
+    [reason] = texts(zipped({"a.docx": zipped({"word/document.xml": "<a/>"}, method)}))
+    assert "not a Word document" in reason
+
+
+def test_a_zip_with_a_nameless_member_is_refused(texts):
+    with pytest.raises(InputError, match="damaged"):
+        texts(zipped({"a.txt": "One."}).replace(b"a.txt", b"\0.txt"))
 
 
 def test_a_txt_file_is_one_essay_unless_it_is_a_table(texts):

@@ -14,6 +14,8 @@ SEPARATORS = "\t,;|"
 MAX_HEADER_CHARACTERS = 100_000
 MAX_LINES_ABOVE_HEADER = 1_000
 MAX_LINES_IN_ROW = 200_000
+MAX_READINGS_PER_LINE = 10
+"""An open quote has the lines below it read again; one on each line would take quadratic time."""
 
 _NO_CONTENT = SEPARATORS + ' "\r\n'
 
@@ -74,6 +76,7 @@ class _Records:
     def __iter__(self) -> Iterator[list[str]]:
         tabbed = self._separator == "\t"
         current = self._current
+        read_again = 0
         while True:
             reader = csv.reader(
                 self._feed(), delimiter=self._separator, skipinitialspace=self._spaced, strict=True
@@ -90,6 +93,9 @@ class _Records:
             except csv.Error as error:
                 if "field limit" in str(error) or not (tabbed and self._is_whole_row(current[0])):
                     raise self._refusal(error) from None
+            read_again += len(current)
+            if read_again > MAX_READINGS_PER_LINE * (self._lines_done + len(current)):
+                raise self._refusal(csv.Error())
             yield current[0].rstrip("\r\n").split("\t")
             self._lines_done += 1
             self._again.extend(reversed(current[1:]))

@@ -2,15 +2,15 @@
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import IO
 from xml.etree import ElementTree
 
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files.archives import BOUNDED_METHODS, ZIP_ERRORS
 from essaymark.files.lines import decode, encoding_problem
-from essaymark.files.source import DOCUMENT_SUFFIXES
+from essaymark.files.source import DOCUMENT_SUFFIXES, Source
 from essaymark.files.table import Row, Table
 
 MAX_DOCUMENT_BYTES = 32 << 20
@@ -19,18 +19,19 @@ MAX_WORD_BODY_BYTES = 8 << 20
 WORD_BODY = "word/document.xml"
 HEADER = ("essay_id", "text")
 
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
-"""What zipfile raises for a damaged, encrypted or oddly compressed member."""
-
 _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Formatting (which lists tab stops), text that was moved away, and second copies of text boxes.
 _NOT_TEXT = {"pPr", "moveFrom", "del", "Fallback"}
 
 
 def read_archive(
-    name: str, archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo], encoding: str | None
+    source: Source,
+    archive: zipfile.ZipFile,
+    members: Sequence[zipfile.ZipInfo],
+    encoding: str | None,
 ) -> Table:
     """An essay for each member. Its ID is its path without the extension."""
+    name = source.name
     paths = [PurePosixPath(member.filename.replace("\\", "/")) for member in members]
     essays = [path for path in paths if path.suffix.lower() in DOCUMENT_SUFFIXES]
     if not essays:
@@ -41,56 +42,75 @@ def read_archive(
         paths = [path.relative_to(wrapper) for path in paths]
 
     def rows() -> Iterator[Row]:
+        # Word documents are zips too, so the archive's own figures do not cover their XML.
+        unpacked = 0
         for number, (member, path) in enumerate(zip(members, paths, strict=True), 1):
             try:
                 with archive.open(member) as file:
-                    row = _document_row(number, path, file, encoding)
+                    row, size = _document_row(number, path, file, encoding)
+                unpacked += size
             except ZIP_ERRORS:
                 row = Row(number, [str(path), ""], problem=f"{path} is damaged or encrypted")
+            source.check_unpacked(unpacked, source.size)
             yield row
 
     return Table(name, HEADER, rows())
 
 
 def read_document(name: str, suffix: str, file: IO[bytes], encoding: str | None) -> Table:
-    row = _document_row(1, PurePosixPath(PurePosixPath(name).stem + suffix), file, encoding)
+    row, _ = _document_row(1, PurePosixPath(PurePosixPath(name).stem + suffix), file, encoding)
     if row.problem:
         raise InputError(f"{row.problem}.")
     return Table(name, HEADER, iter([row]))
 
 
-def _document_row(number: int, path: PurePosixPath, file: IO[bytes], encoding: str | None) -> Row:
+def _document_row(
+    number: int, path: PurePosixPath, file: IO[bytes], encoding: str | None
+) -> tuple[Row, int]:
+    """The document's row, and how many bytes of text or XML it unpacked to."""
     suffix = path.suffix.lower()
     if suffix not in DOCUMENT_SUFFIXES:
-        return Row(number, [str(path), ""], problem=f"{path} is not a .txt or .docx file")
+        return Row(number, [str(path), ""], problem=f"{path} is not a .txt or .docx file"), 0
     essay_id = str(path.with_suffix(""))
+    content = b""
     try:
-        content = _read_at_most(MAX_DOCUMENT_BYTES, file)
-        text = _word_text(content) if suffix == ".docx" else "".join(decode([content], encoding))
+        content = file.read(MAX_DOCUMENT_BYTES + 1)
+        _check_size(len(content), MAX_DOCUMENT_BYTES)
+        if suffix == ".docx":
+            content = _word_body(content)
+            text = _word_text(content)
+        else:
+            text = "".join(decode([content], encoding))
     except UnicodeDecodeError as error:
         problem = encoding_problem(error)
     except TooLargeError as error:
         problem = str(error)
-    except (*ZIP_ERRORS, KeyError, ElementTree.ParseError):
+    except (*ZIP_ERRORS, LookupError, ElementTree.ParseError):
         problem = "is damaged, encrypted or not a Word document"
     else:
-        return Row(number, [essay_id, text])
-    return Row(number, [essay_id, ""], problem=f"{path} {problem}")
+        return Row(number, [essay_id, text]), len(content)
+    return Row(number, [essay_id, ""], problem=f"{path} {problem}"), len(content)
 
 
-def _read_at_most(limit: int, file: IO[bytes]) -> bytes:
-    content = file.read(limit + 1)
-    if len(content) > limit:
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
         raise TooLargeError(f"holds over {limit:,} bytes, which is too much for one essay")
-    return content
 
 
-def _word_text(content: bytes) -> str:
-    with zipfile.ZipFile(io.BytesIO(content)) as package, package.open(WORD_BODY) as body:
-        xml = io.BytesIO(_read_at_most(MAX_WORD_BODY_BYTES, body))
+def _word_body(document: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(document)) as package:
+        member = package.getinfo(WORD_BODY)
+        _check_size(member.file_size, MAX_WORD_BODY_BYTES)
+        if member.compress_type not in BOUNDED_METHODS:
+            raise zipfile.BadZipFile
+        with package.open(member) as body:
+            return body.read(MAX_WORD_BODY_BYTES)
+
+
+def _word_text(xml: bytes) -> str:
     pieces: list[str] = []
     hidden = 0
-    for event, element in ElementTree.iterparse(xml, ("start", "end")):
+    for event, element in ElementTree.iterparse(io.BytesIO(xml), ("start", "end")):
         tag = element.tag.rpartition("}")[2]
         if tag in _NOT_TEXT:
             hidden += 1 if event == "start" else -1

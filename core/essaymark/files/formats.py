@@ -2,14 +2,14 @@
 
 import gzip
 import re
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import IO, cast
 
 from essaymark.errors import InputError
+from essaymark.files.archives import ZIP_ERRORS, damaged, open_archive
 from essaymark.files.delimited import SEPARATORS, read_delimited
-from essaymark.files.documents import WORD_BODY, ZIP_ERRORS, read_archive, read_document
+from essaymark.files.documents import WORD_BODY, read_archive, read_document
 from essaymark.files.header import header_likeness
 from essaymark.files.json_rows import read_json
 from essaymark.files.lines import decode, read_lines
@@ -56,10 +56,7 @@ def read_table(
 def _read_zip(
     source: Source, wanted: Sequence[str], sheet: str | None, encoding: str | None
 ) -> Table:
-    try:
-        archive = zipfile.ZipFile(source.file)
-    except ZIP_ERRORS as error:
-        raise _damaged(source) from error
+    archive = open_archive(source)
     # zipfile stops at a member's stated size, so these figures cannot understate.
     unpacked = sum(member.file_size for member in archive.infolist())
     names = set(archive.namelist())
@@ -80,7 +77,7 @@ def _read_zip(
     match members:
         case [only] if only.file_size and only.filename.lower().endswith(TABLE_SUFFIXES):
             return _read_text(source, lambda: archive.open(only), wanted, encoding)
-    return read_archive(source.name, archive, members, encoding)
+    return read_archive(source, archive, members, encoding)
 
 
 def _read_text(
@@ -117,8 +114,4 @@ def _blocks(source: Source, opener: Opener) -> Iterator[bytes]:
                 source.check_unpacked(unpacked := unpacked + len(block), source.file.tell())
                 yield block
     except ZIP_ERRORS as error:
-        raise _damaged(source) from error
-
-
-def _damaged(source: Source) -> InputError:
-    return InputError(f"{source.name} is damaged, encrypted or cut short. Make it again.")
+        raise damaged(source) from error
