@@ -91,6 +91,17 @@ def test_a_damaged_copy_is_made_again(file, tmp_path, name, damage):
     assert path.read_bytes() == sound
 
 
+def test_a_copy_that_was_written_to_is_checked_unasked(file, tmp_path):
+    copy_of(file, tmp_path)
+    [path] = tmp_path.rglob("dense")
+    sound = path.read_bytes()
+    path.write_bytes(sound[::-1])
+    later = path.stat().st_mtime + 1  # The clock may not have ticked since the copy was made.
+    os.utime(path, (later, later))
+    copy_of(file, tmp_path)
+    assert path.read_bytes() == sound
+
+
 def test_a_copy_that_nobody_has_opened_for_long_is_removed(file, tmp_path):
     copy_of(file, tmp_path)
     [manifest] = tmp_path.rglob("manifest.json")

@@ -81,7 +81,10 @@ def hash_words(words: Iterable[str]) -> NDArray[np.uint64]:
 def mapped_copy(
     version: str, cache: Path, fetch: Callable[[], StoredCounts], *, verify: bool
 ) -> MappedCopy:
-    """This machine's copy of a version, made from `fetch()` if it is missing or damaged."""
+    """This machine's copy of a version, made from `fetch()` if it is missing or damaged.
+
+    Without `verify`, checksums are compared only for files written to since the copy was made.
+    """
     if not version.isalnum():  # It comes from a user's file, and is about to name a folder.
         raise KnowledgeError(f"{version[:40]!r} is not a version of pair counts.")
     folder = cache / _FOLDER / version
@@ -112,10 +115,13 @@ def _map(folder: Path, verify: bool) -> MappedCopy | None:
         if int(checksum) != zlib.crc32(document):
             return None
         manifest = msgspec.json.decode(document, type=Manifest)
+        made = (folder / _MANIFEST).stat().st_mtime_ns
         for name in _TYPES:
-            if (folder / name).stat().st_size != manifest.sizes[name]:
+            state = (folder / name).stat()
+            if state.st_size != manifest.sizes[name]:
                 return None
-            if verify and _checksum(folder / name) != manifest.checksums[name]:
+            doubted = verify or state.st_mtime_ns > made
+            if doubted and _checksum(folder / name) != manifest.checksums[name]:
                 return None
         arrays = Arrays(**{name: _map_array(folder / name) for name in _TYPES})
     except (FileNotFoundError, ValueError):
