@@ -59,6 +59,19 @@ def test_acronyms_and_emphasis_keep_their_capitals(tokenizer):
     assert tokenizer.paragraphs(text) == [text.split()]
 
 
+def test_capitals_run_on_across_a_division_sign(tokenizer):
+    text = "SO WE DO SIX ÷ THREE TO GET TWO"
+    assert tokenizer.paragraphs(text) == [text.capitalize().split()]
+    acronyms = "AB CD EF GH ÷ " * 7000
+    assert tokenizer.paragraphs(acronyms) == [acronyms.split()]
+
+
+def test_a_long_run_without_spaces_is_not_cached(tokenizer):
+    before = tokenizer._cached_tokens.cache_info()
+    assert tokenizer.tokens("a-" * 100)
+    assert tokenizer._cached_tokens.cache_info() == before
+
+
 def test_missing_spaces_still_make_sentences(analyse):
     assert len(analyse("School starts early.We are tired.Change it.").sentences) == 3
 

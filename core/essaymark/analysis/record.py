@@ -70,11 +70,11 @@ class Analysis:
     @cached_property
     def children(self) -> tuple[tuple[int, ...], ...]:
         """Each token's dependents, left to right."""
-        dependents: list[tuple[int, ...]] = [()] * len(self)
+        dependents: list[list[int]] = [[] for _ in self.heads]
         for index, head in enumerate(self.heads):
             if head != index:
-                dependents[head] += (index,)
-        return tuple(dependents)
+                dependents[head].append(index)
+        return tuple(map(tuple, dependents))
 
     def keep_sentences(self, numbers: Iterable[int]) -> "Analysis":
         """These sentences alone, renumbered. Offsets still index the whole submitted text."""

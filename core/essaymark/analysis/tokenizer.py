@@ -55,7 +55,7 @@ class Tokenizer:
         self._special_stems = frozenset(
             stem for case in self._special_cases for stem in re.findall(r"[A-Za-z]{2,}", case)
         )
-        self._tokens_of = lru_cache(CACHED_CHUNKS)(self._split_chunk)
+        self._cached_tokens = lru_cache(CACHED_CHUNKS)(self._split_chunk)
         self._words_of = lru_cache(8 * CACHED_CHUNKS)(self._chunk_words)
 
     def tokens(self, text: str) -> list[list[Token]]:
@@ -77,6 +77,12 @@ class Tokenizer:
             list(chain.from_iterable(map(self._words_of, paragraph.split())))
             for _, paragraph in _paragraphs(read_characters(text).text)
         ]
+
+    def _tokens_of(self, chunk: str) -> tuple[Token, ...]:
+        # The cache counts chunks, and one chunk can be a whole essay.
+        if len(chunk) > LONGEST_CHUNK:
+            return self._split_chunk(chunk)
+        return self._cached_tokens(chunk)
 
     def _chunk_words(self, chunk: str) -> tuple[str, ...]:
         return tuple([token.word for token in self._split_chunk(chunk)])
