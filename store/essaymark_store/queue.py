@@ -116,6 +116,8 @@ def claim(
     if not head:
         pass_turn(connection, run)
         return []
+    if runs.by_id(connection, run.id).pins != run.pins:
+        return []  # A wave has brought prompts that the caller's scorer does not know.
     # An essay that has been tried before may be what killed its worker, so it goes alone.
     fresh = list(takewhile(lambda row: not row.attempts, head))
     fitting = sum(size <= most_bytes for size in accumulate(row.text_bytes for row in fresh))

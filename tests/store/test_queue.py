@@ -10,6 +10,7 @@ from essaymark.advisories.duplicates import fingerprint
 from essaymark.errors import ConflictError, NotFoundError
 from essaymark.essays import Essay
 from essaymark.files import EssayRow
+from essaymark.prompts import Prompt
 from essaymark.results import Result
 from essaymark_store import control, deletion, intake, queue, results, runs, status, tables
 from essaymark_store.terms import Terms
@@ -58,6 +59,15 @@ def test_writing_a_result_twice_changes_nothing(call, claim):
     assert call(queue.finish, run, "one", outcomes(batch, "gibberish")) == 0
     assert counts(call) == {"unscorable": 3}
     assert {result.reason for result in stored(call)} == {"too_short"}
+
+
+def test_a_worker_leases_nothing_under_prompts_that_a_later_wave_has_added_to(call, claim):
+    call(intake.submit, "a", rows(1), Terms())
+    run = call(queue.next_run)
+    late = [EssayRow(1, Essay("late", "Text.", "arts"), {})]
+    call(intake.submit, "a", late, Terms(prompts={"arts": Prompt("arts", "Why the arts?")}))
+    assert call(queue.claim, run, "stale", seconds=60, most=100, most_bytes=10**6) == []
+    assert ids(claim("fresh")[1]) == ["e1", "late"]
 
 
 def test_a_worker_that_wakes_after_its_lease_was_taken_writes_nothing(call, claim):
