@@ -74,13 +74,11 @@ def check_postgres(url: str) -> str:
 def check_redis(url: str) -> str:
     import redis
 
+    from essaymark_store.broker import check_url
+
+    check_url(url)
     try:
-        client = redis.from_url(url, socket_timeout=ANSWER_SECONDS)
-    except ValueError:
-        # The library's own message might repeat the password.
-        raise InputError("The Redis URL must look like redis://:password@host:port/0.") from None
-    try:
-        with client:
+        with redis.from_url(url, socket_timeout=ANSWER_SECONDS) as client:
             return f"version {client.info('server')['redis_version']}"
     except redis.RedisError as error:
         raise UnavailableError(f"Redis cannot be used: {error}") from error

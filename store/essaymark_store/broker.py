@@ -1,5 +1,6 @@
 """Waking the workers. A wake-up carries nothing, so one that is lost or repeated does no harm."""
 
+from contextlib import suppress
 from typing import Any
 
 import redis
@@ -15,6 +16,7 @@ SCORE_TASK = "essaymark.score_batch"
 SPARE_WAKE_UPS = 2
 """Each woken process that finds more waiting tops the queue up again, so all soon join in."""
 
+REDIS_FAULTS = (redis.RedisError, KombuError, OSError)
 REDIS_TIMEOUT_SECONDS = 5
 _TIMEOUTS: dict[str, Any] = {
     "socket_timeout": REDIS_TIMEOUT_SECONDS,
@@ -24,12 +26,24 @@ _TIMEOUTS: dict[str, Any] = {
 log = structlog.get_logger()
 
 
+def check_url(redis_url: str) -> None:
+    # The library's own message could repeat part of the password.
+    with suppress(ValueError):
+        if redis_url.startswith(("redis://", "rediss://")):
+            redis.ConnectionPool.from_url(redis_url)
+            return
+    raise InputError("The Redis URL is not of the form redis://:password@host:port/0.")
+
+
 def create_app(redis_url: str) -> Celery:
+    check_url(redis_url)
     app = Celery("essaymark", broker=redis_url)
     app.conf.update(
         # Unlike `broker`, these two do not yield to another program's CELERY_BROKER_URL.
         broker_read_url=redis_url,
         broker_write_url=redis_url,
+        # Left to itself, Celery accepts any certificate.
+        broker_use_ssl=redis_url.startswith("rediss://") and {"ssl_cert_reqs": "required"},
         broker_transport_options={**_TIMEOUTS, "socket_keepalive": True},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
@@ -45,8 +59,6 @@ def create_app(redis_url: str) -> Celery:
 
 class Broker:
     def __init__(self, redis_url: str) -> None:
-        if not redis_url.startswith(("redis://", "rediss://")):
-            raise InputError("The Redis URL is not of the form redis://:password@host:port/0.")
         self._app = create_app(redis_url)
         self._redis = redis.Redis.from_url(redis_url, retry=None, **_TIMEOUTS)
 
@@ -56,7 +68,7 @@ class Broker:
             waiting: Any = self._redis.llen(SCORING_QUEUE)
             for _ in range(min(at_most, SPARE_WAKE_UPS - waiting)):
                 self._app.send_task(SCORE_TASK, ignore_result=True, retry=False)
-        except (redis.RedisError, KombuError, OSError) as error:
+        except REDIS_FAULTS as error:
             log.warning("workers not woken", cause=str(error))
 
     def answers(self) -> bool:

@@ -20,8 +20,6 @@ import structlog
 from celery import Celery
 from celery.exceptions import SecurityWarning
 from filelock import FileLock, Timeout
-from kombu.exceptions import KombuError
-from redis import RedisError
 
 from essaymark import __version__
 from essaymark.atomic import replacing
@@ -30,7 +28,7 @@ from essaymark.knowledge.runner import run_task
 from essaymark.knowledge.tasks import Runner, Task
 from essaymark.parallel import follow_parent
 from essaymark_store import logs
-from essaymark_store.broker import create_app
+from essaymark_store.broker import REDIS_FAULTS, create_app
 
 QUEUE = "knowledge"
 BUILD_TASK = "essaymark.build_knowledge"
@@ -40,8 +38,6 @@ POLL_SECONDS = 0.1
 RESEND_SECONDS = 5
 IDLE_NOTICE_SECONDS = 30
 STOP_SECONDS = 5
-
-_REDIS_FAULTS = (RedisError, KombuError, OSError)
 
 log = structlog.get_logger()
 
@@ -63,7 +59,7 @@ def celery_runner(redis_url: str, jobs: int, warn: Callable[[str], None]) -> Ite
     with create_app(redis_url) as app:
         try:
             _queued(app)
-        except _REDIS_FAULTS as error:
+        except REDIS_FAULTS as error:
             raise UnavailableError(f"Redis cannot be reached: {error}") from error
         if jobs:
             helper.start()
@@ -96,7 +92,7 @@ def _run(app: Celery, tasks: Sequence[Task], warn: Callable[[str], None]) -> Ite
     while waiting:
         if time.monotonic() >= next_send:
             idle = [task for task in waiting.values() if not _is_running(task)]
-            with suppress(*_REDIS_FAULTS):
+            with suppress(*REDIS_FAULTS):
                 if not next_send or not _queued(app):
                     _send(app, idle)
             next_send = time.monotonic() + RESEND_SECONDS
