@@ -25,7 +25,8 @@ class Notices:
 
     async def listen(self) -> None:
         while True:
-            with suppress(psycopg.OperationalError):
+            # Not just a lost connection: during a failover, a standby refuses to LISTEN.
+            with suppress(psycopg.Error):
                 connecting = psycopg.AsyncConnection.connect(**self._parameters, autocommit=True)
                 async with await connecting as connection:
                     await connection.execute(f"LISTEN {notices.CHANNEL}")
