@@ -52,6 +52,9 @@ def _line(entry: Entry) -> bytes:
 
 
 def download(chunks: Iterator[bytes], stem: str, format: Format) -> StreamingResponse:
-    name = quote(f"{stem}.{format}", safe="")
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    headers = attachment(f"{stem}.{format}")
     return StreamingResponse(chunks, headers=headers, media_type=MEDIA_TYPES[format])
+
+
+def attachment(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"}

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from essaymark.errors import ConflictError, UnavailableError
 
@@ -28,13 +28,13 @@ def connect() -> Iterator["Client"]:
 
 
 @contextmanager
-def server_urls() -> Iterator[tuple[str, str]]:
-    """The URLs of Postgres and Redis, for commands that work on them directly."""
+def server_url(setting: Literal["database_url", "redis_url"]) -> Iterator[str]:
+    """Postgres or Redis, for a command that works on it directly: as set, or the local stack's."""
     from essaymark.settings import read_settings
 
     settings = read_settings()
-    if settings.database_url and settings.redis_url:
-        yield settings.database_url, settings.redis_url
+    if configured := getattr(settings, setting):
+        yield configured
         return
     running = running_locally()
     if settings.url and not (running and running.url == settings.url.rstrip("/")):
@@ -43,7 +43,7 @@ def server_urls() -> Iterator[tuple[str, str]]:
             "Set ESSAYMARK_DATABASE_URL and ESSAYMARK_REDIS_URL."
         )
     with _local() as service:
-        yield service.database_url, service.redis_url
+        yield getattr(service, setting)
 
 
 def require_local_platform() -> None:

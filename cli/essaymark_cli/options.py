@@ -12,7 +12,7 @@ Command = Callable[..., Any]
 
 def table_file(command: Command) -> Command:
     """The FILE argument, with --sheet and --encoding."""
-    return _decorated(
+    return decorated(
         command,
         click.argument("file", type=click.Path(exists=True, allow_dash=True, path_type=Path)),
         click.option("--sheet", metavar="NAME", help="The worksheet, if several hold tables."),
@@ -37,7 +37,7 @@ def essay_file(command: Command) -> Command:
         reading = Reading(**{name: options.pop(name) for name in Reading.__struct_fields__})
         return command(*args, reading=reading, **options)
 
-    return _decorated(
+    return decorated(
         with_reading,
         click.option(
             "--id",
@@ -64,6 +64,16 @@ def results_file(command: Command) -> Command:
     )(command)
 
 
+def report_folder(*, required: bool = False) -> Callable[[Command], Command]:
+    return click.option(
+        "--out",
+        metavar="DIR",
+        required=required,
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Folder for the HTML report and its tables as CSV.",
+    )
+
+
 def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     if path is not None:
         from essaymark.files import check_output
@@ -72,7 +82,7 @@ def _writable(context: click.Context, option: click.Parameter, path: Path | None
     return path
 
 
-def _decorated(command: Command, *decorators: Callable[[Command], Command]) -> Command:
+def decorated(command: Command, *decorators: Callable[[Command], Command]) -> Command:
     for decorator in reversed(decorators):
         command = decorator(command)
     return command

@@ -18,7 +18,7 @@ def prepare(database_url: str, progress: Progress = silent) -> None:
     with transaction(database_url) as connection:
         connection.execute(select(func.pg_advisory_xact_lock(schema.SCHEMA_LOCK)))
         pair_counts.load(connection, STARTER / PAIRS_FILE, progress)
-        extractions.load(connection, STARTER / EXTRACTIONS_FILE)
+        extractions.load(connection, STARTER / EXTRACTIONS_FILE, progress)
         models.register(connection, models.STARTER, STARTER_MODEL.read_bytes(), replace=True)
 
 

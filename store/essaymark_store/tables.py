@@ -8,6 +8,7 @@ Locks are taken in this order: administration, results, essays, run, the review 
 """
 
 from datetime import datetime
+from typing import Literal, get_args
 
 from sqlalchemy import (
     BigInteger,
@@ -40,7 +41,8 @@ metadata = MetaData(
     }
 )
 
-STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
+StoredStatus = Literal["queued", "scoring", "scored", "unscorable", "failed", "cancelled"]
+STATUSES: tuple[str, ...] = get_args(StoredStatus)
 PENDING = ("queued", "scoring")
 
 

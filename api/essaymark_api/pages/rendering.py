@@ -3,7 +3,7 @@
 import math
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import jinja2
 from fastapi import Request
@@ -17,6 +17,7 @@ from essaymark.review.documents import Distribution
 from essaymark.review.drift import by_shift
 from essaymark.review.final_scores import plain
 from essaymark_api import paths
+from essaymark_api.exports import attachment
 from essaymark_api.pages.assets import asset
 
 HEADERS = {
@@ -61,8 +62,7 @@ def redirect(to: str) -> RedirectResponse:
 
 
 def standalone(page: str, name: str) -> HTMLResponse:
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    return HTMLResponse(page, headers={"Content-Disposition": disposition})
+    return HTMLResponse(page, headers=attachment(name))
 
 
 def address(administration: str, *steps: str) -> str:

@@ -14,10 +14,9 @@ from essaymark_api.dependencies import Service
 from essaymark_api.parameters import Cursor, Limit, Wait
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import essays, near_duplicates, results, runs, status
+from essaymark_store.tables import StoredStatus
 
 NEAR_DUPLICATES_PER_PAGE = 10_000
-
-StoredStatus = Literal["queued", "scoring", "scored", "unscorable", "failed", "cancelled"]
 
 router = APIRouter(prefix="/v1/administrations/{name:segment}", tags=["results"])
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from essaymark_cli.connection import server_urls
+from essaymark_cli.connection import server_url
 from essaymark_cli.console import say
 
 
@@ -19,12 +19,8 @@ def backup(file: Path) -> None:
     Example:
       essaymark backup essaymark.dump
     """
-    from essaymark.settings import read_settings
     from essaymark_cli.dumps import dump
 
-    if configured := read_settings().database_url:
-        dump(configured, file)
-    else:
-        with server_urls() as (database_url, _):
-            dump(database_url, file)
+    with server_url("database_url") as database_url:
+        dump(database_url, file)
     say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB)")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from essaymark_cli.console import json_option, print_json, say
-from essaymark_cli.options import table_file
+from essaymark_cli.options import report_folder, table_file
 
 
 @click.command()
@@ -31,12 +31,7 @@ from essaymark_cli.options import table_file
     metavar="N",
     help="Step of that scale. Default: what the human scores show.",
 )
-@click.option(
-    "--out",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the HTML report and its tables as CSV.",
-)
+@report_folder()
 @json_option
 @table_file
 def evaluate(

@@ -8,7 +8,7 @@ import click
 from essaymark_cli import review_commands
 from essaymark_cli.connection import connect
 from essaymark_cli.console import counted, json_option, print_json, progress_bars, say, warn
-from essaymark_cli.options import results_file, table_file
+from essaymark_cli.options import report_folder, results_file, table_file
 
 REJECTIONS_SHOWN = 10
 
@@ -94,12 +94,7 @@ def list_ratings(administration: str, out: Path | None, as_json: bool) -> None:
 @click.option("--by", metavar="COL", multiple=True, help="A column of subgroups in the essay file.")
 @click.option("--trait", metavar="NAME", help="This trait, rather than the overall score.")
 @click.option("--sample", is_flag=True, help="Use the random sample alone.")
-@click.option(
-    "--out",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the HTML report and its tables as CSV.",
-)
+@report_folder()
 @json_option
 def evaluate(
     administration: str,

@@ -13,7 +13,7 @@ from essaymark_cli.console import (
     warn,
 )
 from essaymark_cli.knowledge.looking import knowledge_option
-from essaymark_cli.options import essay_file
+from essaymark_cli.options import essay_file, report_folder
 from essaymark_cli.scoring_options import jobs_option, prompts_option
 
 if TYPE_CHECKING:
@@ -25,13 +25,7 @@ _SHOWN_BANDS = ("dissociated", "mild")
 
 
 @click.command()
-@click.option(
-    "--out",
-    metavar="DIR",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the HTML report and its tables as CSV.",
-)
+@report_folder(required=True)
 @click.option("--score", metavar="COL", help="Column of human scores, if it has an unusual name.")
 @click.option(
     "--compare",

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from essaymark_cli.connection import server_url
 from essaymark_cli.console import counted, json_option, print_json, progress_bars, say, warn
 from essaymark_cli.knowledge.looking import print_versions
-from essaymark_cli.knowledge.service import server_url
-from essaymark_cli.options import Command
+from essaymark_cli.options import Command, decorated
 
 if TYPE_CHECKING:
     from essaymark.knowledge.building import Recipe
@@ -35,7 +35,8 @@ def _bytes(context: click.Context, option: click.Parameter, text: str | None) ->
 
 
 def _build_options(command: Command) -> Command:
-    decorators = [
+    return decorated(
+        command,
         click.argument(
             "corpus", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
         ),
@@ -70,10 +71,7 @@ def _build_options(command: Command) -> Command:
             "They must see PACK at the same path.",
         ),
         json_option,
-    ]
-    for decorator in reversed(decorators):
-        command = decorator(command)
-    return command
+    )
 
 
 @click.command()

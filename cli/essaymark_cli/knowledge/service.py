@@ -1,30 +1,15 @@
 """The `knowledge` commands that need the service's Postgres or Redis."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 import click
 
+from essaymark_cli.connection import server_url
 from essaymark_cli.console import json_option, progress_bars, say
 from essaymark_cli.knowledge.looking import print_versions
 from essaymark_cli.scoring_options import jobs_option
 
 _PACK = click.Path(exists=True, path_type=Path)
-
-
-@contextmanager
-def server_url(setting: Literal["database_url", "redis_url"]) -> Iterator[str]:
-    """The one server that a command needs: as configured, or else the local stack's."""
-    from essaymark.settings import read_settings
-    from essaymark_cli.connection import server_urls
-
-    if configured := getattr(read_settings(), setting):
-        yield configured
-        return
-    with server_urls() as (database_url, redis_url):
-        yield database_url if setting == "database_url" else redis_url
 
 
 @click.command()
@@ -52,8 +37,7 @@ def load(pack: Path, as_json: bool) -> None:
             if "pairs" in kinds:
                 pair_counts.load(connection, pack / FILES["pairs"], progress)
             if "facts" in kinds:
-                progress("Loading extractions", 0, None)
-                extractions.load(connection, pack / FILES["facts"])
+                extractions.load(connection, pack / FILES["facts"], progress)
     say(f"Loaded {pack}.")
     print_versions(versions, as_json)
 

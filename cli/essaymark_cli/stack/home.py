@@ -8,6 +8,7 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct, field
 
+from essaymark.atomic import replacing
 from essaymark.errors import InputError
 from essaymark.settings import Settings
 from essaymark_cli.stack.locks import try_lock
@@ -101,9 +102,6 @@ class Home:
 
 
 def _write_privately(path: Path, record: Struct) -> None:
-    draft = path.with_suffix(".new")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.touch(mode=0o600)
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")

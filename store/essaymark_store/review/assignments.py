@@ -15,8 +15,8 @@ from essaymark_store import keys, runs, tables
 from essaymark_store.database import among
 from essaymark_store.review import queue, standings
 from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.ratings import OVERALL, find
-from essaymark_store.review.tables import assignments, insert_rows, ratings
+from essaymark_store.review.ratings import find
+from essaymark_store.review.tables import OVERALL, assignments, insert_rows, ratings
 from essaymark_store.tables import administrations, essays
 
 # After this long an unrated essay is free for another rater.

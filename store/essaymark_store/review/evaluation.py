@@ -14,9 +14,8 @@ from essaymark.prompts import Scale
 from essaymark_store import runs
 from essaymark_store.results import input_columns
 from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.ratings import OVERALL
 from essaymark_store.review.standings import whole_run
-from essaymark_store.review.tables import ratings, standings
+from essaymark_store.review.tables import OVERALL, ratings, standings
 from essaymark_store.tables import essays, results
 
 ROWS_PER_FETCH = 5000

@@ -60,7 +60,7 @@ def check_model(
         .distinct()
         .join_from(tables.ratings, essays)
         .where(essays.c.administration_id == run.administration_id, ~essays.c.superseded)
-        .where(tables.ratings.c.trait == "")
+        .where(tables.ratings.c.trait == tables.OVERALL)
     )
     for prompt_id, score in connection.execute(rated):
         old, new = ledger.scale(prompt_id), model.scale(prompt_id, prompts)

@@ -12,7 +12,7 @@ from essaymark.review.queue import Section, window
 from essaymark.review.standing import Reason, Standing
 from essaymark_store import runs
 from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.tables import assignments, ratings, standings
+from essaymark_store.review.tables import OVERALL, assignments, ratings, standings
 from essaymark_store.tables import essays
 
 ROWS_PER_FETCH = 500
@@ -72,7 +72,9 @@ def _entries(ledger: Ledger, queue: Iterable[Section], text: bool) -> Iterator[Q
 
 def _query(ledger: Ledger, section: Section) -> Select[Any]:
     queued = members(ledger, section)
-    rated = select(ratings.c.rater).where(ratings.c.essay_key == essays.c.id, ratings.c.trait == "")
+    rated = select(ratings.c.rater).where(
+        ratings.c.essay_key == essays.c.id, ratings.c.trait == OVERALL
+    )
     given = select(assignments.c.rater).where(assignments.c.essay_key == essays.c.id, LIVE)
     return (
         select(

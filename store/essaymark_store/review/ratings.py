@@ -18,15 +18,13 @@ from essaymark_store.names import check_name
 from essaymark_store.review import queue, standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import Cause
-from essaymark_store.review.tables import assignments, insert_rows, ratings
+from essaymark_store.review.tables import OVERALL, assignments, insert_rows, ratings
 from essaymark_store.tables import essays
 
 # Workers wait while ratings are stored, so one request must take much less than a lease.
 MAX_RATINGS = 50_000
 RATINGS_PER_STEP = 2000
 MAX_REASON_CHARACTERS = 2000
-
-OVERALL = ""
 
 
 def add(

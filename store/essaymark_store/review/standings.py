@@ -12,7 +12,7 @@ from essaymark.review.standing import Outcome, Rating, Standing, stand
 from essaymark_store import runs
 from essaymark_store.database import among
 from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.tables import changes, insert_rows, ratings, standings
+from essaymark_store.review.tables import OVERALL, changes, insert_rows, ratings, standings
 from essaymark_store.runs import Run
 
 _OUTCOME = [standings.c[name] for name in Outcome.__struct_fields__]
@@ -118,7 +118,7 @@ def _decide(
     given: dict[int, list[Rating]] = defaultdict(list)
     overall = (
         select(ratings.c.essay_key, ratings.c.score, ratings.c.reason)
-        .where(among(ratings.c.essay_key, outcomes), ratings.c.trait == "")
+        .where(among(ratings.c.essay_key, outcomes), ratings.c.trait == OVERALL)
         .order_by(ratings.c.id)
     )
     for key, score, reason in ledger.connection.execute(overall):

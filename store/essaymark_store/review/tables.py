@@ -25,6 +25,9 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from essaymark_store.tables import metadata
 
+OVERALL = ""
+"""The `trait` of a rating of the whole essay."""
+
 
 def _owner(name: str, target: str, *, key: bool = False) -> Column[int]:
     return Column(name, ForeignKey(target, ondelete="CASCADE"), primary_key=key, nullable=False)
@@ -49,7 +52,6 @@ ratings = Table(
     Column("id", BigInteger, Identity(), primary_key=True),
     _owner("essay_key", "essays.id"),
     Column("rater", Text, nullable=False),
-    # Empty for the overall score.
     Column("trait", Text, nullable=False),
     Column("score", Double, nullable=False),
     Column("reason", Text),
