@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, pairwise, starmap
 from math import inf
@@ -72,10 +72,11 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
         from_prompt.update(_task_wording(analysis, wordings))
     copied = (from_passage | from_prompt) - repeated
     allowance = QUOTED_WORDS_PER_OWN_WORD * (len(essay.words) - word_count(repeated | copied))
+    breaks = {paragraph.start for paragraph in analysis.paragraphs}
     for stretch in _stretches(copied):
         length = word_count(stretch)
         fits = length <= min(allowance, LONGEST_QUOTATION_WORDS)
-        if fits and from_passage.issuperset(stretch) and _is_quotation(analysis, stretch):
+        if fits and from_passage.issuperset(stretch) and _is_quotation(analysis, stretch, breaks):
             copied.difference_update(stretch)
             allowance -= length
     kept = sorted(set(range(len(sentences))) - repeated - copied)
@@ -110,10 +111,9 @@ def _task_wording(analysis: Analysis, wordings: Sequence[str]) -> Iterator[int]:
         yield from range(bisect_left(analysis.sentences, start, key=itemgetter(0)), number + 1)
 
 
-def _is_quotation(analysis: Analysis, stretch: Sequence[int]) -> bool:
+def _is_quotation(analysis: Analysis, stretch: Sequence[int], breaks: Set[int]) -> bool:
     """Whether the writer works it into a paragraph of their own, or attributes it."""
     start, stop = analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
-    breaks = {paragraph.start for paragraph in analysis.paragraphs}
     if start > 0 and stop < len(analysis) and not {start, stop} <= breaks:
         return True
     reach = 0 if start in breaks else ATTRIBUTION_REACH_TOKENS

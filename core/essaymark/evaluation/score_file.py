@@ -57,7 +57,7 @@ def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) ->
         raise InputError("--machine, --human and --human2 must name different columns.")
     groups = {table.columns[index]: index for index in map(table.index, columns.by)}
     prompt = None if columns.pooled else files.prompt_column(table, columns.prompt)
-    # Rows of one prompt or group share a string, which counts at a million rows.
+    # Rows of one group share a string, which counts at a million rows.
     shared: dict[str, str] = {}
     for row in table.rows:
         cells = row.cells

@@ -111,7 +111,7 @@ def _nearest(word: str) -> tuple[str, int | None]:
     return (match[0], int(match[1])) if match else ("", None)
 
 
-@cache
+@lru_cache(maxsize=2048)
 def _candidates(initial: str, length: int) -> list[str]:
     """Commonest first, which settles ties."""
     return [word for word in _suggestions()[initial] if abs(len(word) - length) <= 2]
