@@ -17,10 +17,9 @@ def migrate(admin_key: str | None) -> None:
     Example:
       essaymark migrate --admin-key first
     """
-    from essaymark_store.bootstrap import prepare
-
     from essaymark.settings import read_settings
     from essaymark_store import keys
+    from essaymark_store.bootstrap import prepare
     from essaymark_store.database import transaction
 
     database_url = read_settings().require("database_url")
