@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from essaymark import files
 from essaymark_api.dependencies import Resources
-from essaymark_store import documents, models, results
+from essaymark_store import documents, models, results, runs
 from essaymark_store.results import Entry
 from essaymark_store.runs import Run
 
@@ -39,8 +39,10 @@ def _pages(service: Resources, run: Run, status: str | None) -> Iterator[list[En
     while True:
         with service.engine.begin() as connection:
             page = results.page(connection, run, after=after, limit=PAGE_ROWS, status=status)
-        if not page:
-            return
+            if not page:
+                # Raises if it has been deleted, so that a short download cannot pass for whole.
+                runs.by_id(connection, run.id)
+                return
         yield page
         after = page[-1].key
 

@@ -84,6 +84,14 @@ def test_a_misspelt_option_is_refused_rather_than_ignored(api):
     assert api.post(f"{A}/essays", files={"file": FILE}, data={"modle": "ours"}).status_code == 422
 
 
+def test_an_export_breaks_off_if_its_administration_is_deleted(api, monkeypatch):
+    api.post(f"{A}/essays", json=listed(3))
+    line = exports._line
+    monkeypatch.setattr(exports, "_line", lambda entry: (api.delete(A), line(entry))[1])
+    with pytest.raises(RuntimeError, match="response already started"):
+        api.get(f"{A}/results?format=jsonl")
+
+
 def test_pages_and_exports_give_every_essay_once_in_order(api, monkeypatch):
     monkeypatch.setattr(exports, "PAGE_ROWS", 7)
     api.post(f"{A}/essays", json=listed(30))

@@ -54,6 +54,13 @@ def test_a_workbook_holds_numbers_as_numbers_ids_as_text_and_no_formula(tmp_path
     assert not any(cell.data_type == "f" for row in sheet.iter_rows() for cell in row)
 
 
+def test_a_cell_too_long_for_excel_says_that_it_was_cut(tmp_path):
+    files.write_table(tmp_path / "out.xlsx", ["note"], [["x" * 40_000]])
+    _, (cell,) = openpyxl.load_workbook(tmp_path / "out.xlsx").active.values
+    assert len(cell) == 32_767
+    assert "cut to fit" in cell[-80:]
+
+
 def test_json_lines_hold_whole_results(tmp_path):
     files.write_results(tmp_path / "out.jsonl", RECORDS)
     results = msgspec.json.Decoder(Result).decode_lines((tmp_path / "out.jsonl").read_bytes())

@@ -23,6 +23,8 @@ OUTPUT_SUFFIXES = (".csv", ".xlsx", ".jsonl")
 CHUNK_CHARACTERS = 1 << 16
 EXCEL_ROWS = 1_048_576
 EXCEL_DIGITS = 15
+EXCEL_CHARACTERS = 32_767
+CUT_NOTICE = "… [cut to fit an Excel cell; .csv and .jsonl keep it whole]"
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?")
@@ -143,7 +145,7 @@ def _write_workbook(file: IO[bytes], header: Sequence[str], rows: Iterable[Seque
                 if isinstance(cell, bool):
                     sheet.write_boolean(number, column, cell)
                 elif isinstance(cell, str) and (identifiers[column] or not _survives(cell)):
-                    sheet.write_string(number, column, cell)
+                    sheet.write_string(number, column, _fitted(cell))
                 else:
                     sheet.write_number(number, column, float(cell))
         sheet.autofilter(0, 0, number, len(header) - 1)
@@ -153,3 +155,9 @@ def _survives(cell: str) -> bool:
     """Whether the text is a number that Excel would keep: not 007, and not a 16-digit code."""
     number = _PLAIN_NUMBER.fullmatch(cell)
     return number is not None and len(cell) <= (2 * EXCEL_DIGITS if number[1] else EXCEL_DIGITS)
+
+
+def _fitted(cell: str) -> str:
+    if len(cell) <= EXCEL_CHARACTERS:
+        return cell
+    return cell[: EXCEL_CHARACTERS - len(CUT_NOTICE)] + CUT_NOTICE
