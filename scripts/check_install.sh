@@ -16,9 +16,9 @@ python3 -m venv environment
 case "${1:-}" in
 wheel)
     environment/bin/pip wheel --quiet --no-deps --wheel-dir wheels "$checkout"
-    environment/bin/pip install --quiet --no-compile wheels/essaymark-*.whl
+    environment/bin/pip install --quiet wheels/essaymark-*.whl
     ;;
-git) environment/bin/pip install --quiet --no-compile "git+file://$checkout" ;;
+git) environment/bin/pip install --quiet "git+file://$checkout" ;;
 *) echo "Usage: $0 wheel|git" >&2 && exit 2 ;;
 esac
 
