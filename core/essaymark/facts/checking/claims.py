@@ -4,20 +4,24 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from essaymark.facts.checking.filters import Context
-from essaymark.facts.checking.statements import statement_of
+from essaymark.facts.checking.rereading import Boldness, readings
+from essaymark.facts.checking.statements import Statement, statement_of
+from essaymark.facts.checking.titles import whole_titles, with_titles
 from essaymark.facts.checking.verdicts import judge
 from essaymark.facts.extraction.phrases import Phrase
 from essaymark.facts.extraction.reference import References
-from essaymark.facts.extraction.triples import Triple, sentence_triples
+from essaymark.facts.extraction.triples import Triple
 from essaymark.facts.lists import WORDS
 from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.terms import terms_of
 from essaymark.facts.syntax.tree import Tree
 from essaymark.results.facts import Claim, Evidence, Verdict
 
 MAX_CLAIMS = 500
 MAX_EVIDENCE = 3
+NARROWING = ("to", "for", "against", "from", "in")
 
 
 def check_claims(
@@ -26,28 +30,49 @@ def check_claims(
     """In the essay's order. A claim that is made again is reported once."""
     claims: dict[object, Claim] = {}
     unconfirmed: dict[int, Triple] = {}
-    for triple, context in islice(_claimed(tree, entities), MAX_CLAIMS):
+    unanswered: dict[frozenset[int], object] = {}
+    for triple, boldness, context in islice(_claimed(tree, entities, repositories), MAX_CLAIMS):
         statement = statement_of(tree, triple)
+        if boldness == "guessed":
+            statement = statement._replace(is_loose=True)
         about = frozenset((statement.subject.terms, statement.value.terms))
         if not all(about):
             continue
-        reading = read_predicate(triple.predicate)
-        verdict: Verdict = "unverified"
-        rows: list[Row] = []
-        if triple.asserted and not reading.negated and not reading.hedged:
-            verdict, rows = judge(statement, repositories, context)
-        if verdict == "supported" and _leans_on(tree, triple, unconfirmed):
+        verdict, rows = _verdict(triple, statement, repositories, context)
+        if verdict == "supported" and (
+            _leans_on(tree, triple, unconfirmed, rows) or _is_narrowed(tree, triple.value, rows)
+        ):
             verdict, rows = "unverified", []
         if verdict != "supported" and not triple.value.is_name and len(statement.value.terms) > 1:
             unconfirmed[triple.value.head] = triple
+        place = frozenset((triple.subject.head, triple.value.head))
+        if boldness != "extracted":
+            if verdict not in ("supported", "contradicted"):
+                continue
+            # It answers what the extractor's reading of the same words could not.
+            claims.pop(unanswered.get(place), None)
+        elif not rows and about not in claims:
+            unanswered[place] = about
         # The same evidence makes it the same fact, in whatever words.
         if (key := (verdict, rows[0]) if rows else about) not in claims:
             claims[key] = _claim(tree, *_entity_first(triple, entities), verdict, rows)
     return tuple(sorted(claims.values(), key=lambda claim: (claim.start, claim.end)))
 
 
-def _leans_on(tree: Tree, triple: Triple, unconfirmed: dict[int, Triple]) -> bool:
+def _verdict(
+    triple: Triple, statement: Statement, repositories: Sequence[Extractions], context: Context
+) -> tuple[Verdict, list[Row]]:
+    reading = read_predicate(triple.predicate)
+    if triple.asserted and not reading.negated and not reading.hedged:
+        return judge(statement, repositories, context)
+    return "unverified", []
+
+
+def _leans_on(tree: Tree, triple: Triple, unconfirmed: dict[int, Triple], rows: list[Row]) -> bool:
     """`is planet from` `the Sun` has dropped the word that is wrong in `the third planet`."""
+    if any(sense.relation == "create" for sense in read_predicate(rows[0].predicate).shows):
+        # A work is its maker's, whatever was done in it.
+        return False
     nouns = (unconfirmed[node] for node in tree.ancestors(triple.value.head) if node in unconfirmed)
     return any(
         triple.predicate.startswith(f"{noun.predicate} {tree.lower[noun.value.head]} ")
@@ -55,7 +80,22 @@ def _leans_on(tree: Tree, triple: Triple, unconfirmed: dict[int, Triple]) -> boo
     )
 
 
-def _claimed(tree: Tree, entities: set[int]) -> Iterator[tuple[Triple, Context]]:
+def _is_narrowed(tree: Tree, value: Phrase, rows: list[Row]) -> bool:
+    """`a vaccine`, from `rabies vaccine`, has dropped what is wrong in `a vaccine for polio`."""
+    link = value.tokens.stop
+    if value.is_name or link == len(tree.lower) or tree.lower[link] not in NARROWING:
+        return False
+    noun = tree.child(link, "pobj")
+    if noun is None or tree.is_date(noun) or tree.child(noun, "det", "poss") is not None:
+        return False
+    is_place = tree.lower[link] == "in" and tree.is_name(noun)
+    is_whole = any(terms_of(value.text) in (terms_of(r.subject), terms_of(r.value)) for r in rows)
+    return not is_place and not is_whole
+
+
+def _claimed(
+    tree: Tree, entities: set[int], repositories: Sequence[Extractions]
+) -> Iterator[tuple[Triple, Boldness, Context]]:
     # `Rwandan` is no entity, but `Rwandan genocide` is a name.
     in_events = (n for n in tree.names if tree.lower[tree.heads[n]] in WORDS["events"])
     anchors = entities.union(filter(tree.is_name, in_events))
@@ -67,10 +107,12 @@ def _claimed(tree: Tree, entities: set[int]) -> Iterator[tuple[Triple, Context]]
                 continue
             references.read(sentence)
             context = Context(tree.analysis.words[sentence.start : sentence.stop])
-            for triple in sentence_triples(references, sentence, names):
+            titles = whole_titles(tree, names, repositories)
+            for triple, boldness in readings(references, sentence, names):
                 is_anchored = triple.subject.name in anchors or triple.value.name in entities
-                if is_anchored and not triple.is_trivial:
-                    yield triple, context
+                whole = with_titles(triple, titles)
+                if is_anchored and not triple.is_trivial and whole.subject != whole.value:
+                    yield whole, boldness, context
 
 
 def _entity_first(triple: Triple, entities: set[int]) -> tuple[Phrase, Phrase]:

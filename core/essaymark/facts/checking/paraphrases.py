@@ -3,6 +3,7 @@
 These can be supported, but never contradicted.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from essaymark.facts.checking.statements import Argument, Statement
@@ -12,10 +13,13 @@ from essaymark.facts.relations import read_predicate
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.terms import looks_like_name, terms_of
 from essaymark.facts.senses import DIRECT, IS, RELATIONS, SETTING, stem
+from essaymark.lexicon.lists import read_lines
 
 ARTS = ("paint", "compose", "direct")
 FIELD_PREDICATES = ("is known for", "is player of", "studied", "is figure in", "'s work on")
+COMPOUNDING = ("of", "in", "from", "for")
 
+_PASSIVE = re.compile(r"(?:is|are|was|were) (\w+(?:ed|en)) by")
 _ADVANCING = frozenset(map(stem, WORDS["advancing"]))
 _FIELD_NOUNS = frozenset(map(stem, WORDS["field_nouns"]))
 _WORKS = frozenset(map(stem, WORDS["works"]))
@@ -24,11 +28,27 @@ _EMBLEMS = frozenset(map(stem, WORDS["emblems"]))
 _PERFORMING = frozenset(map(stem, WORDS["performing"]))
 
 
+def _synonyms() -> dict[object, list[str]]:
+    """By what a predicate needs, which is the same in any tense."""
+    table: dict[object, list[str]] = {}
+    for line in read_lines("essaymark.facts.checking", "synonyms.txt"):
+        claimed, shown = (half.split(", ") for half in line.split(": "))
+        for predicate in claimed:
+            table.setdefault(read_predicate(predicate).needs, []).extend(shown)
+    return table
+
+
+_SYNONYMS = _synonyms()
+
+
 def paraphrases(statement: Statement, repositories: Sequence[Extractions]) -> Iterator[Statement]:
     subject, predicate, value, _ = statement
+    if passive := _PASSIVE.fullmatch(predicate):
+        yield from paraphrases(Statement(value, passive[1], subject), repositories)
     reading, last_word = statement.reading, predicate.rpartition(" ")[2]
     if not subject.is_name:
         return
+    yield from (Statement(subject, other, value) for other in _SYNONYMS.get(reading.needs, ()))
     if IS in reading.sole_senses and value.terms[-1] in WORDS["vague_heads"]:
         yield from _in_field(subject, value.text.rpartition(" ")[0])
     if not reading.stems:
@@ -39,6 +59,7 @@ def paraphrases(statement: Statement, repositories: Sequence[Extractions]) -> It
         yield Statement(subject, "by" if last_word == "by" else "'s", value)
     if predicate.startswith("'s"):
         return
+    yield from _as_compound(statement)
     verb, senses = reading.stems[0], reading.needs[0]
 
     # `Steinbeck makes this point in The Grapes of Wrath`: the book is his.
@@ -57,6 +78,10 @@ def paraphrases(statement: Statement, repositories: Sequence[Extractions]) -> It
     if value.is_name and ("write" in made or _has_trade(statement, made, repositories)):
         yield Statement(subject, "'s", value)
 
+    # `Darwin proposed the theory of evolution`: it is his theory.
+    if "create" in made and not value.is_name and " of " in value.text:
+        yield Statement(subject, "'s", value)
+
     # `Serena Williams dominated tennis`, `Morse gave us the telegraph`: it is what they did.
     if verb in _ADVANCING and _FIELD_NOUNS.issuperset(reading.stems[1:]):
         noun, _, field = value.text.partition(" of ")
@@ -65,10 +90,22 @@ def paraphrases(statement: Statement, repositories: Sequence[Extractions]) -> It
         yield Statement(subject, "created", value)
 
     # `Fuji is the symbol of Japan`, `Egypt is proud of the Sphinx`: that is where it is.
+    if reading.is_copular and predicate.endswith(" home to"):
+        yield Statement(value, "in", subject)
     if reading.is_copular and last_word == "of" and reading.stems[-1] in _EMBLEMS:
         yield (
             Statement(value, "in", subject) if subject.country else Statement(subject, "in", value)
         )
+
+
+def _as_compound(statement: Statement) -> Iterator[Statement]:
+    """A `vaccine for polio` is a `polio vaccine`, and a `painter from Mexico` a Mexican painter."""
+    *words, link = statement.predicate.split()
+    words = [word for word in words if word not in WORDS["praise"]]
+    if len(words) == 2 and link in COMPOUNDING and words[1] not in WORDS["parts"]:
+        verb, noun = words
+        compound = Argument(f"{statement.value.text} {noun}", is_name=False)
+        yield Statement(statement.subject, verb, compound)
 
 
 def _in_field(person: Argument, field: str) -> Iterator[Statement]:

@@ -1,5 +1,6 @@
 """Whether a repository says what a statement says, predicate included."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -20,6 +21,8 @@ MAX_CLAIM_MATCHES = 128
 
 _OPPOSITES = WORDS["privatives"] | WORDS["place_prefixes"]
 _JOINTS = WORDS["prepositions"] | {"s"}
+# Who `made voyage to` India voyaged to India.
+_LIGHT_VERB = re.compile(r"^(?:made|completed|undertook) (?=[a-z]+ (?:to|across|around)$)")
 _PRIVATIVE_STEMS = frozenset(map(stem, WORDS["privatives"]))
 
 
@@ -39,9 +42,9 @@ def matches_of(
 
 def _in_full(match: Match) -> Match:
     """Section 6.2 would part `Bell` from Alexander Graham Bell, and a prize from its field."""
-    if not match.reversed and match.second[-1] in WORDS["prizes"]:
-        whole = terms_of(match.row.value)
-        return match._replace(second=whole) if whole[:-1] == match.second else match
+    if not match.reversed and match.second[-1].rpartition("_")[2] in WORDS["prizes"]:
+        whole, prize = terms_of(match.row.value), terms_of(match.row.value.partition(" for ")[0])
+        return match._replace(second=whole) if match.second in (whole[:-1], prize) else match
     first, second = map(_full_name, match[2:], match.arguments)
     return match._replace(first=first, second=second)
 
@@ -71,7 +74,7 @@ def speaks_to(match: Match, statement: Statement, context: Context) -> bool:
         if before_value or IS not in read_predicate(predicate).shows:
             return False
         before_value, is_reversed = before_subject, not is_reversed
-    evidence = read_predicate(f"{predicate} {before_value}")
+    evidence = read_predicate(f"{_LIGHT_VERB.sub('', predicate)} {before_value}")
     is_former = evidence.is_copular and predicate.partition(" ")[0] in ("was", "were")
     if is_former and statement.predicate.startswith(("is ", "are ")) and LOCATED in evidence.shows:
         # Borders and capitals move.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from essaymark.facts.checking.filters import Context, negation_filter
+from essaymark.facts.checking.inference import infer
 from essaymark.facts.checking.paraphrases import paraphrases
 from essaymark.facts.checking.statements import Statement
 from essaymark.facts.checking.support import matches_of, speaks_to
@@ -35,7 +36,8 @@ def judge(
         relevant = [match for match in matches if speaks_to(match, plainer, context)]
         if relevant and negation_filter(relevant):
             return "supported", _best(match.row for match in relevant)
-    return "unverified", []
+    rows = infer(statement, repositories)
+    return "supported" if rows else "unverified", rows
 
 
 def _best(rows: Iterable[Row]) -> list[Row]:
