@@ -112,6 +112,8 @@ def claim(
     connection: Connection, run: Run, lease: str, *, seconds: float, most: int, most_bytes: int
 ) -> list[Leased]:
     """Lease the run's next essays. The attempt is counted now, in case the worker never returns."""
+    # A lease that a crash of Postgres forgets leaves its essays queued, so the disk is not awaited.
+    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
     head = connection.execute(_HEAD, {"run": run.id, "most": most}).all()
     if not head:
         pass_turn(connection, run)
