@@ -99,8 +99,8 @@ def main(essays: int, bounds: bool, search: bool) -> None:
     if search:
         find_batch_size()
     elif bounds:
+        levelling(50_000)  # first, or memory left by the long texts would hide a leak
         growth()
-        levelling(50_000)
     else:
         peak_memory()
         speed(essays)

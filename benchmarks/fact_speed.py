@@ -13,6 +13,7 @@ from essaymark.facts import Extractions, check_facts
 from essaymark.facts.building import extract_shard
 from essaymark.facts.repository.merging import write_sorted
 from essaymark.facts.repository.rows import Row
+from essaymark.garbage import collect_rarely
 from essaymark.knowledge.corpus import read_documents
 
 ARTICLES = 3
@@ -70,6 +71,7 @@ def checking(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    collect_rarely()  # as the command and the worker do
     with tempfile.TemporaryDirectory() as temporary:
         extraction(Path(temporary))
         checking(Path(temporary))
