@@ -1,6 +1,6 @@
 """Choose the words of the starter's pair counts: the commonest in general English, by wordfreq.
 
-python scripts/starter_pairs_vocabulary.py > words.txt
+uv run --with wordfreq==3.1.1 python scripts/starter_pairs_vocabulary.py > words.txt
 essaymark knowledge build CORPUS_FOLDER --only pairs --vocabulary words.txt --out PACK
 """
 
