@@ -48,7 +48,9 @@ def test_essay_text_is_in_no_log_redis_command_or_flower_page(stack):
         broker.echo("end")
         commands = commands_until(monitor, "ECHO end")
 
-    assert {(task["args"], task["kwargs"]) for task in tasks.values()} == {("()", "{}")}
+    # A task takes nothing, or an administration's number.
+    assert all(re.fullmatch(r"[(\[]\d*,?[)\]]", task["args"]) for task in tasks.values())
+    assert {task["kwargs"] for task in tasks.values()} == {"{}"}
     workers = {task["worker"] for task in tasks.values()}
     paths = ["", "api/tasks", "broker", *(f"worker/{name}" for name in workers)]
     pages = [httpx.get(f"{stack.flower_url}/{path}", timeout=30) for path in paths]
