@@ -48,7 +48,7 @@ def test_essay_text_is_in_no_log_redis_command_or_flower_page(stack):
         broker.echo("end")
         commands = commands_until(monitor, "ECHO end")
 
-    # A task takes nothing, or an administration's number.
+    # A task takes nothing, or a run's number.
     assert all(re.fullmatch(r"[(\[]\d*,?[)\]]", task["args"]) for task in tasks.values())
     assert {task["kwargs"] for task in tasks.values()} == {"{}"}
     workers = {task["worker"] for task in tasks.values()}
