@@ -27,7 +27,7 @@ def export(
         chunks = (b"".join(map(_line, page)) for page in pages)
         return download(chunks, run.administration, format)
     with service.engine.begin() as connection:
-        model = models.load(connection, run.pins.model)
+        model = models.card(connection, run.pins.model)
         layout = files.Layout(model.traits, model.groups, results.input_columns(connection, run))
     rows = (layout.row(entry.result, entry.columns) for page in pages for entry in page)
     return download(files.csv_chunks(layout.header, rows), run.administration, format)

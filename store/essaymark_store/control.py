@@ -65,12 +65,16 @@ def retry(connection: Connection, administration: str, essay_id: str | None = No
 
 
 def rescore(connection: Connection, administration: str, terms: Terms) -> int:
-    """Start a new run over the latest revisions. The old run keeps its results."""
+    """Start a new run over the latest revisions. The old run keeps its results.
+
+    Unless a model is named, it is the old run's very version, even if its name has moved on.
+    """
     old = runs.locked(connection, administration)
     name = terms.model or old.model_name
     kept = prompts.load(connection, old.pins.prompts)
-    pins = pin(connection, name, replace(terms, prompts={**kept, **terms.prompts}))
-    model = models.load(connection, pins.model)
+    same_version = None if terms.model else old.pins.model
+    pins = pin(connection, name, replace(terms, prompts={**kept, **terms.prompts}), same_version)
+    model = models.card(connection, pins.model)
     policies.check_model(connection, old, model, prompts.load(connection, pins.prompts))
     for essay in essays.one_of_each_kind(connection, old):
         if reason := model.refusal(essay):

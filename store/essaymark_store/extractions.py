@@ -1,12 +1,10 @@
 """Extractions in Postgres: a row per triple, indexed by either argument."""
 
 from collections.abc import Generator
-from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 from sqlalchemy import (
     BigInteger,
     Column,
@@ -23,11 +21,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from essaymark.atomic import replacing
 from essaymark.errors import KnowledgeError
 from essaymark.facts import Extractions
-from essaymark.facts.repository.layout import BLOCK_ROWS, FORMAT
-from essaymark.facts.repository.merging import write_sorted
+from essaymark.facts.repository.layout import BLOCK_ROWS
+from essaymark.facts.repository.merging import indexed_copy
 from essaymark.facts.repository.rows import Row
 from essaymark.progress import Progress, silent
 from essaymark_store.database import driver
@@ -93,21 +90,8 @@ def versions(connection: Connection) -> list[Loaded]:
 
 
 def local_copy(connection: Connection, version: str, cache_dir: Path) -> Extractions:
-    """Maps this machine's copy, first making it from Postgres if it is missing or damaged."""
-    path = cache_dir / f"extractions-{FORMAT}" / version
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        with suppress(KnowledgeError):
-            (copy := Extractions.open(path)).verify()
-            return copy
-        # Closed even if writing fails: a COPY left open would hang the rollback.
-        with replacing(path) as temporary, closing(_rows(connection, version)) as rows:
-            if write_sorted(rows, temporary) != version:
-                raise KnowledgeError(
-                    f"The rows of extractions {version} have been changed in the database. "
-                    "Restore it from a backup."
-                )
-        return Extractions.open(path)
+    """Maps this machine's copy, first making it from Postgres if need be."""
+    return indexed_copy(version, cache_dir, lambda: _rows(connection, version), "the database")
 
 
 def _rows(connection: Connection, version: str) -> Generator[Row, None, None]:

@@ -108,7 +108,7 @@ class _Intake:
     def __init__(self, connection: Connection, run: Run, terms: Terms, priority: Priority) -> None:
         self._connection, self._run, self._priority = connection, run, priority
         self._may_replace = terms.replace
-        self._model = models.load(connection, run.pins.model)
+        self._model = models.card(connection, run.pins.model)
         # With the administration locked, its essays past this key are ours.
         self._last_key_before: int = connection.execute(_LAST_KEY).scalar_one()
         self._accepted = self._duplicate = 0

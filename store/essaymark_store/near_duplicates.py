@@ -4,13 +4,15 @@ Workers store a fingerprint with each result, and all of them are compared now a
 pass. An index that found matches as they came would cost 32 random writes for every essay.
 """
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
+from functools import cache
 from itertools import groupby
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from essaymark.advisories.duplicates import near_duplicates
+from essaymark.advisories.duplicates import fingerprint, near_duplicates
 from essaymark.protocol import NearDuplicatePage
 from essaymark_store.database import among, driver
 from essaymark_store.runs import TOTAL
@@ -24,13 +26,26 @@ PAUSE_PER_ESSAY = timedelta(microseconds=200)
 
 OUT_OF_DATE = runs.c.changes != runs.c.changes_compared
 
+REMADE_AT_ONCE = 500
+# It holds each kind of thing that reading a text may come to treat differently.
+_SAMPLE = (
+    "<p>Our caf\xe9\u2019s \u201cwell-known\u201d \ufb01sh &amp; chips cost $4.50, and we don't "
+    "mind.</p>\r\n**Lib-\nraries** sta\u200by \u043epen in \uff2d\uff41\uff59; it\xe2\u20ac\u2122s "
+    "what @PERSON1 said to 1,200 of the PUPILS who came by bus_stop at the end of the day."
+)
+
 _ADD = """
-INSERT INTO fingerprints (administration_id, essay_key, fingerprint)
-SELECT %s, * FROM unnest(%b::bigint[], %b::bytea[]) ON CONFLICT DO NOTHING
+INSERT INTO fingerprints (administration_id, rules, essay_key, fingerprint)
+SELECT %s, %s, * FROM unnest(%b::bigint[], %b::bytea[]) ON CONFLICT DO NOTHING
 """
 _READ = """
 COPY (SELECT essay_key, group_key, fingerprint FROM fingerprints WHERE administration_id = %s
 ORDER BY essay_key) TO STDOUT (FORMAT binary)
+"""
+_REMAKE = """
+UPDATE fingerprints SET rules = %s, fingerprint = new.fingerprint
+FROM unnest(%b::bigint[], %b::bytea[]) AS new(essay_key, fingerprint)
+WHERE fingerprints.essay_key = new.essay_key
 """
 _REGROUP = """
 UPDATE fingerprints SET group_key = new.group_key
@@ -41,7 +56,8 @@ WHERE fingerprints.essay_key = new.essay_key
 
 def record(connection: Connection, administration_id: int, prints: Mapping[int, bytes]) -> None:
     if prints:
-        connection.exec_driver_sql(_ADD, (administration_id, list(prints), list(prints.values())))
+        columns = (list(prints), list(prints.values()))
+        connection.exec_driver_sql(_ADD, (administration_id, _rules(), *columns))
 
 
 def forget(connection: Connection, essay_keys: Sequence[int]) -> None:
@@ -64,15 +80,16 @@ def compare(connection: Connection, run_id: int) -> None:
     state = select(runs.c.administration_id, runs.c.changes).where(ours, OUT_OF_DATE)
     if (run := connection.execute(state).first()) is None:
         return
+    _remake_stale(connection, run.administration_id)
     before: dict[int, int] = {}
 
     def stored() -> Iterator[tuple[int, bytes]]:
         with driver(connection).cursor().copy(_READ, [run.administration_id]) as copy:
             copy.set_types(["int8", "int8", "bytea"])
-            for key, group_key, fingerprint in copy.rows():
+            for key, group_key, its_print in copy.rows():
                 if group_key is not None:
                     before[key] = group_key
-                yield key, fingerprint
+                yield key, its_print
 
     after = {key: group[0] for group in near_duplicates(stored()) for key in group}
     if moved := sorted({key for key, _ in before.items() ^ after.items()}):
@@ -101,3 +118,23 @@ def page(
     # A deletion can leave an essay alone in its group until the next comparison.
     listed = tuple(group for group in groups.values() if len(group) > 1)
     return NearDuplicatePage(listed, str(max(groups)) if rows[limit:] else None)
+
+
+@cache
+def _rules() -> int:
+    """Stands for the way that this release makes fingerprints."""
+    return zlib.crc32(fingerprint(_SAMPLE) or b"")
+
+
+def _remake_stale(connection: Connection, administration_id: int) -> None:
+    """Fingerprints that an earlier release made in another way would match no later wave's."""
+    stale = select(fingerprints.c.essay_key).where(
+        fingerprints.c.administration_id == administration_id, fingerprints.c.rules != _rules()
+    )
+    keys = connection.scalars(stale.order_by(fingerprints.c.essay_key)).all()
+    for start in range(0, len(keys), REMADE_AT_ONCE):
+        some = keys[start : start + REMADE_AT_ONCE]
+        texts = select(essays.c.id, essays.c.text).where(among(essays.c.id, some))
+        remade = {key: new for key, text in connection.execute(texts) if (new := fingerprint(text))}
+        forget(connection, [key for key in some if key not in remade])
+        connection.exec_driver_sql(_REMAKE, (_rules(), list(remade), list(remade.values())))

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, func, select, text, update
 
+from essaymark import __version__
 from essaymark.essays import Essay
 from essaymark.results import Result
 from essaymark_store import documents, near_duplicates, notices, runs, tables
@@ -65,6 +66,11 @@ _MARK_SERVED = (
     update(tables.runs)
     .where(tables.runs.c.id == bindparam("run"))
     .values(served_at=func.clock_timestamp())
+)
+_NOTE_ENGINE = (
+    update(tables.runs)
+    .where(tables.runs.c.id == bindparam("run"), ~tables.runs.c.engines.contains([__version__]))
+    .values(engines=func.array_append(tables.runs.c.engines, __version__))
 )
 _HEAD = (
     select(results.c.essay_key, results.c.attempts, results.c.text_bytes)
@@ -161,6 +167,8 @@ def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Outc
         [documents.to_store(result) for result in finished],
     )
     connection.exec_driver_sql(_WRITE, (*columns, lease))
+    if any(result.status != "failed" for result in finished):
+        connection.execute(_NOTE_ENGINE, {"run": run.id})
     standings.record(connection, run.id, list(zip(keys, finished, strict=True)))
     notices.announce(connection, keys)
     return len(keys)
@@ -175,7 +183,7 @@ def failure(run: Run, leased: Leased, reason: str, note: str) -> Outcome:
         reason=reason,
         needs_review=True,
         notes=(note,),
-        versions=run.pins.versions,
+        versions=run.pins.versions(),
     )
     return Outcome(leased, result)
 

@@ -1,5 +1,6 @@
 """Runs: an administration's results under one model, one knowledge and one set of prompts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -21,9 +22,9 @@ class Pins(Struct, frozen=True):
     extractions: str | None
     prompts: str | None
 
-    @property
-    def versions(self) -> Versions:
-        return Versions(self.model, self.pairs, self.extractions, __version__)
+    def versions(self, engines: Sequence[str] = ()) -> Versions:
+        """With the releases that have done the scoring; this one, if none has."""
+        return Versions(self.model, self.pairs, self.extractions, ", ".join(engines) or __version__)
 
 
 class Run(Struct, frozen=True):

@@ -20,6 +20,7 @@ _counters = tables.runs.c
 _PROGRESS = runs.RUNS.add_columns(
     *(_counters[status] for status in STATUSES),
     _counters.needs_review,
+    _counters.engines,
     _counters.finished_before_wave,
     _counters.wave_started_at,
     _counters.counted_at,
@@ -46,7 +47,7 @@ def of(connection: Connection, administration: str) -> AdministrationStatus:
     alike = near_duplicates.page(connection, run.administration_id, limit=NEAR_DUPLICATES_SHOWN)
     return AdministrationStatus(
         **asdict(progress),
-        versions=run.pins.versions,
+        versions=run.pins.versions(row.engines),
         near_duplicates=alike.groups,
         more_near_duplicates=alike.next_cursor is not None,
         near_duplicates_pending=out_of_date,

@@ -69,6 +69,7 @@ models = Table(
     Column("version", Text, primary_key=True),
     Column("description", JSON, nullable=False),
     Column("content", LargeBinary, nullable=False),
+    Column("card", Text, nullable=False),
 )
 
 model_names = Table(
@@ -110,6 +111,8 @@ runs = Table(
     Column("pairs_version", Text),
     Column("extractions_version", Text),
     Column("prompts_version", ForeignKey("prompts.version")),
+    # The releases that have scored its essays, in order: a run can outlast an upgrade.
+    Column("engines", ARRAY(Text), nullable=False, server_default="{}"),
     _now("created_at"),
     Column("served_at", DateTime(timezone=True)),
     # When near-duplicates were last looked for, and how many of the `changes` had been made.
@@ -192,6 +195,7 @@ fingerprints = Table(
     Column("essay_key", ForeignKey("essays.id", ondelete="CASCADE"), primary_key=True),
     Column("administration_id", Integer, nullable=False, index=True),
     Column("fingerprint", LargeBinary, nullable=False),
+    Column("rules", BigInteger, nullable=False),
     # The key of the earliest essay in its group of near-duplicates; null for most.
     Column("group_key", BigInteger),
     Index(

@@ -8,8 +8,9 @@ from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
+from essaymark.model_card import ModelCard
 from essaymark.prompts import Prompt
-from essaymark_store import extractions, models, pair_counts, prompts, runs, tables
+from essaymark_store import models, prompts, runs, tables
 from essaymark_store.database import among
 from essaymark_store.names import check_name
 from essaymark_store.runs import Pins, Run
@@ -39,29 +40,36 @@ def open_run(connection: Connection, administration: str, terms: Terms) -> Run:
         # Every row so far was rejected, perhaps for the very reason that the model was wrong.
         return _repin(connection, run, terms.model, pin(connection, terms.model, terms))
     _check_same_model(connection, run, terms)
+    _card_to_score_with(connection, run.model_name, run.pins.model)
     return _add_prompts(connection, run, terms.prompts)
 
 
-def pin(connection: Connection, model_name: str, terms: Terms) -> Pins:
-    registered = models.named(connection, model_name).version
-    model = models.load(connection, registered)
+def pin(connection: Connection, model_name: str, terms: Terms, version: str | None = None) -> Pins:
+    """`version` is the model's, where the name may have moved on since."""
+    version = version or models.named(connection, model_name).version
+    model = _card_to_score_with(connection, model_name, version)
     pins = Pins(
-        registered,
+        version,
         terms.pairs or model.pairs,
         terms.extractions or model.extractions,
         prompts.save(connection, terms.prompts),
     )
-    for kind, version, loaded in (
-        ("pairs", pins.pairs, pair_counts.versions),
-        ("extractions", pins.extractions, extractions.versions),
-    ):
-        if version and version not in (versions := [each.version for each in loaded(connection)]):
-            raise ConflictError(
-                f"Scoring with {model_name!r} needs the {kind} of version {version}, which are not "
-                "in the database. Load their pack with `essaymark knowledge load PACK`, or set "
-                f"`{kind}` to one that is there: {', '.join(versions) or 'none is'}."
-            )
+    if lack := models.missing_knowledge(connection, pins.pairs, pins.extractions):
+        raise ConflictError(
+            f"Scoring with {model_name!r} needs {lack}. Load the pack with `essaymark knowledge "
+            "load PACK`, or name a version that is there."
+        )
     return pins
+
+
+def _card_to_score_with(connection: Connection, model_name: str, version: str) -> ModelCard:
+    card = models.card(connection, version)
+    if card.salvaged:
+        raise ConflictError(
+            f"The database's copy of model {model_name!r} (version {version}) is damaged. Add the "
+            "same file again with `essaymark models add`, or score with another model."
+        )
+    return card
 
 
 def start_run(
@@ -106,7 +114,7 @@ def _add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) 
     if not given:
         return run
     pinned = prompts.load(connection, run.pins.prompts)
-    in_use = {**models.load(connection, run.pins.model).prompts, **pinned}
+    in_use = {**models.card(connection, run.pins.model).prompts, **pinned}
     new = {key: prompt for key, prompt in given.items() if in_use.get(key) != prompt}
     if not new:
         return run

@@ -43,7 +43,8 @@ def test_rescore_keeps_the_earlier_run(stack):
 
 def test_once_a_model_is_added_a_new_administration_must_name_one(idle, tmp_path):
     idle.run("models", "add", STARTER_MODEL, "--name=rubric")
-    assert "rubric" in idle.run("models", "list").stdout
+    listed = {line.split()[0]: line for line in idle.run("models", "list").stdout.splitlines()}
+    assert "generic" in listed["rubric"]
     idle.run("models", "get", "rubric", "--out", tmp_path / "copy")
     assert (tmp_path / "copy").read_bytes() == STARTER_MODEL.read_bytes()
     assert "rubric" in idle.run("submit", EXAMPLES, "--no-wait", code=1).stderr

@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,8 +10,9 @@ from essaymark.facts.building import extract_shard, merge
 from essaymark.facts.checking.matching import resolve
 from essaymark.facts.repository import merging
 from essaymark.facts.repository.formats import Importer
+from essaymark.facts.repository.known_names import bucket_of, names_of_subject
 from essaymark.facts.repository.rows import Row, clean_row
-from essaymark.facts.repository.terms import terms_of
+from essaymark.facts.repository.terms import INDEX_REVISION, terms_of
 from essaymark.knowledge import STARTER
 from tests.facts.encyclopedia import ARTICLES
 
@@ -133,3 +136,14 @@ def test_real_output_of_other_extractors_is_read(shared, name):
     assert not any("List(" in row.line for row in importer.rows(enumerate(lines, 1), name))
     assert "in no known format" not in importer.skipped
     assert importer.imported + importer.skipped.total() == len(lines) < 1.5 * importer.imported
+
+
+def test_the_index_changes_only_with_its_stated_revision():
+    """If this fails, raise `INDEX_REVISION`, so that indexes made before are made again."""
+    names = ["Émile F. Zola Jr.", "the U.S. Navy's cities", "Henry VIII", "Tower of Ulm", "1980s"]
+    said = [("was born in", "two valleys"), ("is also called", "Old Bus"), ("died in", "1902")]
+    listed = sorted(Row(name, *fact, 1, name) for name in names for fact in said)
+    subjects = (listed[start : start + len(said)] for start in range(0, len(listed), len(said)))
+    known = [(*each, bucket_of(each.key, 97)) for s in subjects for each in names_of_subject(s)]
+    index = repr((known, [terms_of(text) for row in listed for text in row[:3]]))
+    assert (INDEX_REVISION, zlib.crc32(index.encode())) == (1, 286654519)

@@ -3,7 +3,9 @@ from sqlalchemy import select, update
 
 from essaymark.errors import KnowledgeError
 from essaymark.facts.building import merge
+from essaymark.facts.repository import terms, writer
 from essaymark.facts.repository.rows import clean_row
+from essaymark.knowledge import open_pack
 from essaymark_store import extractions
 from essaymark_store.database import transaction
 
@@ -25,6 +27,19 @@ def file(tmp_path):
 def connection(database_url):
     with transaction(database_url) as connection:
         yield connection
+
+
+@pytest.fixture
+def new_alias(monkeypatch):
+    def add(word, meaning):
+        monkeypatch.setitem(terms._ALIASES, (word,), meaning)
+        monkeypatch.setattr(terms, "_ALIAS_OPENINGS", terms._ALIAS_OPENINGS | {word})
+        for module in ("writer", "extractions"):
+            monkeypatch.setattr(f"essaymark.facts.repository.{module}.INDEX_RULES", "later")
+        writer._term_keys.cache_clear()
+
+    yield add
+    writer._term_keys.cache_clear()
 
 
 def test_a_copy_from_postgres_is_the_packs_file(connection, file, tmp_path):
@@ -77,9 +92,25 @@ def test_a_copy_that_cannot_be_written_lets_go_of_the_connection(
         raise OSError("No space left on device")
 
     version = extractions.load(connection, file)
-    monkeypatch.setattr(extractions, "write_sorted", fill_disk)
+    monkeypatch.setattr("essaymark.facts.repository.merging.write_sorted", fill_disk)
     with pytest.raises(OSError, match="No space") as failure:
         extractions.local_copy(connection, version, tmp_path)
     # While the traceback lives, so does the generator, which only closing can stop.
     assert failure.traceback
     assert not connection.connection.driver_connection.lock.locked()
+
+
+def test_a_copy_is_made_again_when_the_aliases_change(connection, file, tmp_path, new_alias):
+    version = extractions.load(connection, file)
+    assert extractions.local_copy(connection, version, tmp_path).count(("zola",)) == 18
+    new_alias("zola", "the_author")
+    copy = extractions.local_copy(connection, version, tmp_path)
+    assert (copy.version, copy.count(("zola",)), copy.count(("the_author",))) == (version, 0, 18)
+
+
+def test_a_pack_that_other_aliases_indexed_is_read_whole(file, tmp_path, new_alias, monkeypatch):
+    monkeypatch.setenv("ESSAYMARK_CACHE", str(tmp_path / "cache"))
+    before = file.read_bytes()
+    new_alias("zola", "the_author")
+    assert open_pack(file.parent).extractions.count(("the_author",)) == 18
+    assert file.read_bytes() == before

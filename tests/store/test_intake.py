@@ -94,6 +94,8 @@ def test_a_run_keeps_its_model_when_the_name_moves_on(call):
     second = call(models.add, "ours", model_file("second"), replace=True)
     assert call(runs.current, "a").pins.model == first.version
     call(control.rescore, "a", Terms())
+    assert call(runs.current, "a").pins.model == first.version
+    call(control.rescore, "a", Terms(model="ours"))
     assert call(runs.current, "a").pins.model == second.version
 
 

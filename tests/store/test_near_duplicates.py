@@ -1,7 +1,9 @@
 import pytest
+from sqlalchemy import update
 
 from essaymark.essays import Essay
 from essaymark_store import control, deletion, intake, near_duplicates, runs, status
+from essaymark_store.tables import fingerprints
 from essaymark_store.terms import Terms
 from tests.service import unrelated_text
 
@@ -39,6 +41,12 @@ def test_a_group_outlives_its_first_essay(call, send):
     call(deletion.delete_essay, "two", "a")
     assert send() == ()
     assert send(four=ORIGINAL) == (("three", "four"),)
+
+
+def test_fingerprints_that_other_rules_made_are_made_again(call, send):
+    send(one=ORIGINAL)
+    call(lambda c: c.execute(update(fingerprints).values(rules=0, fingerprint=bytes(256))))
+    assert send(two=ORIGINAL) == (("one", "two"),)
 
 
 def test_pages_hold_whole_groups(call, send):

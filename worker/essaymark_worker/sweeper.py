@@ -13,7 +13,11 @@ def sweep(engine: Engine, broker: Broker) -> None:
     with engine.begin() as connection:
         expired = queue.expired_leases(connection)
     for lease in expired:
-        take_back(engine, lease)
+        try:
+            take_back(engine, lease)
+        except Exception as error:
+            # One administration's fault must not keep the others' essays waiting.
+            log.error("lease not taken back", lease=lease, exc_info=error)
     with engine.begin() as connection:
         waiting = queue.any_waiting(connection)
     if waiting:

@@ -41,7 +41,7 @@ async def show_overview(
     return visit.page(
         "administration.html",
         status=current,
-        notes=(await visit.call(models.load, current.versions.model)).notes,
+        notes=(await visit.call(models.card, current.versions.model)).notes,
         group=min(group, len(current.distribution) - 1),
         essays_for_drift=MIN_ESSAYS,
         view=view,
@@ -110,7 +110,7 @@ async def show_evaluation(
             return standalone(reports.evaluation_page(report, name), f"{name}-evaluation.html")
         body = reports.evaluation_body(report)
     run = await visit.call(runs.current, name)
-    model = await visit.call(models.load, run.pins.model)
+    model = await visit.call(models.card, run.pins.model)
     return visit.page(
         "evaluation.html",
         status=await visit.call(status.of, name),

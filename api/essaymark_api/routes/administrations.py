@@ -21,7 +21,7 @@ router = APIRouter(prefix="/v1/administrations", tags=["administrations"])
 
 
 class Rescoring(Struct, forbid_unknown_fields=True):
-    """The model and prompts default to the present run's, and the knowledge to the model's."""
+    """The model's version and the prompts default to the run's; the knowledge, to the model's."""
 
     model: Text | None = None
     prompts: list[dict[str, Any]] | None = None

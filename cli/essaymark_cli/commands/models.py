@@ -1,6 +1,7 @@
 """The models that the service can score with."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -26,7 +27,8 @@ def models() -> None:
 def add(file: Path, name: str | None, replace: bool, as_json: bool) -> None:
     """Register a model made by `essaymark train`.
 
-    From then on, each new administration must name its model.
+    Load any pack that it was trained with first. From then on, each new administration must name
+    its model.
 
     \b
     Example:
@@ -53,8 +55,15 @@ def list_models(as_json: bool) -> None:
     if as_json:
         print_json(registered)
     else:
-        rows = ((m.name, m.version, m.description.get("kind"), m.registered_at) for m in registered)
+        rows = ((m.name, m.version, _kind(m.description), m.registered_at) for m in registered)
         print_table(("name", "version", "kind", "registered"), rows)
+
+
+def _kind(description: dict[str, Any]) -> str:
+    kind = description["kind"]
+    if not description["generic"]:
+        return kind
+    return "generic" if kind == "default" else f"generic, {kind}"
 
 
 @models.command()

@@ -1,18 +1,24 @@
 """Starting a new run of an administration."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from essaymark_cli.connection import connect
-from essaymark_cli.console import json_option
+from essaymark_cli.console import json_option, say
 from essaymark_cli.queueing import follow, no_wait_option, report_affected
 from essaymark_cli.scoring_options import prompts_option
+
+if TYPE_CHECKING:
+    from essaymark.client import Client
 
 
 @click.command()
 @click.argument("administration")
-@click.option("--model", metavar="NAME", help="Default: the model of the current run.")
+@click.option(
+    "--model", metavar="NAME", help="Default: the current run's, even if its name has moved."
+)
 @prompts_option
 @click.option("--pairs", metavar="VERSION", help="Pair counts, from `essaymark knowledge list`.")
 @click.option("--extractions", metavar="VERSION", help="Extractions, from the same list.")
@@ -40,4 +46,16 @@ def rescore(
             administration, model=model, prompts=prompts, pairs=pairs, extractions=extractions
         )
         report_affected("Queued", queued, as_json)
+        if model is None:
+            _say_if_name_moved(client, administration)
         follow(client, administration, no_wait)
+
+
+def _say_if_name_moved(client: "Client", administration: str) -> None:
+    status = client.status(administration)
+    for model in client.models():
+        if model.name == status.model and model.version != status.versions.model:
+            say(
+                f"The model is still version {status.versions.model}. The name {model.name} has "
+                f"moved to version {model.version}; to use that, add --model {model.name}."
+            )

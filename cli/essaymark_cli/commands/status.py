@@ -61,6 +61,7 @@ def _print_one(status: "AdministrationStatus") -> None:
     lines = {
         "Administration": status.name,
         "Model": f"{status.model} (version {status.versions.model}), run {status.run}",
+        "Engine": status.versions.engine,
         "Essays": f"{status.total:,}: {described_counts(status)}",
         "Review queue": f"{status.review.waiting:,} waiting",
     }

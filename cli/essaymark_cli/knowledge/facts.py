@@ -35,14 +35,14 @@ def lookup(entity: str, phrase: str | None, pack: Path | None, limit: int, as_js
       essaymark knowledge lookup "Louisa May Alcott" "Little Women"
     """
     from essaymark.errors import KnowledgeError
-    from essaymark.facts import EXTRACTIONS_FILE, Extractions
+    from essaymark.facts import EXTRACTIONS_FILE, open_indexed
     from essaymark.facts.lookup import look_up
     from essaymark.knowledge import pack_folder
     from essaymark.results.facts import Evidence
 
     if not (path := pack_folder(pack) / EXTRACTIONS_FILE).exists():
         raise KnowledgeError(f"{pack} holds no extractions; `knowledge add` or `import` adds some.")
-    rows = look_up(Extractions.open(path), entity, phrase)
+    rows = look_up(open_indexed(path), entity, phrase)
     if as_json:
         print_json([Evidence(*row) for row in rows[:limit]])
     elif rows:

@@ -65,6 +65,8 @@ class Manifest(Struct, frozen=True):
     dense_words: list[str]
     sizes: dict[str, int]
     checksums: dict[str, int]
+    rules: int = 1511933196
+    """The `_rules()` that made the arrays. 0.1.0 did not write its own."""
 
 
 class MappedCopy(NamedTuple):
@@ -78,10 +80,14 @@ def hash_words(words: Iterable[str]) -> NDArray[np.uint64]:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
+def _rules() -> int:
+    return zlib.crc32(repr((LARGE_COUNT, _TYPES, hash_words(["essay"]).tolist())).encode())
+
+
 def mapped_copy(
     version: str, cache: Path, fetch: Callable[[], StoredCounts], *, verify: bool
 ) -> MappedCopy:
-    """This machine's copy of a version, made from `fetch()` if it is missing or damaged.
+    """This machine's copy of a version, made from `fetch()` if it is missing, damaged or stale.
 
     Without `verify`, checksums are compared only for files written to since the copy was made.
     """
@@ -115,6 +121,8 @@ def _map(folder: Path, verify: bool) -> MappedCopy | None:
         if int(checksum) != zlib.crc32(document):
             return None
         manifest = msgspec.json.decode(document, type=Manifest)
+        if manifest.rules != _rules():
+            return None
         made = (folder / _MANIFEST).stat().st_mtime_ns
         for name in _TYPES:
             state = (folder / name).stat()
@@ -173,7 +181,8 @@ def _unpack(stored: StoredCounts, folder: Path) -> None:
             append(**arrays)
     sizes = {name: (folder / name).stat().st_size for name in _TYPES}
     checksums = {name: _checksum(folder / name) for name in _TYPES}
-    document = msgspec.json.encode(Manifest(stored.summary, words[:dense_rows], sizes, checksums))
+    manifest = Manifest(stored.summary, words[:dense_rows], sizes, checksums, _rules())
+    document = msgspec.json.encode(manifest)
     (folder / _MANIFEST).write_bytes(b"%d\n%s" % (zlib.crc32(document), document))
 
 

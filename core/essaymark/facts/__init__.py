@@ -15,6 +15,7 @@ from essaymark.facts.checking.queries import PATHS, Query, build_queries
 from essaymark.facts.passages import passage_repository
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.layout import EXTRACTIONS_FILE
+from essaymark.facts.repository.merging import open_indexed
 
 __all__ = [
     "EXTRACTIONS_FILE",
@@ -25,5 +26,6 @@ __all__ = [
     "check_facts",
     "log_counts",
     "named_entities",
+    "open_indexed",
     "passage_repository",
 ]

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from essaymark.association import PAIRS_FILE, PairCounts, Summary, read_summary
 from essaymark.errors import ConflictError, KnowledgeError
-from essaymark.facts import EXTRACTIONS_FILE, Extractions
+from essaymark.facts import EXTRACTIONS_FILE, Extractions, open_indexed
 
 STARTER = Path(__file__).parent.parent / "starter"
 
@@ -70,7 +70,7 @@ def open_pack(path: Path | str | None = None) -> Knowledge:
     pairs, extractions = folder / PAIRS_FILE, folder / EXTRACTIONS_FILE
     return Knowledge(
         PairCounts.open(pairs) if pairs.exists() else None,
-        Extractions.open(extractions) if extractions.exists() else None,
+        open_indexed(extractions) if extractions.exists() else None,
     )
 
 

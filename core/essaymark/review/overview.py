@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+from essaymark.model_card import ModelCard
 from essaymark.prompts import Scale
 from essaymark.review.agreement import running_agreement
 from essaymark.review.documents import Overview, ReviewProgress
@@ -10,12 +11,11 @@ from essaymark.review.drift import distribution, drift
 from essaymark.review.policy import Policy
 from essaymark.review.queue import sections
 from essaymark.review.tally import Tally, combine
-from essaymark.scoring import Model
 
 
 def overview(
     policy: Policy,
-    model: Model,
+    model: ModelCard,
     scale_of: Callable[[str | None], Scale],
     tallies: Mapping[str | None, Tally],
 ) -> Overview:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from essaymark.errors import ConflictError
+from essaymark.model_card import ModelCard
 from essaymark.prompts import Prompt
 from essaymark.review.policy import Policy
-from essaymark.scoring import Model
 
 
-def check_rater_scale(policy: Policy, model: Model, prompts: Mapping[str, Prompt]) -> None:
+def check_rater_scale(policy: Policy, model: ModelCard, prompts: Mapping[str, Prompt]) -> None:
     """Raise if the policy would compare a rating with a score on another scale.
 
     The model knows when its training scores were sums of ratings. Otherwise the raters' scale is

@@ -7,11 +7,11 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from essaymark.errors import ConflictError
+from essaymark.model_card import ModelCard
 from essaymark.prompts import Prompt, Scale
 from essaymark.review.policy import Policy
 from essaymark.review.queue import Section, sections
 from essaymark.review.tally import Tally, combine
-from essaymark.scoring import Model
 from essaymark_store import models, prompts, runs
 from essaymark_store.review.tables import insert_rows, policies, tallies
 from essaymark_store.runs import Run
@@ -51,8 +51,8 @@ class Ledger:
         return msgspec.json.decode(document, type=Policy) if document else Policy()
 
     @cached_property
-    def model(self) -> Model:
-        return models.load(self.connection, self.run.pins.model)
+    def model(self) -> ModelCard:
+        return models.card(self.connection, self.run.pins.model)
 
     @cached_property
     def prompts(self) -> dict[str, Prompt]:

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
+from essaymark.model_card import ModelCard
 from essaymark.prompts import Prompt
 from essaymark.review.policy import Policy
 from essaymark.review.rater_scale import check_rater_scale
-from essaymark.scoring import Model
 from essaymark_store import runs
 from essaymark_store.review import standings, tables
 from essaymark_store.review.ledger import Ledger
@@ -50,7 +50,7 @@ def change(connection: Connection, administration: str, policy: Policy, by: str)
 
 
 def check_model(
-    connection: Connection, run: Run, model: Model, prompts: Mapping[str, Prompt]
+    connection: Connection, run: Run, model: ModelCard, prompts: Mapping[str, Prompt]
 ) -> None:
     """Refuse to rescore `run` with a model that its policy or its ratings would not fit."""
     ledger = Ledger(connection, run)

@@ -18,7 +18,7 @@ from essaymark.errors import KnowledgeError
 from essaymark.facts.repository.known_names import KnownName, bucket_of, corrected, dominant
 from essaymark.facts.repository.layout import BLOCK_ROWS, FORMAT, MAGIC, Format, Summary, term_key
 from essaymark.facts.repository.rows import Row, added_up
-from essaymark.facts.repository.terms import Terms
+from essaymark.facts.repository.terms import INDEX_RULES, Terms
 from essaymark.facts.repository.writer import write_extractions
 
 CACHED_BLOCKS = 4096
@@ -34,6 +34,7 @@ class Extractions:
         self._content, self._origin = content, origin
         self._summary = summary = self._read_summary()
         self.version = summary.version
+        self.has_current_index = summary.rules == INDEX_RULES
         offset = summary.blocks_end + -summary.blocks_end % 8
         blocks = summary.row_blocks + summary.buckets
         self._summary_start = (

@@ -37,6 +37,8 @@ class Summary(Format, frozen=True):
     blocks_end: Count
     checksum: int
     """The CRC-32 of all that comes before the summary."""
+    rules: str = "f10cf5ce8f0eb7c1"
+    """The `INDEX_RULES` that made the names and terms. 0.1.0 did not write its own."""
 
     @property
     def row_blocks(self) -> int:

@@ -1,14 +1,19 @@
-"""Joins extractions files, and sorts more rows than memory would hold."""
+"""Joins extractions files, sorts more rows than memory would hold, and keeps indexed copies."""
 
 import heapq
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
+from essaymark.atomic import replacing
+from essaymark.errors import KnowledgeError
 from essaymark.facts.repository.extractions import Extractions
+from essaymark.facts.repository.layout import FORMAT
 from essaymark.facts.repository.rows import Row, added_up
 from essaymark.facts.repository.writer import write_extractions
+from essaymark.settings import read_settings
 
 MAX_OPEN_FILES = 128
 RUN_ROWS = 250_000
@@ -35,3 +40,36 @@ def merge(parts: Sequence[Path], out: Path, more: Iterable[Row] = ()) -> str:
             spill(heapq.merge(*map(Extractions.open, pending[done : done + MAX_OPEN_FILES])))
             done += MAX_OPEN_FILES
         return write_sorted(heapq.merge(last_run, *map(Extractions.open, pending[done:])), out)
+
+
+def open_indexed(path: Path) -> Extractions:
+    """A pack's file, for looking things up; a copy in the cache if other rules made its index."""
+    file = Extractions.open(path)
+    if file.has_current_index:
+        return file
+    return indexed_copy(file.version, read_settings().cache, lambda: (row for row in file), path)
+
+
+def indexed_copy(
+    version: str, cache: Path, fetch: Callable[[], Generator[Row, None, None]], origin: Path | str
+) -> Extractions:
+    """This machine's copy of a version, made from `fetch()` if it is missing, damaged or stale."""
+    from filelock import FileLock  # A slow import, which scoring with a current pack does not need.
+
+    if not version.isalnum():  # It comes from a user's file, and is about to name another.
+        raise KnowledgeError(f"{version[:40]!r} is not a version of extractions.")
+    path = cache / f"extractions-{FORMAT}" / version
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        with suppress(KnowledgeError):
+            if (copy := Extractions.open(path)).has_current_index:
+                copy.verify()
+                return copy
+        # Closed even if writing fails: a database's COPY left open would hang its rollback.
+        with replacing(path) as temporary, closing(fetch()) as rows:
+            if write_sorted(rows, temporary) != version:
+                raise KnowledgeError(
+                    f"The rows of extractions {version} have been changed in {origin}. "
+                    "Restore it from a backup."
+                )
+        return Extractions.open(path)

@@ -1,5 +1,6 @@
 """Words as they are compared: no case, accents, initials or plurals, and aliases joined."""
 
+import hashlib
 import re
 from functools import lru_cache
 
@@ -30,6 +31,13 @@ _ALIASES = {
 _LONGEST_ALIAS = max(map(len, _ALIASES))
 _ALIAS_OPENINGS = frozenset(form[0] for form in _ALIASES)
 COUNTRIES = frozenset("_".join(group[0]) for group in _groups(_TABLE["countries"]))
+
+INDEX_REVISION = 1
+"""Raise it when `normalise`, or anything in known_names.py, would index a row differently."""
+INDEX_RULES = hashlib.sha256(
+    repr((INDEX_REVISION, sorted(_ALIASES.items()), sorted(UNINDEXED))).encode()
+).hexdigest()[:16]
+"""An index that other rules made would silently miss rows, so it is made again."""
 
 
 def normalise(text: str) -> list[str]:

@@ -21,7 +21,7 @@ from essaymark.facts.repository.known_names import (
 )
 from essaymark.facts.repository.layout import BLOCK_ROWS, FORMAT, MAGIC, Summary, term_key
 from essaymark.facts.repository.rows import Row
-from essaymark.facts.repository.terms import UNINDEXED, normalise
+from essaymark.facts.repository.terms import INDEX_RULES, UNINDEXED, normalise
 
 COMPRESSION_LEVEL = 3
 VERSION_DIGITS = 16
@@ -45,7 +45,7 @@ def write_extractions(rows: Iterable[Row], file: BinaryIO) -> str:
         out.write(numbers.astype("<u4").tobytes())
     version = digest.hexdigest()[:VERSION_DIGITS]
     sizes = (index.rows, len(buckets), len(keys), len(slots), blocks_end)
-    summary = msgspec.json.encode(Summary(FORMAT, version, *sizes, out.checksum))
+    summary = msgspec.json.encode(Summary(FORMAT, version, *sizes, out.checksum, INDEX_RULES))
     out.write(summary + len(summary).to_bytes(4, "little"))
     return version
 

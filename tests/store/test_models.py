@@ -1,0 +1,123 @@
+from itertools import product
+
+import msgspec
+import pytest
+from alembic import command
+from msgspec.structs import replace
+from sqlalchemy import select, text, update
+
+from essaymark import __version__
+from essaymark.errors import ConflictError
+from essaymark.essays import Essay
+from essaymark.model_card import ModelCard
+from essaymark.prompts import Prompt, Scale
+from essaymark.scoring import Model
+from essaymark_store import control, intake, models, queue, runs, schema, status, tables
+from essaymark_store.broker import Broker
+from essaymark_store.terms import Terms
+from essaymark_worker import sweeper
+from tests.rated_essays import trained
+from tests.service import example_texts, model_file, rows
+
+
+def forget_parsed_models():
+    models.load.cache_clear()
+    models._cards.clear()
+
+
+@pytest.fixture
+def spoilt(api, call, work):
+    """An administration with a result, whose model's file has since been damaged."""
+    call(models.add, "ours", model_file())
+    call(intake.submit_one, Essay("e1", example_texts()[0]), "a", Terms(model="ours"))
+    work()
+    exported = api.get("/v1/administrations/a/results?format=csv").text
+    ours = tables.models.c.version == call(models.named, "ours").version
+    call(lambda c: c.execute(update(tables.models).where(ours).values(content=b"damaged")))
+    forget_parsed_models()
+    yield exported
+    forget_parsed_models()
+
+
+def test_a_card_answers_as_its_model_does():
+    given = {"a": Prompt("a", "Why?", None, 0, 20, traits={"ideas": Scale(1, 9)})}
+    for model in (Model.read(), trained().model, trained(generic=True).model):
+        card = msgspec.json.decode(msgspec.json.encode(ModelCard.of(model)), type=ModelCard)
+        for prompt_id, prompts in product((None, "a", "b", "other"), ({}, given)):
+            essay = Essay("1", "", prompt_id)
+            assert card.refusal(essay) == model.refusal(essay)
+            assert card.summary(prompt_id) == model.summary(prompt_id)
+            assert card.prompt(prompt_id, prompts) == model.prompt(prompt_id, prompts)
+            for trait in (None, "ideas", "other"):
+                asked = (prompt_id, prompts, trait)
+                assert card.scale(*asked) == model.scale(*asked)
+
+
+def test_stored_results_are_read_exported_and_rated_without_the_file(api, spoilt):
+    assert api.get("/v1/administrations/a/results?format=csv").text == spoilt
+    assert api.get("/v1/administrations/a").json()["drift"][0]["essays"] == 1
+    rating = {"ratings": [{"essay_id": "e1", "rater": "r", "score": 3}]}
+    assert api.post("/v1/administrations/a/ratings", json=rating).json()["accepted"] == 1
+    assert api.get("/v1/essays/e1/history").json()["ratings"][0]["score"] == 3
+
+
+def test_an_unreadable_model_fails_its_own_essays_only_until_it_is_added_again(
+    call, work, spoilt, engine, redis_url
+):
+    call(intake.submit, "a", rows(2, "late"), Terms())
+    call(intake.submit, "b", rows(2), Terms(model="starter"))
+    for _ in range(queue.MAX_ATTEMPTS):
+        call(queue.claim, call(runs.current, "a"), "lost", seconds=-1, most=1, most_bytes=99)
+        sweeper.sweep(engine, Broker(redis_url))
+    assert call(status.of, "a").counts["failed"] == 1
+    call(control.rescore, "a", Terms(prompts={"new": Prompt("new")}))
+    work()
+    assert call(status.of, "a").counts["failed"] == 3
+    assert call(status.of, "b").counts["unscorable"] == 2
+
+    call(models.add, "ours", model_file())
+    call(control.retry, "a")
+    work()
+    assert call(status.of, "a").counts["failed"] == 0
+
+
+def test_the_migration_makes_cards_even_for_a_model_that_it_cannot_read(engine, call, spoilt):
+    versions = {model.name: model.version for model in call(models.list_all)}
+    whole = call(models.card, versions["ours"])
+    with engine.connect() as connection:  # Never committed, since other tests share the database.
+        config = schema.alembic_config(connection)
+        connection.begin()
+        command.downgrade(config, "0004")
+        command.upgrade(config, "head")
+        forget_parsed_models()
+        salvaged = models.card(connection, versions["ours"])
+        assert salvaged.salvaged
+        assert salvaged.notes == whole.notes
+        assert {"intercept", "grammar", "facts"} <= set(salvaged.groups) <= set(whole.groups)
+        assert salvaged.scale(None) == whole.scale(None)
+        assert status.of(connection, "a").counts["scored"] == 1
+        assert connection.scalar(select(tables.runs.c.engines)) == ["0.1.0"]
+        with pytest.raises(ConflictError, match="damaged"):
+            intake.submit(connection, "a", rows(2), Terms())
+        models.add(connection, "ours", model_file())
+        assert models.card(connection, versions["ours"]) == whole
+
+
+@pytest.mark.parametrize("kind", ["pairs", "extractions"])
+def test_a_model_whose_knowledge_workers_lack_is_not_registered(call, kind):
+    content = replace(Model.read(), **{kind: "0123"}).to_bytes()
+    with pytest.raises(ConflictError, match=f"{kind} of version 0123.*knowledge load"):
+        call(models.add, "ours", content)
+    assert "ours" not in [model.name for model in call(models.list_all)]
+
+
+def test_a_run_names_every_engine_that_scored_it(call, work):
+    call(intake.submit, "a", rows(1), Terms())
+    work()
+    assert call(status.of, "a").versions.engine == __version__
+    call(lambda c: c.execute(text("UPDATE runs SET engines = '{0.0.9}'")))
+    assert call(status.of, "a").versions.engine == "0.0.9"
+    for count in (2, 3):
+        call(intake.submit, "a", rows(count), Terms())
+        work()
+    assert call(status.of, "a").versions.engine == f"0.0.9, {__version__}"
