@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,10 @@ pytest_plugins = ["tests.servers", "tests.browser", "tests.service"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with SIGINT ignored, and every child would inherit that. A handler
+# is not inherited, so with one the tests' commands can be interrupted as at a terminal.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
