@@ -1,0 +1,197 @@
+"""How far this code moves the scores of released models, on public essays.
+
+    python -m benchmarks.drift [--cache DIR] [--essays N] [--only NAME]...
+
+The release is taken from git and installed with uv. Its models and scores are kept in the cache, so
+a later run only scores with this code. Exits with 1 if a model is outside the tolerance.
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from benchmarks.data import essay_rows, shared_data
+from essaymark import Essay, Scorer
+
+ROOT = Path(__file__).parents[1]
+RELEASES = {"0.1.0": "c4719ff"}
+
+MAX_MEAN_CHANGE = 0.05
+"""In standard deviations of the ratings."""
+MIN_SHARE_SAME = 0.93
+
+Scores = Mapping[str, tuple[float | None, float | None]]
+"""Each essay's rounded and raw score, both None if it has none."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    mean_change: float
+    """The mean of the absolute changes in raw score, in standard deviations of the ratings."""
+    shift: float
+    """The same with their signs."""
+    share_same: float
+    """Of rounded scores. Gaining or losing a score counts as a change."""
+
+    @classmethod
+    def between(cls, released: Scores, now: Scores, rating_sd: float) -> "Drift":
+        pairs = [(released[essay_id], now[essay_id]) for essay_id in released]
+        changes = [(b[1] - a[1]) / rating_sd for a, b in pairs if None not in (a[1], b[1])]
+        return cls(
+            statistics.fmean(map(abs, changes)) if changes else float("inf"),
+            statistics.fmean(changes) if changes else float("inf"),
+            statistics.fmean(a[0] == b[0] for a, b in pairs),
+        )
+
+    @property
+    def is_tolerated(self) -> bool:
+        return self.mean_change <= MAX_MEAN_CHANGE and self.share_same >= MIN_SHARE_SAME
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    essay_set: str
+    prompt_ids: tuple[str, ...] = ()
+    """Empty for all. The prompts of a case share a scale."""
+    trained_on: int = 0
+    options: str = ""
+
+    @property
+    def has_base_score(self) -> bool:
+        return "--base-score" in self.options
+
+    @property
+    def prompts(self) -> Path | None:
+        path = shared_data() / "essays" / f"{self.essay_set}_prompts.json"
+        return path if path.exists() else None
+
+    def rows(self) -> list[dict[str, str]]:
+        """In a fixed random order: the training essays, then those to score."""
+        rows = essay_rows(self.essay_set)
+        rows = [row for row in rows if not self.prompt_ids or row["prompt_id"] in self.prompt_ids]
+        random.Random(self.name).shuffle(rows)
+        return rows
+
+
+CASES = (
+    Case("starter", "persuade"),
+    Case("default", "persuade", ("exploring-venus", "distance-learning"), 600),
+    Case(
+        "traits", "ellipse", (), 400, "--trait grammar --trait cohesion --min 1 --max 5 --step .5"
+    ),
+    Case("transparent", "asap", ("2",), 400, "--transparent"),
+    Case("generic", "asap", ("3", "4"), 400, "--generic"),
+    Case("calibrated", "ielts", (), 100, "--calibrate starter --min 1 --max 9 --step .5"),
+    Case("base-score", "asap", ("5",), 300, "--base-score rater2"),
+)
+
+
+class Release:
+    """A released essaymark, with what it has made. Each part is made when first asked for."""
+
+    def __init__(self, commit: str, cache: Path) -> None:
+        self.commit, self.folder = commit, cache / commit
+        self.source = self.folder / "source"
+
+    def model(self, case: Case, rows: list[dict[str, str]]) -> Path:
+        model = self.folder / f"{case.name}.model"
+        if model.exists():
+            return model
+        self._install()
+        if case.trained_on:
+            self._run("train", case, rows, *case.options.split(), "--out", model)
+        else:
+            shutil.copy(self.source / "core/essaymark/starter/model.essaymark", model)
+        return model
+
+    def scores(self, case: Case, model: Path, rows: list[dict[str, str]]) -> Scores:
+        out = self.folder / f"{case.name}-{len(rows)}.jsonl"
+        if not out.exists():
+            base = ("--base-score", "rater2") if case.has_base_score else ()
+            self._run("score", case, rows, "--model", model, *base, "--out", out)
+        with out.open(encoding="utf-8") as lines:
+            return {r["essay_id"]: (r["score"], r["raw_score"]) for r in map(json.loads, lines)}
+
+    def _install(self) -> None:
+        if (self.source / ".venv/bin/essaymark").exists():
+            return
+        self.source.mkdir(parents=True, exist_ok=True)
+        archive = subprocess.check_output(["git", "archive", self.commit], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=self.source, check=True)
+        environment = {name: v for name, v in os.environ.items() if name != "VIRTUAL_ENV"}
+        sync = ["uv", "sync", "--quiet", "--no-dev", "--no-compile-bytecode"]
+        subprocess.run(sync, cwd=self.source, env=environment, check=True)
+
+    def _run(self, command: str, case: Case, rows: list[dict[str, str]], *options: object) -> None:
+        file = self.folder / f"{case.name}-{command}.csv"
+        with file.open("w", encoding="utf-8", newline="") as opened:
+            writer = csv.DictWriter(opened, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+        prompts = ("--prompts", case.prompts) if case.prompts else ()
+        arguments = map(str, (command, file, "--jobs=1", *prompts, *options))
+        program = self.source / ".venv/bin/essaymark"
+        subprocess.run([program, *arguments], stdout=subprocess.DEVNULL, check=True)
+        file.unlink()
+
+
+def measure(release: Release, case: Case, count: int) -> Drift:
+    rows = case.rows()
+    model = release.model(case, rows[: case.trained_on])
+    unseen = rows[case.trained_on :][:count]
+    essays = [
+        Essay(
+            row["essay_id"],
+            row["text"],
+            row.get("prompt_id"),
+            float(row["rater2"]) if case.has_base_score else None,
+        )
+        for row in unseen
+    ]
+    released = release.scores(case, model, unseen)
+    results = Scorer(model=model, prompts=case.prompts).score(essays)
+    now = {result.essay_id: (result.score, result.raw_score) for result in results}
+    return Drift.between(released, now, statistics.pstdev(float(row["score"]) for row in rows))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default_cache = platformdirs.user_cache_path("essaymark-drift")
+    parser.add_argument("--cache", type=Path, default=default_cache)
+    parser.add_argument("--essays", type=int, default=150, help="to score with each model")
+    parser.add_argument("--only", action="append", choices=[case.name for case in CASES])
+    arguments = parser.parse_args()
+
+    print("| Release | Model | Essays | Mean change, SD | Shift, SD | Same score | Tolerated |")
+    print("|---|---|---|--:|--:|--:|---|")
+    failures = 0
+    for version, commit in RELEASES.items():
+        release = Release(commit, arguments.cache.absolute())
+        for case in CASES:
+            if arguments.only and case.name not in arguments.only:
+                continue
+            drift = measure(release, case, arguments.essays)
+            failures += not drift.is_tolerated
+            print(
+                f"| {version} | {case.name} | {case.essay_set} | {drift.mean_change:.4f} "
+                f"| {drift.shift:+.4f} | {drift.share_same:.1%} "
+                f"| {'yes' if drift.is_tolerated else 'NO'} |",
+                flush=True,
+            )
+    print(f"\nTolerance: at most {MAX_MEAN_CHANGE} SD, and at least {MIN_SHARE_SAME:.0%} the same.")
+    raise SystemExit(bool(failures))
+
+
+if __name__ == "__main__":
+    main()
