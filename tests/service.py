@@ -14,11 +14,14 @@ from essaymark.essays import Essay
 from essaymark.files import EssayRow
 from essaymark.scoring import Model
 from essaymark.settings import Settings
+from essaymark_store.tenants import DEFAULT
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"
 EMPTY = """
 TRUNCATE administrations, essays, results, tombstones, prompts, keys CASCADE;
-DELETE FROM model_names WHERE name <> 'starter';
+DELETE FROM tenants WHERE id > 1;
+UPDATE tenants SET retention_days = NULL, served_at = NULL;
+DELETE FROM model_names WHERE tenant_id > 0;
 DELETE FROM models WHERE version NOT IN (SELECT version FROM model_names);
 """
 
@@ -75,12 +78,14 @@ def engine(prepared_url):
 
 @pytest.fixture
 def call(engine):
-    """Run a function of the store as one transaction."""
+    """Run a function of the store as one transaction. `call.run(name)` is a current run."""
+    from essaymark_store import runs
 
     def transact(function, *arguments, **options):
         with engine.begin() as connection:
             return function(connection, *arguments, **options)
 
+    transact.run = lambda name, tenant_id=DEFAULT: transact(runs.current, tenant_id, name)
     return transact
 
 
@@ -109,6 +114,6 @@ def api(api_settings, call):
     from essaymark_api.app import create_app
     from essaymark_store import keys
 
-    headers = {"Authorization": f"Bearer {call(keys.create, 'owner', 'admin')}"}
+    headers = {"Authorization": f"Bearer {call(keys.create, DEFAULT, 'owner', 'admin')}"}
     with TestClient(create_app(api_settings), headers=headers) as client:
         yield client

@@ -1,5 +1,7 @@
 """Prometheus metrics. Those of the queue are read from Postgres, so any API process has them."""
 
+from functools import partial
+
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
 
 from essaymark_store.status import Backlog
@@ -18,23 +20,19 @@ class Metrics:
             buckets=LATENCY_BUCKETS,
             registry=registry,
         )
-        self._essays = Gauge(
-            "essaymark_essays", "Essays in current runs.", ["status"], registry=registry
-        )
-        self._depth = Gauge(
-            "essaymark_queue_depth", "Essays waiting for a worker.", registry=registry
-        )
-        self._oldest = Gauge(
+
+    def render(self, backlog: Backlog, redis_answers: bool, with_process: bool) -> bytes:
+        """`with_process` adds this process's own figures, which count every tenant's requests."""
+        registry = CollectorRegistry()  # The reply's own, since two tenants may ask at once.
+        gauge = partial(Gauge, registry=registry)
+        essays = gauge("essaymark_essays", "Essays in current runs.", ["status"])
+        for status, count in backlog.counts.items():
+            essays.labels(status).set(count)
+        gauge("essaymark_queue_depth", "Essays waiting for a worker.").set(backlog.counts["queued"])
+        gauge(
             "essaymark_oldest_waiting_seconds",
             "Age of the oldest essay that is waiting for a worker.",
-            registry=registry,
-        )
-        self._redis = Gauge("essaymark_redis_up", "1 if Redis answers.", registry=registry)
-
-    def render(self, backlog: Backlog, redis_answers: bool) -> bytes:
-        for status, count in backlog.counts.items():
-            self._essays.labels(status).set(count)
-        self._depth.set(backlog.counts["queued"])
-        self._oldest.set(backlog.oldest_waiting_seconds)
-        self._redis.set(redis_answers)
-        return generate_latest(self._registry)
+        ).set(backlog.oldest_waiting_seconds)
+        gauge("essaymark_redis_up", "1 if Redis answers.").set(redis_answers)
+        process = generate_latest(self._registry) if with_process else b""
+        return process + generate_latest(registry)

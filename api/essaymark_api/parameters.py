@@ -1,9 +1,10 @@
-"""Query parameters that several routes share."""
+"""Query parameters that several routes share, and refusing those that a route does not take."""
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
+from essaymark.errors import InputError
 from essaymark.protocol import MAX_PAGE, MAX_WAIT_SECONDS
 
 Wait = Annotated[
@@ -25,3 +26,28 @@ Holder = Annotated[
 Replace = Annotated[
     bool, Query(description="Store a changed essay as a new revision, rather than reject it.")
 ]
+OtherTenant = Annotated[
+    str | None,
+    Query(description="By default the key's. Only an admin of `default` may name another."),
+]
+
+
+def refuse_unknown(request: Request) -> None:
+    """FastAPI would ignore a parameter that it does not know, and all but the last of a repeat."""
+    if not (given := request.query_params):
+        return
+    operation = request.app.openapi()["paths"][request.scope["route"].path_format]
+    known = {
+        each["name"]: each["schema"]
+        for each in operation[request.method.lower()].get("parameters", ())
+        if each["in"] == "query"
+    }
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(
+            f"Unknown query parameter: {', '.join(map(repr, unknown))}. "
+            f"This route takes {', '.join(known) or 'none'}."
+        )
+    for name in given:
+        kinds = known[name].get("anyOf", [known[name]])
+        if len(set(given.getlist(name))) > 1 and all(kind.get("type") != "array" for kind in kinds):
+            raise InputError(f"The query gives {name!r} several values; it takes one.")

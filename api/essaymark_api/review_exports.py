@@ -12,24 +12,24 @@ from essaymark.files import csv_chunks
 from essaymark.files.writing import json_line
 from essaymark.review.sheets import Sheet, blind_sheet, queue_sheet, ratings_sheet
 from essaymark_api.exports import Format, download
-from essaymark_store import runs
 from essaymark_store.review import history, queue
+from essaymark_store.runs import Run
 
 CHUNK_BYTES = 1 << 18
 
 
 def export_queue(
-    connection: Connection, name: str, format: Format, *, text: bool = False, blind: bool = False
+    connection: Connection, run: Run, format: Format, *, text: bool = False, blind: bool = False
 ) -> StreamingResponse:
-    entries = queue.whole(connection, name, text=text or blind)
+    entries = queue.whole(connection, run, text=text or blind)
     if blind:
-        return _export(entries, blind_sheet, f"{name}-to-rate", "csv")
-    return _export(entries, partial(queue_sheet, text=text), f"{name}-queue", format)
+        return _export(entries, blind_sheet, f"{run.administration}-to-rate", "csv")
+    return _export(entries, partial(queue_sheet, text=text), f"{run.administration}-queue", format)
 
 
-def export_ratings(connection: Connection, name: str, format: Format) -> StreamingResponse:
-    ratings = history.all_ratings(connection, runs.current(connection, name).administration_id)
-    return _export(ratings, ratings_sheet, f"{name}-ratings", format)
+def export_ratings(connection: Connection, run: Run, format: Format) -> StreamingResponse:
+    ratings = history.all_ratings(connection, run.administration_id)
+    return _export(ratings, ratings_sheet, f"{run.administration}-ratings", format)
 
 
 def _export(

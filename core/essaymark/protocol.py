@@ -141,6 +141,7 @@ class Key(Struct, frozen=True):
     role: Role
     created_at: datetime
     revoked_at: datetime | None
+    tenant: str = "default"
 
 
 class KeyList(Struct, frozen=True):
@@ -153,6 +154,28 @@ class NewKey(Struct, frozen=True):
     name: str
     role: Role
     secret: str
+    tenant: str = "default"
+
+
+class Tenant(Struct, frozen=True):
+    name: str
+    created_at: datetime
+    retention_days: float | None
+    """Null where the installation's setting applies."""
+    keys: int
+    administrations: int
+    essays: int
+    oldest_administration_at: datetime | None
+
+
+class TenantList(Struct, frozen=True):
+    tenants: tuple[Tenant, ...]
+
+
+class Erased(Struct, frozen=True):
+    tenant: str
+    administrations: int
+    essays: int
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):

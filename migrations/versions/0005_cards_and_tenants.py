@@ -1,4 +1,4 @@
-"""Models' cards, the engines that scored each run, and the rules that made each fingerprint."""
+"""Tenants, models' cards, the engines that scored each run, and the rules of each fingerprint."""
 
 import math
 import zlib
@@ -15,6 +15,8 @@ down_revision = "0004"
 MODEL_HEADER = b"essaymark model\n\x01"
 FINGERPRINT_RULES = "572728610"
 
+OWNED = ("keys", "administrations", "model_names", "tombstones")
+FIRST_TENANTS = "INSERT INTO tenants (id, name) VALUES (0, ''), (1, 'default')"
 SCORED_BY_FIRST_RELEASE = """
 UPDATE runs SET engines = '{0.1.0}' WHERE EXISTS
     (SELECT FROM results WHERE run_id = runs.id AND status IN ('scored', 'unscorable'))
@@ -28,6 +30,8 @@ SELECT document FROM results JOIN (
 
 
 def upgrade() -> None:
+    _add_tenants()
+
     op.add_column("models", sa.Column("card", sa.Text))
     _fill_cards(op.get_bind())
     op.alter_column("models", "card", nullable=False)
@@ -45,6 +49,48 @@ def downgrade() -> None:
     op.drop_column("fingerprints", "rules")
     op.drop_column("runs", "engines")
     op.drop_column("models", "card")
+    if op.get_bind().scalar(sa.text("SELECT count(*) FROM tenants WHERE id > 1")):
+        raise RuntimeError("Without tenants, every key would see everything. Erase them first.")
+    for table in OWNED:
+        op.drop_column(table, "tenant_id")
+    op.drop_table("tenants")
+    _make_names_unique()
+
+
+def _add_tenants() -> None:
+    op.create_table(
+        "tenants",
+        sa.Column("id", sa.Integer, sa.Identity(start=2, minvalue=0), primary_key=True),
+        sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("retention_days", sa.Double),
+        sa.Column(
+            "created_at", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()
+        ),
+        sa.Column("served_at", sa.DateTime(timezone=True)),
+    )
+    op.execute(FIRST_TENANTS)
+    for table in OWNED:
+        # An administration's essays have no foreign keys, so it must never go by cascade.
+        cascade = None if table == "administrations" else "CASCADE"
+        owner = sa.ForeignKey("tenants.id", ondelete=cascade)
+        column = sa.Column("tenant_id", sa.Integer, owner, nullable=False, server_default="1")
+        op.add_column(table, column)
+        op.alter_column(table, "tenant_id", server_default=None)
+    op.execute("UPDATE model_names SET tenant_id = 0 WHERE name = 'starter'")
+    op.drop_index("keys_live_name_idx")
+    op.drop_constraint("administrations_name_key", "administrations")
+    op.drop_constraint("model_names_pkey", "model_names")
+    op.drop_constraint("tombstones_pkey", "tombstones")
+    _make_names_unique("tenant_id")
+
+
+def _make_names_unique(*within: str) -> None:
+    live = "revoked_at IS NULL"
+    name = [*within, "name"]
+    op.create_index("keys_live_name_idx", "keys", name, unique=True, postgresql_where=live)
+    op.create_unique_constraint(f"administrations_{'_'.join(name)}_key", "administrations", name)
+    op.create_primary_key("model_names_pkey", "model_names", name)
+    op.create_primary_key("tombstones_pkey", "tombstones", [*within, "digest"])
 
 
 def _fill_cards(connection: sa.Connection) -> None:

@@ -7,7 +7,7 @@ from essaymark.facts import EXTRACTIONS_FILE
 from essaymark.knowledge import STARTER
 from essaymark.progress import Progress, silent
 from essaymark.scoring import STARTER_MODEL
-from essaymark_store import extractions, models, pair_counts, schema
+from essaymark_store import extractions, models, pair_counts, schema, tenants
 from essaymark_store.database import transaction
 from essaymark_store.tables import model_names
 
@@ -19,7 +19,8 @@ def prepare(database_url: str, progress: Progress = silent) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(schema.SCHEMA_LOCK)))
         pair_counts.load(connection, STARTER / PAIRS_FILE, progress)
         extractions.load(connection, STARTER / EXTRACTIONS_FILE, progress)
-        models.register(connection, models.STARTER, STARTER_MODEL.read_bytes(), replace=True)
+        starter = STARTER_MODEL.read_bytes()
+        models.register(connection, tenants.EVERYONE, models.STARTER, starter, replace=True)
 
 
 def is_prepared(connection: Connection) -> bool:

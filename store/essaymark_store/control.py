@@ -30,9 +30,9 @@ _NO_LEASE = {"lease": None, "lease_ends_at": None}
 _RETRIABLE = results.c.status.in_(("failed", "cancelled"))
 
 
-def cancel(connection: Connection, administration: str) -> int:
+def cancel(connection: Connection, run: Run) -> int:
     """Cancel the essays that are not final yet. Their workers' results will be ignored."""
-    return cancel_run(connection, runs.locked(connection, administration))
+    return cancel_run(connection, runs.locked(connection, run))
 
 
 def cancel_run(connection: Connection, run: Run) -> int:
@@ -47,12 +47,12 @@ def cancel_run(connection: Connection, run: Run) -> int:
     return cancelled.rowcount
 
 
-def retry(connection: Connection, administration: str, essay_id: str | None = None) -> int:
+def retry(connection: Connection, run: Run, essay_id: str | None = None) -> int:
     """Queue the failed and cancelled essays again, or just the one named."""
-    run = runs.locked(connection, administration)
+    run = runs.locked(connection, run)
     chosen = and_(results.c.run_id == run.id, ~results.c.superseded, _RETRIABLE)
     if essay_id is not None:
-        _, key = essays.locate(connection, essay_id, administration)
+        _, key = essays.locate(connection, run.tenant_id, essay_id, run.administration)
         chosen &= results.c.essay_key == key
     failed = select(results.c.essay_key).where(chosen, results.c.status == "failed")
     keys = connection.scalars(failed).all()
@@ -64,16 +64,17 @@ def retry(connection: Connection, administration: str, essay_id: str | None = No
     return retried
 
 
-def rescore(connection: Connection, administration: str, terms: Terms) -> int:
+def rescore(connection: Connection, run: Run, terms: Terms) -> int:
     """Start a new run over the latest revisions. The old run keeps its results.
 
     Unless a model is named, it is the old run's very version, even if its name has moved on.
     """
-    old = runs.locked(connection, administration)
+    old = runs.locked(connection, run)
     name = terms.model or old.model_name
     kept = prompts.load(connection, old.pins.prompts)
     same_version = None if terms.model else old.pins.model
-    pins = pin(connection, name, replace(terms, prompts={**kept, **terms.prompts}), same_version)
+    terms = replace(terms, prompts={**kept, **terms.prompts})
+    pins = pin(connection, old.tenant_id, name, terms, same_version)
     model = models.card(connection, pins.model)
     policies.check_model(connection, old, model, prompts.load(connection, pins.prompts))
     for essay in essays.one_of_each_kind(connection, old):

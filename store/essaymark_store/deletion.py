@@ -1,31 +1,32 @@
-"""Deleting essays and administrations, on request or by age. Ratings follow by foreign key."""
+"""Deleting essays, administrations and tenants. Ratings follow by foreign key."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Column, Connection, Engine, Table, delete, exists, func, select, update
 
+from essaymark.errors import ConflictError, NotFoundError
 from essaymark_store import control, essays, notices, runs, tables, tombstones
 from essaymark_store.database import among
 from essaymark_store.results import these
 from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, results
+from essaymark_store.tables import administrations, model_names, results, tenants
+from essaymark_store.tenants import DEFAULT
 
 EXPIRED_AT_ONCE = 1000
 
 
-def delete_essay(connection: Connection, essay_id: str, administration: str | None) -> Run:
+def delete_essay(connection: Connection, run: Run, essay_id: str) -> None:
     """Remove every revision with its results, ratings and columns, and refuse its ID from now."""
-    holder, _ = essays.locate(connection, essay_id, administration)
-    run = runs.locked(connection, holder.administration)
+    run = runs.locked(connection, run)
     _delete_essays(connection, run, [essay_id])
-    tombstones.leave(connection, run.administration, essay_id)
-    return run
+    tombstones.leave(connection, run, essay_id)
 
 
-def delete_administration(connection: Connection, administration: str) -> int:
+def delete_administration(connection: Connection, run: Run) -> int:
     """Remove it whole, which frees its name. Returns the number of essays that it held."""
-    run = runs.locked(connection, administration)
+    run = runs.locked(connection, run)
     # This waits for any worker that is writing, and shuts out the rest.
     control.cancel_run(connection, run)
     total = runs.total(connection, run)
@@ -40,16 +41,58 @@ def delete_administration(connection: Connection, administration: str) -> int:
     return total
 
 
-def older_than(connection: Connection, days: float) -> list[str]:
-    """The administrations that may hold essays of that age."""
-    old = administrations.c.created_at < func.now() - timedelta(days=days)
-    return list(connection.scalars(select(administrations.c.name).where(old)))
+def erase_tenant(engine: Engine, tenant_id: int) -> list[int]:
+    """Remove all that it owns. Returns the number of essays in each of its administrations.
+
+    It takes several transactions, to hold no worker up for long. If cut short, call it again.
+    """
+    if tenant_id == DEFAULT:
+        raise ConflictError("The tenant 'default' runs the installation, and cannot be erased.")
+    with engine.begin() as connection:
+        live = (tables.keys.c.tenant_id == tenant_id) & tables.keys.c.revoked_at.is_(None)
+        connection.execute(update(tables.keys).where(live).values(revoked_at=func.now()))
+    ours = tenants.c.id == tenant_id
+    sizes: list[int] = []
+    while True:
+        with engine.begin() as connection:
+            # The lock shuts out a submission that began before its key was revoked.
+            connection.execute(select(tenants.c.id).where(ours).with_for_update())
+            if not (remaining := runs.all_current(connection, tenant_id)):
+                connection.execute(delete(tenants).where(ours))
+                uses = (model_names.c.version, tables.runs.c.model_version)
+                _delete_unused(connection, tables.models, *uses)
+                _delete_unused(connection, tables.prompts, tables.runs.c.prompts_version)
+                return sizes
+        for run in remaining:
+            with suppress(NotFoundError), engine.begin() as connection:
+                sizes.append(delete_administration(connection, run))
 
 
-def delete_expired(connection: Connection, administration: str, days: float) -> int:
-    """Delete some of the essays last revised over `days` ago; call again until it returns 0."""
-    runs.lock_administration(connection, administration)
-    if (run := runs.find(connection, administration)) is None:
+def past_retention(connection: Connection, default_days: float | None) -> list[tuple[Run, float]]:
+    """The current runs that have something to delete, each with its tenant's retention in days."""
+    days = func.coalesce(tenants.c.retention_days, default_days)
+    limit = func.now() - days * timedelta(days=1)
+    first_key = (
+        select(results.c.essay_key)
+        .where(results.c.run_id == tables.runs.c.id, ~results.c.superseded)
+        .order_by(results.c.essay_key)
+        .limit(1)
+        .correlate(tables.runs)
+    )
+    first_sent = select(tables.essays.c.submitted_at).where(
+        tables.essays.c.id == first_key.scalar_subquery()
+    )
+    oldest = func.coalesce(first_sent.scalar_subquery(), administrations.c.created_at)
+    query = runs.RUNS.add_columns(days.label("days")).join_from(administrations, tenants)
+    query = query.where(tables.runs.c.current, administrations.c.created_at < limit, oldest < limit)
+    return [(runs.from_row(row), row.days) for row in connection.execute(query)]
+
+
+def delete_expired(connection: Connection, run: Run, days: float) -> int:
+    """Delete some of the essays last revised over `days` ago. An emptied administration goes."""
+    try:
+        run = runs.locked(connection, run)
+    except NotFoundError:
         return 0
     earliest = (
         select(results.c.essay_key)
@@ -64,7 +107,7 @@ def delete_expired(connection: Connection, administration: str, days: float) -> 
         )
     ).all()
     if len(expired) == runs.total(connection, run):
-        delete_administration(connection, administration)
+        delete_administration(connection, run)
     elif expired:
         _delete_essays(connection, run, expired)
     return len(expired)
@@ -79,3 +122,12 @@ def _delete_essays(connection: Connection, current: Run, essay_ids: Sequence[str
         connection.execute(delete(results).where(these(run, keys)))
     connection.execute(delete(tables.essays).where(among(tables.essays.c.id, keys)))
     notices.announce(connection, keys)
+
+
+def _delete_unused(connection: Connection, table: Table, *uses: Column[str]) -> None:
+    """Models and prompts are stored by hash, so two tenants may share a row."""
+    unused = [~exists().where(use == table.c.version) for use in uses]
+    free = select(table.c.version).where(*unused).with_for_update(skip_locked=True)
+    # Asked again once they are locked, since one may have been taken up meanwhile.
+    locked = among(table.c.version, connection.scalars(free))
+    connection.execute(delete(table).where(locked, *unused))

@@ -19,15 +19,19 @@ _HOLDERS = (
     runs.RUNS.add_columns(essays.c.id.label("essay_key"))
     .join(essays, essays.c.administration_id == administrations.c.id)
     .where(essays.c.essay_id == bindparam("essay_id"), ~essays.c.superseded, tables.runs.c.current)
+    .where(administrations.c.tenant_id == bindparam("tenant"))
     .limit(NAMED_IN_A_CONFLICT)
 )
 _NAMED_HOLDER = _HOLDERS.where(administrations.c.name == bindparam("name"))
 
 
-def locate(connection: Connection, essay_id: str, administration: str | None) -> tuple[Run, int]:
+def locate(
+    connection: Connection, tenant_id: int, essay_id: str, administration: str | None
+) -> tuple[Run, int]:
     """The current run of the administration that holds the ID, and the latest revision's key."""
     query = _HOLDERS if administration is None else _NAMED_HOLDER
-    holders = connection.execute(query, {"essay_id": essay_id, "name": administration}).all()
+    given = {"tenant": tenant_id, "essay_id": essay_id, "name": administration}
+    holders = connection.execute(query, given).all()
     if len(holders) > 1:
         names = ", ".join(sorted(repr(row.name) for row in holders))
         raise ConflictError(
@@ -38,7 +42,7 @@ def locate(connection: Connection, essay_id: str, administration: str | None) ->
         return runs.from_row(holders[0]), holders[0].essay_key
     if administration is None:
         raise NotFoundError(f"There is no essay {essay_id!r}.")
-    runs.current(connection, administration)
+    runs.current(connection, tenant_id, administration)
     raise NotFoundError(f"There is no essay {essay_id!r} in {administration!r}.")
 
 
@@ -67,8 +71,10 @@ def revision(connection: Connection, essay_key: int) -> Revision:
     return Revision(**{**row._mapping, "columns": row._mapping["columns"] or {}})
 
 
-def history(connection: Connection, essay_id: str, administration: str | None) -> History:
-    current, latest = locate(connection, essay_id, administration)
+def history(
+    connection: Connection, tenant_id: int, essay_id: str, administration: str | None
+) -> History:
+    current, latest = locate(connection, tenant_id, essay_id, administration)
     keys = all_keys(connection, current, [essay_id])
     scored = tables.results.c
     rows = connection.execute(

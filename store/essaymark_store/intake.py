@@ -55,10 +55,11 @@ _ENQUEUE = insert(results).from_select(
 
 
 def submit(
-    connection: Connection, administration: str, rows: Iterable[Row], terms: Terms
+    connection: Connection, tenant_id: int, administration: str, rows: Iterable[Row], terms: Terms
 ) -> Receipt:
     """Store and queue the rows, in flat memory however many there are."""
-    intake = _Intake(connection, open_run(connection, administration, terms), terms, Priority.BULK)
+    run = open_run(connection, tenant_id, administration, terms)
+    intake = _Intake(connection, run, terms, Priority.BULK)
     unread = iter(rows)
     chunk = _next_chunk(unread)
     while chunk:
@@ -67,17 +68,18 @@ def submit(
 
 
 def submit_one(
-    connection: Connection, essay: Essay, administration: str | None, terms: Terms
+    connection: Connection, tenant_id: int, essay: Essay, administration: str | None, terms: Terms
 ) -> Run:
     """Store an essay that somebody is waiting for: it goes ahead of the run's backlog."""
     if reason := rejection_reason(essay):
         raise InputError(f"The essay was not accepted: {reason}.")
     if administration is None:
-        model = models.named(connection, terms.model or models.default_name(connection))
+        name = terms.model or models.default_name(connection, tenant_id)
+        model = models.named(connection, tenant_id, name)
         administration = f"single-{model.name[:100]}-{model.version[:8]}"
-        if runs.find(connection, administration) is None:
+        if runs.find(connection, tenant_id, administration) is None:
             terms = msgspec.structs.replace(terms, model=model.name)
-    run = open_run(connection, administration, terms)
+    run = open_run(connection, tenant_id, administration, terms)
     intake = _Intake(connection, run, terms, Priority.SINGLE)
     intake.take([EssayRow(1, essay, {})], iter(()))
     for rejected in intake.finish().rejected:
@@ -122,7 +124,7 @@ class _Intake:
         """Store a chunk. The next is read, and returned, while Postgres is busy with this one."""
         ids = [row.essay.essay_id for row in chunk if isinstance(row, EssayRow)]
         known = self._stored(ids)
-        deleted = tombstones.find(self._connection, self._run.administration, ids)
+        deleted = tombstones.find(self._connection, self._run, ids)
         resent: list[int] = []
         with driver(self._connection).cursor() as cursor, cursor.copy(_COPY) as copy:
             copy.set_types(_COPY_TYPES)

@@ -9,13 +9,17 @@ from sqlalchemy.dialects.postgresql import insert
 from essaymark.errors import ConflictError, NotFoundError
 from essaymark.protocol import Key, Role
 from essaymark_store.names import check_name
-from essaymark_store.tables import keys
+from essaymark_store.tables import keys, tenants
+from essaymark_store.tenants import Caller, hold
 
 SECRET_PREFIX = "emk_"
 
-_KEYS = select(*(keys.c[name] for name in Key.__struct_fields__))
 _LIVE = keys.c.revoked_at.is_(None)
-_BY_DIGEST = _KEYS.where(_LIVE, keys.c.digest == bindparam("digest"))
+_KEYS = select(
+    *keys.c["id", "name", "role", "created_at", "revoked_at"], tenants.c.name.label("tenant")
+).join_from(keys, tenants)
+_CALLERS = _KEYS.add_columns(keys.c.tenant_id).where(_LIVE)
+_BY_DIGEST = _CALLERS.where(keys.c.digest == bindparam("digest"))
 
 
 def digest(secret: str) -> bytes:
@@ -23,44 +27,47 @@ def digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
-def create(connection: Connection, name: str, role: Role) -> str:
+def create(connection: Connection, tenant_id: int, name: str, role: Role) -> str:
     """Add a key and return its secret."""
     check_name("key", name)
+    hold(connection, tenant_id)
     secret = SECRET_PREFIX + secrets.token_urlsafe(32)
-    added = insert(keys).values(name=name, role=role, digest=digest(secret))
+    added = insert(keys).values(tenant_id=tenant_id, name=name, role=role, digest=digest(secret))
     if connection.scalar(added.on_conflict_do_nothing().returning(keys.c.id)) is None:
         raise ConflictError(f"There is already a key named {name!r}; revoke it or choose another.")
     return secret
 
 
-def authenticate(connection: Connection, secret: str) -> Key | None:
+def authenticate(connection: Connection, secret: str) -> Caller | None:
     row = connection.execute(_BY_DIGEST, {"digest": digest(secret)}).first()
-    return Key(*row) if row else None
+    return Caller(**row._mapping) if row else None
 
 
-def _live(connection: Connection, condition: ColumnElement[bool]) -> Key | None:
-    row = connection.execute(_KEYS.where(_LIVE, condition)).first()
-    return Key(*row) if row else None
+def _live(connection: Connection, *conditions: ColumnElement[bool]) -> Caller | None:
+    row = connection.execute(_CALLERS.where(*conditions)).first()
+    return Caller(**row._mapping) if row else None
 
 
-def by_id(connection: Connection, key_id: int) -> Key | None:
+def by_id(connection: Connection, key_id: int) -> Caller | None:
     return _live(connection, keys.c.id == key_id)
 
 
-def by_name(connection: Connection, name: str) -> Key | None:
-    return _live(connection, keys.c.name == name)
+def by_name(connection: Connection, tenant_id: int, name: str) -> Caller | None:
+    return _live(connection, keys.c.tenant_id == tenant_id, keys.c.name == name)
 
 
-def list_all(connection: Connection) -> list[Key]:
-    return [Key(*row) for row in connection.execute(_KEYS.order_by(keys.c.id))]
+def list_all(connection: Connection, tenant_id: int) -> list[Key]:
+    its_own = _KEYS.where(keys.c.tenant_id == tenant_id).order_by(keys.c.id)
+    return [Key(**row._mapping) for row in connection.execute(its_own)]
 
 
-def revoke(connection: Connection, name: str) -> Key:
-    admins = select(keys.c.name).where(_LIVE, keys.c.role == "admin").order_by(keys.c.id)
-    if connection.scalars(admins.with_for_update()).all() == [name]:
+def revoke(connection: Connection, tenant_id: int, name: str, *, even_last: bool = False) -> Key:
+    """`even_last` allows a tenant to be left with no admin."""
+    live = _LIVE & (keys.c.tenant_id == tenant_id)
+    admins = select(keys.c.name).where(live, keys.c.role == "admin").order_by(keys.c.id)
+    if not even_last and connection.scalars(admins.with_for_update()).all() == [name]:
         raise ConflictError(f"{name!r} is the only admin key; add another before revoking it.")
-    revoked = update(keys).where(_LIVE, keys.c.name == name).values(revoked_at=func.now())
-    row = connection.execute(revoked.returning(*_KEYS.selected_columns)).first()
-    if row is None:
+    revoked = update(keys).where(live, keys.c.name == name).values(revoked_at=func.now())
+    if (key_id := connection.scalar(revoked.returning(keys.c.id))) is None:
         raise NotFoundError(f"There is no key in use named {name!r}.")
-    return Key(*row)
+    return Key(**connection.execute(_KEYS.where(keys.c.id == key_id)).one()._mapping)

@@ -3,42 +3,54 @@
 A model's file is parsed when it is registered, and by workers. All else reads its card.
 """
 
+from itertools import groupby
+from operator import attrgetter
 from threading import Lock
 
 import msgspec
 from cachetools import LRUCache, cached
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, InputError, ModelError, NotFoundError
 from essaymark.model_card import ModelCard
 from essaymark.protocol import ModelInfo
 from essaymark.scoring import Model
-from essaymark_store import extractions, pair_counts
+from essaymark_store import extractions, pair_counts, tenants
 from essaymark_store.names import check_name
 from essaymark_store.tables import model_names, models
 
 STARTER = "starter"
+BUILT_IN = (STARTER,)
 MODELS_IN_MEMORY = 8
 CARDS_IN_MEMORY = 64
 
-_NAMED = select(
-    model_names.c.name, model_names.c.version, model_names.c.registered_at, models.c.description
-).join(models)
+# A tenant sees its own names and the built-in ones. Its own come first.
+_NAMED = (
+    select(*model_names.c["name", "version", "registered_at"], models.c.description)
+    .join(models)
+    .where(model_names.c.tenant_id.in_([bindparam("tenant"), tenants.EVERYONE]))
+    .order_by(model_names.c.name, model_names.c.tenant_id.desc())
+)
 _decode_card = msgspec.json.Decoder(ModelCard).decode
 _cards: LRUCache[str, ModelCard] = LRUCache(CARDS_IN_MEMORY)
 _cards_lock = Lock()
 
 
-def add(connection: Connection, name: str, content: bytes, *, replace: bool = False) -> ModelInfo:
+def add(
+    connection: Connection, tenant_id: int, name: str, content: bytes, *, replace: bool = False
+) -> ModelInfo:
     """Register a user's model. Runs keep the version that they began with if a name moves on."""
     check_name("model", name)
-    if name == STARTER:
-        raise ConflictError(f"The name {STARTER!r} belongs to the built-in model; choose another.")
-    return register(connection, name, content, replace=replace)
+    if name in BUILT_IN:
+        raise ConflictError(f"The name {name!r} belongs to a built-in model; choose another.")
+    tenants.hold(connection, tenant_id)
+    return register(connection, tenant_id, name, content, replace=replace)
 
 
-def register(connection: Connection, name: str, content: bytes, *, replace: bool) -> ModelInfo:
+def register(
+    connection: Connection, tenant_id: int, name: str, content: bytes, *, replace: bool
+) -> ModelInfo:
     """Refuses a model that workers could not use. The same file again mends a damaged copy."""
     model = Model.from_bytes(content)
     its_card = ModelCard.of(model)
@@ -54,15 +66,15 @@ def register(connection: Connection, name: str, content: bytes, *, replace: bool
         .values(version=model.version, **stored)
         .on_conflict_do_update(index_elements=["version"], set_=stored, where=differs)
     )
-    naming = insert(model_names).values(name=name, version=model.version)
+    naming = insert(model_names).values(tenant_id=tenant_id, name=name, version=model.version)
     if replace:
         naming = naming.on_conflict_do_update(
-            index_elements=["name"],
+            index_elements=["tenant_id", "name"],
             set_={"version": model.version, "registered_at": func.now()},
             where=model_names.c.version != model.version,
         )
     connection.execute(naming if replace else naming.on_conflict_do_nothing())
-    registered = named(connection, name)
+    registered = named(connection, tenant_id, name)
     if registered.version != model.version:
         raise ConflictError(
             f"Another model is already named {name!r}. Choose a new name, or ask to replace it."
@@ -70,25 +82,27 @@ def register(connection: Connection, name: str, content: bytes, *, replace: bool
     return registered
 
 
-def list_all(connection: Connection) -> list[ModelInfo]:
-    return [ModelInfo(*row) for row in connection.execute(_NAMED.order_by(model_names.c.name))]
+def list_all(connection: Connection, tenant_id: int) -> list[ModelInfo]:
+    rows = connection.execute(_NAMED, {"tenant": tenant_id})
+    return [ModelInfo(**next(same)._mapping) for _, same in groupby(rows, attrgetter("name"))]
 
 
-def named(connection: Connection, name: str) -> ModelInfo:
-    if row := connection.execute(_NAMED.where(model_names.c.name == name)).first():
-        return ModelInfo(*row)
+def named(connection: Connection, tenant_id: int, name: str) -> ModelInfo:
+    query = _NAMED.where(model_names.c.name == name)
+    if row := connection.execute(query, {"tenant": tenant_id}).first():
+        return ModelInfo(**row._mapping)
     raise NotFoundError(
-        f"There is no model named {name!r}; the models are {_listed(_names(connection))}. "
+        f"There is no model named {name!r}; the models are {_listed(connection, tenant_id)}. "
         "Register one with `essaymark models add FILE --name NAME`."
     )
 
 
-def default_name(connection: Connection) -> str:
-    """The starter, until a model is registered: after that, leaving it out is surely a slip."""
-    names = _names(connection)
-    if set(names) - {STARTER}:
+def default_name(connection: Connection, tenant_id: int) -> str:
+    """The starter, until the tenant registers a model: then leaving it out is surely a slip."""
+    if connection.scalar(select(exists().where(model_names.c.tenant_id == tenant_id))):
         raise InputError(
-            f"Name the model to score with (--model, or `model` in a request): {_listed(names)}."
+            "Name the model to score with (--model, or `model` in a request): "
+            f"{_listed(connection, tenant_id)}."
         )
     return STARTER
 
@@ -139,9 +153,5 @@ def _encoded(its_card: ModelCard) -> str:
     return document.decode()
 
 
-def _names(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(model_names.c.name).order_by(model_names.c.name)))
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names)) or "none"
+def _listed(connection: Connection, tenant_id: int) -> str:
+    return ", ".join(repr(model.name) for model in list_all(connection, tenant_id)) or "none"

@@ -15,8 +15,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from essaymark.advisories.duplicates import fingerprint, near_duplicates
 from essaymark.protocol import NearDuplicatePage
 from essaymark_store.database import among, driver
-from essaymark_store.runs import TOTAL
-from essaymark_store.tables import essays, fingerprints, runs
+from essaymark_store.tables import TOTAL, essays, fingerprints, runs
 
 COMPARISON_LOCK = 0x6E656172
 

@@ -19,9 +19,11 @@ def save(connection: Connection, by_id: Mapping[str, Prompt]) -> str | None:
         return None
     document = msgspec.json.encode([by_id[prompt_id] for prompt_id in sorted(by_id)])
     version = hashlib.sha256(document).hexdigest()[:VERSION_CHARACTERS]
-    connection.execute(
-        insert(prompts).values(version=version, document=document.decode()).on_conflict_do_nothing()
-    )
+    # The lock keeps a set that no run uses yet from being cleared away as a tenant is erased.
+    held = select(prompts.c.version).where(prompts.c.version == version)
+    while connection.scalar(held.with_for_update(read=True, key_share=True)) is None:
+        new = insert(prompts).values(version=version, document=document.decode())
+        connection.execute(new.on_conflict_do_nothing())
     return version
 
 

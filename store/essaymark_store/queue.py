@@ -22,7 +22,7 @@ from essaymark_store.database import among
 from essaymark_store.results import these
 from essaymark_store.review import standings
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays, results
+from essaymark_store.tables import essays, results, tenants
 
 MAX_ATTEMPTS = 3
 """One in a batch, the rest alone."""
@@ -60,7 +60,21 @@ class Outcome(Struct, frozen=True):
 _WAITING = tables.runs.c.queued > 0
 _ANY_WAITING = select(select(tables.runs.c.id).where(_WAITING).exists())
 _LEAST_RECENTLY_SERVED = (
-    runs.RUNS.where(_WAITING).order_by(tables.runs.c.served_at.nulls_first()).limit(1)
+    runs.RUNS.join(tenants)
+    .where(_WAITING)
+    .order_by(tenants.c.served_at.nulls_first(), tables.runs.c.served_at.nulls_first())
+    .limit(1)
+)
+# Never waits: whoever holds the row is marking it too, or erasing it.
+_TENANT_IF_FREE = (
+    select(tenants.c.id)
+    .where(tenants.c.id == bindparam("tenant"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_MARK_TENANT_SERVED = (
+    update(tenants)
+    .where(tenants.c.id.in_(_TENANT_IF_FREE))
+    .values(served_at=func.clock_timestamp())
 )
 _MARK_SERVED = (
     update(tables.runs)
@@ -105,13 +119,17 @@ def any_waiting(connection: Connection) -> bool:
 
 
 def next_run(connection: Connection) -> Run | None:
-    """The run whose turn it is. Taking turns keeps a small one from waiting for a large one."""
+    """The run whose turn it is. Tenants take turns, and within each, so do its runs.
+
+    So a small run never waits for a large one, nor a tenant for another that has many.
+    """
     row = connection.execute(_LEAST_RECENTLY_SERVED).first()
     return runs.from_row(row) if row else None
 
 
 def pass_turn(connection: Connection, run: Run) -> None:
     connection.execute(_MARK_SERVED, {"run": run.id})
+    connection.execute(_MARK_TENANT_SERVED, {"tenant": run.tenant_id})
 
 
 def claim(

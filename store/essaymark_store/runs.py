@@ -1,4 +1,8 @@
-"""Runs: an administration's results under one model, one knowledge and one set of prompts."""
+"""Runs: an administration's results under one model, one knowledge and one set of prompts.
+
+A name means nothing outside its tenant. `current` turns the two into a `Run`, and the rest of the
+store takes that.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +13,7 @@ from sqlalchemy import Connection, Row, bindparam, select, text
 from essaymark import __version__
 from essaymark.errors import NotFoundError
 from essaymark.results import Versions
-from essaymark_store.tables import STATUSES, administrations, runs
+from essaymark_store.tables import TOTAL, administrations, runs
 
 SMALL_RUN = 1024
 
@@ -34,6 +38,7 @@ class Run(Struct, frozen=True):
     number: int
     model_name: str
     pins: Pins
+    tenant_id: int
 
 
 RUNS = select(
@@ -46,65 +51,79 @@ RUNS = select(
     runs.c.pairs_version,
     runs.c.extractions_version,
     runs.c.prompts_version,
-).join(administrations)
-TOTAL = sum((runs.c[status] for status in STATUSES[1:]), runs.c[STATUSES[0]])
+    administrations.c.tenant_id,
+).join_from(runs, administrations)
 
-_NAMED = administrations.c.name == bindparam("name")
-_CURRENT = RUNS.where(_NAMED, runs.c.current)
+_CURRENT = RUNS.where(runs.c.current)
+_NAMED = _CURRENT.where(
+    administrations.c.tenant_id == bindparam("tenant"), administrations.c.name == bindparam("name")
+)
+_LATEST = _CURRENT.where(runs.c.administration_id == bindparam("id"))
 _BY_ID = RUNS.where(runs.c.id == bindparam("id"))
 # Not a full lock, so that rows which refer to the administration can still be written.
-_LOCK = select(administrations.c.id).where(_NAMED).with_for_update(key_share=True)
+_LOCK = select(administrations.c.id).with_for_update(key_share=True)
 _ANALYSE = text("ANALYZE (SKIP_LOCKED) results (run_id, essay_key, status, lease)")
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Run:
     """From a query that starts with the columns of `RUNS`."""
-    return Run(row[0], row[1], row[2], row[3], row[4], Pins(*row[5:9]))
+    return Run(row[0], row[1], row[2], row[3], row[4], Pins(*row[5:9]), row[9])
 
 
-def missing(administration: str) -> NotFoundError:
-    return NotFoundError(f"There is no administration named {administration!r}.")
-
-
-def find(connection: Connection, administration: str) -> Run | None:
-    row = connection.execute(_CURRENT, {"name": administration}).first()
+def find(connection: Connection, tenant_id: int, administration: str) -> Run | None:
+    row = connection.execute(_NAMED, {"tenant": tenant_id, "name": administration}).first()
     return from_row(row) if row else None
 
 
-def current(connection: Connection, administration: str) -> Run:
-    if run := find(connection, administration):
+def current(connection: Connection, tenant_id: int, administration: str) -> Run:
+    if run := find(connection, tenant_id, administration):
         return run
-    raise missing(administration)
+    raise NotFoundError(f"There is no administration named {administration!r}.")
 
 
-def lock_administration(connection: Connection, administration: str) -> int | None:
+def all_current(connection: Connection, tenant_id: int) -> list[Run]:
+    """The newest administration's first."""
+    its_own = _CURRENT.where(administrations.c.tenant_id == tenant_id)
+    return list(map(from_row, connection.execute(its_own.order_by(administrations.c.id.desc()))))
+
+
+def latest(connection: Connection, run: Run) -> Run:
+    """The run that is current now in this one's administration."""
+    if row := connection.execute(_LATEST, {"id": run.administration_id}).first():
+        return from_row(row)
+    raise deleted()
+
+
+def lock_administration(connection: Connection, tenant_id: int, name: str) -> int | None:
     """Wait for any other submission, cancellation, rescoring or deletion there. Returns its ID."""
-    return connection.scalar(_LOCK, {"name": administration})
+    named = (administrations.c.tenant_id == tenant_id) & (administrations.c.name == name)
+    return connection.scalar(_LOCK.where(named))
 
 
-def locked(connection: Connection, administration: str) -> Run:
-    """The current run, which stays current until the transaction ends."""
-    lock_administration(connection, administration)
-    return current(connection, administration)
+def locked(connection: Connection, run: Run) -> Run:
+    """As `latest`, and it stays current until the transaction ends."""
+    connection.execute(_LOCK.where(administrations.c.id == run.administration_id))
+    return latest(connection, run)
 
 
 def by_id(connection: Connection, run_id: int) -> Run:
     if row := connection.execute(_BY_ID, {"id": run_id}).first():
         return from_row(row)
-    raise NotFoundError("The administration has been deleted.")
+    raise deleted()
 
 
-def numbered(connection: Connection, administration: str, number: int | None) -> Run:
-    """The run of that number, or the current one."""
-    latest = current(connection, administration)
+def deleted() -> NotFoundError:
+    return NotFoundError("The administration has been deleted.")
+
+
+def numbered(connection: Connection, run: Run, number: int | None) -> Run:
+    """The run of that number in this one's administration; by default, this one."""
     if number is None:
-        return latest
-    earlier = RUNS.where(
-        runs.c.administration_id == latest.administration_id, runs.c.number == number
-    )
-    if row := connection.execute(earlier).first():
+        return run
+    other = RUNS.where(runs.c.administration_id == run.administration_id, runs.c.number == number)
+    if row := connection.execute(other).first():
         return from_row(row)
-    raise NotFoundError(f"{administration!r} has no run {number}; its latest is {latest.number}.")
+    raise NotFoundError(f"{run.administration!r} has no run {number}; its latest is {run.number}.")
 
 
 def total(connection: Connection, run: Run) -> int:

@@ -18,6 +18,7 @@ from sqlalchemy import (
 from essaymark.protocol import Key
 from essaymark_store import keys
 from essaymark_store.tables import metadata
+from essaymark_store.tenants import Caller
 
 LIFETIME = timedelta(hours=12)
 
@@ -38,7 +39,7 @@ def start(connection: Connection, token: str, key: Key) -> None:
     connection.execute(insert(sessions).values(row))
 
 
-def key_of(connection: Connection, token: str) -> Key | None:
+def key_of(connection: Connection, token: str) -> Caller | None:
     """None once the session has ended or expired, or its key has been revoked."""
     live = select(sessions.c.key_id).where(sessions.c.digest == keys.digest(token), ~_EXPIRED)
     key_id = connection.scalar(live)

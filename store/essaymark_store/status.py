@@ -10,6 +10,7 @@ from essaymark.protocol import AdministrationPage, AdministrationStatus, Adminis
 from essaymark_store import near_duplicates, runs, tables
 from essaymark_store.queue import Priority
 from essaymark_store.review import summary
+from essaymark_store.runs import Run
 from essaymark_store.tables import STATUSES, administrations, results
 
 NEAR_DUPLICATES_SHOWN = 200
@@ -35,10 +36,11 @@ class Backlog(Struct, frozen=True):
     oldest_waiting_seconds: float
 
 
-def of(connection: Connection, administration: str) -> AdministrationStatus:
-    row = connection.execute(_PROGRESS.where(administrations.c.name == administration)).first()
+def of(connection: Connection, run: Run) -> AdministrationStatus:
+    """Of whichever run is current in this one's administration."""
+    row = connection.execute(_PROGRESS.where(administrations.c.id == run.administration_id)).first()
     if row is None:
-        raise runs.missing(administration)
+        raise runs.deleted()
     run = runs.from_row(row)
     progress, out_of_date = _summary(row), row.out_of_date
     if out_of_date and progress.done and progress.total <= MAX_COMPARED_ON_DEMAND:
@@ -55,9 +57,12 @@ def of(connection: Connection, administration: str) -> AdministrationStatus:
     )
 
 
-def list_page(connection: Connection, cursor: int | None, limit: int) -> AdministrationPage:
+def list_page(
+    connection: Connection, tenant_id: int, cursor: int | None, limit: int
+) -> AdministrationPage:
     """The newest first."""
-    query = _PROGRESS.order_by(administrations.c.id.desc()).limit(limit + 1)
+    query = _PROGRESS.where(administrations.c.tenant_id == tenant_id)
+    query = query.order_by(administrations.c.id.desc()).limit(limit + 1)
     if cursor is not None:
         query = query.where(administrations.c.id < literal(cursor, BigInteger))
     rows = connection.execute(query).all()
@@ -65,10 +70,12 @@ def list_page(connection: Connection, cursor: int | None, limit: int) -> Adminis
     return AdministrationPage(tuple(map(_summary, rows[:limit])), next_cursor)
 
 
-def backlog(connection: Connection) -> Backlog:
-    """The essays of every current run, by status."""
+def backlog(connection: Connection, tenant_id: int | None) -> Backlog:
+    """The essays of the tenant's current runs, by status. None stands for every tenant."""
+    its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
+    counted = true() if tenant_id is None else _counters.administration_id.in_(its_own)
     sums = select(*(func.coalesce(func.sum(_counters[status]), 0) for status in STATUSES))
-    counts = connection.execute(sums.where(_counters.current)).one()
+    counts = connection.execute(sums.where(counted, _counters.current)).one()
     ages = []
     for priority in Priority:
         head = (
@@ -81,7 +88,7 @@ def backlog(connection: Connection) -> Backlog:
         )
         seconds = func.extract("epoch", func.now() - func.min(head.c.queued_at))
         age = select(seconds).join_from(tables.runs, head, true())
-        if waited := connection.scalar(age.where(_counters.queued > 0)):
+        if waited := connection.scalar(age.where(counted, _counters.queued > 0)):
             ages.append(float(waited))
     return Backlog(dict(zip(STATUSES, counts, strict=True)), max(ages, default=0))
 

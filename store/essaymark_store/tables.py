@@ -50,17 +50,38 @@ def _now(name: str) -> Column[datetime]:
     return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
 
 
+def _tenant(*, key: bool = False, ondelete: str | None = "CASCADE") -> Column[int]:
+    owner = ForeignKey("tenants.id", ondelete=ondelete)
+    return Column("tenant_id", owner, primary_key=key, nullable=False)
+
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("id", Integer, Identity(start=2, minvalue=0), primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("retention_days", Double),
+    _now("created_at"),
+    Column("served_at", DateTime(timezone=True)),
+)
+
 keys = Table(
     "keys",
     metadata,
     Column("id", Integer, Identity(), primary_key=True),
+    _tenant(),
     Column("name", Text, nullable=False),
     Column("role", Text, nullable=False),
     Column("digest", LargeBinary, nullable=False, unique=True),
     _now("created_at"),
     Column("revoked_at", DateTime(timezone=True)),
     CheckConstraint("role IN ('admin', 'client', 'rater')", name="keys_role_check"),
-    Index("keys_live_name_idx", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
+    Index(
+        "keys_live_name_idx",
+        *("tenant_id", "name"),
+        unique=True,
+        postgresql_where=text("revoked_at IS NULL"),
+    ),
 )
 
 models = Table(
@@ -75,6 +96,7 @@ models = Table(
 model_names = Table(
     "model_names",
     metadata,
+    _tenant(key=True),
     Column("name", Text, primary_key=True),
     Column("version", ForeignKey("models.version"), nullable=False),
     _now("registered_at"),
@@ -91,10 +113,12 @@ administrations = Table(
     "administrations",
     metadata,
     Column("id", Integer, Identity(), primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
+    _tenant(ondelete=None),  # A cascade would leave its essays behind.
+    Column("name", Text, nullable=False),
     # The names of the columns passed through, so that an export knows its header at once.
     Column("input_columns", ARRAY(Text), nullable=False, server_default="{}"),
     _now("created_at"),
+    UniqueConstraint("tenant_id", "name"),
 )
 
 runs = Table(
@@ -130,6 +154,7 @@ runs = Table(
     UniqueConstraint("administration_id", "number"),
     Index("runs_current_idx", "administration_id", unique=True, postgresql_where=text("current")),
 )
+TOTAL = sum((runs.c[status] for status in STATUSES[1:]), runs.c[STATUSES[0]])
 
 essays = Table(
     "essays",
@@ -184,6 +209,7 @@ results = Table(
 tombstones = Table(
     "tombstones",
     metadata,
+    _tenant(key=True),
     # A hash of the administration's name and the essay's ID, which outlasts them both.
     Column("digest", LargeBinary, primary_key=True),
     _now("deleted_at"),

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from essaymark.errors import ConflictError
 from essaymark.model_card import ModelCard
 from essaymark.prompts import Prompt
-from essaymark_store import models, prompts, runs, tables
+from essaymark_store import models, prompts, runs, tables, tenants
 from essaymark_store.database import among
 from essaymark_store.names import check_name
 from essaymark_store.runs import Pins, Run
@@ -25,28 +25,34 @@ class Terms(Struct, frozen=True, kw_only=True):
     replace: bool = False
 
 
-def open_run(connection: Connection, administration: str, terms: Terms) -> Run:
+def open_run(connection: Connection, tenant_id: int, administration: str, terms: Terms) -> Run:
     """The run that new essays join, under the administration's lock. Creates both if need be."""
     check_name("administration", administration)
-    while (administration_id := runs.lock_administration(connection, administration)) is None:
-        connection.execute(
-            insert(tables.administrations).values(name=administration).on_conflict_do_nothing()
-        )
-    run = runs.find(connection, administration)
+    while (locked := runs.lock_administration(connection, tenant_id, administration)) is None:
+        tenants.hold(connection, tenant_id)
+        new = insert(tables.administrations).values(tenant_id=tenant_id, name=administration)
+        connection.execute(new.on_conflict_do_nothing())
+    run = runs.find(connection, tenant_id, administration)
     if run is None:
-        name = terms.model or models.default_name(connection)
-        return start_run(connection, administration_id, 1, name, pin(connection, name, terms))
+        name = terms.model or models.default_name(connection, tenant_id)
+        return start_run(connection, locked, 1, name, pin(connection, tenant_id, name, terms))
     if terms.model and not runs.total(connection, run):
         # Every row so far was rejected, perhaps for the very reason that the model was wrong.
-        return _repin(connection, run, terms.model, pin(connection, terms.model, terms))
+        return _repin(connection, run, terms.model, pin(connection, tenant_id, terms.model, terms))
     _check_same_model(connection, run, terms)
     _card_to_score_with(connection, run.model_name, run.pins.model)
     return _add_prompts(connection, run, terms.prompts)
 
 
-def pin(connection: Connection, model_name: str, terms: Terms, version: str | None = None) -> Pins:
+def pin(
+    connection: Connection,
+    tenant_id: int,
+    model_name: str,
+    terms: Terms,
+    version: str | None = None,
+) -> Pins:
     """`version` is the model's, where the name may have moved on since."""
-    version = version or models.named(connection, model_name).version
+    version = version or models.named(connection, tenant_id, model_name).version
     model = _card_to_score_with(connection, model_name, version)
     pins = Pins(
         version,
@@ -96,8 +102,9 @@ def _repin(connection: Connection, run: Run, model_name: str, pins: Pins) -> Run
 
 
 def _check_same_model(connection: Connection, run: Run, terms: Terms) -> None:
+    model = terms.model and models.named(connection, run.tenant_id, terms.model).version
     for kind, asked, pinned in (
-        ("model", terms.model and models.named(connection, terms.model).version, run.pins.model),
+        ("model", model, run.pins.model),
         ("pairs", terms.pairs, run.pins.pairs),
         ("extractions", terms.extractions, run.pins.extractions),
     ):

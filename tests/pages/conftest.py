@@ -8,6 +8,7 @@ import uvicorn
 from benchmarks.stack import until
 from essaymark_api.app import create_app
 from essaymark_store import keys
+from essaymark_store.tenants import DEFAULT
 from tests.review.programme import Programme
 
 
@@ -27,7 +28,7 @@ def site(api_settings):
 
 @pytest.fixture
 def spring(site, call):
-    headers = {"Authorization": f"Bearer {call(keys.create, 'owner', 'admin')}"}
+    headers = {"Authorization": f"Bearer {call(keys.create, DEFAULT, 'owner', 'admin')}"}
     with httpx.Client(base_url=site, headers=headers, trust_env=False, timeout=60) as api:
         yield Programme(api, call)
 
@@ -38,7 +39,7 @@ def sign_in(site, page, call):
 
     def with_role(role, path="/"):
         page.goto(site + path)
-        page.get_by_label("API key").fill(call(keys.create, f"{role}-1", role))
+        page.get_by_label("API key").fill(call(keys.create, DEFAULT, f"{role}-1", role))
         page.keyboard.press("Enter")
         page.get_by_role("button", name="Sign out").wait_for()
 

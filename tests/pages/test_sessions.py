@@ -7,6 +7,7 @@ from sqlalchemy import func, update
 from essaymark_api import pages
 from essaymark_store import keys
 from essaymark_store.sessions import sessions
+from essaymark_store.tenants import DEFAULT
 from tests.review.programme import Programme, outcome, token_on
 
 ROUTES = [
@@ -27,7 +28,10 @@ def visitor(api):
 @pytest.fixture
 def signed_in(visitor, call):
     def as_role(role, **fields):
-        form = {"key": call(keys.create, role, role), "token": token_on(visitor.get("/sign-in"))}
+        form = {
+            "key": call(keys.create, DEFAULT, role, role),
+            "token": token_on(visitor.get("/sign-in")),
+        }
         return visitor.post("/sign-in", data=form | fields)
 
     return as_role
@@ -70,7 +74,7 @@ def test_a_copied_cookie_is_useless_once_the_session_has_ended(visitor, signed_i
     if ending == "signed out":
         visitor.post("/sign-out", data={"token": token_on(visitor.get("/submit"))})
     elif ending == "revoked":
-        call(keys.revoke, "client")
+        call(keys.revoke, DEFAULT, "client")
     else:
         call(lambda connection: connection.execute(update(sessions).values(expires_at=func.now())))
     assert visitor.get("/submit", headers={"Cookie": cookie.partition(";")[0]}).status_code == 401

@@ -5,7 +5,7 @@ import io
 import re
 
 from essaymark.results import Advisory, Result
-from essaymark_store import queue, runs
+from essaymark_store import queue
 
 SPRING = "/v1/administrations/spring"
 
@@ -48,7 +48,7 @@ class Programme:
         self.api.post(f"{SPRING}/essays", json=body, params=params).raise_for_status()
 
     def finish(self, outcomes):
-        run = self.call(runs.current, "spring")
+        run = self.call.run("spring")
         leased = self.call(queue.claim, run, "test", seconds=60, most=10**4, most_bytes=10**8)
         results = [
             Result(essay_id=essay.essay_id, prompt_id=essay.prompt_id, **outcomes[essay.essay_id])

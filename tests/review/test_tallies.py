@@ -8,7 +8,6 @@ from essaymark.prompts import Scale
 from essaymark.review.drift import drift
 from essaymark.review.tally import Tally
 from essaymark.scoring import Model
-from essaymark_store import runs
 from essaymark_store.review import summary, tables
 from tests.review.programme import SPRING, outcome
 
@@ -59,7 +58,7 @@ def test_the_running_totals_match_a_recount_whatever_has_happened(spring, api, s
 
 def test_status_reads_no_table_that_grows_with_the_essays(spring, engine, call):
     spring.score({"a": outcome()})
-    run, statements = call(runs.current, "spring"), []
+    run, statements = call.run("spring"), []
     event.listen(engine, "before_cursor_execute", lambda *sent: statements.append(sent[2]))
     assert call(summary.summarise, run.id).distribution[0].essays == 1
     for name in ("essays", "results", "standings", "ratings"):

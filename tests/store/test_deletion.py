@@ -7,11 +7,12 @@ from essaymark.errors import NotFoundError
 from essaymark.essays import Essay
 from essaymark.files import EssayRow
 from essaymark_store import control, deletion, essays, intake, schema, status, tables
+from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
 from tests.service import example_texts, rows
 
-NOT_ABOUT_ESSAYS = ("pair", "extraction", "model", "sessions", "tombstones")
+NOT_ABOUT_ESSAYS = ("pair", "extraction", "model", "sessions", "tombstones", "tenants")
 
 
 def row_counts(connection):
@@ -26,49 +27,54 @@ def row_counts(connection):
 def revised_and_rescored(call, work):
     for text in example_texts()[:2]:
         row = EssayRow(1, Essay("gone", text), {"school": "Hill"})
-        call(intake.submit, "a", [row], Terms(replace=True))
+        call(intake.submit, DEFAULT, "a", [row], Terms(replace=True))
         work()
-    call(control.rescore, "a", Terms())
+    call(control.rescore, call.run("a"), Terms())
     work()
 
 
 def test_deleting_an_essay_leaves_no_row_about_it(call, revised_and_rescored):
     assert call(row_counts)["results"] == 3
-    call(deletion.delete_essay, "gone", None)
+    call(deletion.delete_essay, call.run("a"), "gone")
     left = {name for name, count in call(row_counts).items() if count}
     assert left <= {"administrations", "runs", "tallies"}
-    after = call(status.of, "a")
+    after = call(status.of, call.run("a"))
     assert after.total == after.review.waiting == sum(d.essays for d in after.distribution) == 0
 
 
 def test_deleting_an_administration_leaves_nothing_and_frees_its_name(call, revised_and_rescored):
-    assert call(deletion.delete_administration, "a") == 1
+    assert call(deletion.delete_administration, call.run("a")) == 1
     assert not any(call(row_counts).values())
-    assert call(intake.submit, "a", [EssayRow(1, Essay("gone", "New."), {})], Terms()).accepted == 1
+    assert (
+        call(
+            intake.submit, DEFAULT, "a", [EssayRow(1, Essay("gone", "New."), {})], Terms()
+        ).accepted
+        == 1
+    )
 
 
 def test_a_deleted_essay_does_not_come_back_with_its_file(call):
-    call(intake.submit, "a", rows(3), Terms())
-    call(deletion.delete_essay, "e2", "a")
-    (rejected,) = call(intake.submit, "a", rows(3), Terms(replace=True)).rejected
+    call(intake.submit, DEFAULT, "a", rows(3), Terms())
+    call(deletion.delete_essay, call.run("a"), "e2")
+    (rejected,) = call(intake.submit, DEFAULT, "a", rows(3), Terms(replace=True)).rejected
     assert (rejected.row, "deleted" in rejected.reason) == (2, True)
-    call(deletion.delete_administration, "a")
-    assert call(intake.submit, "a", rows(3), Terms()).accepted == 2
-    assert call(intake.submit, "b", rows(3), Terms()).accepted == 3
+    call(deletion.delete_administration, call.run("a"))
+    assert call(intake.submit, DEFAULT, "a", rows(3), Terms()).accepted == 2
+    assert call(intake.submit, DEFAULT, "b", rows(3), Terms()).accepted == 3
 
 
 def test_retention_deletes_only_what_was_last_revised_long_ago(call, engine, monkeypatch):
     monkeypatch.setattr(deletion, "EXPIRED_AT_ONCE", 2)
-    call(intake.submit, "ended", rows(3), Terms())
-    call(intake.submit, "going", rows(5), Terms())
+    call(intake.submit, DEFAULT, "ended", rows(3), Terms())
+    call(intake.submit, DEFAULT, "going", rows(5), Terms())
     long_ago = func.now() - timedelta(days=40)
     call(lambda c: c.execute(update(tables.essays).values(submitted_at=long_ago)))
     call(lambda c: c.execute(update(tables.administrations).values(created_at=long_ago)))
-    call(intake.submit_one, Essay("e1", "Revised."), "going", Terms(replace=True))
+    call(intake.submit_one, DEFAULT, Essay("e1", "Revised."), "going", Terms(replace=True))
 
-    assert sweeper.delete_expired(engine, days=50) == 0
-    assert sweeper.delete_expired(engine, days=30) == 7
-    assert len(call(essays.history, "e1", None).revisions) == 2
-    assert call(status.of, "going").total == 1
+    assert sweeper.delete_expired(engine, 50) == 0
+    assert sweeper.delete_expired(engine, 30) == 7
+    assert len(call(essays.history, DEFAULT, "e1", None).revisions) == 2
+    assert call(status.of, call.run("going")).total == 1
     with pytest.raises(NotFoundError):
-        call(status.of, "ended")
+        call(status.of, call.run("ended"))

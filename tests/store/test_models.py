@@ -14,6 +14,7 @@ from essaymark.prompts import Prompt, Scale
 from essaymark.scoring import Model
 from essaymark_store import control, intake, models, queue, runs, schema, status, tables
 from essaymark_store.broker import Broker
+from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
 from tests.rated_essays import trained
@@ -28,11 +29,11 @@ def forget_parsed_models():
 @pytest.fixture
 def spoilt(api, call, work):
     """An administration with a result, whose model's file has since been damaged."""
-    call(models.add, "ours", model_file())
-    call(intake.submit_one, Essay("e1", example_texts()[0]), "a", Terms(model="ours"))
+    call(models.add, DEFAULT, "ours", model_file())
+    call(intake.submit_one, DEFAULT, Essay("e1", example_texts()[0]), "a", Terms(model="ours"))
     work()
     exported = api.get("/v1/administrations/a/results?format=csv").text
-    ours = tables.models.c.version == call(models.named, "ours").version
+    ours = tables.models.c.version == call(models.named, DEFAULT, "ours").version
     call(lambda c: c.execute(update(tables.models).where(ours).values(content=b"damaged")))
     forget_parsed_models()
     yield exported
@@ -64,25 +65,25 @@ def test_stored_results_are_read_exported_and_rated_without_the_file(api, spoilt
 def test_an_unreadable_model_fails_its_own_essays_only_until_it_is_added_again(
     call, work, spoilt, engine, redis_url
 ):
-    call(intake.submit, "a", rows(2, "late"), Terms())
-    call(intake.submit, "b", rows(2), Terms(model="starter"))
+    call(intake.submit, DEFAULT, "a", rows(2, "late"), Terms())
+    call(intake.submit, DEFAULT, "b", rows(2), Terms(model="starter"))
     for _ in range(queue.MAX_ATTEMPTS):
-        call(queue.claim, call(runs.current, "a"), "lost", seconds=-1, most=1, most_bytes=99)
+        call(queue.claim, call.run("a"), "lost", seconds=-1, most=1, most_bytes=99)
         sweeper.sweep(engine, Broker(redis_url))
-    assert call(status.of, "a").counts["failed"] == 1
-    call(control.rescore, "a", Terms(prompts={"new": Prompt("new")}))
+    assert call(status.of, call.run("a")).counts["failed"] == 1
+    call(control.rescore, call.run("a"), Terms(prompts={"new": Prompt("new")}))
     work()
-    assert call(status.of, "a").counts["failed"] == 3
-    assert call(status.of, "b").counts["unscorable"] == 2
+    assert call(status.of, call.run("a")).counts["failed"] == 3
+    assert call(status.of, call.run("b")).counts["unscorable"] == 2
 
-    call(models.add, "ours", model_file())
-    call(control.retry, "a")
+    call(models.add, DEFAULT, "ours", model_file())
+    call(control.retry, call.run("a"))
     work()
-    assert call(status.of, "a").counts["failed"] == 0
+    assert call(status.of, call.run("a")).counts["failed"] == 0
 
 
 def test_the_migration_makes_cards_even_for_a_model_that_it_cannot_read(engine, call, spoilt):
-    versions = {model.name: model.version for model in call(models.list_all)}
+    versions = {model.name: model.version for model in call(models.list_all, DEFAULT)}
     whole = call(models.card, versions["ours"])
     with engine.connect() as connection:  # Never committed, since other tests share the database.
         config = schema.alembic_config(connection)
@@ -95,11 +96,11 @@ def test_the_migration_makes_cards_even_for_a_model_that_it_cannot_read(engine, 
         assert salvaged.notes == whole.notes
         assert {"intercept", "grammar", "facts"} <= set(salvaged.groups) <= set(whole.groups)
         assert salvaged.scale(None) == whole.scale(None)
-        assert status.of(connection, "a").counts["scored"] == 1
+        assert status.of(connection, runs.current(connection, DEFAULT, "a")).counts["scored"] == 1
         assert connection.scalar(select(tables.runs.c.engines)) == ["0.1.0"]
         with pytest.raises(ConflictError, match="damaged"):
-            intake.submit(connection, "a", rows(2), Terms())
-        models.add(connection, "ours", model_file())
+            intake.submit(connection, DEFAULT, "a", rows(2), Terms())
+        models.add(connection, DEFAULT, "ours", model_file())
         assert models.card(connection, versions["ours"]) == whole
 
 
@@ -107,17 +108,17 @@ def test_the_migration_makes_cards_even_for_a_model_that_it_cannot_read(engine, 
 def test_a_model_whose_knowledge_workers_lack_is_not_registered(call, kind):
     content = replace(Model.read(), **{kind: "0123"}).to_bytes()
     with pytest.raises(ConflictError, match=f"{kind} of version 0123.*knowledge load"):
-        call(models.add, "ours", content)
-    assert "ours" not in [model.name for model in call(models.list_all)]
+        call(models.add, DEFAULT, "ours", content)
+    assert "ours" not in [model.name for model in call(models.list_all, DEFAULT)]
 
 
 def test_a_run_names_every_engine_that_scored_it(call, work):
-    call(intake.submit, "a", rows(1), Terms())
+    call(intake.submit, DEFAULT, "a", rows(1), Terms())
     work()
-    assert call(status.of, "a").versions.engine == __version__
+    assert call(status.of, call.run("a")).versions.engine == __version__
     call(lambda c: c.execute(text("UPDATE runs SET engines = '{0.0.9}'")))
-    assert call(status.of, "a").versions.engine == "0.0.9"
+    assert call(status.of, call.run("a")).versions.engine == "0.0.9"
     for count in (2, 3):
-        call(intake.submit, "a", rows(count), Terms())
+        call(intake.submit, DEFAULT, "a", rows(count), Terms())
         work()
-    assert call(status.of, "a").versions.engine == f"0.0.9, {__version__}"
+    assert call(status.of, call.run("a")).versions.engine == f"0.0.9, {__version__}"

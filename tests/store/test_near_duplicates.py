@@ -2,8 +2,9 @@ import pytest
 from sqlalchemy import update
 
 from essaymark.essays import Essay
-from essaymark_store import control, deletion, intake, near_duplicates, runs, status
+from essaymark_store import control, deletion, intake, near_duplicates, status
 from essaymark_store.tables import fingerprints
+from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from tests.service import unrelated_text
 
@@ -14,9 +15,15 @@ ORIGINAL = unrelated_text(0, 200)
 def send(call, work):
     def send_and_score(administration="a", **texts):
         for essay_id, text in texts.items():
-            call(intake.submit_one, Essay(essay_id, text), administration, Terms(replace=True))
+            call(
+                intake.submit_one,
+                DEFAULT,
+                Essay(essay_id, text),
+                administration,
+                Terms(replace=True),
+            )
         work()
-        return call(status.of, administration).near_duplicates
+        return call(status.of, call.run(administration)).near_duplicates
 
     return send_and_score
 
@@ -30,15 +37,15 @@ def test_copies_are_grouped_within_and_across_batches_but_not_administrations(se
 def test_an_essay_is_no_copy_of_its_own_revision_or_earlier_run(call, send):
     send(one=ORIGINAL)
     assert send(one=f"{ORIGINAL} The end.") == ()
-    call(control.rescore, "a", Terms())
+    call(control.rescore, call.run("a"), Terms())
     assert send() == ()
 
 
 def test_a_group_outlives_its_first_essay(call, send):
     send(one=ORIGINAL, two=ORIGINAL, three=ORIGINAL)
-    call(deletion.delete_essay, "one", "a")
+    call(deletion.delete_essay, call.run("a"), "one")
     assert send() == (("two", "three"),)
-    call(deletion.delete_essay, "two", "a")
+    call(deletion.delete_essay, call.run("a"), "two")
     assert send() == ()
     assert send(four=ORIGINAL) == (("three", "four"),)
 
@@ -51,7 +58,7 @@ def test_fingerprints_that_other_rules_made_are_made_again(call, send):
 
 def test_pages_hold_whole_groups(call, send):
     send(**{f"{group}{n}": unrelated_text(group) for group in "xyz" for n in (1, 2)})
-    holder = call(runs.current, "a").administration_id
+    holder = call.run("a").administration_id
     first = call(near_duplicates.page, holder, limit=5)
     rest = call(near_duplicates.page, holder, after=int(first.next_cursor), limit=5)
     assert first.groups == (("x1", "x2"), ("y1", "y2"))

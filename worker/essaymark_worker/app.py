@@ -14,7 +14,7 @@ from celery import Task, signals
 
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
-from essaymark_store import bootstrap, models, near_duplicates, queue, terms
+from essaymark_store import bootstrap, deletion, models, near_duplicates, queue, tenants, terms
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
 from essaymark_store.database import create_engine, first_line, outage
 from essaymark_store.runs import Pins
@@ -27,7 +27,7 @@ RETENTION_TASK = "essaymark.delete_expired"
 
 SWEEP_SECONDS = 1
 COMPARISON_SECONDS = 5
-RETENTION_SECONDS = 3600
+RETENTION_SECONDS = 60
 DATABASE_RETRY_SECONDS = 0.1
 REMIND_SECONDS = 10
 
@@ -63,9 +63,8 @@ class ScoringWorker:
             # Timers run in the event loop: a thread would make it unsafe to fork new children.
             self._every(sender.timer, SWEEP_SECONDS, self._sweep)
             self._every(sender.timer, COMPARISON_SECONDS, self._ask_for_comparisons)
-            if self._retention_days:
-                pause = min(RETENTION_SECONDS, self._retention_days * 86_400)
-                self._every(sender.timer, pause, self._ask_for_retention)
+            pause = min(RETENTION_SECONDS, (self._retention_days or 1) * 86_400)
+            self._every(sender.timer, pause, self._ask_for_retention)
             if ready_file:
                 ready_file.touch()
 
@@ -113,9 +112,8 @@ class ScoringWorker:
 
         @self._app.task(name=RETENTION_TASK, shared=False)
         def delete_expired() -> None:
-            if self._retention_days:
-                with _logging_failure():
-                    sweeper.delete_expired(self._patient_engine, self._retention_days)
+            with _logging_failure():
+                sweeper.delete_expired(self._patient_engine, self._retention_days)
 
     def _load_before_fork(self) -> None:
         """The children share all this memory; and a worker that cannot score does not start."""
@@ -135,7 +133,7 @@ class ScoringWorker:
             with self._patient_engine.begin() as connection:
                 if not bootstrap.is_prepared(connection):
                     return None
-                return terms.pin(connection, models.STARTER, terms.Terms())
+                return terms.pin(connection, tenants.EVERYONE, models.STARTER, terms.Terms())
         except Exception as error:
             if outage(error):
                 return None
@@ -160,7 +158,10 @@ class ScoringWorker:
             self._app.send_task(COMPARISON_TASK, [run_id], ignore_result=True, retry=False)
 
     def _ask_for_retention(self) -> None:
-        self._app.send_task(RETENTION_TASK, ignore_result=True, retry=False)
+        with self._engine.begin() as connection:
+            due = deletion.past_retention(connection, self._retention_days)
+        if due:
+            self._app.send_task(RETENTION_TASK, ignore_result=True, retry=False)
 
     def _take_back(self, lease: str) -> None:
         with _logging_failure():

@@ -1,10 +1,14 @@
 """Putting right what a crash leaves behind: lapsed leases, and essays that woke nobody."""
 
+import time
+
 import structlog
 from sqlalchemy import Engine
 
 from essaymark_store import deletion, queue
 from essaymark_store.broker import Broker
+
+DELETING_SECONDS = 40
 
 log = structlog.get_logger()
 
@@ -31,17 +35,23 @@ def take_back(engine: Engine, lease: str) -> None:
         log.warning("lease taken back", lease=lease, essays=essays)
 
 
-def delete_expired(engine: Engine, days: float) -> int:
-    """Apply the retention setting, in short transactions. Returns the number of essays deleted."""
-    with engine.begin() as connection:
-        names = deletion.older_than(connection, days)
-    total = 0
-    for name in names:
-        while True:
+def delete_expired(engine: Engine, default_days: float | None) -> int:
+    """Apply each tenant's retention, in short transactions. Returns the number of essays deleted.
+
+    It stops after `DELETING_SECONDS`, to give its process back to scoring.
+    """
+    total, deadline = 0, time.monotonic() + DELETING_SECONDS
+    while time.monotonic() < deadline:
+        with engine.begin() as connection:
+            due = deletion.past_retention(connection, default_days)
+        before = total
+        for run, days in due:
             with engine.begin() as connection:
-                deleted = deletion.delete_expired(connection, name, days)
-            if not deleted:
-                break
+                deleted = deletion.delete_expired(connection, run, days)
             total += deleted
-            log.info("essays past retention deleted", administration=name, essays=deleted)
+            log.info("essays past retention deleted", run=run.id, essays=deleted)
+            if time.monotonic() > deadline:
+                break
+        if total == before:
+            break
     return total

@@ -8,6 +8,7 @@ from fastapi import Query, Response
 from essaymark import reports
 from essaymark.errors import ConflictError
 from essaymark.review.drift import MIN_ESSAYS
+from essaymark_api.access import NamedRun
 from essaymark_api.exports import Format, export
 from essaymark_api.pages.rendering import address, redirect, standalone
 from essaymark_api.pages.routing import page_router
@@ -15,7 +16,7 @@ from essaymark_api.pages.visits import StaffVisit
 from essaymark_api.parameters import Cursor
 from essaymark_api.review_exports import export_queue
 from essaymark_api.routes.review import Offset
-from essaymark_store import control, models, results, runs, status
+from essaymark_store import control, models, results, status
 from essaymark_store.review import evaluation, listing, queue
 
 PAGE_SIZE = 50
@@ -25,19 +26,18 @@ router = page_router()
 
 @router.get("/administrations")
 async def list_administrations(visit: StaffVisit, cursor: Cursor = None) -> Response:
-    return visit.page(
-        "administrations.html", page=await visit.call(status.list_page, cursor, PAGE_SIZE)
-    )
+    page = await visit.call(status.list_page, visit.key.tenant_id, cursor, PAGE_SIZE)
+    return visit.page("administrations.html", page=page)
 
 
 @router.get("/administrations/{name:segment}")
 async def show_overview(
-    visit: StaffVisit, name: str, offset: Offset = 0, group: Offset = 0
+    visit: StaffVisit, run: NamedRun, offset: Offset = 0, group: Offset = 0
 ) -> Response:
     view = visit.query(listing.View)
     # Status comes first: if it says that scoring has finished, so will the list.
-    current = await visit.call(status.of, name)
-    essays = await visit.call(listing.rows, name, view, offset, PAGE_SIZE + 1)
+    current = await visit.call(status.of, run)
+    essays = await visit.call(listing.rows, run, view, offset, PAGE_SIZE + 1)
     return visit.page(
         "administration.html",
         status=current,
@@ -49,51 +49,50 @@ async def show_overview(
         more=len(essays) > PAGE_SIZE,
         offset=offset,
         page_size=PAGE_SIZE,
-        flower_url=visit.service.settings.flower_url if visit.key.role == "admin" else None,
+        flower_url=visit.service.settings.flower_url if visit.key.is_operator else None,
     )
 
 
 @router.get("/administrations/{name:segment}/results.{format}")
-async def download_results(visit: StaffVisit, name: str, format: Format) -> Response:
-    run = await visit.call(runs.current, name)
+async def download_results(visit: StaffVisit, run: NamedRun, format: Format) -> Response:
     return await anyio.to_thread.run_sync(export, visit.service, run, format)
 
 
 @router.post("/administrations/{name:segment}/cancel")
-async def cancel(visit: StaffVisit, name: str) -> Response:
+async def cancel(visit: StaffVisit, run: NamedRun) -> Response:
     await visit.form()
-    await visit.call(control.cancel, name)
-    return redirect(address(name))
+    await visit.call(control.cancel, run)
+    return redirect(address(run.administration))
 
 
 @router.post("/administrations/{name:segment}/retry")
-async def retry(visit: StaffVisit, name: str) -> Response:
+async def retry(visit: StaffVisit, run: NamedRun) -> Response:
     await visit.form()
-    await visit.call(control.retry, name)
+    await visit.call(control.retry, run)
     visit.service.waker.wake()
-    return redirect(address(name))
+    return redirect(address(run.administration))
 
 
 @router.get("/administrations/{name:segment}/queue")
-async def show_queue(visit: StaffVisit, name: str, offset: Offset = 0) -> Response:
+async def show_queue(visit: StaffVisit, run: NamedRun, offset: Offset = 0) -> Response:
     return visit.page(
         "queue.html",
-        status=await visit.call(status.of, name),
-        page=await visit.call(queue.page, name, offset, PAGE_SIZE),
+        status=await visit.call(status.of, run),
+        page=await visit.call(queue.page, run, offset, PAGE_SIZE),
         offset=offset,
         page_size=PAGE_SIZE,
     )
 
 
 @router.get("/administrations/{name:segment}/queue.csv")
-async def download_queue(visit: StaffVisit, name: str, blind: bool = False) -> Response:
-    return await visit.call(export_queue, name, "csv", blind=blind)
+async def download_queue(visit: StaffVisit, run: NamedRun, blind: bool = False) -> Response:
+    return await visit.call(export_queue, run, "csv", blind=blind)
 
 
 @router.get("/administrations/{name:segment}/evaluation")
 async def show_evaluation(
     visit: StaffVisit,
-    name: str,
+    run: NamedRun,
     by: Annotated[list[str], Query(default_factory=list)],
     trait: str = "",
     sample: bool = False,
@@ -102,18 +101,20 @@ async def show_evaluation(
     scope = evaluation.Scope(tuple(by), trait or None, sample)
     body, lack = None, None
     try:
-        report = await visit.call(evaluation.of, name, scope)
+        report = await visit.call(evaluation.of, run, scope)
     except ConflictError as error:
         lack = str(error)
     else:
         if download:
-            return standalone(reports.evaluation_page(report, name), f"{name}-evaluation.html")
+            return standalone(
+                reports.evaluation_page(report, run.administration),
+                f"{run.administration}-evaluation.html",
+            )
         body = reports.evaluation_body(report)
-    run = await visit.call(runs.current, name)
     model = await visit.call(models.card, run.pins.model)
     return visit.page(
         "evaluation.html",
-        status=await visit.call(status.of, name),
+        status=await visit.call(status.of, run),
         body=body,
         lack=lack,
         scope=scope,

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from essaymark import reports
 from essaymark.errors import EssaymarkError, InputError, NotFoundError
 from essaymark.protocol import History
+from essaymark_api.access import NamedRun
 from essaymark_api.pages.rendering import address, redirect, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit, convert
@@ -19,6 +20,7 @@ from essaymark_api.problems import status_of
 from essaymark_store import essays, runs
 from essaymark_store.review import ratings
 from essaymark_store.review.ledger import Ledger
+from essaymark_store.runs import Run
 
 router = page_router()
 
@@ -36,39 +38,39 @@ class _Override(Struct):
 
 
 @router.get("/administrations/{name:segment}/essays/{essay_id:segment}")
-async def show_essay(visit: StaffVisit, name: str, essay_id: str) -> Response:
-    return await visit.call(_essay_page, visit, name, essay_id, {})
+async def show_essay(visit: StaffVisit, run: NamedRun, essay_id: str) -> Response:
+    return await visit.call(_essay_page, visit, run, essay_id, {})
 
 
 @router.post("/administrations/{name:segment}/essays/{essay_id:segment}/override")
-async def override(visit: AdminVisit, name: str, essay_id: str) -> Response:
+async def override(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
     form = await visit.form()
     try:
         asked = convert(form, _Override)
         if asked.score is None and not asked.withdraw:
             raise InputError("Give the final score.")
         score = None if asked.withdraw else asked.score
-        await visit.call(ratings.override, name, essay_id, score, asked.reason, visit.key.name)
+        await visit.call(ratings.override, run, essay_id, score, asked.reason, visit.key.name)
     except EssaymarkError as error:
-        return await visit.call(_essay_page, visit, name, essay_id, form, error)
-    return redirect(f"{address(name, 'essays', essay_id)}?done=overridden")
+        return await visit.call(_essay_page, visit, run, essay_id, form, error)
+    return redirect(f"{address(run.administration, 'essays', essay_id)}?done=overridden")
 
 
 def _essay_page(
     connection: Connection,
     visit: Visit,
-    name: str,
+    run: Run,
     essay_id: str,
     entered: Mapping[str, str],
     error: EssaymarkError | None = None,
 ) -> Response:
     choice = visit.query(_Choice)
-    history = essays.history(connection, essay_id, name)
+    history = essays.history(connection, run.tenant_id, essay_id, run.administration)
     place = _place(history, choice.result)
     shown = history.results[place]
     result = shown.result
     text = next(each.text for each in history.revisions if each.revision == result.revision)
-    ledger = Ledger(connection, runs.numbered(connection, name, shown.run))
+    ledger = Ledger(connection, runs.numbered(connection, run, shown.run))
     training, prompt = ledger.model.summary(result.prompt_id), ledger.prompt(result.prompt_id)
     if choice.download:
         page = reports.essay_page(result, text, training, prompt)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from essaymark.errors import EssaymarkError
 from essaymark.review.policy import Kind, Policy
+from essaymark_api.access import NamedRun
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.submit import acknowledge
@@ -18,6 +19,7 @@ from essaymark_api.routes.review import Count
 from essaymark_api.uploads import Upload, receive_file
 from essaymark_store import keys, status
 from essaymark_store.review import assignments, policies
+from essaymark_store.runs import Run
 
 router = page_router()
 
@@ -47,53 +49,55 @@ class _GivingForm(Struct):
 
 
 @router.get("/administrations/{name:segment}/raters")
-async def show_forms(visit: StaffVisit, name: str) -> Response:
-    return await _forms(visit, name)
+async def show_forms(visit: StaffVisit, run: NamedRun) -> Response:
+    return await _forms(visit, run)
 
 
 @router.get("/administrations/{name:segment}/ratings.csv")
-async def download_ratings(visit: StaffVisit, name: str) -> Response:
-    return await visit.call(export_ratings, name, "csv")
+async def download_ratings(visit: StaffVisit, run: NamedRun) -> Response:
+    return await visit.call(export_ratings, run, "csv")
 
 
 @router.post("/administrations/{name:segment}/policy")
-async def save_policy(visit: AdminVisit, name: str) -> Response:
+async def save_policy(visit: AdminVisit, run: NamedRun) -> Response:
     form = await visit.form()
     try:
-        await visit.call(policies.change, name, convert(form, _PolicyForm).policy(), visit.key.name)
+        await visit.call(policies.change, run, convert(form, _PolicyForm).policy(), visit.key.name)
     except EssaymarkError as error:
-        return await _forms(visit, name, error)
-    return redirect(f"{address(name, 'raters')}?done=policy")
+        return await _forms(visit, run, error)
+    return redirect(f"{address(run.administration, 'raters')}?done=policy")
 
 
 @router.post("/administrations/{name:segment}/give")
-async def give(visit: AdminVisit, name: str) -> Response:
+async def give(visit: AdminVisit, run: NamedRun) -> Response:
     asked = convert(await visit.form(), _GivingForm)
-    given = await visit.call(assignments.give_next, name, asked.rater, asked.count)
-    return redirect(f"{address(name, 'queue')}?done={'given' if given else 'none-free'}")
+    given = await visit.call(assignments.give_next, run, asked.rater, asked.count)
+    return redirect(
+        f"{address(run.administration, 'queue')}?done={'given' if given else 'none-free'}"
+    )
 
 
 @router.post("/administrations/{name:segment}/ratings")
-async def upload_ratings(visit: StaffVisit, name: str) -> Response:
+async def upload_ratings(visit: StaffVisit, run: NamedRun) -> Response:
     try:
         async with (
             receive_file(visit.request, MAX_RATINGS_FILE_BYTES) as received,
             visit.service.upload_turns,
         ):
             upload = Upload(received.source, list(visit.checked(received.fields).items()))
-            receipt = await visit.call(take_ratings_file, name, upload, RatingColumns())
+            receipt = await visit.call(take_ratings_file, run, upload, RatingColumns())
     except EssaymarkError as error:
-        return await _forms(visit, name, error)
-    return acknowledge(visit, receipt, address(name, "queue"))
+        return await _forms(visit, run, error)
+    return acknowledge(visit, receipt, address(run.administration, "queue"))
 
 
-async def _forms(visit: Visit, name: str, error: EssaymarkError | None = None) -> Response:
-    everyone = await visit.call(keys.list_all)
+async def _forms(visit: Visit, run: Run, error: EssaymarkError | None = None) -> Response:
+    everyone = await visit.call(keys.list_all, run.tenant_id)
     return visit.page(
         "raters.html",
         status_of(error) if error else HTTPStatus.OK,
         problem=error,
-        status=await visit.call(status.of, name),
+        status=await visit.call(status.of, run),
         raters=[(k.name, k.name) for k in everyone if k.role == "rater" and not k.revoked_at],
         most_given=assignments.MAX_GIVEN_AT_ONCE,
     )

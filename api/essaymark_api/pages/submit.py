@@ -38,7 +38,8 @@ async def upload_file(visit: StaffVisit) -> Response:
             form = visit.checked(received.fields)
             options = [field for field in form.items() if field[0] != "administration"]
             name = form.get("administration", "").strip() or await _named_after(received)
-            receipt = await visit.call(take_file, name, Upload(received.source, options), Options())
+            upload = Upload(received.source, options)
+            receipt = await visit.call(take_file, visit.key.tenant_id, name, upload, Options())
     except EssaymarkError as error:
         return await _forms(visit, upload=form, paste={}, error=error)
     visit.service.waker.wake()
@@ -55,7 +56,8 @@ async def paste_essay(visit: StaffVisit) -> Response:
     essay_id = form.get("essay_id", "").strip() or digest[:16]
     essay = Essay(essay_id, text, prompt_id)
     try:
-        run = await visit.call(intake.submit_one, essay, None, Terms(model=form.get("model")))
+        terms = Terms(model=form.get("model"))
+        run = await visit.call(intake.submit_one, visit.key.tenant_id, essay, None, terms)
     except EssaymarkError as error:
         return await _forms(visit, upload={}, paste=form, error=error)
     visit.service.waker.wake()
@@ -80,7 +82,7 @@ async def _forms(
     paste: Mapping[str, str],
     error: EssaymarkError | None = None,
 ) -> Response:
-    registered = await visit.call(models.list_all)
+    registered = await visit.call(models.list_all, visit.key.tenant_id)
     newest_first = sorted(registered, key=lambda model: model.registered_at, reverse=True)
     return visit.page(
         "submit.html",

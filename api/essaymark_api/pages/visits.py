@@ -9,11 +9,12 @@ import msgspec
 from fastapi import Depends, HTTPException, Request, Response
 
 from essaymark.errors import AccessError, InputError
-from essaymark.protocol import Key, Role
+from essaymark.protocol import Role
 from essaymark_api.access import admit
 from essaymark_api.dependencies import Resources, Service
 from essaymark_api.pages.rendering import render
 from essaymark_store import keys, sessions
+from essaymark_store.tenants import Caller
 
 SESSION_COOKIE = "essaymark_session"
 TOKEN_FIELD = "token"
@@ -24,7 +25,7 @@ Record = TypeVar("Record")
 class Visit:
     """A request from somebody who has signed in, or who sends a key as to the JSON routes."""
 
-    def __init__(self, request: Request, service: Resources, key: Key, secret: str) -> None:
+    def __init__(self, request: Request, service: Resources, key: Caller, secret: str) -> None:
         self.request = request
         self.service = service
         self.call = service.call

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from essaymark.prompts import parse_prompts
 from essaymark.protocol import AdministrationPage, AdministrationStatus, Affected
-from essaymark_api.access import Admin, Staff
+from essaymark_api.access import Admin, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
 from essaymark_api.parameters import Cursor, Limit
@@ -31,30 +31,30 @@ class Rescoring(Struct, forbid_unknown_fields=True):
 
 @router.get("", responses=documented(AdministrationPage))
 async def list_administrations(
-    _: Staff, service: Service, cursor: Cursor = None, limit: Limit = 100
+    key: Staff, service: Service, cursor: Cursor = None, limit: Limit = 100
 ) -> Response:
     """The newest first."""
-    return reply(await service.call(status.list_page, cursor, limit))
+    return reply(await service.call(status.list_page, key.tenant_id, cursor, limit))
 
 
 @router.get("/{name:segment}", responses=documented(AdministrationStatus))
-async def get_status(_: Staff, service: Service, name: str) -> Response:
+async def get_status(_: Staff, service: Service, run: NamedRun) -> Response:
     """Counts, rate and time left, with near-duplicates, review and drift."""
-    return reply(await service.call(status.of, name))
+    return reply(await service.call(status.of, run))
 
 
 @router.post("/{name:segment}/cancel", responses=documented(Affected))
-async def cancel(_: Staff, service: Service, name: str) -> Response:
+async def cancel(_: Staff, service: Service, run: NamedRun) -> Response:
     """Cancel the essays that have no outcome yet."""
-    return reply(Affected(name, await service.call(control.cancel, name)))
+    return reply(Affected(run.administration, await service.call(control.cancel, run)))
 
 
 @router.post("/{name:segment}/retry", responses=documented(Affected))
-async def retry(_: Staff, service: Service, name: str) -> Response:
+async def retry(_: Staff, service: Service, run: NamedRun) -> Response:
     """Queue the failed and cancelled essays again."""
-    retried = await service.call(control.retry, name)
+    retried = await service.call(control.retry, run)
     service.waker.wake()
-    return reply(Affected(name, retried))
+    return reply(Affected(run.administration, retried))
 
 
 @router.post(
@@ -64,19 +64,21 @@ async def retry(_: Staff, service: Service, name: str) -> Response:
     openapi_extra=accepts(Rescoring),
 )
 async def rescore(
-    _: Admin, service: Service, name: str, asked: Annotated[Rescoring, json_body(Rescoring)]
+    _: Admin, service: Service, asked: Annotated[Rescoring, json_body(Rescoring)], run: NamedRun
 ) -> Response:
     """Score every essay again, as a new run. Earlier runs keep their results."""
     prompts = parse_prompts(msgspec.json.encode(asked.prompts or []))
     terms = Terms(
         model=asked.model, prompts=prompts, pairs=asked.pairs, extractions=asked.extractions
     )
-    queued = await service.call(control.rescore, name, terms)
+    queued = await service.call(control.rescore, run, terms)
     service.waker.wake()
-    return reply(Affected(name, queued), HTTPStatus.ACCEPTED)
+    return reply(Affected(run.administration, queued), HTTPStatus.ACCEPTED)
 
 
 @router.delete("/{name:segment}", responses=documented(Affected))
-async def delete_administration(_: Admin, service: Service, name: str) -> Response:
+async def delete_administration(_: Admin, service: Service, run: NamedRun) -> Response:
     """Remove its essays with every revision, result and rating."""
-    return reply(Affected(name, await service.call(deletion.delete_administration, name)))
+    return reply(
+        Affected(run.administration, await service.call(deletion.delete_administration, run))
+    )

@@ -41,7 +41,7 @@ class NewEssay(Struct, forbid_unknown_fields=True):
     openapi_extra=accepts(NewEssay),
 )
 async def submit_essay(
-    _: Staff,
+    key: Staff,
     service: Service,
     request: Request,
     new: Annotated[NewEssay, json_body(NewEssay)],
@@ -52,56 +52,58 @@ async def submit_essay(
     essay_id = uuid.uuid4().hex if new.essay_id is None else str(new.essay_id)
     essay = Essay(essay_id, new.text, as_prompt_id(new.prompt_id), new.base_score)
     terms = Terms(model=new.model, replace=replace)
-    name = (await service.call(intake.submit_one, essay, new.administration, terms)).administration
+    run = await service.call(intake.submit_one, key.tenant_id, essay, new.administration, terms)
+    name = run.administration
     service.waker.wake()
     observation.note(request, essay_id=essay_id, name=name)
     location = f"{router.prefix}/{paths.encode(essay_id)}?administration={paths.encode(name)}"
-    document = await _result(service, essay_id, name, wait)
+    document = await _result(service, key.tenant_id, essay_id, name, wait)
     return reply(document, HTTPStatus.ACCEPTED, {"Location": location})
 
 
 @router.get("/{essay_id:rest}/history", responses=documented(History))
 async def get_history(
-    _: Staff, service: Service, essay_id: str, administration: Holder = None
+    key: Staff, service: Service, essay_id: str, administration: Holder = None
 ) -> Response:
     """Every revision, result and rating of the essay."""
-    return reply(await service.call(essays.history, essay_id, administration))
+    return reply(await service.call(essays.history, key.tenant_id, essay_id, administration))
 
 
 @router.post("/{essay_id:rest}/retry", responses=documented(Affected))
 async def retry_essay(
-    _: Staff, service: Service, essay_id: str, administration: Holder = None
+    key: Staff, service: Service, essay_id: str, administration: Holder = None
 ) -> Response:
     """Queue a failed or cancelled essay again."""
-    run, _key = await service.call(essays.locate, essay_id, administration)
-    retried = await service.call(control.retry, run.administration, essay_id)
+    run, _ = await service.call(essays.locate, key.tenant_id, essay_id, administration)
+    retried = await service.call(control.retry, run, essay_id)
     service.waker.wake()
     return reply(Affected(run.administration, retried))
 
 
 @router.get("/{essay_id:rest}", responses=documented(Result))
 async def get_essay(
-    _: Staff, service: Service, essay_id: str, administration: Holder = None, wait: Wait = 0
+    key: Staff, service: Service, essay_id: str, administration: Holder = None, wait: Wait = 0
 ) -> Response:
     """The essay's result so far."""
-    return reply(await _result(service, essay_id, administration, wait))
+    return reply(await _result(service, key.tenant_id, essay_id, administration, wait))
 
 
 @router.delete("/{essay_id:rest}", responses=documented(Affected))
 async def delete_essay(
-    _: Admin, service: Service, essay_id: str, administration: Holder = None
+    key: Admin, service: Service, essay_id: str, administration: Holder = None
 ) -> Response:
     """Remove every revision, result and rating. Its administration refuses the ID from then on."""
-    run = await service.call(deletion.delete_essay, essay_id, administration)
+    run, _ = await service.call(essays.locate, key.tenant_id, essay_id, administration)
+    await service.call(deletion.delete_essay, run, essay_id)
     return reply(Affected(run.administration, 1))
 
 
 async def _result(
-    service: Resources, essay_id: str, administration: str | None, wait: float
+    service: Resources, tenant_id: int, essay_id: str, administration: str | None, wait: float
 ) -> Raw:
     def look(connection: Connection) -> tuple[Raw, int | None]:
         nonlocal administration
-        run, key = essays.locate(connection, essay_id, administration)
+        run, key = essays.locate(connection, tenant_id, essay_id, administration)
         administration = run.administration  # in case another takes up the ID while we wait
         entry = results.entries(connection, run, [key]).get(key)
         if entry is None:

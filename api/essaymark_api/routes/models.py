@@ -20,8 +20,8 @@ router = APIRouter(prefix="/v1/models", tags=["models"])
 
 
 @router.get("", responses=documented(ModelList))
-async def list_models(_: Staff, service: Service) -> Response:
-    return reply(ModelList(tuple(await service.call(models.list_all))))
+async def list_models(key: Staff, service: Service) -> Response:
+    return reply(ModelList(tuple(await service.call(models.list_all, key.tenant_id))))
 
 
 @router.post(
@@ -31,7 +31,7 @@ async def list_models(_: Staff, service: Service) -> Response:
     openapi_extra={"requestBody": {"required": True, **_FILE}},
 )
 async def add_model(
-    _: Admin,
+    key: Admin,
     service: Service,
     request: Request,
     name: str,
@@ -39,11 +39,12 @@ async def add_model(
 ) -> Response:
     """Register a file from `essaymark train`. From then on, submissions must name their model."""
     async with receive_file(request, MAX_MODEL_BYTES) as upload, service.upload_turns:
-        added = await service.call(models.add, name, upload.source.file.read(), replace=replace)
+        content = upload.source.file.read()
+        added = await service.call(models.add, key.tenant_id, name, content, replace=replace)
     return reply(added, HTTPStatus.CREATED)
 
 
 @router.get("/{name:segment}/file", response_class=Response, responses={200: _FILE})
-async def get_model_file(_: Admin, service: Service, name: str) -> Response:
-    model = await service.call(models.named, name)
+async def get_model_file(key: Admin, service: Service, name: str) -> Response:
+    model = await service.call(models.named, key.tenant_id, name)
     return Response(await service.call(models.content, model.version), media_type=BYTES)

@@ -8,7 +8,7 @@ from essaymark.errors import UnavailableError
 from essaymark_api.access import Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.replies import reply
-from essaymark_store import bootstrap, status
+from essaymark_store import bootstrap, status, tenants
 
 router = APIRouter(tags=["operations"])
 
@@ -30,9 +30,11 @@ def check_ready(service: Service) -> Response:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(_: Staff, service: Service) -> Response:
-    """Metrics for Prometheus."""
+def get_metrics(key: Staff, service: Service) -> Response:
+    """Metrics for Prometheus. Only an admin of `default` is given every tenant's essays."""
     with service.engine.begin() as connection:
-        backlog = status.backlog(connection)
-    metrics = service.metrics.render(backlog, service.broker.answers())
+        backlog = status.backlog(connection, None if key.is_operator else key.tenant_id)
+    metrics = service.metrics.render(
+        backlog, service.broker.answers(), key.tenant_id == tenants.DEFAULT
+    )
     return Response(metrics, media_type=CONTENT_TYPE_LATEST)

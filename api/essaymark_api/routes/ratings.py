@@ -14,12 +14,12 @@ from sqlalchemy import Connection
 from essaymark import reports
 from essaymark.errors import AccessError
 from essaymark.evaluation import Evaluation
-from essaymark.protocol import Key, Receipt, RejectedRow
+from essaymark.protocol import Receipt, RejectedRow
 from essaymark.results import Result
 from essaymark.review.documents import NewRating
 from essaymark.review.rating_file import RatingReading, read_ratings
 from essaymark_api import bodies
-from essaymark_api.access import Admin, Anyone, Staff
+from essaymark_api.access import Admin, Anyone, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
 from essaymark_api.exports import Format
@@ -29,6 +29,8 @@ from essaymark_api.review_exports import export_ratings
 from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
 from essaymark_store import essays, results
 from essaymark_store.review import assignments, evaluation, ratings
+from essaymark_store.runs import Run
+from essaymark_store.tenants import Caller
 
 MAX_RATINGS_FILE_BYTES = 256 << 20
 
@@ -82,37 +84,41 @@ async def add_ratings(
     _: Staff,
     service: Service,
     request: Request,
-    name: str,
+    run: NamedRun,
     columns: Annotated[RatingColumns, Query()],
 ) -> Response:
     """Add ratings from a list or a file. Sending them twice is harmless."""
     if media_type(request) == JSON:
         listed = bodies.decode(await request.body(), _UnreadList)
-        return reply(await service.call(ratings.add, name, _each_alone(listed)))
+        return reply(await service.call(ratings.add, run, _each_alone(listed)))
     async with receive_file(request, MAX_RATINGS_FILE_BYTES) as upload, service.upload_turns:
-        return reply(await service.call(take_ratings_file, name, upload, columns))
+        return reply(await service.call(take_ratings_file, run, upload, columns))
 
 
 @router.get("/administrations/{name:segment}/ratings", response_class=Response)
-async def list_ratings(_: Staff, service: Service, name: str, format: Format = "jsonl") -> Response:
+async def list_ratings(
+    _: Staff, service: Service, run: NamedRun, format: Format = "jsonl"
+) -> Response:
     """Every rating in the order of arrival, those of replaced revisions too."""
-    return await service.call(export_ratings, name, format)
+    return await service.call(export_ratings, run, format)
 
 
 @router.get("/administrations/{name:segment}/evaluation", responses=documented(Evaluation))
 async def get_evaluation(
     _: Staff,
     service: Service,
-    name: str,
+    run: NamedRun,
     by: Annotated[list[str], Query(default_factory=list, description="Columns of subgroups.")],
     trait: str | None = None,
     sample: Annotated[bool, Query(description="Use the random sample alone.")] = False,
     format: Literal["json", "html"] = "json",
 ) -> Response:
     """Agreement with the administration's raters, and fairness between subgroups."""
-    report = await service.call(evaluation.of, name, evaluation.Scope(tuple(by), trait, sample))
+    report = await service.call(evaluation.of, run, evaluation.Scope(tuple(by), trait, sample))
     return (
-        HTMLResponse(reports.evaluation_page(report, name)) if format == "html" else reply(report)
+        HTMLResponse(reports.evaluation_page(report, run.administration))
+        if format == "html"
+        else reply(report)
     )
 
 
@@ -150,30 +156,31 @@ async def override_score(
     """Set the essay's final score, or with a null score withdraw the override."""
 
     def override(connection: Connection) -> Result:
-        run, essay_key = essays.locate(connection, essay_id, administration)
-        name = run.administration
-        ratings.override(connection, name, essay_id, asked.score, asked.reason, key.name)
+        run, essay_key = essays.locate(connection, key.tenant_id, essay_id, administration)
+        ratings.override(connection, run, essay_id, asked.score, asked.reason, key.name)
         return results.read(connection, run, [essay_key])[0]
 
     return reply(await service.call(override))
 
 
-def rate(connection: Connection, key: Key, administration: str | None, rating: NewRating) -> None:
+def rate(
+    connection: Connection, key: Caller, administration: str | None, rating: NewRating
+) -> None:
     if key.role != "rater":
-        name = essays.locate(connection, rating.essay_id, administration)[0].administration
+        run, _ = essays.locate(connection, key.tenant_id, rating.essay_id, administration)
     elif rating.rater != key.name:
         raise AccessError(f"Key {key.name!r} may rate only under its own name.")
     else:
-        name = assignments.holding(connection, key.name, rating.essay_id, administration)
-    ratings.add_one(connection, name, rating)
+        run = assignments.holding(connection, key, rating.essay_id, administration)
+    ratings.add_one(connection, run, rating)
 
 
 def take_ratings_file(
-    connection: Connection, name: str, upload: Upload, columns: RatingColumns
+    connection: Connection, run: Run, upload: Upload, columns: RatingColumns
 ) -> Receipt:
     given = columns.with_fields(upload.fields).model_dump()
     entries = read_ratings(upload.source, msgspec.convert(given, RatingReading))
-    return ratings.add(connection, name, entries)
+    return ratings.add(connection, run, entries)
 
 
 def _each_alone(listed: _UnreadList) -> Iterator[NewRating | RejectedRow]:

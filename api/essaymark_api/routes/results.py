@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from essaymark.protocol import MAX_PAGE, Lookup, NearDuplicatePage, ResultPage
 from essaymark_api import exports
-from essaymark_api.access import Staff
+from essaymark_api.access import NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
 from essaymark_api.parameters import Cursor, Limit, Wait
@@ -32,7 +32,7 @@ class EssayIds(Struct, forbid_unknown_fields=True):
 def get_results(
     _: Staff,
     service: Service,
-    name: str,
+    current: NamedRun,
     format: Literal["json", "csv", "jsonl"] = "json",
     status: StoredStatus | None = None,
     run: Annotated[int | None, Query(ge=1, lt=2**31, description="An earlier run.")] = None,
@@ -41,7 +41,7 @@ def get_results(
 ) -> Response:
     """In order of arrival: a page as `json`, or all of them as `csv` or `jsonl`."""
     with service.engine.begin() as connection:
-        chosen = runs.numbered(connection, name, run)
+        chosen = runs.numbered(connection, current, run)
         if format == "json":
             page = results.page(
                 connection, chosen, after=cursor or 0, limit=limit + 1, status=status
@@ -56,19 +56,19 @@ def get_results(
 async def look_up_results(
     _: Staff,
     service: Service,
-    name: str,
+    named: NamedRun,
     wanted: Annotated[EssayIds, json_body(EssayIds)],
     wait: Wait = 0,
 ) -> Response:
     """The results of these IDs, in the same order. `wait` holds the reply until all are final."""
 
     def look(connection: Connection) -> tuple[None, int | None]:
-        run = runs.current(connection, name)
+        run = runs.latest(connection, named)
         keys = essays.latest_keys(connection, run, wanted.essay_ids)
         return None, results.last_pending(connection, run, list(keys.values()))
 
     def read(connection: Connection) -> Response:
-        run = runs.current(connection, name)
+        run = runs.latest(connection, named)
         keys = essays.latest_keys(connection, run, wanted.essay_ids)
         entries = results.entries(connection, run, list(keys.values()))
         found = {id_: Raw(entries[key].document) for id_, key in keys.items() if key in entries}
@@ -81,12 +81,14 @@ async def look_up_results(
 
 @router.get("/near-duplicates", responses=documented(NearDuplicatePage))
 async def list_near_duplicates(
-    _: Staff, service: Service, name: str, cursor: Cursor = None
+    _: Staff, service: Service, run: NamedRun, cursor: Cursor = None
 ) -> Response:
     """Groups of essays that share most of their wording. This never changes a score."""
-    await service.call(status.of, name)  # which brings the groups up to date, if that is quick
-    holder = (await service.call(runs.current, name)).administration_id
+    await service.call(status.of, run)  # which brings the groups up to date, if that is quick
     page = service.call(
-        near_duplicates.page, holder, after=cursor or 0, limit=NEAR_DUPLICATES_PER_PAGE
+        near_duplicates.page,
+        run.administration_id,
+        after=cursor or 0,
+        limit=NEAR_DUPLICATES_PER_PAGE,
     )
     return reply(await page)

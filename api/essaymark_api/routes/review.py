@@ -10,7 +10,7 @@ from essaymark.errors import InputError
 from essaymark.protocol import Affected
 from essaymark.review.documents import Assignment, Assignments, QueuePage
 from essaymark.review.policy import Policy
-from essaymark_api.access import Admin, Anyone, Staff
+from essaymark_api.access import Admin, Anyone, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
 from essaymark_api.parameters import Limit
@@ -34,8 +34,8 @@ class Giving(Struct, forbid_unknown_fields=True):
 
 
 @router.get("/administrations/{name:segment}/policy", responses=documented(Policy))
-async def get_policy(_: Staff, service: Service, name: str) -> Response:
-    return reply(await service.call(policies.of, name))
+async def get_policy(_: Staff, service: Service, run: NamedRun) -> Response:
+    return reply(await service.call(policies.of, run))
 
 
 @router.put(
@@ -44,10 +44,10 @@ async def get_policy(_: Staff, service: Service, name: str) -> Response:
     openapi_extra=accepts(Policy),
 )
 async def set_policy(
-    key: Admin, service: Service, name: str, policy: Annotated[Policy, json_body(Policy)]
+    key: Admin, service: Service, run: NamedRun, policy: Annotated[Policy, json_body(Policy)]
 ) -> Response:
     """Replace the policy, and decide every essay's final score again."""
-    await service.call(policies.change, name, policy, key.name)
+    await service.call(policies.change, run, policy, key.name)
     return reply(policy)
 
 
@@ -55,7 +55,7 @@ async def set_policy(
 async def get_review_queue(
     _: Staff,
     service: Service,
-    name: str,
+    run: NamedRun,
     offset: Offset = 0,
     limit: Limit = 100,
     format: Literal["json", "csv", "jsonl"] = "json",
@@ -66,8 +66,8 @@ async def get_review_queue(
     if blind and format != "csv":
         raise InputError("The sheet for raters is a CSV file; add format=csv.")
     if format == "json":
-        return reply(await service.call(queue.page, name, offset, limit, text=text))
-    return await service.call(export_queue, name, format, text=text, blind=blind)
+        return reply(await service.call(queue.page, run, offset, limit, text=text))
+    return await service.call(export_queue, run, format, text=text, blind=blind)
 
 
 @router.post(
@@ -76,34 +76,36 @@ async def get_review_queue(
     openapi_extra=accepts(Giving),
 )
 async def give_essays(
-    _: Admin, service: Service, name: str, asked: Annotated[Giving, json_body(Giving)]
+    _: Admin, service: Service, run: NamedRun, asked: Annotated[Giving, json_body(Giving)]
 ) -> Response:
     """Give essays to the key named `rater`, for a week."""
     if bool(asked.essay_ids) == bool(asked.count):
         raise InputError("Give either `essay_ids` or `count`.")
     if asked.count:
-        given = await service.call(assignments.give_next, name, asked.rater, asked.count)
+        given = await service.call(assignments.give_next, run, asked.rater, asked.count)
     else:
-        given = await service.call(assignments.give_named, name, asked.rater, asked.essay_ids)
-    return reply(Affected(name, given))
+        given = await service.call(assignments.give_named, run, asked.rater, asked.essay_ids)
+    return reply(Affected(run.administration, given))
 
 
 @router.post(
     "/administrations/{name:segment}/assignments/next",
     responses=documented(Assignment) | {204: {"description": "There is nothing to rate."}},
 )
-async def take_next_essay(key: Anyone, service: Service, name: str) -> Response:
+async def take_next_essay(key: Anyone, service: Service, run: NamedRun) -> Response:
     """The essay that this key has yet to rate, else the next in the queue, held for an hour."""
-    essay = await service.call(assignments.take_next, name, key)
+    essay = await service.call(assignments.take_next, run, key)
     return reply(essay) if essay else Response(status_code=HTTPStatus.NO_CONTENT)
 
 
 @router.delete(
     "/administrations/{name:segment}/assignments/{rater:segment}", responses=documented(Affected)
 )
-async def take_essays_back(_: Admin, service: Service, name: str, rater: str) -> Response:
+async def take_essays_back(_: Admin, service: Service, run: NamedRun, rater: str) -> Response:
     """Return a rater's unrated essays to the queue."""
-    return reply(Affected(name, await service.call(assignments.take_back, name, rater)))
+    return reply(
+        Affected(run.administration, await service.call(assignments.take_back, run, rater))
+    )
 
 
 @router.get("/assignments", responses=documented(Assignments))
@@ -112,5 +114,5 @@ async def list_assignments(
 ) -> Response:
     """The essays that this key holds, and the administrations that have work for it."""
     workloads = await service.call(assignments.workloads, key)
-    held = await service.call(assignments.held_by, key.name, administration, limit)
+    held = await service.call(assignments.held_by, key, administration, limit)
     return reply(Assignments(tuple(workloads), tuple(held)))

@@ -54,7 +54,7 @@ class Options(UploadOptions):
     openapi_extra=accepts(EssayList, file_bodies("prompts")),
 )
 async def submit_essays(
-    _: Staff, service: Service, request: Request, name: str, options: Annotated[Options, Query()]
+    key: Staff, service: Service, request: Request, name: str, options: Annotated[Options, Query()]
 ) -> Response:
     """Add essays to the administration, creating it if it is new. Sending them twice is harmless.
 
@@ -63,24 +63,29 @@ async def submit_essays(
     listed = media_type(request) == JSON
     most_bytes = MAX_LIST_BYTES if listed else files.MAX_FILE_BYTES
     async with receive_file(request, most_bytes) as upload, service.upload_turns:
-        receipt = await service.call(_take_list if listed else take_file, name, upload, options)
+        take = _take_list if listed else take_file
+        receipt = await service.call(take, key.tenant_id, name, upload, options)
     service.waker.wake()
     return reply(receipt, HTTPStatus.ACCEPTED)
 
 
-def _take_list(connection: Connection, name: str, upload: Upload, options: Options) -> Receipt:
+def _take_list(
+    connection: Connection, tenant_id: int, name: str, upload: Upload, options: Options
+) -> Receipt:
     if options.reading() != files.Reading():
         raise InputError("Columns, sheets and encodings can be named only for an uploaded file.")
     essays = ListedEssays(upload.source)
     options.model = essays.model or options.model
-    return intake.submit(connection, name, essays, _terms(options, essays.prompts))
+    return intake.submit(connection, tenant_id, name, essays, _terms(options, essays.prompts))
 
 
-def take_file(connection: Connection, name: str, upload: Upload, options: Options) -> Receipt:
+def take_file(
+    connection: Connection, tenant_id: int, name: str, upload: Upload, options: Options
+) -> Receipt:
     options = options.with_fields(field for field in upload.fields if field[0] != "prompts")
     prompts = parse_prompts(dict(upload.fields).get("prompts") or "[]")
     rows = files.read_essays(upload.source, options.reading())
-    return intake.submit(connection, name, rows, _terms(options, prompts))
+    return intake.submit(connection, tenant_id, name, rows, _terms(options, prompts))
 
 
 def _terms(options: Options, prompts: dict[str, Prompt]) -> Terms:

@@ -18,7 +18,7 @@ def migrate(admin_key: str | None) -> None:
       essaymark migrate --admin-key first
     """
     from essaymark.settings import read_settings
-    from essaymark_store import keys
+    from essaymark_store import keys, tenants
     from essaymark_store.bootstrap import prepare
     from essaymark_store.database import transaction
 
@@ -28,5 +28,5 @@ def migrate(admin_key: str | None) -> None:
     say("The database is ready.")
     if admin_key:
         with transaction(database_url) as connection:
-            secret = keys.create(connection, admin_key, "admin")
+            secret = keys.create(connection, tenants.DEFAULT, admin_key, "admin")
         click.echo(secret)

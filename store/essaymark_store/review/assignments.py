@@ -8,16 +8,17 @@ from sqlalchemy import ColumnElement, Connection, Exists, Row, delete, exists, f
 
 from essaymark.errors import AccessError, ConflictError, NotFoundError
 from essaymark.prompts import Prompt
-from essaymark.protocol import Key
 from essaymark.review.documents import Assignment, Workload
 from essaymark.review.standing import WELFARE, Reason
-from essaymark_store import keys, runs, tables
+from essaymark_store import keys, runs
 from essaymark_store.database import among
 from essaymark_store.review import queue, standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.ratings import find
 from essaymark_store.review.tables import OVERALL, assignments, insert_rows, ratings
+from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays
+from essaymark_store.tenants import Caller
 
 # After this long an unrated essay is free for another rater.
 TAKEN_FOR = timedelta(hours=1)
@@ -37,15 +38,13 @@ _OPEN = (
 )
 
 
-def give_named(
-    connection: Connection, administration: str, rater: str, essay_ids: Sequence[str]
-) -> int:
+def give_named(connection: Connection, run: Run, rater: str, essay_ids: Sequence[str]) -> int:
     """Give these essays, whether or not the queue holds them."""
-    ledger = Ledger.current(connection, administration)
-    _check_key(connection, rater)
+    ledger = Ledger.current(connection, run)
+    _check_key(connection, run, rater)
     found = find(ledger, essay_ids)
     if missing := [name for name in essay_ids if name not in found]:
-        raise NotFoundError(f"There is no essay {missing[0]!r} in {administration!r}.")
+        raise NotFoundError(f"There is no essay {missing[0]!r} in {run.administration!r}.")
     wanted = [found[name].id for name in essay_ids]
     rated = select(essays.c.essay_id).where(among(essays.c.id, wanted), _rated(essays.c.id, rater))
     if (essay_id := connection.scalar(rated.limit(1))) is not None:
@@ -55,26 +54,25 @@ def give_named(
     return _give(connection, rater, {key: reasons.get(key) for key in wanted}, GIVEN_FOR)
 
 
-def give_next(connection: Connection, administration: str, rater: str, count: int) -> int:
+def give_next(connection: Connection, run: Run, rater: str, count: int) -> int:
     """Give up to `count` essays from the head of the queue."""
-    ledger = Ledger.current(connection, administration)
-    _check_key(connection, rater)
+    ledger = Ledger.current(connection, run)
+    _check_key(connection, run, rater)
     return _give(connection, rater, _free(ledger, rater, count), GIVEN_FOR)
 
 
-def take_next(connection: Connection, administration: str, key: Key) -> Assignment | None:
+def take_next(connection: Connection, run: Run, key: Caller) -> Assignment | None:
     """The essay that the rater has yet to finish, else the first in the queue that is free.
 
     Holding one at a time keeps a rater from leafing through an administration.
     """
-    ledger = Ledger.current(connection, administration)
-    if not held_by(connection, key.name, administration) and _may_take(ledger, key):
+    ledger = Ledger.current(connection, run)
+    if not held_by(connection, key, run.administration) and _may_take(ledger, key):
         _give(connection, key.name, _free(ledger, key.name, 1), TAKEN_FOR)
-    return next(iter(held_by(connection, key.name, administration)), None)
+    return next(iter(held_by(connection, key, run.administration)), None)
 
 
-def take_back(connection: Connection, administration: str, rater: str) -> int:
-    run = runs.current(connection, administration)
+def take_back(connection: Connection, run: Run, rater: str) -> int:
     theirs = delete(assignments).where(
         assignments.c.rater == rater,
         assignments.c.essay_key == essays.c.id,
@@ -84,27 +82,25 @@ def take_back(connection: Connection, administration: str, rater: str) -> int:
 
 
 def held_by(
-    connection: Connection, rater: str, administration: str | None, limit: int = 1
+    connection: Connection, key: Caller, administration: str | None, limit: int = 1
 ) -> list[Assignment]:
     """In the order in which they were given."""
-    query = _OPEN.where(assignments.c.rater == rater)
+    query = _OPEN.where(_held(key))
     if administration is not None:
         query = query.where(administrations.c.name == administration)
     rows = connection.execute(query.order_by(assignments.c.place).limit(limit)).all()
     names = {row.administration for row in rows}
-    ledgers = {name: Ledger(connection, runs.current(connection, name)) for name in names}
+    ledgers = {n: Ledger(connection, runs.current(connection, key.tenant_id, n)) for n in names}
     return [_blind(ledgers[row.administration], row) for row in rows]
 
 
-def workloads(connection: Connection, key: Key) -> list[Workload]:
+def workloads(connection: Connection, key: Caller) -> list[Workload]:
     """The administrations that have essays for this key, the most urgent and newest first."""
     counts = _OPEN.with_only_columns(administrations.c.name, func.count())
-    mine = counts.where(assignments.c.rater == key.name).group_by(administrations.c.name)
+    mine = counts.where(_held(key)).group_by(administrations.c.name)
     held = dict(connection.execute(mine).all())
-    current = runs.RUNS.where(tables.runs.c.current).order_by(administrations.c.id.desc())
     found = []
-    for row in connection.execute(current).all():
-        run = runs.from_row(row)
+    for run in runs.all_current(connection, key.tenant_id):
         ledger = Ledger(connection, run)
         sizes = (
             {part.reason: part.size for part in ledger.queue()} if _may_take(ledger, key) else {}
@@ -115,10 +111,10 @@ def workloads(connection: Connection, key: Key) -> list[Workload]:
     return sorted(found, key=lambda workload: not workload.welfare)
 
 
-def holding(connection: Connection, rater: str, essay_id: str, administration: str | None) -> str:
+def holding(connection: Connection, key: Caller, essay_id: str, administration: str | None) -> Run:
     """The administration in which the rater holds this essay. Tells nothing of other essays."""
     query = _OPEN.with_only_columns(administrations.c.name).where(
-        assignments.c.rater == rater, essays.c.essay_id == essay_id
+        _held(key), essays.c.essay_id == essay_id
     )
     names = [name for name in connection.scalars(query) if administration in (None, name)]
     if not names:
@@ -128,10 +124,14 @@ def holding(connection: Connection, rater: str, essay_id: str, administration: s
         )
     if len(names) > 1:
         raise ConflictError(f"You hold an essay {essay_id!r} in each of {names}; name one.")
-    return names[0]
+    return runs.current(connection, key.tenant_id, names[0])
 
 
-def _may_take(ledger: Ledger, key: Key) -> bool:
+def _held(key: Caller) -> ColumnElement[bool]:
+    return (assignments.c.rater == key.name) & (administrations.c.tenant_id == key.tenant_id)
+
+
+def _may_take(ledger: Ledger, key: Caller) -> bool:
     return ledger.policy.self_serve or key.role != "rater"
 
 
@@ -170,8 +170,8 @@ def _give(
     return len(rows)
 
 
-def _check_key(connection: Connection, rater: str) -> None:
-    if keys.by_name(connection, rater) is None:
+def _check_key(connection: Connection, run: Run, rater: str) -> None:
+    if keys.by_name(connection, run.tenant_id, rater) is None:
         raise NotFoundError(f"There is no key named {rater!r}; add one with the role of rater.")
 
 

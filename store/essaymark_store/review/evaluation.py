@@ -11,11 +11,11 @@ from essaymark.errors import ConflictError, InputError
 from essaymark.evaluation import Evaluation, Rated, evaluate
 from essaymark.files.table import name_key
 from essaymark.prompts import Scale
-from essaymark_store import runs
 from essaymark_store.results import input_columns
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import whole_run
 from essaymark_store.review.tables import OVERALL, ratings, standings
+from essaymark_store.runs import Run
 from essaymark_store.tables import essays, results
 
 ROWS_PER_FETCH = 5000
@@ -29,9 +29,9 @@ class Scope(Struct, frozen=True):
     """Whether to use the random sample alone."""
 
 
-def of(connection: Connection, administration: str, scope: Scope) -> Evaluation:
+def of(connection: Connection, run: Run, scope: Scope) -> Evaluation:
     """Each essay's first rating is its human score, and later ones are further raters'."""
-    ledger = Ledger(connection, runs.current(connection, administration))
+    ledger = Ledger(connection, run)
     columns = input_columns(connection, ledger.run)
     groups = [_column(name, columns) for name in scope.by]
     if scope.trait and scope.trait not in ledger.model.traits:
@@ -42,7 +42,7 @@ def of(connection: Connection, administration: str, scope: Scope) -> Evaluation:
     rows = list(_rated(ledger, scope, groups, left_out))
     if not rows:
         which = "essay of the random sample" if scope.sample else "scored essay"
-        raise ConflictError(f"No {which} in {administration!r} has such a rating yet.")
+        raise ConflictError(f"No {which} in {run.administration!r} has such a rating yet.")
     scales: dict[str | None, Scale] = {
         prompt_id: ledger.trait_scales(prompt_id)[scope.trait]
         if scope.trait

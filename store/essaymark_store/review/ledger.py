@@ -38,11 +38,11 @@ class Ledger:
         return cls(connection, run)
 
     @classmethod
-    def current(cls, connection: Connection, administration: str) -> "Ledger":
+    def current(cls, connection: Connection, run: Run) -> "Ledger":
         """Locked, and with no essay replaced, deleted or rescored until the transaction ends."""
-        named = select(administrations.c.id).where(administrations.c.name == administration)
+        named = select(administrations.c.id).where(administrations.c.id == run.administration_id)
         connection.execute(named.with_for_update(read=True))
-        return cls.locked(connection, runs.current(connection, administration))
+        return cls.locked(connection, runs.latest(connection, run))
 
     @cached_property
     def policy(self) -> Policy:

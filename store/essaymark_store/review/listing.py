@@ -5,7 +5,6 @@ from typing import Any, Literal
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, Select, select
 
-from essaymark_store import runs
 from essaymark_store.review.standings import whole_run
 from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
@@ -40,10 +39,7 @@ class View(Struct, frozen=True):
         return self.show != "unfinished" and self != View(descending=self.descending)
 
 
-def rows(
-    connection: Connection, administration: str, view: View, offset: int, limit: int
-) -> list[Row[Any]]:
-    run = runs.current(connection, administration)
+def rows(connection: Connection, run: Run, view: View, offset: int, limit: int) -> list[Row[Any]]:
     query = _finished(run, view) if view.finished_only else _as_submitted(run, view)
     columns = query.selected_columns
     if view.search:

@@ -11,7 +11,6 @@ from essaymark.model_card import ModelCard
 from essaymark.prompts import Prompt
 from essaymark.review.policy import Policy
 from essaymark.review.rater_scale import check_rater_scale
-from essaymark_store import runs
 from essaymark_store.review import standings, tables
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import Cause
@@ -25,13 +24,13 @@ ESSAYS_PER_STEP = 5000
 MAX_DECIDED_WHILE_SCORING = 50_000
 
 
-def of(connection: Connection, administration: str) -> Policy:
-    return Ledger(connection, runs.current(connection, administration)).policy
+def of(connection: Connection, run: Run) -> Policy:
+    return Ledger(connection, run).policy
 
 
-def change(connection: Connection, administration: str, policy: Policy, by: str) -> None:
+def change(connection: Connection, run: Run, policy: Policy, by: str) -> None:
     """Set the policy, and decide every essay again under it."""
-    ledger = Ledger.current(connection, administration)
+    ledger = Ledger.current(connection, run)
     if policy == ledger.policy:
         return
     check_rater_scale(policy, ledger.model, ledger.prompts)

@@ -10,9 +10,9 @@ from essaymark.review.documents import QueueEntry, QueuePage
 from essaymark.review.final_scores import plain
 from essaymark.review.queue import Section, window
 from essaymark.review.standing import Reason, Standing
-from essaymark_store import runs
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.tables import OVERALL, assignments, ratings, standings
+from essaymark_store.runs import Run
 from essaymark_store.tables import essays
 
 ROWS_PER_FETCH = 500
@@ -21,17 +21,17 @@ LIVE = assignments.c.expires_at > func.now()
 
 
 def page(
-    connection: Connection, administration: str, offset: int, limit: int, *, text: bool = False
+    connection: Connection, run: Run, offset: int, limit: int, *, text: bool = False
 ) -> QueuePage:
-    ledger = Ledger(connection, runs.current(connection, administration))
+    ledger = Ledger(connection, run)
     queue = ledger.queue()
     entries = tuple(_entries(ledger, window(queue, offset, limit), text))
     total = sum(section.size for section in queue)
     return QueuePage(total, entries, offset + limit if offset + limit < total else None)
 
 
-def whole(connection: Connection, administration: str, *, text: bool) -> Iterator[QueueEntry]:
-    ledger = Ledger(connection, runs.current(connection, administration))
+def whole(connection: Connection, run: Run, *, text: bool) -> Iterator[QueueEntry]:
+    ledger = Ledger(connection, run)
     return _entries(ledger, [section for section in ledger.queue() if section.size], text)
 
 

@@ -19,6 +19,7 @@ from essaymark_store.review import queue, standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import Cause
 from essaymark_store.review.tables import OVERALL, assignments, insert_rows, ratings
+from essaymark_store.runs import Run
 from essaymark_store.tables import essays
 
 # Workers wait while ratings are stored, so one request must take much less than a lease.
@@ -27,9 +28,7 @@ RATINGS_PER_STEP = 2000
 MAX_REASON_CHARACTERS = 2000
 
 
-def add(
-    connection: Connection, administration: str, entries: Iterable[NewRating | RejectedRow]
-) -> Receipt:
+def add(connection: Connection, run: Run, entries: Iterable[NewRating | RejectedRow]) -> Receipt:
     """Store what can be stored. A rating that is there already, unchanged, is a duplicate."""
     listed = list(islice(entries, MAX_RATINGS + 1))
     if len(listed) > MAX_RATINGS:
@@ -37,7 +36,7 @@ def add(
             f"One request may hold {MAX_RATINGS:,} ratings. Split them, or use "
             "`essaymark ratings add`, which takes a file of any length."
         )
-    ledger = Ledger.current(connection, administration)
+    ledger = Ledger.current(connection, run)
     rejected = [entry for entry in listed if isinstance(entry, RejectedRow)]
     readable = [entry for entry in listed if isinstance(entry, NewRating)]
     accepted = 0
@@ -52,12 +51,12 @@ def add(
         batch.store()
     duplicate = len(listed) - accepted - len(rejected)
     return Receipt(
-        administration, accepted, duplicate, tuple(sorted(rejected, key=lambda r: r.row))
+        run.administration, accepted, duplicate, tuple(sorted(rejected, key=lambda r: r.row))
     )
 
 
-def add_one(connection: Connection, administration: str, rating: NewRating) -> None:
-    batch = _Batch(Ledger.current(connection, administration), [rating])
+def add_one(connection: Connection, run: Run, rating: NewRating) -> None:
+    batch = _Batch(Ledger.current(connection, run), [rating])
     if not batch.take(rating):
         raise ConflictError(f"{rating.rater!r} has already rated this essay.")
     batch.store()
@@ -65,7 +64,7 @@ def add_one(connection: Connection, administration: str, rating: NewRating) -> N
 
 def override(
     connection: Connection,
-    administration: str,
+    run: Run,
     essay_id: str,
     score: float | None,
     reason: str,
@@ -74,10 +73,10 @@ def override(
     """Set an essay's final score, or with None withdraw the override. Zero is on every scale."""
     if not 0 < len(reason.strip()) <= MAX_REASON_CHARACTERS:
         raise InputError(f"Give a reason of up to {MAX_REASON_CHARACTERS:,} characters.")
-    ledger = Ledger.current(connection, administration)
+    ledger = Ledger.current(connection, run)
     essay = find(ledger, [essay_id]).get(essay_id)
     if essay is None:
-        raise NotFoundError(f"There is no essay {essay_id!r} in {administration!r}.")
+        raise NotFoundError(f"There is no essay {essay_id!r} in {run.administration!r}.")
     stored = standings.read(ledger, [essay.id]).get(essay.id)
     if stored is None:
         raise ConflictError(f"Essay {essay_id!r} has no result yet, so nothing to override.")
