@@ -13,10 +13,10 @@ from benchmarks import baselines, held_out
 from benchmarks.held_out import Measured, Split
 from essaymark.evaluation import Rated, evaluate, qwk
 from essaymark.knowledge import Knowledge, open_pack
+from essaymark.model import Model
 from essaymark.prompts import Prompt
 from essaymark.results import Result
-from essaymark.scoring import Model
-from essaymark.training.recipe import Recipe
+from essaymark.training.data import Recipe
 
 ASAP_TRAITS = (
     *("content", "organization", "word_choice", "sentence_fluency", "conventions"),
@@ -134,7 +134,7 @@ def report_traits(scored: Scored, model: Model) -> None:
     cells: Cells = defaultdict(list)
     for (row, _, _), result in scored:
         for trait in ASAP_TRAITS:
-            if row[trait] and (scale := model.scale(row["prompt_id"], trait=trait)):
+            if row[trait] and (scale := model.card.scale(row["prompt_id"], trait=trait)):
                 machine = result.traits.get(trait, scale.min_score)
                 cells[f"{row['prompt_id']} {trait}", row["fold"]].append(
                     (float(row[trait]), machine)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from benchmarks.held_out import Measured
-from essaymark.features.ngrams import Ngrams
-from essaymark.training.combining import matching
+from essaymark.measure.frozen import Ngrams
 from essaymark.training.design import fit_ngram_scaling, ngram_kernel, ngram_matrix
+from essaymark.training.regression import matching
 
 RIDGE_PENALTY = 1.0
 

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from benchmarks.data import shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import Analyser
-from essaymark.features.errors import find_errors
+from essaymark.measure.errors import find_errors
 from scripts.build_lexicon import documents
 
 WORDS_PER_GENRE = 30_000

@@ -3,27 +3,23 @@
 The steps are those of `essaymark train` and `essaymark score`, called from after the measuring.
 """
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from benchmarks.data import essay_rows, shared_data
-from essaymark.analysis import Analysis
 from essaymark.cores import available_cores
 from essaymark.essays import Essay
 from essaymark.knowledge import Knowledge, open_pack
+from essaymark.measure.measurer import Findings, Measurer, analyse
+from essaymark.model import Model
 from essaymark.parallel import map_batches
 from essaymark.prompts import Prompt, read_prompts
 from essaymark.results import Result
 from essaymark.scorer import Scorer
-from essaymark.scoring import Model
-from essaymark.scoring.measurer import Findings, Measurer, analyse
-from essaymark.training.examples import example_of
-from essaymark.training.ratings import RatedEssay
-from essaymark.training.recipe import Recipe
-from essaymark.training.trainer import Trainer
+from essaymark.training.data import RatedEssay, Recipe
+from essaymark.training.trainer import Trainer, example_of
 
 FOLDS = 5
 
@@ -47,22 +43,12 @@ def measure_set(name: str, with_prompts: bool = True) -> list[Measured]:
 
     def measure(rows: list[dict[str, str]]) -> list[Findings]:
         analyses = analyse([row["text"] for row in rows])
-        return [
-            findings_of(measurer, analysis, prompts.get(row["prompt_id"]))
-            for row, analysis in zip(rows, analyses, strict=True)
-        ]
+        return measurer.measure(analyses, [prompts.get(row["prompt_id"]) for row in rows])
 
     return [
         Measured(row, Essay(row["essay_id"], row["text"], row["prompt_id"]), findings)
         for row, findings in map_batches(measure, essay_rows(name), available_cores())
     ]
-
-
-def findings_of(measurer: Measurer, analysis: Analysis, prompt: Prompt | None) -> Findings:
-    """Without the analysis itself, which scoring no longer needs and which would fill memory."""
-    findings = measurer.measure(analysis, prompt)
-    emptied = dataclasses.replace(findings.screening, own=analysis.keep_sentences([]))
-    return findings._replace(screening=emptied)
 
 
 def fold_splits(name: str, essays: Sequence[Measured]) -> Iterator[Split]:

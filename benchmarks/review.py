@@ -16,10 +16,9 @@ from benchmarks.data import essay_rows, shared_data
 from essaymark.cores import available_cores
 from essaymark.essays import Essay
 from essaymark.evaluation import qwk
+from essaymark.model.card import SCORE
 from essaymark.prompts import Prompt, read_prompts
-from essaymark.scoring.prompt_scorer import SCORE
-from essaymark.training.ratings import RatedEssay, RatedFile
-from essaymark.training.recipe import Recipe
+from essaymark.training.data import RatedEssay, RatedFile, Recipe
 from essaymark.training.trainer import Trainer
 from essaymark_cli.console import print_table
 

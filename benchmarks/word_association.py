@@ -15,7 +15,7 @@ from essaymark.scorer import Scorer
 from essaymark.study.correlations import PromptCorrelations
 from essaymark.study.findings import Study, conduct_study
 from essaymark.study.measuring import observe
-from essaymark.training.ratings import Columns, read_rated
+from essaymark.training.data import Columns, read_rated
 
 SETS = ("ielts", "persuade", "asap")
 

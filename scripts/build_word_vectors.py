@@ -1,4 +1,4 @@
-"""Rebuild features/word_vectors.npz from the word table of all-MiniLM-L6-v2 (Apache-2.0).
+"""Rebuild word_vectors.npz from the word table of all-MiniLM-L6-v2 (Apache-2.0).
 
 uv run --with huggingface_hub --with safetensors python scripts/build_word_vectors.py
 """
@@ -10,8 +10,8 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from scipy.cluster.vq import kmeans2
 
-from essaymark.features import meaning
 from essaymark.lexicon import STOP_WORDS, frequencies
+from essaymark.measure.features import meaning
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 WORDS = 14_000

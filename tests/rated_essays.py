@@ -1,11 +1,10 @@
-"""Generated essays whose scores rise with length and fall with misspellings."""
+"""Generated essays whose scores fall with misspellings and, by default, rise with length."""
 
 import random
 from functools import cache
 
 from essaymark.essays import Essay
-from essaymark.training.ratings import RatedEssay
-from essaymark.training.recipe import Recipe
+from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer
 
 WHO = ("students", "teachers", "parents", "friends", "coaches", "families", "readers", "children")
@@ -24,24 +23,26 @@ OPENERS = ("Many", "Some", "However, most", "For example, our", "Therefore the",
 MISSPELT = ("becuase", "realy", "definately", "freind", "wich", "beleive")
 
 
-def text_for(level, generator):
+def text_for(level, generator, any_length=False):
     """`level` runs from 0, the weakest, to 4."""
     sentences = []
-    for _ in range(3 + 2 * level + generator.randrange(2)):
+    count = generator.randrange(10, 20) if any_length else 3 + 2 * level + generator.randrange(2)
+    for _ in range(count):
         who, do, kind, what, when = (generator.choice(x) for x in (WHO, DO, KIND, WHAT, WHEN))
         kind = generator.choice(MISSPELT) if generator.random() > 0.3 + level / 5 else kind
         sentences.append(f"{generator.choice(OPENERS)} {who} {do} the {kind} {what} {when}.")
     return " ".join(sentences)
 
 
-def rated_essays(count, prompt_id=None, lowest=1, step=1, seed=0):
+def rated_essays(count, prompt_id=None, lowest=1, step=1, seed=0, any_length=False):
     generator = random.Random(f"{prompt_id} {seed}")
     essays = []
     for number in range(count):
         level = number % 5
         rated = min(max(level + generator.choice((-1, 0, 0, 0, 0, 0, 1)), 0), 4)
         score = lowest + step * rated
-        essay = Essay(f"{prompt_id or 'e'}{number}", text_for(level, generator), prompt_id, level)
+        text = text_for(level, generator, any_length)
+        essay = Essay(f"{prompt_id or 'e'}{number}", text, prompt_id, level)
         essays.append(RatedEssay(essay, {"score": score, "ideas": rated // 2}, row=number + 2))
     return essays
 

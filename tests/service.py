@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from essaymark.essays import Essay
 from essaymark.files import EssayRow
-from essaymark.scoring import Model
+from essaymark.model import Model
 from essaymark.settings import Settings
 from essaymark_store.tenants import DEFAULT
 

@@ -4,12 +4,12 @@ import msgspec
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from essaymark import Essay, Scorer
+from essaymark import Essay, Prompt, Scorer
 from essaymark.errors import ModelError
-from essaymark.features import wording
 from essaymark.knowledge import open_pack
-from essaymark.scoring import measurer
-from essaymark.training.recipe import Recipe
+from essaymark.measure import measurer
+from essaymark.model import Model
+from essaymark.training.data import RatedFile, Recipe
 from essaymark.training.trainer import Trainer
 from tests.packs import pairs_file
 from tests.rated_essays import rated_essays, text_for, trained, two_prompts
@@ -99,20 +99,29 @@ def test_a_model_finds_the_pack_that_it_was_trained_with_or_says_that_it_is_gone
         Scorer(model)
 
 
-def test_an_engine_that_measures_differently_refuses_the_model(monkeypatch):
-    model = trained().model
-    monkeypatch.setattr(wording.Wording, "rate", lambda self, count: 90 * count / self.size)
-    with pytest.raises(ModelError, match="Retrain"):
-        Scorer(model)
+def test_a_training_essay_is_known_again_however_it_is_saved_and_no_other_is():
+    training = trained()
+    own, _, targets = training.fitted["a"]
+    texts = [example.rated.essay.text for example in own.examples]
+    resaved = [f"“{text.replace('. ', '.  ', 2).upper()}”" for text in texts]
+    others = [each.essay.text for each in rated_essays(25, "a", seed=7)]
+    results = Scorer(training.model).score([Essay("1", t, "a") for t in texts + resaved + others])
+    expected = [pytest.approx(raw, abs=1e-5) for raw in targets["score"].raw_scores]
+    assert [result.out_of_fold_score for result in results] == expected * 2 + [None] * 25
 
 
-def test_an_engine_with_other_features_refuses_the_model():
-    model = trained().model
-    with pytest.raises(ModelError, match="Retrain"):
-        Scorer(msgspec.structs.replace(model, features=model.features[::-1]))
-
-
-def test_last_bit_differences_in_the_language_model_do_not_retire_a_model(monkeypatch):
-    model, rate = trained().model, wording.Wording.rate
-    monkeypatch.setattr(wording.Wording, "rate", lambda *given: rate(*given) * (1 + 1e-5))
-    assert Scorer(model).model is model
+def test_weights_for_a_prompts_text_do_not_apply_to_a_scorer_that_was_trained_without_it():
+    prompts = {key: Prompt(key, "Should students visit the museum or the garden?") for key in "ab"}
+    rated = [
+        msgspec.structs.replace(each, ratings={"score": each.ratings["score"]})
+        for each in rated_essays(30, "a") + rated_essays(30, "b")
+    ]
+    essays = [each.essay for each in rated_essays(5, "b", seed=3)]
+    for choices in ({}, {"kind": "transparent"}, {"calibrate": Model.read()}):
+        model = (
+            Trainer(Recipe(prompts={"a": prompts["a"]}, **choices))
+            .train(RatedFile(rated, []))
+            .model
+        )
+        without, given = (Scorer(model, prompts=each).score(essays) for each in (None, prompts))
+        assert [r.contributions for r in given] == [r.contributions for r in without]

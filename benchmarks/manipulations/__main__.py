@@ -14,18 +14,19 @@ from benchmarks.data import essay_rows
 from benchmarks.held_out import Measured
 from benchmarks.manipulations.tables import Outcome, Trial, print_honest, print_manipulated
 from benchmarks.manipulations.variants import VARIANTS, Case
-from essaymark.advisories import own_text
 from essaymark.analysis import Analysis
 from essaymark.essays import Essay
 from essaymark.evaluation import qwk
+from essaymark.measure import own_text
+from essaymark.measure.measurer import analyse
 from essaymark.prompts import Prompt
 from essaymark.results import Result
 from essaymark.scorer import Scorer
-from essaymark.scoring.measurer import analyse
-from essaymark.training.recipe import Recipe
+from essaymark.training.data import Recipe
 
 TRAINED, STARTER, BLIND = "trained", "starter", "starter, no prompt"
 TEST_FOLDS = {"held": "0", "development": "1"}
+TAKEN_OUT = ("longest_repeat", "longest_copy")
 GOOD_SHARE = 0.2
 IELTS_PROMPTS_WORTH = 3
 
@@ -78,16 +79,16 @@ class Bench:
 
     def _measured(self, row: Row, analysis: Analysis) -> Measured:
         prompt = self.essays.prompts[row["prompt_id"]]
-        findings = held_out.findings_of(self.starter.measurer, analysis, prompt)
+        [findings] = self.starter.measurer.measure([analysis], [prompt])
         return Measured(row, Essay(row["essay_id"], row["text"], row["prompt_id"]), findings)
 
     def outcomes(self, row: Row) -> dict[str, Outcome]:
         """By setting. Raw scores are in standard deviations of the ratings on their scale."""
         analysis = analyse([row["text"]])[0]
         _, essay, findings = self._measured(row, analysis)
-        starter_spread = self.blind.model.summary(None).rating_sd
+        starter_spread = self.blind.model.card.summary(None).rating_sd
         spread = self.spreads.get(row["prompt_id"], starter_spread)
-        alone = self.blind.score_analysed(Essay(essay.essay_id, essay.text), analysis)
+        [alone] = self.blind.score_analysed([Essay(essay.essay_id, essay.text)], [analysis])
         outcomes = {
             STARTER: Outcome.of(self.starter.score_measured(essay, findings), spread),
             BLIND: Outcome.of(alone, starter_spread),
@@ -123,10 +124,8 @@ class Bench:
         """Mean QWK, against that of a model for which nothing is taken out of any essay."""
 
         def touched(measured: Measured) -> bool:
-            screening = measured.findings.screening
-            return bool(
-                screening.reason or screening.copied_words or screening.spans["longest_repeat"]
-            )
+            signals = measured.findings.signals
+            return not signals or not signals.spans.keys().isdisjoint(TAKEN_OUT)
 
         with mock.patch.object(own_text, "taken_sentences", side_effect=lambda *_: set()):
             whole = [

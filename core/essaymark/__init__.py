@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from essaymark.scorer import Scorer
 
 __all__ = ["Client", "Essay", "EssaymarkError", "Prompt", "Result", "Scorer"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULE_OF = {
     "Client": "client",

@@ -7,18 +7,18 @@ from pathlib import Path
 import msgspec
 
 from essaymark import __version__
-from essaymark.advisories import judge
 from essaymark.analysis import Analysis
 from essaymark.errors import KnowledgeError, ModelError
 from essaymark.essays import Essay, rejection_reason
 from essaymark.knowledge import Knowledge, open_pack
+from essaymark.measure.features import feature_columns
+from essaymark.measure.measurer import Findings, Measurer, analyse, with_analyses
+from essaymark.model import Model
+from essaymark.model.card import SCORE
+from essaymark.model.groups import FACTS, NAMED, WORD_ASSOCIATION
+from essaymark.model.norms import judge
 from essaymark.prompts import Prompt, read_prompts
 from essaymark.results import Result, Status, Versions
-from essaymark.scoring import Model
-from essaymark.scoring.groups import FACTS, NAMED, WORD_ASSOCIATION
-from essaymark.scoring.measurer import Findings, Measurer, analyse, engine_features, with_analyses
-from essaymark.scoring.probes import check_probes
-from essaymark.scoring.prompt_scorer import SCORE
 
 ESSAYS_ANALYSED_TOGETHER = 64
 FEATURE_DECIMALS = 3
@@ -51,9 +51,8 @@ class Scorer:
         self.usable_knowledge = self.model.usable_knowledge(measurer.pairs, measurer.extractions)
         unused = sorted(self.model.knowledge_groups - self.usable_knowledge)
         self._notes = (*self.model.notes, *(_OTHER_KNOWLEDGE_NOTES[group] for group in unused))
-        features = engine_features()
-        check_probes(self.model, features, measurer.probes, self.usable_knowledge)
-        self._named = {name: index for index, (_, name) in enumerate(features) if name in NAMED}
+        measurer.warm_up()
+        self._named = {name: column for name, column in feature_columns().items() if name in NAMED}
 
     def score(self, essays: Sequence[Essay | str]) -> list[Result]:
         """A result for each essay, in order. A plain text gets its position, from 1, as its ID."""
@@ -72,47 +71,54 @@ class Scorer:
 
     def prompt(self, prompt_id: str | None) -> Prompt | None:
         """The prompt that an essay with this ID is measured against."""
-        return self.model.prompt(prompt_id, self.prompts or {})
+        return self.model.card.prompt(prompt_id, self.prompts or {})
 
-    def score_analysed(self, essay: Essay, analysis: Analysis) -> Result:
-        findings = self.measurer.measure(analysis, self.prompt(essay.prompt_id), essay.base_score)
-        return self.score_measured(essay, findings)
+    def score_analysed(self, essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[Result]:
+        prompts = [self.prompt(essay.prompt_id) for essay in essays]
+        return list(map(self.score_measured, essays, self.measurer.measure(analyses, prompts)))
 
     def score_measured(self, essay: Essay, findings: Findings) -> Result:
-        scorer, prompt = self.model.scorer(essay.prompt_id), self.prompt(essay.prompt_id)
-        if (refusal := self.model.refusal(essay)) or scorer is None:
+        model, prompt = self.model, self.prompt(essay.prompt_id)
+        scorer = model.scorer(essay.prompt_id)
+        if (refusal := model.card.refusal(essay)) or scorer is None:
             return self._unscored(essay, "rejected", refusal)
-        reason, advisories = judge(findings.screening, scorer.norms)
+        measurement, signals = findings.measurement, findings.signals
         result = msgspec.structs.replace(
-            self._unscored(essay, "unscorable", reason),
-            needs_review=bool(reason or advisories),
-            advisories=tuple(advisories),
+            self._unscored(essay, "unscorable", findings.reason or "too_short"),
+            needs_review=True,
+            advisories=(findings.welfare,) if findings.welfare else (),
             notes=self._notes,
             words=findings.words,
             profile=findings.profile,
             facts=findings.facts,
         )
-        if reason or findings.measurement is None:
+        if measurement is None or signals is None or signals.words < scorer.norms.fewest_words:
             return result
 
-        prediction = self.model.predict(findings.measurement, scorer, prompt, self.usable_knowledge)
-        values, own_scale = findings.measurement.values.tolist(), scorer.targets[SCORE].scale
+        advisories = (*result.advisories, *judge(signals, scorer.norms))
+        knowledge = self.usable_knowledge
+        prediction = model.predict(measurement, scorer, prompt, knowledge, essay.base_score)
+        values, own_scale = measurement.values.tolist(), scorer.targets[SCORE].scale
         stretched = f"The model's scale of {own_scale} was stretched onto the prompt's."
         return msgspec.structs.replace(
             result,
             status="scored",
+            reason=None,
+            needs_review=bool(advisories),
+            advisories=advisories,
             **msgspec.structs.asdict(prediction),
+            out_of_fold_score=scorer.out_of_fold(measurement, findings.words, prediction.scale),
             notes=self._notes if prediction.scale == own_scale else (*self._notes, stretched),
             features={
-                name: round(values[index], FEATURE_DECIMALS)
-                for name, index in self._named.items()
-                if not math.isnan(values[index])
+                name: round(values[column], FEATURE_DECIMALS)
+                for name, column in self._named.items()
+                if not math.isnan(values[column])
             },
-            errors=findings.screening.errors,
+            errors=findings.errors,
         )
 
     def _score_batch(self, essays: list[Essay]) -> list[Result]:
-        refusals = [rejection_reason(essay) or self.model.refusal(essay) for essay in essays]
+        refusals = [rejection_reason(essay) or self.model.card.refusal(essay) for essay in essays]
         accepted = [essay for essay, refusal in zip(essays, refusals, strict=True) if not refusal]
         results = iter(with_analyses(accepted, self.score_analysed))
         return [

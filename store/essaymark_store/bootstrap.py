@@ -5,8 +5,8 @@ from sqlalchemy import Connection, func, select
 from essaymark.association import PAIRS_FILE
 from essaymark.facts import EXTRACTIONS_FILE
 from essaymark.knowledge import STARTER
+from essaymark.model import STARTER_MODEL
 from essaymark.progress import Progress, silent
-from essaymark.scoring import STARTER_MODEL
 from essaymark_store import extractions, models, pair_counts, schema, tenants
 from essaymark_store.database import transaction
 from essaymark_store.tables import model_names

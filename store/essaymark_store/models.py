@@ -13,9 +13,9 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, InputError, ModelError, NotFoundError
-from essaymark.model_card import ModelCard
+from essaymark.model import Model
+from essaymark.model.card import ModelCard
 from essaymark.protocol import ModelInfo
-from essaymark.scoring import Model
 from essaymark_store import extractions, pair_counts, tenants
 from essaymark_store.names import check_name
 from essaymark_store.tables import model_names, models
@@ -53,7 +53,7 @@ def register(
 ) -> ModelInfo:
     """Refuses a model that workers could not use. The same file again mends a damaged copy."""
     model = Model.from_bytes(content)
-    its_card = ModelCard.of(model)
+    its_card = model.card
     if lack := missing_knowledge(connection, its_card.pairs, its_card.extractions):
         raise ConflictError(
             f"The model was not registered: it needs {lack}. "

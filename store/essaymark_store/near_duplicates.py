@@ -12,7 +12,7 @@ from itertools import groupby
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from essaymark.advisories.duplicates import fingerprint, near_duplicates
+from essaymark.measure.duplicates import fingerprint, near_duplicates
 from essaymark.protocol import NearDuplicatePage
 from essaymark_store.database import among, driver
 from essaymark_store.tables import TOTAL, essays, fingerprints, runs

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
-from essaymark.model_card import ModelCard
+from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt
 from essaymark_store import models, prompts, runs, tables, tenants
 from essaymark_store.database import among

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.practice import EXAMPLES, practice_essays
 from benchmarks.stack import Stack, User
-from essaymark.scoring import STARTER_MODEL
+from essaymark.model import STARTER_MODEL
 
 
 @pytest.fixture(scope="module")

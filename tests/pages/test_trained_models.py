@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from essaymark.scoring import Model
+from essaymark.model import Model
 from tests.review.programme import SPRING, Programme, outcome, token_on
 
 HOME = "/administrations/spring"

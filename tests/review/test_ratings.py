@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from essaymark.scoring import Model
+from essaymark.model import Model
 from tests.review.programme import SPRING, outcome, table
 from tests.service import model_file
 

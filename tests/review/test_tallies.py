@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 from sqlalchemy import event, func, select
 
+from essaymark.model import Model
 from essaymark.prompts import Scale
 from essaymark.review.drift import drift
 from essaymark.review.tally import Tally
-from essaymark.scoring import Model
 from essaymark_store.review import summary, tables
 from tests.review.programme import SPRING, outcome
 

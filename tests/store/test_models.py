@@ -1,5 +1,3 @@
-from itertools import product
-
 import msgspec
 import pytest
 from alembic import command
@@ -9,9 +7,9 @@ from sqlalchemy import select, text, update
 from essaymark import __version__
 from essaymark.errors import ConflictError
 from essaymark.essays import Essay
-from essaymark.model_card import ModelCard
-from essaymark.prompts import Prompt, Scale
-from essaymark.scoring import Model
+from essaymark.model import Model
+from essaymark.model.card import ModelCard
+from essaymark.prompts import Prompt
 from essaymark_store import control, intake, models, queue, runs, schema, status, tables
 from essaymark_store.broker import Broker
 from essaymark_store.tenants import DEFAULT
@@ -40,18 +38,9 @@ def spoilt(api, call, work):
     forget_parsed_models()
 
 
-def test_a_card_answers_as_its_model_does():
-    given = {"a": Prompt("a", "Why?", None, 0, 20, traits={"ideas": Scale(1, 9)})}
+def test_a_card_survives_being_stored():
     for model in (Model.read(), trained().model, trained(generic=True).model):
-        card = msgspec.json.decode(msgspec.json.encode(ModelCard.of(model)), type=ModelCard)
-        for prompt_id, prompts in product((None, "a", "b", "other"), ({}, given)):
-            essay = Essay("1", "", prompt_id)
-            assert card.refusal(essay) == model.refusal(essay)
-            assert card.summary(prompt_id) == model.summary(prompt_id)
-            assert card.prompt(prompt_id, prompts) == model.prompt(prompt_id, prompts)
-            for trait in (None, "ideas", "other"):
-                asked = (prompt_id, prompts, trait)
-                assert card.scale(*asked) == model.scale(*asked)
+        assert msgspec.json.decode(msgspec.json.encode(model.card), type=ModelCard) == model.card
 
 
 def test_stored_results_are_read_exported_and_rated_without_the_file(api, spoilt):

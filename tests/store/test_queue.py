@@ -6,10 +6,10 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import select
 
-from essaymark.advisories.duplicates import fingerprint
 from essaymark.errors import ConflictError, NotFoundError
 from essaymark.essays import Essay
 from essaymark.files import EssayRow
+from essaymark.measure.duplicates import fingerprint
 from essaymark.prompts import Prompt
 from essaymark.results import Result
 from essaymark_store import control, deletion, intake, queue, results, status, tables

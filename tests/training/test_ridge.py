@@ -2,39 +2,47 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from essaymark.features.ngrams import BUCKETS
+from essaymark.measure.frozen import BUCKETS
 from essaymark.training import ridge
-from essaymark.training.design import Design
-from essaymark.training.nonnegative import nonnegative_solution
+from essaymark.training.design import Design, linear_block
+from essaymark.training.ridge import nonnegative_solution
 
 ESSAYS = 120
 FOLDS = np.arange(ESSAYS) % 4
 
 
-@pytest.fixture
-def problem():
+def problem(layout_effect=0.0):
     generator = np.random.default_rng(0)
-    dense = generator.normal(size=(ESSAYS, 6)).astype(np.float32)
+    dense = generator.normal(size=(ESSAYS, 7)).astype(np.float32)
     words = np.zeros((ESSAYS, BUCKETS), np.float32)
     words[:, :40] = generator.random((ESSAYS, 40)) < 0.2
-    spans = {"development": slice(0, 3), "style": slice(3, 6)}
+    blocks = [
+        linear_block("development", [0, 1, 2], [1] * 3),
+        linear_block("style", [3, 4, 5], [1] * 3),
+        linear_block("organization", [6], [1])._replace(is_bounded=True),
+    ]
     ratings = 0.7 * dense[:, 0] + 0.8 * words[:, 0] + generator.normal(0, 0.3, ESSAYS)
-    return Design(dense, spans, {}, (sparse.csr_array(words),)), ratings
+    design = Design(blocks, dense, ngrams=(sparse.csr_array(words),))
+    return design, ratings + layout_effect * dense[:, 6]
 
 
 def predictions(design, weights):
     return design.dense @ weights.dense + design.ngrams[0] @ weights.ngrams[0] + weights.intercepts
 
 
-@pytest.mark.parametrize("most_in_a_kernel", [ESSAYS, 50])
-def test_each_folds_weights_are_those_of_a_fit_without_it(problem, monkeypatch, most_in_a_kernel):
-    monkeypatch.setattr(ridge, "EVIDENCE_STEPS", 0)
+@pytest.mark.parametrize(
+    ("most_in_a_kernel", "effect"), [(ESSAYS, 0.5), (ESSAYS, -0.5), (50, -0.5)]
+)
+def test_each_folds_weights_are_those_of_a_fit_without_it(monkeypatch, most_in_a_kernel, effect):
+    monkeypatch.setattr(ridge, "MARGINAL_LIKELIHOOD_STEPS", 0)
     monkeypatch.setattr(ridge, "MOST_ESSAYS_IN_A_KERNEL", most_in_a_kernel)
-    design, ratings = problem
-    found = predictions(design, ridge.fit_ridge(design, ratings, FOLDS, np.zeros(6)))
+    design, ratings = problem(effect)
+    found = predictions(design, ridge.fit_weights(design, ratings, FOLDS, np.zeros(7)))
 
-    prior = ridge.prior_variances(design)
-    covariance = 1 + sum(v * k for v, k in zip(prior.parts, design.kernels, strict=False))
+    prior = ridge.prior_variances(design.free)
+    covariance = 1 + sum(v * k for v, k in zip(prior.parts, design.free.kernels, strict=False))
+    if effect > 0:  # Otherwise the bounded column must count for nothing.
+        covariance += ridge.BOUNDED_VARIANCE * np.outer(design.dense[:, 6], design.dense[:, 6])
     for fold in range(5):
         used = fold != FOLDS
         noisy = covariance[used][:, used] + prior.noise * np.eye(used.sum())
@@ -42,9 +50,9 @@ def test_each_folds_weights_are_those_of_a_fit_without_it(problem, monkeypatch, 
         assert found[:, fold] == pytest.approx(expected, abs=0.02)
 
 
-def test_a_misleading_hint_is_not_believed(problem):
-    design, ratings = problem
-    weights = ridge.fit_ridge(design, ratings, FOLDS, np.array([0, 0, 0, 0, 0, 1.0]))
+def test_a_misleading_prior_mean_is_not_believed():
+    design, ratings = problem()
+    weights = ridge.fit_weights(design, ratings, FOLDS, np.array([0, 0, 0, 0, 0, 1.0, 0]))
     assert weights.dense[0, -1] == pytest.approx(0.7, abs=0.1)
     assert abs(weights.dense[5, -1]) < 0.1
 

@@ -3,9 +3,7 @@ import pytest
 from essaymark.errors import EssaymarkError
 from essaymark.essays import Essay
 from essaymark.prompts import Prompt, Scale
-from essaymark.training.ratings import RatedEssay
-from essaymark.training.recipe import Recipe
-from essaymark.training.scales import settle_scales
+from essaymark.training.data import RatedEssay, Recipe, settle_scales
 
 
 def essays(scores, prompt_id="p"):
@@ -17,7 +15,12 @@ def essays(scores, prompt_id="p"):
 
 @pytest.mark.parametrize(
     ("levels", "scale"),
-    [([0, 1, 3], Scale(0, 3)), ([1, 2.5, 5], Scale(1, 5, 0.5)), ([-2, 0, 1], Scale(-2, 1))],
+    [
+        ([0, 1, 3], Scale(0, 3)),
+        ([1, 2.5, 5], Scale(1, 5, 0.5)),
+        ([-2, 0, 1], Scale(-2, 1)),
+        ([1.5, 3, 4.5], Scale(1, 5, 0.5)),
+    ],
 )
 def test_an_unstated_scale_is_taken_from_the_ratings(levels, scale):
     assert settle_scales(essays(levels * 10), Recipe()) == {("p", "score"): scale}

@@ -1,27 +1,32 @@
 import random
+import re
+from functools import cache
 
-import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from essaymark import Essay, Prompt, Scorer
 from essaymark.errors import InputError, ModelError
+from essaymark.model import Model
 from essaymark.prompts import Scale
-from essaymark.scoring import Model
 from essaymark.training import design
-from essaymark.training.examples import Lesson
-from essaymark.training.ratings import RatedFile
-from essaymark.training.recipe import Recipe
-from essaymark.training.report import evaluations
+from essaymark.training.data import RatedEssay, RatedFile, Recipe
+from essaymark.training.report import report_on
 from essaymark.training.trainer import Trainer
 from tests.rated_essays import rated_essays, trained, two_prompts
 
 
 def with_ratings(examples, ratings):
     return [
-        example._replace(rated=msgspec.structs.replace(example.rated, ratings=each))
+        example._replace(rated=replace(example.rated, ratings=each))
         for example, each in zip(examples, ratings, strict=True)
     ]
+
+
+@cache
+def measured_at_any_length():
+    return list(Trainer(Recipe()).measure(rated_essays(60, any_length=True)))
 
 
 def unseen(model, prompt_id="a", count=15, **scale):
@@ -36,8 +41,37 @@ def test_every_kind_of_model_ranks_unseen_essays_and_explains_them_exactly(kind)
     assert np.corrcoef([result.raw_score for result in results], levels)[0, 1] > 0.9
     for result in results:
         assert sum(result.contributions.values()) == pytest.approx(result.raw_score, abs=1e-9)
-        assert tuple(result.contributions) == tuple(g for g in model.groups if g != "source_use")
+        assert tuple(result.contributions) == tuple(
+            g for g in model.card.groups if g != "source_use"
+        )
         assert result.interval[0] <= result.score <= result.interval[1]
+
+
+@pytest.mark.parametrize("choices", [{}, {"kind": "transparent"}, {"generic": True}])
+def test_a_model_learns_what_length_cannot_tell(choices):
+    model = Trainer(Recipe(**choices)).fit(measured_at_any_length()).model
+    rated = rated_essays(40, seed=1, any_length=True)
+    results, levels = Scorer(model).score([each.essay for each in rated]), np.arange(40) % 5
+    assert abs(np.corrcoef([result.words for result in results], levels)[0, 1]) < 0.3
+    assert np.corrcoef([result.raw_score for result in results], levels)[0, 1] > 0.75
+
+
+@pytest.mark.parametrize("choices", [{}, {"kind": "transparent"}, {"generic": True}])
+def test_no_model_pays_for_deleting_paragraph_breaks_though_its_raters_seemed_to(choices):
+    def in_paragraphs(text):
+        return re.sub(r"((?:[^.]+\.){3}) ", "\\1\n\n", text)
+
+    rated = rated_essays(50, any_length=True)
+    for row, each in enumerate(rated):
+        if each.ratings["score"] < 3:
+            rated[row] = replace(
+                each, essay=replace(each.essay, text=in_paragraphs(each.essay.text))
+            )
+    scorer = Scorer(Trainer(Recipe(**choices)).train(RatedFile(rated, [])).model)
+    texts = [each.essay.text for each in rated_essays(10, seed=1, any_length=True)]
+    run_on, laid_out = (scorer.score(list(map(form, texts))) for form in (str, in_paragraphs))
+    gains = [a.raw_score - b.raw_score for a, b in zip(run_on, laid_out, strict=True)]
+    assert np.mean(gains) < 0.05
 
 
 def test_each_prompt_and_trait_keeps_its_own_scale_with_zeros_and_half_points():
@@ -49,10 +83,10 @@ def test_each_prompt_and_trait_keeps_its_own_scale_with_zeros_and_half_points():
 
 
 def test_scores_have_the_raters_mean_and_spread():
-    for lesson, _, raw_scores, _ in trained().taught:
-        ratings = lesson.ratings("score")
-        assert raw_scores["score"].mean() == pytest.approx(ratings.mean(), abs=0.05)
-        assert raw_scores["score"].std() == pytest.approx(ratings.std(), rel=0.05)
+    for own, _, targets in trained().fitted.values():
+        ratings, raw_scores = own.ratings("score"), targets["score"].raw_scores
+        assert raw_scores.mean() == pytest.approx(ratings.mean(), abs=0.05)
+        assert raw_scores.std() == pytest.approx(ratings.std(), rel=0.05)
 
 
 def test_shuffled_ratings_show_no_agreement_even_when_every_essay_appears_twice():
@@ -60,15 +94,58 @@ def test_shuffled_ratings_show_no_agreement_even_when_every_essay_appears_twice(
     ratings = [{"score": example.rated.ratings["score"]} for example in examples]
     random.Random(0).shuffle(ratings)
     training = Trainer(Recipe()).fit(with_ratings(examples, ratings) * 2)
-    assert evaluations(training)["score"].qwk < 0.25
+    assert report_on(training).overall.qwk < 0.25
+
+
+@pytest.mark.parametrize("generic", [False, True])
+def test_random_ratings_show_no_agreement_when_near_copies_stand_under_two_prompts(generic):
+    generator, rated = random.Random(0), []
+    for each in rated_essays(80, any_length=True):
+        ratings, text = {"score": generator.randrange(5)}, each.essay.text
+        copy = f"“{text.replace(' ', '  ').replace(' the ', ' a ', 2)}” That is all."
+        for prompt_id, words in (("a", text), ("b", copy)):
+            rated.append(RatedEssay(Essay(f"{len(rated)}", words, prompt_id), ratings))
+    training = Trainer(Recipe(generic=generic)).train(RatedFile(rated, []))
+    folds = {}
+    for own, _, _ in training.fitted.values():
+        ids = (example.rated.essay.essay_id for example in own.examples)
+        folds |= dict(zip(ids, own.folds.numbers, strict=True))
+    assert all(folds[f"{row}"] == folds[f"{row + 1}"] for row in range(0, len(rated), 2))
+    report = report_on(training)
+    assert report.overall.qwk < 0.25
+    assert "near-copies of another: 80." in report.cautions[0]
+
+
+def test_calibrating_on_a_generic_models_own_essays_goes_by_their_out_of_fold_scores():
+    examples, generator = two_prompts()[:50], random.Random(0)
+    examples = with_ratings(examples, [{"score": generator.randrange(5)} for _ in examples])
+    generic = Trainer(Recipe(generic=True)).fit(examples)
+    calibrated = Trainer(Recipe(calibrate=generic.model)).fit(examples[:30])
+    before = generic.fitted[""].targets["score"].raw_scores
+    after = calibrated.fitted["a"].targets["score"].raw_scores
+    assert np.corrcoef(before[:30], after)[0, 1] > 0.9
+    [result] = Scorer(calibrated.model).score([examples[44].rated.essay])
+    assert result.out_of_fold_score is not None
+
+
+def test_a_guessed_scale_does_not_bind_raters_and_a_stated_one_does():
+    examples = two_prompts()[:50]
+    examples = with_ratings(
+        examples, [{"score": 2 + e.rated.ratings["score"] // 2} for e in examples]
+    )
+    guessed = Trainer(Recipe(kind="transparent")).fit(examples).model.card
+    assert (guessed.scale("a"), guessed.rating_scale("a")) == (Scale(2, 4), Scale(0, 5))
+    assert guessed.rating_scale("a", {"a": Prompt("a", None, None, 1, 4)}) == Scale(1, 4)
+    assert guessed.rating_scale("a", {"a": Prompt("a", None, None, 0, 100)}) == Scale(0, 5)
+    stated = Trainer(Recipe(kind="transparent", scale=Scale(2, 4))).fit(examples).model.card
+    assert stated.rating_scale("a") == Scale(2, 4)
 
 
 def test_a_generic_model_is_validated_on_whole_prompts_and_takes_a_stated_scale():
     prompts = {"a": Prompt("a", None, None, 0, 4), "b": Prompt("b", None, None, 1, 3, 0.5)}
     training = Trainer(Recipe(generic=True, prompts=prompts)).fit(two_prompts())
-    assert all(abs(prompt.smd) < 0.4 for prompt in evaluations(training)["score"].prompts)
-    lesson: Lesson = training.taught[0].lesson
-    assert len(set(zip(lesson.prompt_ids, lesson.folds.tolist(), strict=True))) == 2
+    assert all(abs(prompt.smd) < 0.4 for prompt in report_on(training).overall.prompts)
+    assert training.fitted[""].training_set.folds.numbers.tolist() == [0] * 50 + [1] * 50
     text = rated_essays(5)[3].essay.text
     scorer = Scorer(training.model, prompts={"c": Prompt("c", min_score=0, max_score=40)})
     own, stretched = scorer.score([Essay("1", text, "new"), Essay("2", text, "c")])
@@ -80,9 +157,9 @@ def test_a_generic_model_is_validated_on_whole_prompts_and_takes_a_stated_scale(
 def test_a_generic_model_of_many_small_prompts_is_evaluated_as_one():
     examples = []
     for number, example in enumerate(two_prompts()[:50]):
-        essay = msgspec.structs.replace(example.rated.essay, prompt_id=f"p{number // 2}")
-        examples.append(example._replace(rated=msgspec.structs.replace(example.rated, essay=essay)))
-    overall = evaluations(Trainer(Recipe(generic=True)).fit(examples))["score"]
+        essay = replace(example.rated.essay, prompt_id=f"p{number // 2}")
+        examples.append(example._replace(rated=replace(example.rated, essay=essay)))
+    overall = report_on(Trainer(Recipe(generic=True)).fit(examples)).overall
     assert (len(overall.prompts), overall.n) == (1, 50)
     assert overall.qwk > 0.7
 
@@ -91,9 +168,9 @@ def test_a_transparent_model_gives_no_weight_to_worse_writing():
     examples = two_prompts()[:50]
     reversed_ratings = [{"score": 4 - example.rated.ratings["score"]} for example in examples]
     training = Trainer(Recipe(kind="transparent")).fit(with_ratings(examples, reversed_ratings))
-    weights = training.taught[0].weights.features
+    weights = report_on(training).weights[0].features
     assert min(weights.values()) == weights["words"] == weights["spelling_errors"] == 0
-    assert trained(kind="transparent").taught[0].weights.features["words"] > 0
+    assert report_on(trained(kind="transparent")).weights[0].features["words"] > 0
 
 
 def test_a_group_that_is_left_out_neither_counts_nor_for_the_profile_is_computed():
@@ -107,15 +184,15 @@ def test_past_the_memory_limit_ngrams_are_thinned_and_still_teach(monkeypatch):
     monkeypatch.setattr(design, "MOST_NGRAM_ENTRIES", 3000)
     essays = [example.measurement.ngrams[0] for example in two_prompts()]
     assert 2900 < design.ngram_matrix(essays, design.fit_ngram_scaling(essays)).nnz <= 3000
-    assert Trainer(Recipe()).fit(two_prompts()[:50]).model.summary("a").agreement["qwk"] > 0.8
+    assert Trainer(Recipe()).fit(two_prompts()[:50]).model.card.summary("a").agreement["qwk"] > 0.8
 
 
 def test_essays_without_a_trait_rating_still_teach_the_score():
     examples = two_prompts()[:50]
     ratings = [example.rated.ratings for example in examples]
     ratings[:10] = [{"score": each["score"]} for each in ratings[:10]]
-    found = evaluations(Trainer(Recipe()).fit(with_ratings(examples, ratings)))
-    assert (found["score"].n, found["ideas"].n, found["ideas"].rows) == (50, 40, 50)
+    found = report_on(Trainer(Recipe()).fit(with_ratings(examples, ratings)))
+    assert (found.overall.n, found.traits["ideas"].n, found.traits["ideas"].rows) == (50, 40, 50)
 
 
 def test_calibration_moves_the_starter_onto_the_users_scale_and_keeps_its_order():
@@ -142,9 +219,6 @@ def test_only_a_generic_model_can_be_calibrated():
 
 
 def test_too_few_scorable_essays_is_explained_by_those_left_out():
-    blank = [
-        msgspec.structs.replace(each, essay=Essay(each.essay.essay_id, " "))
-        for each in rated_essays(30)
-    ]
+    blank = [replace(each, essay=Essay(each.essay.essay_id, " ")) for each in rated_essays(30)]
     with pytest.raises(ModelError, match=r"Too few essays: 0 .* unscorable \(blank\): 30"):
         Trainer(Recipe()).train(RatedFile(blank, []))

@@ -12,13 +12,11 @@ def stored(call, name):
 
 
 def test_an_essay_that_our_code_trips_on_fails_without_its_neighbours(call, work, monkeypatch):
-    score = Scorer.score_analysed
+    score = Scorer.score_measured
     monkeypatch.setattr(
         Scorer,
-        "score_analysed",
-        lambda self, essay, analysis: (
-            1 / 0 if essay.essay_id == "e2" else score(self, essay, analysis)
-        ),
+        "score_measured",
+        lambda self, essay, found: 1 / 0 if essay.essay_id == "e2" else score(self, essay, found),
     )
     call(intake.submit, DEFAULT, "a", rows(3), Terms())
     assert work() == 3
@@ -29,7 +27,7 @@ def test_a_run_whose_model_the_engine_refuses_fails_with_the_reason(call, work, 
     def refuse(*arguments):
         raise ModelError("Train it again.")
 
-    monkeypatch.setattr("essaymark.scorer.check_probes", refuse)
+    monkeypatch.setattr("essaymark.scorer._knowledge_for", refuse)
     call(intake.submit, DEFAULT, "a", rows(2), Terms())
     assert work() == 2
     assert {(r.status, r.reason, r.notes) for r in stored(call, "a")} == {

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import structlog
 from sqlalchemy import Engine
 
-from essaymark.advisories.duplicates import fingerprint
 from essaymark.errors import EssaymarkError
+from essaymark.measure.duplicates import fingerprint
 from essaymark.results import Result
 from essaymark.scorer import Scorer
 from essaymark_store import queue

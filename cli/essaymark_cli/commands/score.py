@@ -105,6 +105,6 @@ def _scored(
 def _write_page(folder: Path, scorer: "Scorer", result: "Result", text: str) -> None:
     from essaymark import reports
 
-    training, prompt = scorer.model.summary(result.prompt_id), scorer.prompt(result.prompt_id)
+    training, prompt = scorer.model.card.summary(result.prompt_id), scorer.prompt(result.prompt_id)
     page = reports.essay_page(result, text, training, prompt)
     (folder / reports.page_name(result.essay_id)).write_text(page, encoding="utf-8")

@@ -72,7 +72,7 @@ def study(
     from essaymark.study.findings import conduct_study
     from essaymark.study.measuring import observe, profile_collection
     from essaymark.study.report import describe_sources, write_study
-    from essaymark.training.ratings import Columns, read_rated
+    from essaymark.training.data import Columns, read_rated
 
     files.check_output(out / "left_out.csv")
     with files.open_source(file) as source:

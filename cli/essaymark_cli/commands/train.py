@@ -19,7 +19,7 @@ from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts
 
 if TYPE_CHECKING:
     from essaymark.files import Reading
-    from essaymark.training.recipe import Recipe
+    from essaymark.training.data import Recipe
 
 CAUTIONS_SHOWN = 5
 
@@ -92,9 +92,8 @@ def train(
     import msgspec
 
     from essaymark import files
-    from essaymark.scoring.prompt_scorer import SCORE
     from essaymark.training import report as reporting
-    from essaymark.training.ratings import Columns, read_rated
+    from essaymark.training.data import Columns, read_rated
     from essaymark.training.trainer import Trainer
     from essaymark_cli.evaluation_summary import print_evaluation
 
@@ -109,10 +108,9 @@ def train(
     with files.open_output(out) as opened:
         opened.write(training.model.to_bytes())
 
-    evaluations, cautions = reporting.evaluations(training), reporting.cautions(training, recipe)
-    title = f"Model {out.name}, cross-validated"
-    page = reporting.write_report(report, title, training, evaluations, cautions)
-    overall = evaluations.pop(SCORE)
+    found = reporting.report_on(training)
+    page = reporting.write_report(report, f"Model {out.name}, cross-validated", training, found)
+    overall, evaluations, _, cautions = found
     if as_json:
         details = {"traits": evaluations, "model": training.model.describe(), "cautions": cautions}
         print_json(msgspec.structs.asdict(overall) | details | {"out": out, "report": page})
@@ -145,9 +143,9 @@ def _recipe(
     forget_prompts: bool,
     knowledge: Path | None,
 ) -> "Recipe":
+    from essaymark.model import Model
     from essaymark.prompts import Scale, read_prompts
-    from essaymark.scoring import Model
-    from essaymark.training.recipe import Recipe
+    from essaymark.training.data import Recipe
 
     if transparent and has_base_score:
         raise click.UsageError("--base-score replaces the base that --transparent would fit.")

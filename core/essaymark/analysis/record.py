@@ -64,8 +64,15 @@ class Analysis:
     @cached_property
     def word_indices(self) -> tuple[int, ...]:
         """The tokens that are words: not punctuation, numbers, clitics such as `'s`, or masks."""
-        masks = self.masks
-        return tuple(i for i, word in enumerate(self.lower) if is_word(word) and i not in masks)
+        lower, starts, ends, masks = self.lower, self.starts, self.ends, self.masks
+        return tuple(
+            i
+            for i, word in enumerate(lower)
+            if is_word(word)
+            and i not in masks
+            # The tokenizer also cuts `dont`, `im` and `cannot`, each of which is one word.
+            and not (i and starts[i] == ends[i - 1] and lower[i - 1].isalpha())
+        )
 
     @cached_property
     def children(self) -> tuple[tuple[int, ...], ...]:

@@ -38,6 +38,11 @@ class Moments(Struct, frozen=True):
         covariance = np.where(first_variance * second_variance == 0, 0, product - first * second)
         return cls(n, second - first, first_variance, second_variance, covariance)
 
+    @classmethod
+    def of(cls, first: ArrayLike, second: ArrayLike) -> "Moments":
+        terms = cls.terms(np.asarray(first, float), np.asarray(second, float))
+        return cls.from_sums(terms.sum(axis=1))
+
     @property
     def mse(self) -> Numbers:
         spread = self.first_variance + self.second_variance - 2 * self.covariance
@@ -113,8 +118,7 @@ class TrueScore(Struct, frozen=True):
 
 def qwk(human: ArrayLike, machine: ArrayLike) -> float | None:
     """Quadratic weighted kappa of two lists of scores, rounded or not."""
-    terms = Moments.terms(np.asarray(human, float), np.asarray(machine, float))
-    return defined(quadratic_weighted_kappa(Moments.from_sums(terms.sum(axis=1))))
+    return defined(quadratic_weighted_kappa(Moments.of(human, machine)))
 
 
 def defined(value: Numbers | float) -> float | None:

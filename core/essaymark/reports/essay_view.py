@@ -8,16 +8,16 @@ from typing import Any
 
 from markupsafe import Markup
 
-from essaymark.advisories import REASONS
 from essaymark.association import BIN_EDGES, HAT
+from essaymark.measure.signals.unscorable import REASONS
+from essaymark.model import Summary
+from essaymark.model.groups import GROUPS
+from essaymark.model.intervals import COVERAGE
 from essaymark.prompts import Prompt
 from essaymark.reports import charts
 from essaymark.reports.marking import marked_paragraphs
 from essaymark.reports.templating import render
 from essaymark.results import Profile, Result
-from essaymark.scoring import Summary
-from essaymark.scoring.groups import GROUPS
-from essaymark.scoring.intervals import COVERAGE
 
 MAX_NAME_CHARACTERS = 80
 

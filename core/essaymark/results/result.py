@@ -36,6 +36,8 @@ class Result(Struct, frozen=True, kw_only=True):
     traits: dict[str, int | float] = {}
     uncertainty: float | None = None
     """The chance that a rater would give another score."""
+    out_of_fold_score: float | None = None
+    """Only if the model was trained on this essay: its raw score from a fit without it."""
 
     needs_review: bool = False
     advisories: tuple[Advisory, ...] = ()

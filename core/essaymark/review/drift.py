@@ -2,10 +2,10 @@
 
 import math
 
+from essaymark.model import Summary
 from essaymark.prompts import Scale
 from essaymark.review.documents import Distribution, Drift, Shift
 from essaymark.review.tally import Tally
-from essaymark.scoring import Summary
 
 # A shift draws a warning when it passes its limit by two standard errors. The first two limits
 # are in training SDs. The one for features is wider, since some of so many will always move.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from essaymark.model_card import ModelCard
+from essaymark.model.card import ModelCard
 from essaymark.prompts import Scale
 from essaymark.review.agreement import running_agreement
 from essaymark.review.documents import Overview, ReviewProgress

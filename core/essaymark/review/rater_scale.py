@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from essaymark.errors import ConflictError
-from essaymark.model_card import ModelCard
+from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt
 from essaymark.review.policy import Policy
 

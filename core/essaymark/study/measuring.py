@@ -10,15 +10,15 @@ from essaymark.errors import InputError
 from essaymark.essays import Essay
 from essaymark.facts import build_queries, check_facts, named_entities
 from essaymark.knowledge import Knowledge
+from essaymark.measure.measurer import with_analyses
+from essaymark.model.card import SCORE
+from essaymark.model.groups import WORD_ASSOCIATION
 from essaymark.parallel import map_batches
 from essaymark.progress import Progress
-from essaymark.results import Profile
+from essaymark.results import Profile, Result
 from essaymark.scorer import Scorer
-from essaymark.scoring.groups import WORD_ASSOCIATION
-from essaymark.scoring.measurer import with_analyses
-from essaymark.scoring.prompt_scorer import SCORE
 from essaymark.study.observations import FactCounts, Observation
-from essaymark.training.ratings import LeftOut, RatedFile
+from essaymark.training.data import LeftOut, RatedFile
 
 NO_PROMPT = "all essays"
 
@@ -29,12 +29,18 @@ def observe(
     """Of each essay whole, as the papers did. With no `base`, essays bring their own base score."""
     rated = {each.essay.essay_id: each for each in file.essays}
 
-    def measure(essay: Essay, analysis: Analysis) -> Observation:
+    def measure(essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[Observation]:
+        base_scores = [essay.base_score for essay in essays]
+        if base:
+            base_scores = list(map(_base_score, base.score_analysed(essays, analyses)))
+        return list(map(observation, essays, analyses, base_scores))
+
+    def observation(essay: Essay, analysis: Analysis, base_score: float | None) -> Observation:
         return Observation(
             essay_id=essay.essay_id,
             prompt_id=essay.prompt_id or NO_PROMPT,
             score=rated[essay.essay_id].ratings[SCORE],
-            base_score=_base_score(base, essay, analysis) if base else essay.base_score,
+            base_score=base_score,
             words=len(analysis.word_indices),
             profile=_profile(analysis, knowledge),
             facts=_fact_counts(analysis, knowledge),
@@ -43,9 +49,9 @@ def observe(
     observations, left_out = [], list(file.left_out)
     essays = [each.essay for each in file.essays]
     measured = map_batches(partial(with_analyses, work=measure), essays, jobs)
-    for done, (essay, observation) in enumerate(measured, 1):
-        if observation:
-            observations.append(observation)
+    for done, (essay, found) in enumerate(measured, 1):
+        if found:
+            observations.append(found)
         else:
             left_out.append(LeftOut.of(rated[essay.essay_id], "essaymark failed to measure it"))
         progress("Measuring essays", done, len(essays))
@@ -58,7 +64,7 @@ def observe(
 def profile_collection(
     name: str, essays: Sequence[Essay], knowledge: Knowledge, jobs: int, progress: Progress
 ) -> list[Profile]:
-    profiles = partial(with_analyses, work=lambda _, analysis: _profile(analysis, knowledge))
+    profiles = partial(with_analyses, work=lambda _, batch: [_profile(a, knowledge) for a in batch])
     found = []
     for done, (_, each) in enumerate(map_batches(profiles, essays, jobs), 1):
         found.append(each)
@@ -66,9 +72,8 @@ def profile_collection(
     return [each for each in found if each]
 
 
-def _base_score(scorer: Scorer, essay: Essay, analysis: Analysis) -> float | None:
+def _base_score(result: Result) -> float | None:
     """The model's score as it would be without the profile, which is what is on trial."""
-    result = scorer.score_analysed(essay, analysis)
     if result.raw_score is None:
         return None
     return result.raw_score - result.contributions.get(WORD_ASSOCIATION, 0)

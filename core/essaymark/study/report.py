@@ -14,7 +14,7 @@ from essaymark.study.findings import Study
 from essaymark.study.observations import MIN_PROMPT_ESSAYS, Observation
 from essaymark.study.statistics import SIGNIFICANT_T
 from essaymark.study.tables import tables
-from essaymark.training.ratings import LeftOut
+from essaymark.training.data import LeftOut
 
 REPORT_FILE = "report.html"
 

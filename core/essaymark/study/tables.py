@@ -11,7 +11,7 @@ from essaymark.study.fact_use import FactCorrelations
 from essaymark.study.findings import Study
 from essaymark.study.observations import Observation
 from essaymark.study.shape import Shape
-from essaymark.training.ratings import LeftOut
+from essaymark.training.data import LeftOut
 
 Record = dict[str, Any]
 

@@ -1,4 +1,4 @@
 """Fitting a model to rated essays. The method is in docs/methods/scoring.md.
 
-ratings -> examples -> design -> ridge or nonnegative (the base) -> combining -> fitting -> report
+data -> folds -> design -> ridge (the base score) -> regression -> report; `trainer` runs them.
 """

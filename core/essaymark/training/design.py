@@ -1,16 +1,19 @@
 """From measurements to the matrices that a base is fitted on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from essaymark.features.ngrams import BUCKETS, Ngrams
-from essaymark.scoring.base import (
+from essaymark.errors import InputError
+from essaymark.measure.features import LENGTH, feature_columns, measured_features
+from essaymark.measure.frozen import BUCKETS, Ngrams
+from essaymark.model.base import (
     MAX_DEVIATIONS,
     Basis,
     Gaussian,
@@ -20,7 +23,12 @@ from essaymark.scoring.base import (
     Scaling,
     powered,
 )
+from essaymark.model.groups import CONTENT, DIRECTED, LAYOUT, NAMED, UNSOUND_LAYOUT
+from essaymark.training.data import Recipe
+from essaymark.training.folds import Rows, sample
 
+SAMPLE_ESSAYS = 3000
+"""Enough to choose powers and landmarks from."""
 POWERS = (1, 0.5, 0.25)
 LANDMARKS = 80
 SHARPNESS = 0.2
@@ -29,6 +37,14 @@ LINEAR_SHARE = 0.05
 BY_LENGTH_SHARE = 0.15
 """Both are variances, beside the Gaussian part's 1."""
 SMALLEST_EIGENVALUE = 1e-5
+WEIGHED_BY_LENGTH = (
+    "style",
+    "organization",
+    "lexical_complexity",
+    "vocabulary",
+    "coherence",
+    "source_use",
+)
 
 CURVE_EDGES = (-MAX_DEVIATIONS, -1.5, -0.5, 0.5, 1.5, MAX_DEVIATIONS)
 BEND_SIZE = 0.7
@@ -44,8 +60,9 @@ DENSE_NGRAM_SHARE = 0.04
 Matrix = NDArray[np.float32]
 
 
-def choose_powers(values: np.ndarray) -> Numbers:
-    """For each feature, the power that leaves it least skewed."""
+def choose_powers(sets: Sequence[np.ndarray]) -> Numbers:
+    """For each feature, the power that leaves it least skewed over all the training sets."""
+    values = _sampled(sets)
     skews = [np.abs((fit_scaling(values, p).apply(values) ** 3).mean(axis=0)) for p in POWERS]
     return np.array(POWERS)[np.argmin(skews, axis=0)]
 
@@ -62,6 +79,41 @@ class Block(NamedTuple):
 
     basis: Basis
     whitening: Numbers
+    is_bounded: bool = False
+    """Whether none of its weights may be negative."""
+
+
+def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[Block]:
+    """From each training set's deviations. Free blocks come before bounded ones."""
+    if recipe.kind == "base_score":
+        return []
+    if not (blocks := list(_blocks(recipe, _sampled(sets)))):
+        raise InputError("Every group of writing features is left out; keep at least one.")
+    return sorted(blocks, key=lambda block: block.is_bounded)
+
+
+def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
+    groups: dict[str, dict[str, int]] = {}
+    for column, (group, name) in enumerate(measured_features()):
+        if group not in recipe.without and name not in UNSOUND_LAYOUT:
+            groups.setdefault(group, {})[name] = column
+    length = feature_columns()[LENGTH]
+    has_length = any(LENGTH in columns for columns in groups.values())
+    is_transparent = recipe.kind == "transparent"
+    directions = NAMED if is_transparent else DIRECTED if recipe.generic else LAYOUT
+    for group, columns in groups.items():
+        if directed := [name for name in columns if name in directions]:
+            block = linear_block if is_transparent else curve_block
+            found = block(group, [columns[n] for n in directed], [directions[n] for n in directed])
+            yield found._replace(is_bounded=True)
+        if recipe.is_monotone:
+            continue
+        free = [column for name, column in columns.items() if name not in directions]
+        if group == CONTENT:
+            yield linear_block(group, free, [len(free) ** -0.5] * len(free))
+        elif deviations[:, free].any():
+            by_length = has_length and group in WEIGHED_BY_LENGTH
+            yield kernel_block(group, free, deviations, length if by_length else None)
 
 
 def linear_block(group: str, columns: Sequence[int], sizes: Sequence[float]) -> Block:
@@ -81,10 +133,9 @@ def kernel_block(
     group: str, columns: Sequence[int], deviations: Numbers, length_column: int | None
 ) -> Block:
     """A Nyström approximation of a Gaussian kernel on the group, beside its linear terms."""
-    generator = np.random.default_rng(0)
     own = deviations[:, columns]
     variance = max(float(own.var(axis=0).sum()), 1.0)
-    landmarks = np.unique(generator.permutation(own)[:LANDMARKS].round(1), axis=0)
+    landmarks = np.unique(own[sample(len(own), LANDMARKS)].round(1), axis=0)
     basis = Gaussian(
         group, np.array(columns, np.int64), landmarks, SHARPNESS / variance, length_column
     )
@@ -125,39 +176,51 @@ def ngram_matrix(essays: Sequence[Ngrams], scaling: NgramScaling) -> sparse.csr_
 
 @dataclass(frozen=True)
 class Design:
-    """A row for each essay: the groups' centred columns, and a matrix for each kind of n-gram."""
+    """A row for each essay: the blocks' centred columns, and a matrix for each kind of n-gram."""
 
+    blocks: Sequence[Block]
     dense: Matrix
-    spans: dict[str, slice]
-    centres: dict[str, Numbers]
-    """What was taken from each group's expansion to centre it."""
+    centres: Sequence[Numbers] = ()
+    """What was taken from each block's expansion to centre it."""
     ngrams: tuple[sparse.csr_array, ...] = ()
 
     @classmethod
-    def of(cls, blocks: Iterable[Block], values: np.ndarray, scaling: Scaling) -> "Design":
+    def of(cls, blocks: Sequence[Block], values: np.ndarray, scaling: Scaling) -> "Design":
         deviations = scaling.apply(values)
-        columns, spans, centres, start = [], {}, {}, 0
-        for basis, whitening in blocks:
-            expansion, applies = basis.expand(deviations), basis.applies(values)
-            centre = expansion[applies].sum(axis=0) / max(applies.sum(), 1)
-            columns.append(((expansion - centre) * applies[:, None] @ whitening).astype(np.float32))
-            spans[basis.group] = slice(start, start := start + whitening.shape[1])
-            centres[basis.group] = centre
-        return cls(np.hstack([np.empty((len(values), 0), np.float32), *columns]), spans, centres)
+        columns, centres = [np.empty((len(values), 0), np.float32)], []
+        for basis, whitening, _ in blocks:
+            expansion, applies = basis.expand(deviations), basis.applies(values, scaling)
+            centres.append(expansion[applies].sum(axis=0) / max(applies.sum(), 1))
+            centred = (expansion - centres[-1]) * applies[:, None]
+            columns.append((centred @ whitening).astype(np.float32))
+        return cls(blocks, np.hstack(columns), centres)
 
     def __len__(self) -> int:
         return len(self.dense)
 
-    def select(self, rows: NDArray[np.intp]) -> "Design":
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Each block's columns."""
+        ends = accumulate((block.whitening.shape[1] for block in self.blocks), initial=0)
+        return list(starmap(slice, pairwise(ends)))
+
+    def select(self, rows: Rows) -> "Design":
         if len(rows) == len(self):
             return self
         return replace(self, dense=self.dense[rows], ngrams=tuple(m[rows] for m in self.ngrams))
 
     @cached_property
+    def free(self) -> "Design":
+        """Without the bounded blocks."""
+        blocks = [block for block in self.blocks if not block.is_bounded]
+        width = sum(block.whitening.shape[1] for block in blocks)
+        return Design(blocks, self.dense[:, :width], ngrams=self.ngrams)
+
+    @cached_property
     def kernels(self) -> list[Matrix]:
-        """Every pair of essays' product, for each group and then each kind of n-gram."""
-        groups = (np.ascontiguousarray(self.dense[:, span]) for span in self.spans.values())
-        return [*(group @ group.T for group in groups), *map(ngram_kernel, self.ngrams)]
+        """Every pair of essays' product, for each block and then each kind of n-gram."""
+        parts = (np.ascontiguousarray(self.dense[:, span]) for span in self.spans)
+        return [*(part @ part.T for part in parts), *map(ngram_kernel, self.ngrams)]
 
 
 def ngram_kernel(matrix: sparse.csr_array) -> Matrix:
@@ -166,3 +229,8 @@ def ngram_kernel(matrix: sparse.csr_array) -> Matrix:
     common = matrix[:, np.flatnonzero(is_common)].toarray()
     rare = matrix[:, np.flatnonzero(~is_common)]
     return common @ common.T + (rare @ rare.T).toarray()
+
+
+def _sampled(matrices: Sequence[np.ndarray]) -> np.ndarray:
+    joined = np.concatenate(matrices)
+    return joined[sample(len(joined), SAMPLE_ESSAYS)]

@@ -1,23 +1,42 @@
-"""The out-of-fold predictions of a training, as evaluations and as a table."""
+"""What a training tells its user: out-of-fold agreement, what the scores rest on, and cautions."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from essaymark import files, reports
-from essaymark.evaluation import Evaluation, Rated, evaluate
+from essaymark.evaluation import Evaluation, Rated, Weights, evaluate
+from essaymark.measure.features import LENGTH, feature_columns
+from essaymark.model import Model
+from essaymark.model.base import Learned, Numbers
+from essaymark.model.card import SCORE
+from essaymark.model.groups import DIRECTED
+from essaymark.model.prompt_scorer import DECIMALS, stretch
 from essaymark.prompts import Scale
-from essaymark.scoring.prompt_scorer import DECIMALS, SCORE, stated_scale, stretch
-from essaymark.training.outcome import Training
-from essaymark.training.ratings import RatedEssay
-from essaymark.training.recipe import Recipe
-from essaymark.training.scales import FEWEST_ESSAYS
+from essaymark.training.data import FEWEST_ESSAYS, RatedEssay, TrainingSet
+from essaymark.training.folds import RESEMBLANCES, sample
+from essaymark.training.trainer import FittedScorer, Training
 
 PREDICTIONS_FILE = "predictions.csv"
 ADVISED_ESSAYS = 300
 
+ESSAYS_FOR_SLOPES = 300
+LEAST_WRONG_SLOPE = 0.005
+"""In standard deviations of the ratings, for one of the feature."""
+WRONG_FEATURES_SHOWN = 3
+
 _FIRST_COLUMNS = ("essay_id", "prompt_id", "human", "score", "raw_score", "fold", "left_out")
+
+
+class TrainingReport(NamedTuple):
+    overall: Evaluation
+    """Its verdict covers the traits too."""
+    traits: dict[str, Evaluation]
+    weights: list[Weights]
+    cautions: list[str]
 
 
 class OutOfFold(NamedTuple):
@@ -27,68 +46,69 @@ class OutOfFold(NamedTuple):
     scales: dict[str, Scale]
 
 
-def out_of_fold(training: Training) -> Iterator[OutOfFold]:
+def report_on(training: Training) -> TrainingReport:
+    predictions = list(_out_of_fold(training))
+    names = training.model.card.traits
+    traits = {name: _evaluation(training, predictions, name) for name in names}
+    overall = _evaluation(training, predictions, SCORE)
+    weights = [_weights(key, each, training.model) for key, each in training.fitted.items()]
+    return TrainingReport(overall, traits, weights, list(_cautions(training, weights)))
+
+
+def write_report(folder: Path, title: str, training: Training, report: TrainingReport) -> Path:
+    _write_predictions(folder / PREDICTIONS_FILE, training)
+    method = "Each essay was scored by a model that was fitted without it or any copy of it"
+    method += ", and without its prompt." if _is_by_prompt(training) else "."
+    notes = [method, *report.cautions]
+    return reports.write_evaluation(
+        folder, report.overall, title, report.traits, report.weights, notes
+    )
+
+
+def _is_by_prompt(training: Training) -> bool:
+    return any(each.training_set.folds.by_prompt is not None for each in training.fitted.values())
+
+
+def _out_of_fold(training: Training) -> Iterator[OutOfFold]:
     """Each essay's predictions, on the scales of its own prompt."""
-    for lesson, _, raw_scores, _ in training.taught:
-        pooled = {name: lesson.scale(name) for name in lesson.targets}
-        for row, (example, prompt_id) in enumerate(
-            zip(lesson.examples, lesson.prompt_ids, strict=True)
-        ):
-            scales = {name: lesson.scales[prompt_id, name] for name in example.rated.ratings}
+    for own, _, targets in training.fitted.values():
+        # A target's scores are those of the essays that have its rating, in order.
+        raw_scores = {name: iter(each.raw_scores.tolist()) for name, each in targets.items()}
+        for example, fold in zip(own.examples, own.folds.numbers.tolist(), strict=True):
+            scales = {name: own.scales[example.prompt_id, name] for name in example.rated.ratings}
             scores = {}
             for name, scale in scales.items():
-                gain, shift = stretch(pooled[name], scale)
-                scores[name] = round(float(raw_scores[name][row]) * gain + shift, DECIMALS)
-            yield OutOfFold(example.rated, int(lesson.folds[row]), scores, scales)
+                gain, shift = stretch(targets[name].target.scale, scale)
+                scores[name] = round(next(raw_scores[name]) * gain + shift, DECIMALS)
+            yield OutOfFold(example.rated, fold, scores, scales)
 
 
-def evaluations(training: Training) -> dict[str, Evaluation]:
-    """For the score, then each trait."""
-    predictions = list(out_of_fold(training))
-    prompts = len({each.rated.essay.prompt_id for each in predictions})
-    one_scale = len({each.scales[SCORE] for each in predictions}) == 1
-    pooled = training.model.generic and one_scale and len(predictions) < FEWEST_ESSAYS * prompts
-
-    def cohort(rated: RatedEssay) -> str | None:
-        """Prompts with a few essays each have no agreement of their own to speak of."""
-        return None if pooled and prompts > 1 else rated.essay.prompt_id
-
-    found = {}
-    for name in (SCORE, *training.model.traits):
-        scored = [each for each in predictions if name in each.raw_scores]
-        left_out = Counter(each.reason for each in training.left_out)
-        left_out[f"there is no rating for {name}"] = len(predictions) - len(scored)
-        rows = [
-            Rated(
-                cohort(rated),
-                raw_scores[name],
-                rated.ratings[name],
-                (rated.second_rating,) if name == SCORE and rated.second_rating is not None else (),
-                rated.subgroups,
-            )
-            for rated, _, raw_scores, _ in scored
-        ]
-        scales = {cohort(each.rated): each.scales[name] for each in scored}
-        found[name] = evaluate(rows, scales, left_out)
-    return found
+def _evaluation(training: Training, predictions: Sequence[OutOfFold], name: str) -> Evaluation:
+    scored = [each for each in predictions if name in each.raw_scores]
+    prompts = len({each.rated.essay.prompt_id for each in scored})
+    is_pooled = training.model.generic and prompts > 1
+    # Prompts with a few essays each have no agreement of their own to speak of.
+    as_one = (
+        is_pooled
+        and len({each.scales[name] for each in scored}) == 1
+        and len(scored) < FEWEST_ESSAYS * prompts
+    )
+    rows, scales = [], {}
+    for rated, _, raw_scores, own_scales in scored:
+        cohort = None if as_one else rated.essay.prompt_id
+        second = rated.second_rating if name == SCORE else None
+        others = () if second is None else (second,)
+        rows.append(Rated(cohort, raw_scores[name], rated.ratings[name], others, rated.subgroups))
+        scales[cohort] = own_scales[name]
+    left_out = Counter(each.reason for each in training.left_out)
+    left_out[f"there is no rating for {name}"] = len(predictions) - len(scored)
+    return evaluate(rows, scales, left_out)
 
 
-def write_report(
-    folder: Path, title: str, training: Training, found: dict[str, Evaluation], notes: list[str]
-) -> Path:
-    write_predictions(folder / PREDICTIONS_FILE, training)
-    traits = {name: evaluation for name, evaluation in found.items() if name != SCORE}
-    weights = [taught.weights for taught in training.taught]
-    method = "Each essay was scored by a model that was fitted without it"
-    pooled = any(len(set(taught.lesson.prompt_ids)) > 1 for taught in training.taught)
-    notes = [f"{method}{' and without its prompt' if pooled else ''}.", *notes]
-    return reports.write_evaluation(folder, found[SCORE], title, traits, weights, notes)
-
-
-def write_predictions(path: Path, training: Training) -> None:
+def _write_predictions(path: Path, training: Training) -> None:
     """A row for every row of the training file, in its order."""
     rows: list[tuple[int, dict[str, files.Cell]]] = []
-    for rated, fold, raw_scores, scales in out_of_fold(training):
+    for rated, fold, raw_scores, scales in _out_of_fold(training):
         cells: dict[str, files.Cell] = {"fold": fold + 1}
         for name, raw_score in raw_scores.items():
             prefix = "" if name == SCORE else f"{name}_"
@@ -113,30 +133,98 @@ def write_predictions(path: Path, training: Training) -> None:
     files.write_table(path, header, ([cells.get(name) for name in header] for _, cells in rows))
 
 
-def cautions(training: Training, recipe: Recipe) -> list[str]:
+def _weights(key: str, fitted: FittedScorer, model: Model) -> Weights:
+    overall, slopes = fitted.targets[SCORE], _slopes(fitted, model)
+    return Weights(
+        prompt_id=key or None,
+        groups=_variance_shares(overall.terms),
+        length_share=_length_share(fitted.training_set, overall.raw_scores),
+        features=slopes if model.kind == "transparent" else {},
+    )
+
+
+def _slopes(fitted: FittedScorer, model: Model) -> dict[str, float]:
+    """Mean points for a standard deviation towards better writing, with all else held still."""
+    target, scaling = fitted.targets[SCORE].target, fitted.scorer.scaling
+    if not isinstance(target.base, Learned):
+        return {}
+    values = fitted.training_set.values
+    deviations = scaling.apply(values[sample(len(values), ESSAYS_FOR_SLOPES)][:, model.columns])
+    if model.kind == "transparent":  # A line has one slope, which is clearest at the mean.
+        deviations = np.zeros_like(deviations[:1])
+    size = target.regressions[0].gain * target.regressions[0].slope
+    slopes = {}
+    for basis, weights in zip(model.bases, target.base.weights, strict=True):
+        for column in basis.columns.tolist():
+            if (name := model.features[column].name) in DIRECTED:
+                step = np.zeros(len(model.features))
+                step[column] = DIRECTED[name] / 2 * (scaling.units[column] > 0)
+                rise = basis.expand(deviations + step) - basis.expand(deviations - step)
+                slopes[name] = size * float(rise.mean(axis=0) @ weights) + 0.0
+    return slopes
+
+
+def _variance_shares(terms: Mapping[str, Numbers]) -> dict[str, float]:
+    """Each term's covariance with their sum, over that sum's variance. The shares add up to 1."""
+    total = np.sum(list(terms.values()), axis=0)
+    total -= total.mean()
+    return {group: float(term @ total / (total @ total or 1)) for group, term in terms.items()}
+
+
+def _length_share(own: TrainingSet, raw_scores: Numbers) -> float | None:
+    """How much of the scores' variance a smooth curve in the number of words accounts for."""
+    words = np.log(own.values[:, feature_columns()[LENGTH]], dtype=float)
+    curve = np.vander(words - words.mean(), 4)
+    residuals = raw_scores - curve @ np.linalg.lstsq(curve, raw_scores)[0]
+    return float(1 - residuals.var() / raw_scores.var()) if raw_scores.var() > 1e-12 else None
+
+
+def _cautions(training: Training, weights: Sequence[Weights]) -> Iterator[str]:
     """What the user should know before relying on the model."""
-    found = []
-    for lesson, scorer, _, weights in training.taught:
-        where = f"Prompt {weights.prompt_id}: " if weights.prompt_id else ""
-        if not recipe.calibrate and scorer.summary.essays < ADVISED_ESSAYS:
-            found.append(
-                f"{where}{scorer.summary.essays} essays are few; {ADVISED_ESSAYS} or more give "
+    recipe = training.recipe
+    yield from _cautions_on_copies(training)
+    for key, (own, scorer, _) in training.fitted.items():
+        where, summary = f"Prompt {key}: " if key else "", scorer.summary
+        if not recipe.calibrate and summary.essays < ADVISED_ESSAYS:
+            yield (
+                f"{where}{summary.essays} essays are few; {ADVISED_ESSAYS} or more give "
                 "a steadier model. Compare with --calibrate starter."
             )
-        if not scorer.summary.single_rater_scale:
-            found.append(f"{where}The score seems to be a sum of ratings, not one rater's.")
-        if recipe.prompts and (missing := set(lesson.prompt_ids) - recipe.prompts.keys()):
-            found.append(
+        if not summary.single_rater_scale:
+            yield f"{where}The score seems to be a sum of ratings, not one rater's."
+        if recipe.prompts and (missing := set(own.prompt_ids) - recipe.prompts.keys()):
+            yield (
                 f"The prompts file lacks prompt {min(missing)!r}, so its text and scale were not "
                 "used."
                 if min(missing)
                 else "The essays name no prompt, so the prompts file was "
                 "not used. Add a prompt_id column, or give --prompt-id."
             )
-        stated = (stated_scale(recipe.prompts.get(each), SCORE) for each in set(lesson.prompt_ids))
-        if not recipe.scale and not all(stated):
-            found.append(
-                f"{where}The scale, {scorer.summary.scale}, was taken from the ratings. If it "
+        if not all(recipe.stated_scale(each, SCORE) for each in own.prompt_ids):
+            yield (
+                f"{where}The scale, {summary.scale}, was guessed from the ratings. If it "
                 "reaches further, state it with --prompts, or --min and --max."
             )
-    return found
+        if guessed := [name for name in summary.guessed_scales or () if name != SCORE]:
+            scales = "; ".join(f"{name}, {scorer.targets[name].scale}" for name in guessed)
+            yield f"{where}Traits' scales were guessed ({scales}). State them with --prompts."
+
+
+def _cautions_on_copies(training: Training) -> Iterator[str]:
+    sets = [each.training_set for each in training.fitted.values()]
+    copies = np.concatenate([own.folds.copies for own in sets])
+    if count := len(copies) - len(set(copies.tolist())):
+        yield (
+            f"Essays that are copies or near-copies of another: {count:,}. Each shares a fold "
+            "with its copies."
+        )
+    if sets[0].folds.resemblance > RESEMBLANCES[0]:
+        yield (
+            "Most essays share much of their wording, so only closer copies were kept in one "
+            "fold. Agreement on new essays may be lower than is shown."
+        )
+    if len(sets[0].prompt_ids) > 1 and not _is_by_prompt(training):
+        yield (
+            "Many essays appear under several prompts, so the model could not be tested on whole "
+            "prompts left out. Agreement on a new prompt will be lower than is shown."
+        )

@@ -1,7 +1,8 @@
-"""Ridge regression with a prior variance for each group, and its out-of-fold weights.
+"""Penalised least squares for the base score, with the weights of a fit without each fold.
 
-Ratings arrive standardised. Few essays are solved exactly through their kernel matrix; many are
-solved in the weights, by conjugate gradients, in memory that grows only linearly.
+Ratings arrive standardised. Each free block has its own prior variance; a bounded block's weights
+cannot be negative. Few essays are solved exactly through their kernel matrix; many are solved in
+the weights, by conjugate gradients, in memory that grows only linearly.
 """
 
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
+from scipy.optimize import nnls
 from scipy.sparse.linalg import LinearOperator, cg
 
-from essaymark.features.ngrams import BUCKETS
-from essaymark.scoring.base import Numbers
+from essaymark.measure.frozen import BUCKETS
+from essaymark.model.base import Numbers
 from essaymark.training.design import Design, Matrix
+from essaymark.training.folds import Rows, sample
 
 MOST_ESSAYS_IN_A_KERNEL = 2200
 
@@ -21,20 +24,28 @@ MOST_ESSAYS_IN_A_KERNEL = 2200
 GROUP_VARIANCES = {"development": 0.05, "vocabulary": 0.012, "source_use": 0.012, "content": 0.012}
 OTHER_GROUP_VARIANCE = 0.0025
 NGRAM_VARIANCES = (0.06, 0.03, 0.02)
-HINT_VARIANCE = 1.0
+PRIOR_MEAN_VARIANCE = 1.0
+"""Of the factor by which the prior mean is multiplied."""
 NOISE_VARIANCE = 0.2
 LEAST_NOISE_VARIANCE = 0.02
 PRIOR_DEGREES_OF_FREEDOM = 2
-EVIDENCE_STEPS = 3
+MARGINAL_LIKELIHOOD_STEPS = 3
+BOUNDED_VARIANCE = 0.002
+"""Of a bounded weight beside free blocks."""
+
+# For a design that is bounded throughout.
+PENALTY = 12.0
+"""Shares weight among features that say the same."""
+SCARCITY_PENALTY = 100.0
+"""Times the columns for each essay: it steadies a fit to few essays."""
+PRIOR_MEAN_PENALTY = 0.5
 
 RESIDUAL_TOLERANCE = 3e-3
 MOST_ITERATIONS = 100
 ROWS_AT_A_TIME = 4096
 
-Folds = NDArray[np.intp]
 
-
-class Weights(NamedTuple):
+class FoldWeights(NamedTuple):
     """A column for each fold, fitted without that fold; then one fitted to every essay."""
 
     dense: Numbers
@@ -44,45 +55,117 @@ class Weights(NamedTuple):
 
 class Variances(NamedTuple):
     parts: Numbers
-    """Of the design's kernels in their order, and last of the hint."""
+    """Of the design's kernels in their order, and last of the prior mean's factor."""
     noise: float
 
 
+def fit_weights(design: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers) -> FoldWeights:
+    """`prior_mean` is from `pooled_weights`, and is trusted as far as the ratings bear it out."""
+    fit = _fit_ridge if design.free.blocks else _fit_nonnegative
+    return fit(design, ratings, folds, prior_mean)
+
+
+def pooled_weights(design: Design, products: Numbers) -> Numbers:
+    """The dense weights that suit other essays, from the Gram matrix of their columns and ratings.
+
+    Beside free blocks, bounded ones have no prior mean.
+    """
+    if not design.free.blocks:
+        penalties = np.diag(_penalties(design))
+        return nonnegative_solution(products[:-1, :-1] + penalties, products[:-1, -1])
+    prior, width = prior_variances(design.free), design.free.dense.shape[1]
+    penalties = np.diag(prior.noise / _column_variances(design.free, prior))
+    weights = np.zeros(design.dense.shape[1])
+    weights[:width] = np.linalg.solve(products[:width, :width] + penalties, products[:width, -1])
+    return weights
+
+
+def nonnegative_solution(products: Numbers, moments: Numbers, free: Rows | None = None) -> Numbers:
+    """Solves the normal equations with no negative weight, other than those listed as `free`."""
+    factor, identity = np.linalg.cholesky(products), np.eye(len(moments))
+    signs = identity if free is None else np.hstack([identity, -identity[:, free]])
+    return signs @ nnls(factor.T @ signs, np.linalg.solve(factor, moments))[0]
+
+
 def prior_variances(design: Design) -> Variances:
-    groups = [GROUP_VARIANCES.get(group, OTHER_GROUP_VARIANCE) for group in design.spans]
-    parts = [*groups, *NGRAM_VARIANCES[: len(design.ngrams)], HINT_VARIANCE]
+    groups = [GROUP_VARIANCES.get(each.basis.group, OTHER_GROUP_VARIANCE) for each in design.blocks]
+    parts = [*groups, *NGRAM_VARIANCES[: len(design.ngrams)], PRIOR_MEAN_VARIANCE]
     return Variances(np.array(parts), NOISE_VARIANCE)
 
 
-def column_variances(design: Design, variances: Variances) -> Numbers:
-    widths = [span.stop - span.start for span in design.spans.values()]
+def gram(columns: np.ndarray) -> Numbers:
+    """In double precision, without a second copy of the whole matrix."""
+    total = np.zeros((columns.shape[1],) * 2)
+    for start in range(0, len(columns), ROWS_AT_A_TIME):
+        rows = columns[start : start + ROWS_AT_A_TIME].astype(float)
+        total += rows.T @ rows
+    return total
+
+
+def _fit_nonnegative(
+    design: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers
+) -> FoldWeights:
+    table = np.column_stack([design.dense, design.dense @ prior_mean, ratings])
+    whole, penalty = gram(table), np.diag([*_penalties(design), PRIOR_MEAN_PENALTY])
+    weights, intercepts = [], []
+    for fold in range(folds.max() + 2):
+        held = table[folds == fold]
+        count = len(table) - len(held)
+        means = (table.sum(axis=0) - held.sum(axis=0)) / count
+        products = whole - gram(held) - count * np.outer(means, means)
+        found = nonnegative_solution(products[:-1, :-1] + penalty, products[:-1, -1])
+        weights.append(found[:-1] + found[-1] * prior_mean)
+        intercepts.append(means[-1] - means[:-1] @ found)
+    return FoldWeights(np.transpose(weights), [], np.array(intercepts))
+
+
+def _penalties(design: Design) -> Numbers:
+    essays, columns = design.dense.shape
+    return np.full(columns, PENALTY + SCARCITY_PENALTY * columns / essays)
+
+
+def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers) -> FoldWeights:
+    design, width = whole.free, whole.free.dense.shape[1]
+    bounded, prior_mean = whole.dense[:, width:].astype(float), prior_mean[:width]
+    prior_scores = design.dense @ prior_mean.astype(np.float32)
+    rows = sample(len(design), MOST_ESSAYS_IN_A_KERNEL)
+    variances, inverse = _maximise_marginal_likelihood(
+        design.select(rows), prior_scores[rows], ratings[rows]
+    )
+    table = np.column_stack([bounded, ratings])
+    duals = _fold_duals(inverse, table[rows], folds[rows], folds.max() + 2)
+    bounded_weights = np.transpose([_bounded_weights(table[rows].T @ each) for each in duals])
+
+    sizes = [*_column_variances(design, variances), variances.parts[-1], 1]
+    deviations = np.sqrt(sizes, dtype=np.float32)
+    columns = np.column_stack([design.dense, prior_scores, np.ones_like(prior_scores)])
+    columns *= deviations
+    if len(rows) == len(design):
+        left = duals[..., -1].T - np.einsum("feb,bf->ef", duals[..., :-1], bounded_weights)
+        kinds = zip(design.ngrams, variances.parts[len(design.blocks) : -1], strict=True)
+        dense = columns.T @ left
+        ngrams = [variance * (matrix.T @ left.astype(np.float32)) for matrix, variance in kinds]
+    else:
+        residuals = (ratings[:, None] - bounded @ bounded_weights).astype(np.float32)
+        dense, ngrams = _solve_by_iteration(design, columns, variances, residuals, folds)
+    dense *= deviations[:, None]
+    free_weights = dense[:-2] + np.outer(prior_mean, dense[-2])
+    return FoldWeights(np.vstack([free_weights, bounded_weights]), ngrams, dense[-1])
+
+
+def _column_variances(design: Design, variances: Variances) -> Numbers:
+    widths = [span.stop - span.start for span in design.spans]
     return np.repeat(variances.parts[: len(widths)], widths)
 
 
-def fit_ridge(design: Design, ratings: Numbers, folds: Folds, hint: Numbers) -> Weights:
-    """`hint` is a guess at the dense weights, trusted as far as the ratings bear it out."""
-    hinted = (design.dense @ hint.astype(np.float32)).astype(np.float32)
-    sample = np.sort(np.random.default_rng(0).permutation(len(design))[:MOST_ESSAYS_IN_A_KERNEL])
-    variances, inverse = _most_evident(design.select(sample), hinted[sample], ratings[sample])
-    sizes = np.sqrt(
-        [*column_variances(design, variances), variances.parts[-1], 1], dtype=np.float32
-    )
-    columns = np.column_stack([design.dense, hinted, np.ones_like(hinted)])
-    columns *= sizes
-    if len(sample) == len(design):
-        dense, ngrams = _solve_by_kernel(design, columns, variances, inverse, ratings, folds)
-    else:
-        dense, ngrams = _solve_by_iteration(design, columns, variances, ratings, folds)
-    dense *= sizes[:, None]
-    return Weights(dense[:-2] + np.outer(hint, dense[-2]), ngrams, dense[-1])
-
-
-def _most_evident(design: Design, hinted: Matrix, ratings: Numbers) -> tuple[Variances, Matrix]:
+def _maximise_marginal_likelihood(
+    design: Design, prior_scores: Matrix, ratings: Numbers
+) -> tuple[Variances, Matrix]:
     """MacKay's updates towards the likeliest variances; and the inverse covariance under them."""
-    kernels = [*design.kernels, np.outer(hinted, hinted)]
+    kernels = [*design.kernels, np.outer(prior_scores, prior_scores)]
     prior = variances = prior_variances(design)
     inverse = _inverse_covariance(kernels, variances)
-    for _ in range(EVIDENCE_STEPS):
+    for _ in range(MARGINAL_LIKELIHOOD_STEPS):
         dual = inverse @ ratings.astype(np.float32)
         used = variances.parts * [np.vdot(kernel, inverse) for kernel in kernels]
         found = variances.parts**2 * [dual @ kernel @ dual for kernel in kernels]
@@ -105,37 +188,42 @@ def _inverse_covariance(kernels: list[Matrix], variances: Variances) -> Matrix:
     return inverse
 
 
-def _solve_by_kernel(
-    design: Design,
-    columns: Matrix,
-    variances: Variances,
-    inverse: Matrix,
-    ratings: Numbers,
-    folds: Folds,
-) -> tuple[Numbers, list[Numbers]]:
-    """Each fold's solution follows in closed form from the inverse for all the essays."""
-    duals = np.tile((inverse @ ratings)[:, None], folds.max() + 2)
+def _fold_duals(inverse: Matrix, table: Numbers, folds: Rows, count: int) -> Numbers:
+    """For each fold, the table's columns times the inverse covariance of the other folds' essays.
+
+    That follows in closed form from the inverse for all the essays.
+    """
+    whole = (inverse @ table.astype(np.float32)).astype(float)
+    duals = np.tile(whole, (count, 1, 1))
     for fold in np.unique(folds):
         held = np.flatnonzero(folds == fold)
         rows = inverse[held].astype(float)
-        duals[:, fold] -= rows.T @ np.linalg.solve(rows[:, held], duals[held, -1])
-    kinds = zip(design.ngrams, variances.parts[len(design.spans) : -1], strict=True)
-    return columns.T @ duals, [v * (matrix.T @ duals.astype(np.float32)) for matrix, v in kinds]
+        duals[fold] -= rows.T @ np.linalg.solve(rows[:, held], whole[held])
+    return duals
+
+
+def _bounded_weights(products: Numbers) -> Numbers:
+    """By generalised least squares, so they get only what the free blocks cannot explain."""
+    if len(products) == 1:
+        return np.zeros(0)
+    penalty = np.eye(len(products) - 1) / BOUNDED_VARIANCE
+    return nonnegative_solution(products[:-1, :-1] + penalty, products[:-1, -1])
 
 
 def _solve_by_iteration(
-    design: Design, columns: Matrix, variances: Variances, ratings: Numbers, folds: Folds
+    design: Design, columns: Matrix, variances: Variances, ratings: Matrix, folds: Rows
 ) -> tuple[Numbers, list[Numbers]]:
+    """`ratings` has a column for each fold, and one for the fit to every essay."""
     count = folds.max() + 2
     dense = np.zeros((columns.shape[1], count))
     ngrams = np.zeros((count, len(design.ngrams), BUCKETS), np.float32)
     whole = gram(columns) + variances.noise * np.eye(columns.shape[1])
-    sizes = np.sqrt(variances.parts[len(design.spans) : -1], dtype=np.float32)
+    sizes = np.sqrt(variances.parts[len(design.blocks) : -1], dtype=np.float32)
     # Last comes first: the fit to every essay is the others' starting point.
     for fold in reversed(range(count)):
         factor = linalg.cho_factor(whole - gram(columns[folds == fold]))
         system = _System(design, columns, factor, folds != fold, sizes, variances.noise)
-        dense[:, fold], ngrams[fold] = system.solve(ratings.astype(np.float32), ngrams[-1])
+        dense[:, fold], ngrams[fold] = system.solve(ratings[:, fold], ngrams[-1])
     return dense, [(ngrams[:, kind] * size).T.astype(float) for kind, size in enumerate(sizes)]
 
 
@@ -154,12 +242,12 @@ class _System(NamedTuple):
             return self._dense_weights(ratings), start
         operator = LinearOperator(
             (start.size, start.size),
-            lambda weights: self._pull(self._predict(weights)) + self.noise * weights,
+            lambda weights: self._gather(self._predict(weights)) + self.noise * weights,
             dtype=np.float32,
         )
         weights, _ = cg(
             operator,
-            self._pull(ratings),
+            self._gather(ratings),
             start.ravel(),
             rtol=RESIDUAL_TOLERANCE,
             maxiter=MOST_ITERATIONS,
@@ -175,17 +263,8 @@ class _System(NamedTuple):
         kinds = zip(self.design.ngrams, weights.reshape(-1, BUCKETS), self.sizes, strict=True)
         return np.sum([matrix @ own * size for matrix, own, size in kinds], axis=0)
 
-    def _pull(self, scores: Matrix) -> Matrix:
+    def _gather(self, scores: Matrix) -> Matrix:
         """What the dense columns leave of the scores, gathered onto the n-grams."""
         left = (scores - self.columns @ self._dense_weights(scores).astype(np.float32)) * self.used
         kinds = zip(self.design.ngrams, self.sizes, strict=True)
         return np.concatenate([left @ matrix * size for matrix, size in kinds])
-
-
-def gram(columns: np.ndarray) -> Numbers:
-    """In double precision, without a second copy of the whole matrix."""
-    total = np.zeros((columns.shape[1],) * 2)
-    for start in range(0, len(columns), ROWS_AT_A_TIME):
-        rows = columns[start : start + ROWS_AT_A_TIME].astype(float)
-        total += rows.T @ rows
-    return total

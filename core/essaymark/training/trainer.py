@@ -1,25 +1,63 @@
 """From rated essays to a model: what `essaymark train` does."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
-from essaymark.errors import ModelError
+import numpy as np
+from msgspec.structs import replace
+
+from essaymark import __version__
+from essaymark.analysis import Analysis
+from essaymark.errors import InputError, ModelError
+from essaymark.essays import Essay
+from essaymark.evaluation import statistics, trim
+from essaymark.evaluation.sample import Sample
 from essaymark.knowledge import Knowledge, open_pack
+from essaymark.measure.features import feature_columns, measured_features
+from essaymark.measure.measurer import Findings, Measurer, with_analyses
+from essaymark.model import Model, Summary
+from essaymark.model.base import NgramScaling, Numbers, Scaling
+from essaymark.model.card import ANY_PROMPT, SCORE
+from essaymark.model.groups import NAMED, WORD_ASSOCIATION
+from essaymark.model.norms import fit_norms
+from essaymark.model.prompt_scorer import PromptScorer, Target, TrainingEssays
+from essaymark.model.regression import INTERCEPT
+from essaymark.parallel import map_batches
 from essaymark.progress import Progress, silent
 from essaymark.prompts import Prompt
 from essaymark.scorer import Scorer
-from essaymark.scoring.groups import WORD_ASSOCIATION
-from essaymark.scoring.measurer import Measurer
-from essaymark.training.calibration import calibrate
-from essaymark.training.examples import Example, lessons_of, measure_essays
-from essaymark.training.fitting import fit
-from essaymark.training.outcome import Training
-from essaymark.training.ratings import LeftOut, RatedEssay, RatedFile
-from essaymark.training.recipe import Recipe
-from essaymark.training.scales import check_counts, settle_scales
+from essaymark.training import data, regression
+from essaymark.training.base import BaseFitter
+from essaymark.training.data import Example, LeftOut, RatedEssay, RatedFile, Recipe, TrainingSet
 
 REASONS_SHOWN = 3
+PROFILE_PERCENTILES = (15, 50, 85)
+MOST_REMEMBERED_BY_GENERIC = 5000
+"""With more essays than this, a generic model fits its own no better than others."""
+UNCALIBRATED_NOTE = "This generic model is not calibrated to your prompts or rubric."
+
+
+class FittedTarget(NamedTuple):
+    target: Target
+    raw_scores: Numbers
+    """Out of fold, on the training set's scale, for each essay that has a rating."""
+    terms: dict[str, Numbers]
+    """Those scores' parts, by group."""
+
+
+class FittedScorer(NamedTuple):
+    training_set: TrainingSet
+    scorer: PromptScorer
+    targets: dict[str, FittedTarget]
+
+
+class Training(NamedTuple):
+    model: Model
+    recipe: Recipe
+    fitted: dict[str, FittedScorer]
+    left_out: list[LeftOut]
 
 
 class Trainer:
@@ -42,28 +80,219 @@ class Trainer:
             else:
                 essays.append(rated)
         with _explained_by(left_out):
-            settle_scales(essays, self._recipe)  # Bad ratings should fail before the long work.
+            data.settle_scales(essays, self._recipe)  # Bad ratings should fail before long work.
         return self.fit([*left_out, *self.measure(essays, jobs, progress)], progress)
 
     def measure(
         self, essays: Sequence[RatedEssay], jobs: int = 1, progress: Progress = silent
     ) -> Iterator[Example | LeftOut]:
-        return measure_essays(essays, self._measurer, self._prompt, jobs, progress)
+        def measure(essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[Findings]:
+            prompts = [self._recipe.prompts.get(essay.prompt_id or "") for essay in essays]
+            return self._measurer.measure(analyses, prompts)
+
+        def measure_batch(batch: list[RatedEssay]) -> list[Example | LeftOut]:
+            found = with_analyses([rated.essay for rated in batch], measure)
+            return list(map(example_of, batch, found))
+
+        self._measurer.warm_up()
+        for done, (_, example) in enumerate(map_batches(measure_batch, essays, jobs), 1):
+            progress("Analysing essays", done, len(essays))
+            yield example
 
     def fit(self, measured: Sequence[Example | LeftOut], progress: Progress = silent) -> Training:
+        recipe = self._recipe
         examples = [each for each in measured if isinstance(each, Example)]
         left_out = [each for each in measured if isinstance(each, LeftOut)]
         with _explained_by(left_out):
-            check_counts([example.rated for example in examples], self._recipe)
+            data.check_counts([example.rated for example in examples], recipe)
         # An unscorable essay's rating still shows how far the scale reaches.
-        rated = [each.rated for each in measured if each.rated]
-        lessons = lessons_of(examples, settle_scales(rated, self._recipe), self._recipe)
+        scales = data.settle_scales([each.rated for each in measured if each.rated], recipe)
+        sets = data.training_sets(examples, scales, recipe)
         if self._generic:
-            return Training(*calibrate(lessons, self._generic, self._recipe), left_out)
-        return Training(*fit(lessons, self._measurer, self._recipe, progress), left_out)
+            model, fitted = _calibrate(sets, self._generic, recipe)
+        else:
+            model, fitted = _fit(sets, self._measurer, recipe, progress)
+        return Training(model, recipe, fitted, left_out)
 
-    def _prompt(self, prompt_id: str | None) -> Prompt | None:
-        return self._recipe.prompts.get(prompt_id or "")
+
+def example_of(rated: RatedEssay, findings: Findings | None) -> Example | LeftOut:
+    """The little that training needs of an essay, or why it cannot be used."""
+    if findings is None:
+        return LeftOut.of(rated, "measuring the essay met an internal error")
+    if findings.measurement is None or findings.signals is None:
+        return LeftOut.of(rated, f"the essay is unscorable ({findings.reason})")
+    return Example(rated, findings.measurement, findings.signals)
+
+
+def _fit(
+    sets: Mapping[str, TrainingSet], measurer: Measurer, recipe: Recipe, progress: Progress
+) -> tuple[Model, dict[str, FittedScorer]]:
+    scales = {each.scales[p, SCORE] for each in sets.values() for p in each.prompt_ids}
+    if recipe.kind == "base_score" and recipe.generic and len(scales) > 1:
+        raise InputError("Base scores on different scales cannot be pooled; leave out --generic.")
+    groups = [g for g in recipe.knowledge_groups if g != WORD_ASSOCIATION or measurer.pairs]
+    bases, transparent, fitted = BaseFitter(sets, recipe), recipe.kind == "transparent", {}
+    for done, (key, own) in enumerate(sets.items()):
+        progress("Fitting scorers", done, len(sets))
+        ngram_scalings, fitted_bases = bases.fit(key)
+        targets = {}
+        for name, (base, base_scores, terms) in fitted_bases.items():
+            rows = own.rated_rows(name)
+            essays = [own.examples[row].measurement for row in rows]
+            table = regression.Predictors.of(own.ratings(name)[rows], base_scores, essays)
+            regressions = regression.fit_regressions(table, groups, transparent)
+            scores, added = regression.cross_fit(table, own.folds.among(rows), groups, transparent)
+            size = regressions[0].gain * regressions[0].slope
+            terms = {group: size * term for group, term in terms.items()} | added
+            targets[name] = FittedTarget(Target(own.scale(name), base, regressions), scores, terms)
+        fitted[key] = _scorer(own, bases.scalings[key], ngram_scalings, targets, recipe)
+    progress("Fitting scorers", len(sets), len(sets))
+    model = Model(
+        kind=recipe.kind,
+        generic=recipe.generic,
+        engine=__version__,
+        notes=(UNCALIBRATED_NOTE, *recipe.notes) if recipe.generic else recipe.notes,
+        prompts=_kept_prompts(sets, recipe),
+        pairs=measurer.pairs if WORD_ASSOCIATION in groups else None,
+        extractions=measurer.extractions,
+        pack=recipe.pack,
+        features=measured_features(),
+        bases=tuple(block.basis for block in bases.blocks),
+        scorers={key: each.scorer for key, each in fitted.items()},
+    )
+    return model, fitted
+
+
+def _calibrate(
+    sets: Mapping[str, TrainingSet], generic: Scorer, recipe: Recipe
+) -> tuple[Model, dict[str, FittedScorer]]:
+    """Only the mean and the spread change: essays keep their order."""
+    fitted = {key: _calibrate_scorer(own, generic, recipe) for key, own in sets.items()}
+    essays = sum(len(own.examples) for own in sets.values())
+    note = f"A generic model ({generic.model.version}), calibrated on {essays:,} rated essays."
+    inherited = [each for each in generic.model.notes if each != UNCALIBRATED_NOTE]
+    model = replace(
+        generic.model,
+        generic=recipe.generic,
+        engine=__version__,
+        notes=(note, *inherited, *recipe.notes),
+        prompts=_kept_prompts(sets, recipe),
+        pack=recipe.pack or generic.model.pack,
+        scorers={key: each.scorer for key, each in fitted.items()},
+    )
+    return model, fitted
+
+
+def _calibrate_scorer(own: TrainingSet, generic: Scorer, recipe: Recipe) -> FittedScorer:
+    model, original = generic.model, generic.model.scorers[ANY_PROMPT]
+    # What these essays never had, such as a passage, would shift the calibrated scores later.
+    was_measured = ~np.isnan(own.values[:, model.columns]).all(axis=0)
+    scaling = replace(original.scaling, units=original.scaling.units * was_measured)
+    original = replace(original, scaling=scaling)
+    inputs = [model.inputs(e.measurement, original, e.rated.essay.base_score) for e in own.examples]
+    targets, inherited = {}, None
+    for name in own.targets:
+        if name not in original.targets:
+            raise ModelError(f"The generic model has no trait {name!r} to calibrate; leave it out.")
+        target, rows = original.targets[name], own.rated_rows(name)
+        parts = [
+            target.contributions(inputs[r], own.examples[r].measurement, generic.usable_knowledge)
+            for r in rows
+        ]
+        scores = np.array([sum(part.values()) for part in parts])
+        if name == SCORE:  # The generic model may have been trained on some of these essays.
+            for row, (_, essay, signals) in enumerate(own.examples):
+                if (honest := original.out_of_fold(essay, signals.words, target.scale)) is not None:
+                    scores[row] = honest
+        ratings = own.ratings(name)[rows]
+        gain, shift = regression.matching(scores, ratings)
+        if name == SCORE and original.training_essays:
+            inherited = original.training_essays.moved(gain, shift)
+        regressions = tuple(each.moved(gain, shift) for each in target.regressions)
+        targets[name] = FittedTarget(
+            Target(own.scale(name), target.base, regressions),
+            regression.cross_match(scores, ratings, own.folds.among(rows)),
+            {
+                group: gain * np.array([part.get(group, 0) for part in parts])
+                for group in model.card.groups
+                if group != INTERCEPT
+            },
+        )
+    return _scorer(own, scaling, original.ngram_scalings, targets, recipe, inherited)
+
+
+def _scorer(
+    own: TrainingSet,
+    scaling: Scaling,
+    ngram_scalings: tuple[NgramScaling, ...],
+    targets: dict[str, FittedTarget],
+    recipe: Recipe,
+    inherited: TrainingEssays | None = None,
+) -> FittedScorer:
+    raw_scores = targets[SCORE].raw_scores
+    norms = fit_norms([example.signals for example in own.examples], recipe.generic)
+    remembered = None
+    if not recipe.generic or len(own.examples) <= MOST_REMEMBERED_BY_GENERIC:
+        fingerprints = [example.measurement.fingerprint for example in own.examples]
+        remembered = TrainingEssays.of(fingerprints, raw_scores, inherited)
+    scorer = PromptScorer(
+        scaling=scaling,
+        ngram_scalings=ngram_scalings,
+        targets={name: each.target for name, each in targets.items()},
+        scatter=regression.fit_scatter(raw_scores, own.ratings(SCORE), own.scale(SCORE)),
+        norms=norms,
+        summary=_summary(own, raw_scores, norms.advisory_rate, recipe),
+        training_essays=remembered,
+    )
+    return FittedScorer(own, scorer, targets)
+
+
+def _summary(own: TrainingSet, raw: Numbers, advisory_rate: float, recipe: Recipe) -> Summary:
+    scale, ratings = own.scale(SCORE), own.ratings(SCORE)
+    scores = [scale.nearest(each) for each in raw.tolist()]
+    gaps = np.abs(scores - ratings) / scale.step
+    moments = statistics.Moments.of(ratings, trim(raw, scale))
+    values = np.ma.masked_invalid(own.values.astype(float))
+    bins = [e.measurement.bins for e in own.examples if e.measurement.bins is not None]
+    profiles = np.percentile(bins, PROFILE_PERCENTILES, axis=0).tolist() if bins else [[]] * 3
+    both = np.array([(e.rated.ratings[SCORE], e.rated.second_rating) for e in own.examples], float)
+    return Summary(
+        essays=len(ratings),
+        scale=scale,
+        rating_mean=float(ratings.mean()),
+        rating_sd=float(ratings.std()),
+        single_rater_scale=not Sample(scale, both.T, ratings, ratings).raters_differ_in_scale(),
+        guessed_scales=tuple(
+            name
+            for name in own.targets
+            if not any(recipe.stated_scale(each, name) for each in own.prompt_ids)
+        ),
+        knows_training_essays=True,
+        score_mean=float(np.mean(scores)),
+        score_sd=float(np.std(scores)),
+        score_counts={str(point): count for point, count in sorted(Counter(scores).items())},
+        agreement={
+            "qwk": statistics.defined(statistics.quadratic_weighted_kappa(moments)),
+            "r": statistics.defined(statistics.correlation(moments)),
+            "smd": statistics.defined(statistics.standardised_mean_difference(moments)),
+            "exact": 100 * float(np.mean(gaps < 0.5)),
+            "adjacent": 100 * float(np.mean(gaps < 1.5)),
+        },
+        features={
+            name: (float(values[:, column].mean()), float(values[:, column].std()))
+            for name, column in feature_columns().items()
+            if name in NAMED and values[:, column].count()
+        },
+        advisory_rate=advisory_rate,
+        profile_low=tuple(profiles[0]),
+        profile_median=tuple(profiles[1]),
+        profile_high=tuple(profiles[2]),
+    )
+
+
+def _kept_prompts(sets: Mapping[str, TrainingSet], recipe: Recipe) -> dict[str, Prompt]:
+    used = {prompt_id for own in sets.values() for prompt_id in own.prompt_ids}
+    return {key: p for key, p in recipe.prompts.items() if key in used and recipe.keep_prompts}
 
 
 @contextmanager

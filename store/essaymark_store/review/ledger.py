@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from essaymark.errors import ConflictError
-from essaymark.model_card import ModelCard
+from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt, Scale
 from essaymark.review.policy import Policy
 from essaymark.review.queue import Section, sections

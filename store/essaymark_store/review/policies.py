@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
-from essaymark.model_card import ModelCard
+from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt
 from essaymark.review.policy import Policy
 from essaymark.review.rater_scale import check_rater_scale

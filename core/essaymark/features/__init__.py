@@ -1,1 +1,0 @@
-"""Writing features in e-rater's groups, measured on one analysed essay."""

@@ -1,0 +1,124 @@
+"""Agreement in number: subject with verb, and determiner with noun."""
+
+from collections.abc import Iterator
+
+from essaymark.lexicon import frequency
+from essaymark.lexicon.lists import read_words
+from essaymark.measure.errors.tokens import Tokens
+from essaymark.results import WritingError
+
+ONE, MANY = "singular", "plural"
+# The tagger guesses at the number of rare nouns.
+RAREST_NOUN = 3.7
+FURTHEST_SUBJECT = 5
+
+_EITHER_NUMBER = read_words(__package__, "either_number.txt")
+_PRONOUNS = dict.fromkeys(("he", "she", "it", "this"), ONE) | dict.fromkeys(
+    ("i", "you", "we", "they", "these", "those", "people", "children"), MANY
+)
+_DETERMINERS = dict.fromkeys(("a", "an", "this", "each", "every", "another"), ONE) | dict.fromkeys(
+    ("these", "those", "many", "several", "few", "various", "multiple", "two", "three"), MANY
+)
+_SUBJUNCTIVE_TRIGGERS = frozenset({"if", "though", "wish", "that", "as", "lest", "whether"})
+
+
+def subjects_and_verbs(tokens: Tokens) -> Iterator[WritingError]:
+    for subject in tokens.with_label("nsubj", "nsubjpass"):
+        head = tokens.heads[subject]
+        verb = tokens.finite_verb(head)
+        if verb is None or not 0 < verb - subject <= FURTHEST_SUBJECT:
+            continue
+        wanted = _verb_number(tokens, verb)
+        if wanted is None:
+            continue
+        noun = _antecedent(tokens, subject)
+        number = _noun_number(tokens, noun)
+        if tokens.lower[subject] == "i" and tokens.lower[verb] in ("was", "am", "'m"):
+            continue
+        if number not in (None, wanted) and _is_plain_clause(tokens, noun, subject, verb):
+            yield tokens.error("agreement", "The verb does not agree with its subject.", verb)
+
+
+def _antecedent(tokens: Tokens, subject: int) -> int:
+    """In "a student who work", the noun that `who` stands for."""
+    is_relative = tokens.lower[subject] in ("who", "that") and tokens.tags[subject] != "DT"
+    noun = subject - 1
+    if is_relative and tokens.heads[tokens.heads[subject]] == noun:
+        # After a preposition it may as well belong to an earlier noun: "one of those who is".
+        return subject if tokens.labels[noun] in ("pobj", "conj") else noun
+    return subject
+
+
+def _verb_number(tokens: Tokens, verb: int) -> str | None:
+    word, tag = tokens.lower[verb], tokens.tags[verb]
+    if word in ("'s", "s", "am", "be", "ai") or not tokens.words[verb].islower():
+        return None
+    if word == "was" or (tag == "VBZ" and word.endswith("s")):
+        return ONE
+    return MANY if word == "were" or (tag == "VBP" and not word.endswith("ed")) else None
+
+
+def _noun_number(tokens: Tokens, noun: int) -> str | None:
+    word, tag = tokens.lower[noun], tokens.tags[noun]
+    if word in _PRONOUNS:
+        return _PRONOUNS[word]
+    if word in _EITHER_NUMBER or word.endswith(("ics", "ese")) or frequency(word) < RAREST_NOUN:
+        return None
+    if not tokens.words[noun].islower() and not tokens.follows_stop(noun):
+        return None
+    if tag == "NNS" and word.endswith("s"):
+        return MANY
+    return ONE if tag == "NN" and (word.endswith("ss") or not word.endswith("s")) else None
+
+
+def _is_plain_clause(tokens: Tokens, noun: int, subject: int, verb: int) -> bool:
+    """Whether nothing could excuse the mismatch: no list, amount, quotation or subjunctive."""
+    if not tokens.only_adverbs_between(subject, verb):
+        between = tokens.tags[subject + 1 : verb]
+        if between[0] != "IN" or not {"IN", "DT", "JJ", "NN", "NNS", "PRP$"}.issuperset(between):
+            return False
+        if tokens.lower[verb] not in ("is", "are", "was", "were", "has", "have"):
+            return False
+    if tokens.dependents(noun, {"conj", "cc", "nummod", "appos"}):
+        return False
+    first = noun
+    while tokens.tags[first - 1] in ("DT", "JJ", "NN", "PRP$", "HYPH", "POS", "NNP", "VBN"):
+        first -= 1
+        if noun - first > FURTHEST_SUBJECT:
+            return False
+    before, tag_before = tokens.lower[first - 1], tokens.tags[first - 1]
+    if tokens.lower[verb] == "were" and before in _SUBJUNCTIVE_TRIGGERS:
+        return False
+    if tokens.tags[noun] == "PRP":
+        return before not in ("and", "or", "of", "to", "for") or tokens.lower[noun] == "they"
+    # "Using phones is", "the price of cars is": the true subject may lie further back.
+    is_preposition = tag_before == "IN" and tokens.labels[first - 1] != "mark"
+    return not is_preposition and tag_before not in ("VBG", "VB", "CC", "CD", "MASK", "``", "TO")
+
+
+def there_is(tokens: Tokens) -> Iterator[WritingError]:
+    for there in tokens.with_label("expl"):
+        verb = there + 1
+        if tokens.lower[verb] in ("is", "was", "'s") and tokens.heads[there] == verb:
+            for noun in tokens.dependents(verb, {"attr"}):
+                counted = {"a", "an", "no", "one"}.isdisjoint(tokens.lower[verb:noun])
+                if counted and _noun_number(tokens, noun) == MANY:
+                    yield tokens.error("agreement", "A plural noun needs a plural verb.", verb)
+
+
+def determiners_and_nouns(tokens: Tokens) -> Iterator[WritingError]:
+    tags = tokens.tags
+    for determiner in tokens.with_word(_DETERMINERS.keys()):
+        noun = tokens.heads[determiner]
+        if (
+            noun - determiner in (1, 2)
+            and (noun == determiner + 1 or tags[noun - 1] == "JJ")
+            and tokens.labels[determiner] in ("det", "amod", "nummod")
+            and tokens.lower[noun - 1] not in ("few", "many", "several", "dozen", "other")
+            and tags[noun + 1] not in ("NN", "NNS", "NNP", "HYPH", "POS", "CC", "JJ", "VBG", ",")
+            and tags[determiner - 1] not in ("NN", "NNP", "HYPH")
+            and _noun_number(tokens, noun) not in (None, _DETERMINERS[tokens.lower[determiner]])
+        ):
+            wanted = _DETERMINERS[tokens.lower[determiner]]
+            message = f'"{tokens.lower[determiner].title()}" goes with a {wanted} noun.'
+            yield tokens.error("agreement", message, determiner, noun)

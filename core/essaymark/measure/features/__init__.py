@@ -1,0 +1,100 @@
+"""The writing features, by group and name.
+
+Models bind a feature by its name, so it keeps its meaning for good. A new meaning takes a new name.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from essaymark.analysis import Analysis
+from essaymark.measure.features import coherence, conventions, discourse, style, vocabulary
+from essaymark.measure.features.meaning import DIMENSIONS, TOPICS, topic_nearness
+from essaymark.measure.features.sources import Source, source_use
+from essaymark.measure.features.wording import Wording
+from essaymark.measure.frozen import Ngrams
+from essaymark.results import WritingError
+
+LENGTH = "words"
+
+_CONTENT_NAMES = (
+    *(f"meaning_{axis}" for axis in range(DIMENSIONS)),
+    *(f"topic_{number}" for number in range(TOPICS)),
+)
+
+
+class Feature(NamedTuple):
+    group: str
+    name: str
+
+
+class Measurement(NamedTuple):
+    """All that a model may know of an essay's text."""
+
+    values: NDArray[np.float32]
+    """One for each of `measured_features`, in order; NaN where one does not apply."""
+    ngrams: tuple[Ngrams, ...]
+    bins: NDArray[np.float32] | None
+    """The word association profile."""
+    fact_counts: NDArray[np.float32]
+    fingerprint: bytes
+    """Tells copies and training essays. It is never an input to a score."""
+
+
+def writing_features(
+    analysis: Analysis,
+    errors: Sequence[WritingError],
+    prompt: Source | None = None,
+    passage: Source | None = None,
+) -> dict[str, dict[str, float]]:
+    """By group, then by name. The analysis must hold at least one sentence."""
+    wording = Wording(analysis)
+    return {
+        "grammar": conventions.grammar(wording, errors),
+        "usage": conventions.usage(wording, errors),
+        "mechanics": conventions.mechanics(wording, errors),
+        "style": style.style(wording),
+        "organization": discourse.organization(wording),
+        "development": discourse.development(wording),
+        "lexical_complexity": vocabulary.lexical_complexity(wording),
+        "vocabulary": vocabulary.vocabulary(wording),
+        "coherence": coherence.coherence(wording),
+        "source_use": source_use(wording, prompt, passage),
+        "content": _content(wording),
+    }
+
+
+@cache
+def measured_features() -> tuple[Feature, ...]:
+    """What each of a measurement's values is. Finding out needs no language model."""
+    one_word = Analysis(
+        text="word",
+        words=("word",),
+        starts=(0,),
+        ends=(4,),
+        tags=("NN",),
+        lemmas=("word",),
+        heads=(0,),
+        labels=("ROOT",),
+        sentences=(range(1),),
+        paragraphs=(range(1),),
+        entities=(),
+        masks=frozenset(),
+        tag_margins=np.ones(1, np.float32),
+        sentence_vectors=np.ones((1, 1), np.float32),
+    )
+    groups = writing_features(one_word, ())
+    return tuple(Feature(group, name) for group, features in groups.items() for name in features)
+
+
+@cache
+def feature_columns() -> dict[str, int]:
+    return {name: column for column, (_, name) in enumerate(measured_features())}
+
+
+def _content(wording: Wording) -> dict[str, float]:
+    values = [*wording.meaning.tolist(), *topic_nearness(wording.counts).tolist()]
+    return dict(zip(_CONTENT_NAMES, values, strict=True))

@@ -1,0 +1,172 @@
+"""From essays' texts to their findings. Training and scoring both come through here."""
+
+import logging
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache, lru_cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from essaymark.analysis import Analysis
+from essaymark.analysis.analyser import shared_analyser
+from essaymark.association import profile
+from essaymark.errors import EssaymarkError
+from essaymark.essays import Essay
+from essaymark.facts import Extractions, check_facts, log_counts, passage_repository
+from essaymark.knowledge import Knowledge
+from essaymark.measure.duplicates import minhash
+from essaymark.measure.errors import find_errors
+from essaymark.measure.features import Measurement, writing_features
+from essaymark.measure.features.sources import Source
+from essaymark.measure.frozen import count_ngrams
+from essaymark.measure.material import material_of
+from essaymark.measure.own_text import OwnText, own_text
+from essaymark.measure.signals import Signals, measure_signals
+from essaymark.measure.signals.unscorable import unscorable_reason
+from essaymark.measure.signals.welfare import welfare
+from essaymark.prompts import Prompt
+from essaymark.results import Advisory, Facts, Profile, WritingError
+
+CACHED_SOURCES = 256
+WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
+
+Answer = TypeVar("Answer")
+
+_log = logging.getLogger(__name__)
+
+
+class Screening(NamedTuple):
+    analysis: Analysis
+    prompt: Prompt | None
+    own: OwnText
+    reason: str | None
+    """Why no model could score the essay."""
+
+    @property
+    def judged(self) -> Analysis:
+        """The writer's own text; or all of an unscorable essay, which may have none."""
+        return self.analysis if self.reason else self.own.analysis
+
+
+class Findings(NamedTuple):
+    """All that is known of an essay before a model sees it."""
+
+    words: int
+    reason: str | None
+    """Why no model could score the essay. If so, the fields after `facts` are empty."""
+    welfare: Advisory | None
+    profile: Profile | None
+    facts: Facts
+    errors: tuple[WritingError, ...] = ()
+    signals: Signals | None = None
+    measurement: Measurement | None = None
+
+
+class Measurer:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self.pairs = knowledge.pairs.version if knowledge.pairs is not None else None
+        extractions = knowledge.extractions
+        self.extractions = extractions.version if extractions is not None else None
+
+    def measure(
+        self, analyses: Sequence[Analysis], prompts: Sequence[Prompt | None]
+    ) -> list[Findings]:
+        """Step by step over the whole batch. No essay's findings may depend on its neighbours."""
+        with _one_thread():
+            batch = [screen(*pair) for pair in zip(analyses, prompts, strict=True)]
+            return list(map(self._findings, batch, self._errors(batch), self._facts(batch)))
+
+    def warm_up(self) -> None:
+        """Loads the language model and the word lists, so that forked processes share them."""
+        self.measure(analyse([WARM_UP_TEXT]), [None])
+
+    def _errors(self, batch: Sequence[Screening]) -> list[tuple[WritingError, ...]]:
+        return [() if essay.reason else find_errors(essay.judged) for essay in batch]
+
+    def _facts(self, batch: Sequence[Screening]) -> list[Facts]:
+        return [check_facts(essay.judged, self._repositories(essay.prompt)) for essay in batch]
+
+    def _repositories(self, prompt: Prompt | None) -> list[Extractions]:
+        passage = prompt.source_text if prompt else None
+        repositories = [_passage_repository(passage)] if passage else []
+        if self.knowledge.extractions is not None:
+            repositories.append(self.knowledge.extractions)
+        return repositories
+
+    def _findings(
+        self, essay: Screening, errors: tuple[WritingError, ...], facts: Facts
+    ) -> Findings:
+        whole, prompt, pairs = essay.analysis, essay.prompt, self.knowledge.pairs
+        found = profile(essay.judged, pairs) if pairs is not None else None
+        concern = welfare(whole, material_of(prompt))
+        findings = Findings(len(whole.word_indices), essay.reason, concern, found, facts)
+        if essay.reason:
+            return findings
+
+        question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
+        features = writing_features(essay.judged, errors, _source(question), _source(passage))
+        measurement = Measurement(
+            values=np.array([x for group in features.values() for x in group.values()], np.float32),
+            ngrams=count_ngrams(essay.judged),
+            bins=np.array(found.bins, np.float32) if found else None,
+            fact_counts=np.array(list(log_counts(facts).values()), np.float32),
+            fingerprint=minhash([whole.lower[index] for index in whole.word_indices]),
+        )
+        signals = measure_signals(essay.own, errors, prompt)
+        return findings._replace(errors=errors, signals=signals, measurement=measurement)
+
+
+def screen(analysis: Analysis, prompt: Prompt | None) -> Screening:
+    own = own_text(analysis, material_of(prompt))
+    return Screening(analysis, prompt, own, unscorable_reason(analysis, own))
+
+
+def analyse(texts: Sequence[str]) -> list[Analysis]:
+    return shared_analyser().analyse(texts)
+
+
+def with_analyses(
+    essays: Sequence[Essay], work: Callable[[Sequence[Essay], list[Analysis]], Sequence[Answer]]
+) -> list[Answer | None]:
+    """None for an essay that meets a fault of ours, which must not fail its neighbours."""
+    try:
+        with _one_thread():
+            return list(work(essays, analyse([essay.text for essay in essays])))
+    except EssaymarkError:
+        raise
+    except Exception as error:
+        if len(essays) > 1:
+            return [answer for essay in essays for answer in with_analyses([essay], work)]
+        # The error's message could quote the essay, and its ID can be a student's name.
+        place = "".join(traceback.format_tb(error.__traceback__))
+        _log.error("An essay met a %s\n%s", type(error).__name__, place)
+        return [None]
+
+
+def _one_thread() -> AbstractContextManager[object]:
+    """Small products would wake BLAS's threads, which then spin on the other workers' cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@lru_cache(2)
+def _analysed(text: str) -> Analysis:
+    return analyse([text])[0]
+
+
+@lru_cache(CACHED_SOURCES)
+def _source(text: str | None) -> Source | None:
+    return Source.of(_analysed(text)) if text and text.strip() else None
+
+
+@lru_cache(CACHED_SOURCES)
+def _passage_repository(passage: str) -> Extractions:
+    return passage_repository(_analysed(passage))

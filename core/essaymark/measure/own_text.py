@@ -1,0 +1,134 @@
+"""The part of an essay that is the writer's own, and said for the first time."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from itertools import accumulate, chain, groupby, pairwise, starmap
+from math import inf
+from operator import itemgetter
+
+from essaymark.analysis import Analysis
+from essaymark.lexicon.lists import read_lines
+from essaymark.measure.matching import (
+    FEWEST_JUDGED_WORDS,
+    Indexed,
+    Likeness,
+    taken_sentences,
+    words_of,
+)
+from essaymark.measure.material import Material
+from essaymark.measure.stretches import span_of
+from essaymark.results import Span
+
+# Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
+REPEATED = Likeness(alone=0.86, in_stretch=0.7, stretch_words=25)
+PASTED_PROMPT = Likeness(alone=0.95, in_stretch=0.8, stretch_words=35)
+# Raters reward close paraphrase of a passage, so it must be word for word, or one long run.
+PASTED_PASSAGE = Likeness(alone=0.98, in_stretch=0.97, stretch_words=25)
+REWORDED_PASSAGE = Likeness(alone=inf, in_stretch=0.75, stretch_words=100, unbroken=True)
+
+LONGEST_QUOTATION_WORDS = 80
+QUOTED_WORDS_PER_OWN_WORD = 1.5
+ATTRIBUTION_REACH_TOKENS = 12
+LONGEST_PROMPT_TOKENS = 160
+
+_TASK_WORDING = re.compile("|".join(read_lines(__package__, "task_wording.txt")))
+_ATTRIBUTION = re.compile(
+    r'"|\b(?:according|article|author|excerpt|paragraph|passage|quote|says|source|state[sd]|text)\b'
+)
+
+
+@dataclass(frozen=True)
+class OwnText:
+    analysis: Analysis
+    """Short quotations from the passage stay in."""
+    repeated: tuple[Span, ...]
+    copied: tuple[Span, ...]
+    repeated_words: int
+    copied_words: int
+    longest_repeat: int
+    longest_copy: int
+    repeated_trigrams: int
+    """Within the sentences that are kept."""
+
+
+def own_text(analysis: Analysis, material: Material) -> OwnText:
+    wordings = [" ".join(analysis.lower[part.start : part.stop]) for part in analysis.sentences]
+    words = list(map(words_of, wordings))
+    essay = Indexed.of(list(chain.from_iterable(words)))
+    sentences = list(starmap(range, pairwise(accumulate(map(len, words), initial=0))))
+
+    def word_count(numbers: Iterable[int]) -> int:
+        return sum(len(sentences[number]) for number in numbers)
+
+    repeated = taken_sentences(essay, sentences, essay, REPEATED)
+    repeated.update(n for n in _exact_repeats(wordings) if len(words[n]) < FEWEST_JUDGED_WORDS)
+    from_passage = taken_sentences(
+        essay, sentences, material.passage, PASTED_PASSAGE, REWORDED_PASSAGE
+    )
+    from_prompt = taken_sentences(essay, sentences, material.prompt, PASTED_PROMPT)
+    if not material.prompt.words:
+        from_prompt.update(_task_wording(analysis, wordings))
+    copied = (from_passage | from_prompt) - repeated
+    allowance = QUOTED_WORDS_PER_OWN_WORD * (len(essay.words) - word_count(repeated | copied))
+    breaks = {paragraph.start for paragraph in analysis.paragraphs}
+    for stretch in _stretches(copied):
+        length = word_count(stretch)
+        fits = length <= min(allowance, LONGEST_QUOTATION_WORDS)
+        if fits and from_passage.issuperset(stretch) and _is_quotation(analysis, stretch, breaks):
+            copied.difference_update(stretch)
+            allowance -= length
+    kept = sorted(set(range(len(sentences))) - repeated - copied)
+    if len(kept) < len(sentences):
+        essay = Indexed.of([word for number in kept for word in words[number]])
+    return OwnText(
+        analysis=analysis.keep_sentences(kept),
+        repeated_trigrams=len(essay.trigrams) - len(essay.places),
+        repeated=_spans(analysis, repeated),
+        copied=_spans(analysis, copied),
+        repeated_words=word_count(repeated),
+        copied_words=word_count(copied),
+        longest_repeat=max(map(word_count, _stretches(repeated)), default=0),
+        longest_copy=max(map(word_count, _stretches(copied)), default=0),
+    )
+
+
+def _exact_repeats(wordings: Sequence[str]) -> Iterator[int]:
+    firsts: dict[str, int] = {}
+    return (n for n, wording in enumerate(wordings) if firsts.setdefault(wording, n) != n)
+
+
+def _task_wording(analysis: Analysis, wordings: Sequence[str]) -> Iterator[int]:
+    """An unknown prompt still shows in its instructions, and in a short paragraph that they end."""
+    instructions = [n for n, wording in enumerate(wordings) if _TASK_WORDING.match(wording)]
+    starts = {paragraph.stop: paragraph.start for paragraph in analysis.paragraphs}
+    for number in instructions:
+        sentence = analysis.sentences[number]
+        start = starts.get(sentence.stop, sentence.start)
+        if sentence.stop - start > min(LONGEST_PROMPT_TOKENS, len(analysis) - 1):
+            start = sentence.start
+        yield from range(bisect_left(analysis.sentences, start, key=itemgetter(0)), number + 1)
+
+
+def _is_quotation(analysis: Analysis, stretch: Sequence[int], breaks: Set[int]) -> bool:
+    """Whether the writer works it into a paragraph of their own, or attributes it."""
+    start, stop = analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
+    if start > 0 and stop < len(analysis) and not {start, stop} <= breaks:
+        return True
+    reach = 0 if start in breaks else ATTRIBUTION_REACH_TOKENS
+    opening = analysis.lower[max(start - reach, 0) : start + 1]
+    return _ATTRIBUTION.search(" ".join(opening)) is not None
+
+
+def _stretches(numbers: Iterable[int]) -> list[list[int]]:
+    groups = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
+    return [[number for _, number in group] for _, group in groups]
+
+
+def _spans(analysis: Analysis, numbers: Iterable[int]) -> tuple[Span, ...]:
+    sentences = analysis.sentences
+    return tuple(
+        span_of(analysis, sentences[stretch[0]].start, sentences[stretch[-1]].stop)
+        for stretch in _stretches(numbers)
+    )

@@ -1,0 +1,7 @@
+"""Trained models and what they make of an essay's measurements. Nothing exported needs spaCy."""
+
+from essaymark.model.card import ModelCard, Summary
+from essaymark.model.file import MAX_MODEL_BYTES
+from essaymark.model.model import STARTER_MODEL, Model
+
+__all__ = ["MAX_MODEL_BYTES", "STARTER_MODEL", "Model", "ModelCard", "Summary"]

@@ -1,0 +1,148 @@
+"""The part of a model that scores one prompt, or any prompt in a generic model."""
+
+import math
+from collections.abc import Sequence, Set
+
+import numpy as np
+from msgspec import Struct
+
+from essaymark.errors import ModelError
+from essaymark.measure.duplicates import FEWEST_WORDS
+from essaymark.measure.features import Measurement
+from essaymark.model.base import Basis, Given, Inputs, Learned, NgramScaling, Scaling
+from essaymark.model.card import SCORE, Summary, stated_scale
+from essaymark.model.intervals import Scatter
+from essaymark.model.norms import Norms
+from essaymark.model.regression import INTERCEPT, Regression
+from essaymark.prompts import Prompt, Scale
+
+DECIMALS = 6
+
+KEPT_HASHES = 16
+FEWEST_SHARED_HASHES = 11
+"""An essay with about one word in twenty changed is still the training essay."""
+
+
+class Target(Struct, frozen=True, eq=False):
+    scale: Scale
+    base: Learned | Given
+    regressions: tuple[Regression, ...]
+    """One for each set of knowledge that may be at hand, the fullest first."""
+
+    def contributions(
+        self, inputs: Inputs, essay: Measurement, knowledge: Set[str]
+    ) -> dict[str, float]:
+        """By the fullest regression that needs no more than these groups of knowledge."""
+        fits = [regression.additions.keys() <= knowledge for regression in self.regressions]
+        return self.regressions[fits.index(True)].contributions(self.base.terms(inputs), essay)
+
+
+class TrainingEssays(Struct, frozen=True, eq=False):
+    """Enough to know a training essay again, and too little to read any of it."""
+
+    hashes: np.ndarray
+    """A column for each essay: one byte of each of its fingerprint's first hashes."""
+    raw_scores: np.ndarray
+    """Out of fold."""
+
+    def __post_init__(self) -> None:
+        if self.hashes.shape != (KEPT_HASHES, *self.raw_scores.shape):
+            raise ValueError("the training essays' hashes and scores do not match")
+
+    @classmethod
+    def of(
+        cls, fingerprints: Sequence[bytes], raw_scores: np.ndarray, more: "TrainingEssays | None"
+    ) -> "TrainingEssays":
+        hashes = np.column_stack([_kept_hashes(each) for each in fingerprints])
+        if more:
+            hashes, raw_scores = np.c_[hashes, more.hashes], np.r_[raw_scores, more.raw_scores]
+        order = np.lexsort(hashes)  # The file's own order might say who wrote which.
+        return cls(np.ascontiguousarray(hashes[:, order]), raw_scores[order].astype(np.float32))
+
+    def moved(self, gain: float, shift: float) -> "TrainingEssays":
+        return TrainingEssays(self.hashes, self.raw_scores * gain + shift)
+
+    def out_of_fold(self, fingerprint: bytes, words: int) -> float | None:
+        shared = (self.hashes == _kept_hashes(fingerprint)[:, None]).sum(axis=0, dtype=np.uint8)
+        needed = FEWEST_SHARED_HASHES if words >= FEWEST_WORDS else KEPT_HASHES
+        return float(self.raw_scores[shared.argmax()]) if shared.max() >= needed else None
+
+
+class Prediction(Struct, frozen=True):
+    score: float
+    raw_score: float
+    interval: tuple[float, float]
+    uncertainty: float
+    scale: Scale
+    traits: dict[str, float]
+    contributions: dict[str, float]
+
+
+class PromptScorer(Struct, frozen=True, eq=False):
+    scaling: Scaling
+    ngram_scalings: tuple[NgramScaling, ...]
+    targets: dict[str, Target]
+    scatter: Scatter
+    norms: Norms
+    summary: Summary
+    training_essays: TrainingEssays | None
+
+    def inputs(
+        self, essay: Measurement, bases: Sequence[Basis], base_score: float | None
+    ) -> Inputs:
+        """The essay's values must be in the order of the model's features."""
+        values, deviations = essay.values, self.scaling.apply(essay.values)
+        kinds = zip(essay.ngrams, self.ngram_scalings, strict=False)
+        return Inputs(
+            [
+                (b.group, b.expand(deviations) if b.applies(values, self.scaling) else None)
+                for b in bases
+            ],
+            [(ngrams.buckets, kind.apply(ngrams)) for ngrams, kind in kinds],
+            base_score,
+        )
+
+    def out_of_fold(self, essay: Measurement, words: int, scale: Scale) -> float | None:
+        """For a training essay, the raw score that it got from a fit without it."""
+        if self.training_essays is None:
+            return None
+        raw_score = self.training_essays.out_of_fold(essay.fingerprint, words)
+        gain, shift = stretch(self.targets[SCORE].scale, scale)
+        return None if raw_score is None else round(raw_score * gain + shift, DECIMALS)
+
+    def predict(
+        self, inputs: Inputs, essay: Measurement, knowledge: Set[str], stated: Prompt | None
+    ) -> Prediction:
+        """Scores are stretched onto any scales that `stated` gives."""
+        scales, parts = {}, {}
+        for name, target in self.targets.items():
+            scales[name] = stated_scale(stated, name) or target.scale
+            found = target.contributions(inputs, essay, knowledge)
+            parts[name] = _stretched(found, target.scale, scales[name])
+        contributions, scale = parts.pop(SCORE), scales[SCORE]
+        raw_score = round(sum(contributions.values()), DECIMALS)
+        if not math.isfinite(raw_score):
+            raise ModelError("The model's weights give no finite score. Train it again.")
+        interval, uncertainty = self.scatter.interval(raw_score, scale)
+        traits = {name: scales[name].nearest(sum(parts[name].values())) for name in parts}
+        score, uncertainty = scale.nearest(raw_score), round(uncertainty, DECIMALS)
+        return Prediction(score, raw_score, interval, uncertainty, scale, traits, contributions)
+
+
+def stretch(source: Scale, destination: Scale) -> tuple[float, float]:
+    """The gain and shift that take one scale's ends to the other's."""
+    gain = (destination.max_score - destination.min_score) / (source.max_score - source.min_score)
+    return gain, destination.min_score - gain * source.min_score
+
+
+def _stretched(parts: dict[str, float], source: Scale, destination: Scale) -> dict[str, float]:
+    gain, shift = stretch(source, destination)
+    # Adding 0.0 turns -0.0 into 0.0, which JSON stores would do anyway.
+    return {
+        name: round(part * gain + (shift if name == INTERCEPT else 0), DECIMALS) + 0.0
+        for name, part in parts.items()
+    }
+
+
+def _kept_hashes(fingerprint: bytes) -> np.ndarray:
+    return np.frombuffer(fingerprint, np.uint8)[1 : 2 * KEPT_HASHES : 2]

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from essaymark.measure.errors import CODES, find_errors
+
+WRONG = [
+    ("We need a new [libary] in our town.", "spelling"),
+    ("[Becuase] it rained, we stayed at home.", "spelling"),
+    ("They helped [eachother] with the work.", "spelling"),
+    ("He [have] a dog and a cat.", "agreement"),
+    ("She [go] to school every day.", "agreement"),
+    ("The students [is] late again.", "agreement"),
+    ("They [was] happy to see us.", "agreement"),
+    ("He [do]n't like the new rule.", "agreement"),
+    ("History [show] that people can change.", "agreement"),
+    ("The price of cars [are] too high.", "agreement"),
+    ("There [is] many reasons to stay.", "agreement"),
+    ("I like [this books] very much.", "agreement"),
+    ("We should have [went] to the park.", "verb_form"),
+    ("She can [goes] home now.", "verb_form"),
+    ("He did not [went] to school.", "verb_form"),
+    ("We are [suppose] to stay inside.", "verb_form"),
+    ("I am [agree] with this idea.", "verb_form"),
+    ("She ate [a] apple for lunch.", "article"),
+    ("He goes to [an] university in the city.", "article"),
+    ("I think it is [good idea] to walk.", "article"),
+    ("[Their] are many reasons to walk.", "confused_word"),
+    ("Students lose [there] books all the time.", "confused_word"),
+    ("A bike is better [then] a car.", "confused_word"),
+    ("You might [loose] your keys.", "confused_word"),
+    ("I want to go to [collage] next year.", "confused_word"),
+    ("We [should of] left earlier.", "confused_word"),
+    ("We stayed in. [Because it was raining.]", "fragment"),
+    ("I play sports. [Such as tennis and football.]", "fragment"),
+    ("I went to the [store, it] was closed for the day.", "run_on"),
+    ("The bus was late. [we] had to walk.", "capital"),
+    ("Then [i] went home.", "capital"),
+    ("We met on [monday] after school.", "capital"),
+    ("We bought eggs[,]milk and bread.", "punctuation"),
+    ("[However] we stayed at home.", "punctuation"),
+    ("I [dont] like it.", "apostrophe"),
+    ("Walking is [more better] for you.", "comparison"),
+    ("We didn't see [nothing] there.", "double_negative"),
+    ("[Me] and my friend went to town.", "pronoun"),
+    ("They gave us good [advices].", "word_form"),
+    ("It helps [alot].", "compound"),
+    ("We went to [the the] park.", "doubled_word"),
+]
+
+RIGHT = [
+    "The colour of the neighbour's programme is the color of the neighbor's program.",
+    "Mr. Okonkwo met Dr. Szymborska in Ouagadougou at 5 p.m. and they talked.",
+    "@PERSON1 and @CAPS2 have a @NUM1 in @LOCATION1, and Generic_Name is an @CAPS3.",
+    "An honest man waited an hour for a European union with an MBA and a one-way ticket.",
+    "If it were true, the team are right, and a lot of people have said so.",
+    "She insisted that he be there, and using phones is not allowed.",
+    "What he does is wait. He had had enough, and I knew that that was true.",
+    "It is late, she said. Their dog is over there, and they're losing its lead.",
+    "Because it was raining, we stayed in. Sit down. Why not?",
+    "The U.S. economy grew by 3.5 percent, e.g. in farming; see www.example.org for more.",
+    "Neither the teacher nor the students were ready, and a few people take advantage of it.",
+    "THE BUS WAS LATE, SO WE HAD TO WALK ALL THE WAY HOME.",
+]
+
+
+@pytest.mark.parametrize(("marked", "code"), WRONG)
+def test_an_error_is_marked_where_it_stands(analyse, marked, code):
+    text = marked.replace("[", "").replace("]", "")
+    found = [(error.code, error.start, error.end) for error in find_errors(analyse(text))]
+    assert found == [(code, marked.index("["), marked.index("]") - 1)]
+
+
+@pytest.mark.parametrize("text", RIGHT)
+def test_right_english_raises_no_alarm(analyse, text):
+    assert find_errors(analyse(text)) == ()
+
+
+def test_a_missing_space_is_not_a_misspelling(analyse):
+    errors = find_errors(analyse("School starts early.We are tired.Change it."))
+    assert [error.code for error in errors] == ["punctuation", "punctuation"]
+
+
+def test_a_misspelling_names_the_word_that_was_meant(analyse):
+    (error,) = find_errors(analyse("We will recieve it soon."))
+    assert '"receive"' in error.message
+
+
+@given(st.lists(st.sampled_from(" ".join(text for text, _ in WRONG).split() + list("\n.,\"'"))))
+def test_errors_are_ordered_spans_of_the_text(analyser, pieces):
+    text = " ".join(pieces)
+    errors = find_errors(analyser.analyse([text])[0])
+    assert [error.start for error in errors] == sorted(error.start for error in errors)
+    assert all(0 <= e.start < e.end <= len(text) and CODES[e.code] == e.group for e in errors)
