@@ -30,6 +30,8 @@ class Settings(Struct, frozen=True, kw_only=True, rename=lambda name: PREFIX + n
     """The local stack's database, logs and secrets, and workers' copies of the knowledge."""
     cache: Path = field(default_factory=_default_cache)
     """Downloaded programs and the language model, shared by every home."""
+    encoders: Path | None = None
+    """A folder that holds deep models' pretrained weights. If it is set, none are downloaded."""
 
     url: str | None = None
     api_key: str | None = None

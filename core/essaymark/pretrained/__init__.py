@@ -1,0 +1,1 @@
+"""Frozen transformers for deep models. A fast model runs none of them."""
