@@ -37,6 +37,17 @@ def analyse(analyser):
     return cache(lambda text: analyser.analyse([text])[0])
 
 
+@pytest.fixture(scope="session")
+def encoder():
+    from essaymark.errors import UnavailableError
+    from essaymark.pretrained.encoder import shared_encoder
+
+    try:
+        return shared_encoder()
+    except UnavailableError as error:
+        pytest.skip(str(error))
+
+
 def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("ESSAYMARK_ALLOW_NO_SKIPS"):
