@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from essaymark.evaluation import Agreement, Evaluation, wording
+from essaymark.evaluation.records import LevelAgreement
 from essaymark_cli.console import print_table, printable
 
 MAX_CONCERNS = 10
@@ -39,6 +40,14 @@ def print_evaluation(evaluation: Evaluation) -> None:
         rows.append(["mean", "", *_figures(evaluation, ["n", *headings])])
     click.echo()
     print_table(["prompt", "scale", "essays", *headings.values()], rows)
+    placed = [
+        [prompt.prompt_id or "-", *_figures(levels, ["exact", "qwk", "too_high", "too_low"])]
+        for prompt in evaluation.prompts
+        if (levels := prompt.levels)
+    ]
+    if placed:
+        click.echo()
+        print_table(["prompt", "same level %", "level QWK", "placed too high", "too low"], placed)
     for column in evaluation.subgroups:
         click.echo()
         print_table(
@@ -55,7 +64,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
         click.echo(printable(note))
 
 
-def _figures(agreement: Agreement, names: Sequence[str]) -> list[float | None]:
+def _figures(agreement: Agreement | LevelAgreement, names: Sequence[str]) -> list[float | None]:
     values = ((name, getattr(agreement, name)) for name in names)
     return [
         value and round(value, 1 if name in ("exact", "adjacent") else 3) for name, value in values

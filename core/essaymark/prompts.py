@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import Struct
 from essaymark.errors import InputError
 
 MAX_SCALE_POINTS = 1001
+MAX_LEVEL_CHARACTERS = 40
 
 
 class Scale(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,10 +45,34 @@ class Scale(Struct, frozen=True, forbid_unknown_fields=True):
     def holds(self, value: float) -> bool:
         return math.isfinite(value) and math.isclose(self.nearest(value), value, abs_tol=1e-6)
 
+    def first_from(self, cut: float) -> float | None:
+        """The lowest point at or above the cut."""
+        index = max(math.ceil((cut - self.min_score) / self.step - 1e-6), 0)
+        return self._point(index) if self._point(index) <= self.max_score + 1e-9 else None
+
     def _point(self, index: int) -> float:
         # Whole points are ints, so that JSON and CSV show 4 rather than 4.0.
         point = round(self.min_score + index * self.step, 9)
         return int(point) if point == int(point) else point
+
+
+class Level(Struct, frozen=True, forbid_unknown_fields=True):
+    """The scores from a cut up to the next one."""
+
+    name: str
+    cut: float = msgspec.field(name="from")
+
+    def __post_init__(self) -> None:
+        name = self.name
+        if not (0 < len(name) <= MAX_LEVEL_CHARACTERS and name.isprintable() and name.strip()):
+            raise ValueError(f"a level needs a name of up to {MAX_LEVEL_CHARACTERS} characters")
+        if not abs(self.cut) < 1e9:
+            raise ValueError(f"level {name!r} needs a finite cut")
+        if name.strip().replace(".", "", 1).isdecimal() and float(name) != self.cut:
+            raise ValueError(
+                f"a rating of {name} would be read as a score, not as the level from "
+                f"{self.cut:g}; call that level 'Level {name}'"
+            )
 
 
 class Prompt(Struct, frozen=True, omit_defaults=True):
@@ -57,17 +83,62 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
     max_score: float | None = None
     step: float = 1
     traits: dict[str, Scale] = {}
+    levels: tuple[Level, ...] = ()
+    """From the lowest up, in whatever order they were given."""
 
     def __post_init__(self) -> None:
         if (self.min_score is None) != (self.max_score is None):
             raise ValueError("give both min_score and max_score, or neither")
-        _ = self.scale
+        if self.levels:
+            ordered = tuple(sorted(self.levels, key=lambda level: level.cut))
+            msgspec.structs.force_setattr(self, "levels", ordered)
+        if len({_level_key(level.name) for level in self.levels}) < len(self.levels):
+            raise ValueError("two levels have the same name")
+        if len({level.cut for level in self.levels}) < len(self.levels):
+            raise ValueError("two levels have the same cut")
+        if (scale := self.scale) and (fault := self._level_fault(scale)):
+            raise ValueError(fault)
 
     @property
     def scale(self) -> Scale | None:
         if self.min_score is None or self.max_score is None:
             return None
         return Scale(self.min_score, self.max_score, self.step)
+
+    def check_levels(self, scored_on: Scale | None) -> None:
+        """Raise unless the cuts are meant for the scale on which a model scores this prompt."""
+        if not self.levels or scored_on is None:
+            return
+        fault = self._level_fault(scored_on)
+        if self.scale not in (None, scored_on):
+            fault = f"they are cuts on {self.scale}, and the model scores on {scored_on}"
+        if fault:
+            raise InputError(f"The levels of prompt {self.prompt_id!r} cannot be used: {fault}.")
+
+    def _level_fault(self, scale: Scale) -> str | None:
+        for level in self.levels:
+            if level_name(self.levels, scale.first_from(level.cut)) != level.name:
+                return f"no point of the scale, {scale}, is in level {level.name!r}"
+        return None
+
+
+def level_rank(levels: Sequence[Level], score: float) -> int:
+    """From 0 for the lowest level; -1 below its cut."""
+    return sum(score >= level.cut - 1e-9 for level in levels) - 1
+
+
+def level_name(levels: Sequence[Level], score: float | None) -> str | None:
+    rank = level_rank(levels, score) if levels and score is not None else -1
+    return levels[rank].name if rank >= 0 else None
+
+
+def level_called(levels: Sequence[Level], name: str) -> Level | None:
+    key = _level_key(name)
+    return next((level for level in levels if _level_key(level.name) == key), None)
+
+
+def _level_key(name: str) -> str:
+    return "".join(name.casefold().split())
 
 
 def parse_prompts(document: str | bytes) -> dict[str, Prompt]:

@@ -81,3 +81,20 @@ def test_the_verdict_comes_first_and_the_folder_holds_this_reports_tables(run, t
 )
 def test_a_mistake_gets_a_message(run, options, code, message):
     assert message in run("machine,human\n1,1\n2,2\n", *options, code=code).stderr
+
+
+def test_levels_are_read_by_name_and_wrong_placements_counted_in_each_direction(run, tmp_path):
+    content = "machine,human\nA2,A2\nb1,A2\nB2,B1\n2.6,B2\n3.6,B1\n1,1\nC9,B1\n"
+    assert "--prompts" in run("machine,human\nA2,A2\n", code=1).stderr
+    levels = [{"name": name, "from": cut} for name, cut in (("B2", 5), ("A2", 2), ("B1", 3))]
+    prompt = {"prompt_id": "p", "min_score": 1, "max_score": 6, "levels": levels}
+    (tmp_path / "prompts.json").write_text(json.dumps([prompt]))
+
+    report = json.loads(run(content, "--prompts", "prompts.json", "--json", "--out", "r").stdout)
+    placed = report["prompts"][0]["levels"]
+    assert placed["names"] == ["below A2", "A2", "B1", "B2"]
+    assert placed["confusion"] == [[1, 0, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1], [0, 0, 1, 0]]
+    assert (placed["exact"], placed["too_high"], placed["too_low"]) == (50, 2, 1)
+    assert list(report["left_out"].values()) == [1]
+    assert "Placed too high" in (tmp_path / "r" / "report.html").read_text()
+    assert "placed too high" in run(content, "--prompts", "prompts.json").stdout

@@ -21,7 +21,7 @@ from essaymark_cli.options import report_folder, table_file
 @click.option(
     "--prompts",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="JSON file that gives each prompt's scale.",
+    help="JSON file that gives each prompt's scale and levels.",
 )
 @click.option("--min", "lowest", type=float, metavar="N", help="Lowest score of the scale.")
 @click.option("--max", "highest", type=float, metavar="N", help="Highest score of the scale.")

@@ -6,14 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from essaymark.errors import InputError
 from essaymark.evaluation import verdict
 from essaymark.evaluation.fairness import subgroups
 from essaymark.evaluation.figures import SEED, Figures, agreement_fields, average, measure
-from essaymark.evaluation.records import Evaluation, PromptAgreement, Rated
+from essaymark.evaluation.records import Evaluation, LevelAgreement, PromptAgreement, Rated
 from essaymark.evaluation.sample import Sample, point_indices, sample_of, scale_spanning, within
-from essaymark.prompts import Scale
+from essaymark.evaluation.statistics import qwk
+from essaymark.prompts import Level, Scale
 
 MAX_PROMPTS = 1000
 
@@ -22,6 +24,7 @@ def evaluate(
     rows: Iterable[Rated],
     scales: Mapping[str | None, Scale] | None = None,
     left_out: Mapping[str, int] | None = None,
+    levels: Mapping[str | None, Sequence[Level]] | None = None,
 ) -> Evaluation:
     """`left_out` counts, by reason, rows that the caller could not use."""
     scales, unused = scales or {}, Counter(left_out)
@@ -38,7 +41,10 @@ def evaluate(
             sample = sample.with_one_rater()
         samples.append(sample)
         figures.append(measure(sample.scores(float(sample.human.mean())), generator))
-        prompts.append(_prompt_agreement(prompt_id, essays, sample, figures[-1], stated))
+        agreement = _prompt_agreement(prompt_id, essays, sample, figures[-1], stated)
+        if cuts := (levels or {}).get(prompt_id):
+            agreement = replace(agreement, levels=_level_agreement(sample, cuts))
+        prompts.append(agreement)
     notes += _overall_cautions(prompts)
 
     names = dict.fromkeys(
@@ -81,16 +87,18 @@ def _usable_by_prompt(
             by_prompt[row.prompt_id].append(row)
     if not by_prompt:
         reasons = "".join(f" In {n:,}, {reason}." for reason, n in unused.most_common(5))
+        if "not a number" in reasons:
+            reasons += " If those are levels, name them in a prompts file (--prompts)."
         raise InputError(f"No row has both a machine score and a human score.{reasons}")
     if len(by_prompt) > MAX_PROMPTS:
         raise InputError(
             f"There are {len(by_prompt):,} different prompts; the limit is {MAX_PROMPTS:,}. "
             "Is the prompt column the right one?"
         )
-    return {prompt_id: by_prompt[prompt_id] for prompt_id in sorted(by_prompt, key=_natural)}
+    return {prompt_id: by_prompt[prompt_id] for prompt_id in sorted(by_prompt, key=natural_order)}
 
 
-def _natural(prompt_id: str | None) -> tuple[str, str]:
+def natural_order(prompt_id: str | None) -> tuple[str, str]:
     """Sorts prompt 2 before prompt 10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), prompt_id or ""), prompt_id or ""
 
@@ -136,4 +144,27 @@ def _prompt_agreement(
         scale_stated=stated,
         trimmed=int((sample.machine != [row.machine for row in rows]).sum()),
         confusion=confusion.tolist(),
+    )
+
+
+def _level_agreement(sample: Sample, levels: Sequence[Level]) -> LevelAgreement:
+    cuts = np.array([level.cut for level in levels]) - 1e-9
+    names = [level.name for level in levels]
+    if sample.scale.min_score < cuts[0]:
+        cuts, names = np.r_[-np.inf, cuts], [f"below {names[0]}", *names]
+    twice = np.isfinite(sample.ratings[1])
+    human, machine, second = (
+        np.searchsorted(cuts, scores) - 1
+        for scores in (sample.human, sample.rounded, sample.ratings[1, twice])
+    )
+    confusion = np.zeros((len(names),) * 2, int)
+    np.add.at(confusion, (human, machine), 1)
+    return LevelAgreement(
+        names=tuple(names),
+        confusion=confusion.tolist(),
+        exact=100 * float(np.mean(machine == human)),
+        qwk=qwk(human, machine),
+        too_high=int(np.sum(machine > human)),
+        too_low=int(np.sum(machine < human)),
+        rater_exact=100 * float(np.mean(second == human[twice])) if twice.any() else None,
     )

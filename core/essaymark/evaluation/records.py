@@ -90,6 +90,21 @@ class Agreement(Struct, frozen=True, kw_only=True):
     """Why a figure is None, by its name."""
 
 
+class LevelAgreement(Struct, frozen=True):
+    """Where the machine's rounded score places essays, against where the first rater's does."""
+
+    names: tuple[str, ...]
+    confusion: list[list[int]]
+    """Essays by the rater's level (rows) and the machine's (columns)."""
+    exact: float
+    """In percent."""
+    qwk: float | None
+    too_high: int
+    too_low: int
+    rater_exact: float | None
+    """How often the second rater gives the first one's level, in percent."""
+
+
 class PromptAgreement(Agreement, frozen=True, kw_only=True):
     prompt_id: str | None
     scale: Scale
@@ -97,6 +112,7 @@ class PromptAgreement(Agreement, frozen=True, kw_only=True):
     trimmed: int
     confusion: list[list[int]]
     """Essays by human score (rows) and rounded machine score (columns), over the whole scale."""
+    levels: LevelAgreement | None = None
 
     @property
     def human_counts(self) -> list[int]:

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from essaymark import files
 from essaymark.errors import InputError
 from essaymark.evaluation.evaluate import evaluate
 from essaymark.evaluation.records import Evaluation, Rated
 from essaymark.evaluation.sample import step_of
-from essaymark.prompts import Prompt, Scale
+from essaymark.evaluation.wording import level_note
+from essaymark.prompts import Level, Prompt, Scale, level_called
 
 MAX_NAMED_CODES = 20
 MAX_CODE_CHARACTERS = 12
@@ -47,11 +49,42 @@ def evaluate_table(
     bounds: Bounds | None = None,
 ) -> Evaluation:
     left_out: Counter[str] = Counter()
-    rows = list(_rated(table, columns, left_out))
-    return evaluate(rows, _scales(rows, prompts, bounds), left_out)
+    levels = _Levels(prompts)
+    rows = list(_rated(table, columns, levels, left_out))
+    scales = _scales(rows, prompts, bounds)
+    cuts = {prompt_id: levels.of(prompt_id) for prompt_id in {row.prompt_id for row in rows}}
+    evaluation = evaluate(rows, scales, left_out, cuts)
+    notes = [level_note(levels.read)] if levels.read else []
+    if any(prompt.levels for prompt in prompts.values()) and not any(cuts.values()):
+        notes.append("The levels were not used: the rows do not say which prompt's are meant.")
+    return replace(evaluation, notes=(*evaluation.notes, *notes))
 
 
-def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) -> Iterator[Rated]:
+class _Levels:
+    """Reads a level's name as its lowest score."""
+
+    def __init__(self, prompts: Mapping[str, Prompt]) -> None:
+        self._prompts: dict[str | None, Prompt] = dict(prompts.items())
+        if len({(prompt.levels, prompt.scale) for prompt in prompts.values()}) == 1:
+            self._prompts[None] = next(iter(prompts.values()))
+        self.read = 0
+
+    def of(self, prompt_id: str | None) -> tuple[Level, ...]:
+        return self._prompts[prompt_id].levels if prompt_id in self._prompts else ()
+
+    def score(self, cell: str, prompt_id: str | None) -> float | None:
+        if (number := files.parse_number(cell)) is not None or not self.of(prompt_id):
+            return number
+        if (level := level_called(self.of(prompt_id), cell)) is None:
+            return None
+        self.read += 1
+        scale = self._prompts[prompt_id].scale
+        return scale.first_from(level.cut) if scale else level.cut
+
+
+def _rated(
+    table: files.Table, columns: ScoreColumns, levels: _Levels, left_out: Counter[str]
+) -> Iterator[Rated]:
     scores = [table.index(name) for name in (columns.machine, columns.human, *columns.others)]
     if len(set(scores)) < len(scores):
         raise InputError("--machine, --human and --human2 must name different columns.")
@@ -61,7 +94,8 @@ def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) ->
     shared: dict[str, str] = {}
     for row in table.rows:
         cells = row.cells
-        machine, human, *others = [files.parse_number(cells[index]) for index in scores]
+        prompt_id = None if prompt is None else cells[prompt].strip() or None
+        machine, human, *others = [levels.score(cells[index], prompt_id) for index in scores]
         if row.problem:
             left_out[
                 row.problem if len(left_out) <= MAX_NAMED_CODES else "the row is malformed"
@@ -71,7 +105,6 @@ def _rated(table: files.Table, columns: ScoreColumns, left_out: Counter[str]) ->
         elif machine is None:
             left_out[_not_a_score("machine", cells[scores[0]], len(left_out))] += 1
         else:
-            prompt_id = None if prompt is None else cells[prompt].strip() or None
             labels = {name: shared.setdefault(cells[i], cells[i]) for name, i in groups.items()}
             yield Rated(prompt_id, machine, human, tuple(others), labels)
 

@@ -25,6 +25,13 @@ def tables(evaluation: Evaluation) -> dict[str, list[Record]]:
             for human, counts in zip(points, prompt.confusion, strict=True)
             for machine, count in zip(points, counts, strict=True)
         ],
+        "levels": [
+            {"prompt_id": prompt.prompt_id, "human": human, "machine": machine, "essays": count}
+            for prompt in evaluation.prompts
+            if (levels := prompt.levels)
+            for human, counts in zip(levels.names, levels.confusion, strict=True)
+            for machine, count in zip(levels.names, counts, strict=True)
+        ],
         "subgroups": [
             {"column": column.column, "group": group.name}
             | _figures(group, ["n", "dsm", "dsm_rounded", "rater_dsm", *_FIGURES])
@@ -67,7 +74,9 @@ def weights_table(model: Sequence[Weights]) -> list[Record]:
 def _agreement(evaluation: Evaluation) -> Iterator[Record]:
     for prompt in evaluation.prompts:
         subject: Record = {"prompt_id": prompt.prompt_id, "scale": str(prompt.scale)}
-        yield subject | _figures(prompt, [*_FIGURES, "trimmed"])
+        placed = ("exact", "qwk", "too_high", "too_low", "rater_exact") if prompt.levels else ()
+        levels = {f"level_{name}": getattr(prompt.levels, name) for name in placed}
+        yield subject | _figures(prompt, [*_FIGURES, "trimmed"]) | levels
     if len(evaluation.prompts) > 1:
         yield {"prompt_id": "mean of prompts"} | _figures(evaluation, _FIGURES)
 

@@ -36,6 +36,13 @@ def concerns(evaluation: Evaluation) -> list[str]:
     return [_sentence(check) for check in sorted(unmet, key=lambda c: c.outcome != "fail")]
 
 
+def level_note(count: int) -> str:
+    return (
+        f"Scores given as a level's name: {count:,}. Each counts as its level's lowest score, so "
+        "where a level spans several, go by the agreement on levels."
+    )
+
+
 def subject(check: Check) -> str | None:
     if check.group is not None:
         return f"{check.column} = {check.group}"
