@@ -15,6 +15,6 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         # Without this a power cut could leave the new name on an empty file.
         for written in temporary.iterdir() if temporary.is_dir() else [temporary]:
-            with written.open("rb") as file:
+            with written.open("r+b") as file:  # Windows syncs only what is open for writing.
                 os.fsync(file.fileno())
         temporary.replace(path)
