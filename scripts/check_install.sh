@@ -1,8 +1,9 @@
 #!/bin/sh
 # Installs essaymark with plain pip in a new environment outside the checkout, from a built wheel
-# or from the checkout's last commit as a git URL, and runs the main job there.
+# or from the checkout's last commit as a git URL, and runs the main job there. `lowest` installs the
+# wheel with uv, and with the oldest version of each dependency that pyproject.toml allows.
 #
-#     scripts/check_install.sh wheel|git
+#     scripts/check_install.sh wheel|git|lowest
 set -eu
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -18,8 +19,14 @@ wheel)
     environment/bin/pip wheel --quiet --no-deps --wheel-dir wheels "$checkout"
     environment/bin/pip install --quiet wheels/essaymark-*.whl
     ;;
+lowest)
+    uv build --quiet --wheel --out-dir wheels "$checkout"
+    uv pip compile --quiet --python environment --resolution lowest-direct --only-binary :all: \
+        "$checkout/pyproject.toml" --output-file lowest.txt
+    uv pip install --quiet --python environment --constraint lowest.txt wheels/essaymark-*.whl
+    ;;
 git) environment/bin/pip install --quiet "git+file://$checkout" ;;
-*) echo "Usage: $0 wheel|git" >&2 && exit 2 ;;
+*) echo "Usage: $0 wheel|git|lowest" >&2 && exit 2 ;;
 esac
 
 cp "$checkout/examples/essays.csv" .

@@ -1,7 +1,10 @@
 """Retries, against a small server that replies from a script."""
 
+import os
+import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import unquote
 
@@ -106,3 +109,36 @@ def test_a_name_that_is_not_text_is_refused_before_anything_is_sent(server):
 def test_any_id_stays_one_step_of_a_path(essay_id):
     path = httpx.URL(f"http://localhost/v1/{segment(essay_id)}/history").raw_path.decode()
     assert [unquote(step) for step in path.split("/")] == ["", "v1", essay_id, "history"]
+
+
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+def test_a_socks_proxy_is_used_for_other_machines_alone(server, no_proxies, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor() as background:
+        monkeypatch.setenv("ALL_PROXY", f"socks5h://127.0.0.1:{proxy.getsockname()[1]}")
+        server.script = [(200, {})]
+        assert Client(server.client.url, "key").request("GET", "/").status_code == 200
+
+        remote = Client("https://essays.invalid", "key", retry_seconds=0)
+        asking = background.submit(remote.request, "GET", "/")
+        proxy.settimeout(30)
+        with proxy.accept()[0] as connection:
+            assert connection.recv(100)[0] == 5
+            connection.sendall(b"\x05\xff")  # No acceptable way to sign in.
+        with pytest.raises(errors.UnavailableError):
+            asking.result()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("ALL_PROXY", "socks4://me:hidden@127.0.0.1:1"), ("SSL_CERT_FILE", "/no/such/file")],
+)
+def test_an_unusable_network_setting_is_named(no_proxies, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(errors.InputError, match=variable) as refusal:
+        Client("https://essays.invalid", "key")
+    assert "hidden" not in str(refusal.value)

@@ -80,16 +80,23 @@ class Transport:
         self.url = url.rstrip("/")
         self._retry_seconds = retry_seconds
         self._has_answered = False
-        self._http = httpx.Client(
-            base_url=address,
-            headers={
-                "Authorization": f"Bearer {api_key}",
-                "User-Agent": f"essaymark/{__version__}",
-            },
-            timeout=TIMEOUT,
-            # Naming a transport keeps essays bound for this machine away from an HTTP_PROXY.
-            transport=httpx.HTTPTransport() if address.host in _LOOPBACK_HOSTS else None,
-        )
+        headers = {"Authorization": f"Bearer {api_key}", "User-Agent": f"essaymark/{__version__}"}
+        try:
+            self._http = httpx.Client(
+                base_url=address,
+                headers=headers,
+                timeout=TIMEOUT,
+                # Naming a transport keeps essays bound for this machine away from an HTTP_PROXY.
+                transport=httpx.HTTPTransport() if address.host in _LOOPBACK_HOSTS else None,
+            )
+        except (ValueError, httpx.InvalidURL):
+            # The library's own message could repeat the proxy's password.
+            raise errors.InputError(
+                "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be used. A proxy is a URL "
+                "that starts with http://, https://, socks5:// or socks5h://."
+            ) from None
+        except OSError as error:
+            raise errors.InputError(f"SSL_CERT_FILE cannot be used: {error}") from error
 
     def close(self) -> None:
         self._http.close()
