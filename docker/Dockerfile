@@ -1,18 +1,22 @@
 # One image for the API, the workers, Flower and the migration. Build it from the repository's root.
 FROM python:3.12-slim AS build
 
-ENV ESSAYMARK_CACHE=/opt/essaymark/cache
+ENV ESSAYMARK_CACHE=/var/cache/essaymark
 COPY . /source
+# With Postgres's tools in the image, `backup` and `restore` need no download.
 RUN python -m venv /opt/essaymark \
     && /opt/essaymark/bin/pip install --no-cache-dir /source \
-    && /opt/essaymark/bin/python -c "from essaymark.downloads import language_model; language_model()"
+    && /opt/essaymark/bin/python -c \
+        "from essaymark import downloads; downloads.language_model(); downloads.server_programs()"
 
 FROM python:3.12-slim
 
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/essaymark essaymark
 COPY --from=build /opt/essaymark /opt/essaymark
+# Commands write to the cache.
+COPY --from=build --chown=10001:10001 /var/cache/essaymark /var/cache/essaymark
 ENV PATH=/opt/essaymark/bin:$PATH \
-    ESSAYMARK_CACHE=/opt/essaymark/cache \
+    ESSAYMARK_CACHE=/var/cache/essaymark \
     ESSAYMARK_HOME=/var/lib/essaymark \
     OMP_NUM_THREADS=1 \
     OPENBLAS_NUM_THREADS=1

@@ -9,7 +9,7 @@ from redis import Redis as RedisClient
 
 from benchmarks.stack import Stack
 from essaymark_cli.stack.postgres import Postgres
-from essaymark_cli.stack.redis import Redis
+from essaymark_cli.stack.programs import Redis
 
 
 class Databases(Postgres):

@@ -16,9 +16,7 @@ from essaymark_cli.connection import running_locally
 from essaymark_cli.console import counted
 
 MIN_FREE_BYTES = 1_000_000_000
-OLDEST_POSTGRES = 14
 ANSWER_SECONDS = 2
-NOT_YET = "not installed yet; it will be fetched from conda-forge on first use"
 
 
 class Finding(Struct, frozen=True):
@@ -33,20 +31,22 @@ def findings() -> Iterator[Finding]:
     redis_url = settings.redis_url or (local.redis_url if local else None)
     checks: dict[str, Callable[[], object]] = {
         "essaymark": _installation,
-        "language model": lambda: downloads.find_language_model() or NOT_YET,
+        "language model": lambda: (
+            downloads.own_language_model() or _download(downloads.LANGUAGE_MODEL)
+        ),
         "home": partial(_home, settings),
     }
     if not (settings.url or (settings.database_url and settings.redis_url)):
-        checks["server programs"] = lambda: downloads.find_server_programs() or NOT_YET
+        checks["server programs"] = partial(_download, downloads.SERVERS)
     if settings.url or local:
         checks["service"] = _service
     elif not database_url:
         checks["service"] = lambda: "not running; `essaymark up` or `essaymark submit` starts it"
     if database_url:
-        checks["postgres"] = partial(check_postgres, database_url)
+        checks["postgres"] = partial(_postgres, database_url)
         checks["schema"] = partial(_schema, database_url)
     if redis_url:
-        checks["redis"] = partial(check_redis, redis_url)
+        checks["redis"] = partial(_redis, redis_url)
         checks["workers"] = partial(_workers, redis_url)
     needs = {"schema": "postgres", "workers": "redis"}
     failed = set()
@@ -60,28 +60,30 @@ def findings() -> Iterator[Finding]:
             yield Finding(name, False, str(error))
 
 
-def check_postgres(url: str) -> str:
-    from essaymark_store.database import driver, transaction
+def _download(download: downloads.Download) -> str:
+    if not download.is_installed:
+        return "not installed yet; it will be fetched on first use"
+    if damage := download.damage():
+        raise UnavailableError(f"{download.folder} is damaged: {damage}. Its next use fetches it.")
+    if damage := download.damage(thorough=True):
+        raise UnavailableError(f"{download.folder} is damaged: {damage}. Delete the folder.")
+    return str(download.folder)
 
+
+def _postgres(url: str) -> str:
+    from essaymark_store.database import check_writable, driver, server_version, transaction
+
+    major = server_version(url)
     with transaction(url) as connection:
+        check_writable(connection)
         server = driver(connection).info
-        major, address = server.server_version // 10_000, f"{server.host}:{server.port}"
-    if major < OLDEST_POSTGRES:
-        raise InputError(f"{address} runs Postgres {major}; {OLDEST_POSTGRES} or later is needed.")
-    return f"version {major} at {address}"
+        return f"version {major} at {server.host}:{server.port}"
 
 
-def check_redis(url: str) -> str:
-    import redis
+def _redis(url: str) -> str:
+    from essaymark_store.broker import server_version
 
-    from essaymark_store.broker import check_url
-
-    check_url(url)
-    try:
-        with redis.from_url(url, socket_timeout=ANSWER_SECONDS) as client:
-            return f"version {client.info('server')['redis_version']}"
-    except redis.RedisError as error:
-        raise UnavailableError(f"Redis cannot be used: {error}") from error
+    return f"version {server_version(url)}"
 
 
 def _installation() -> str:
@@ -112,10 +114,8 @@ def _schema(url: str) -> str:
     from essaymark_store.database import transaction
 
     with transaction(url) as connection:
-        stored, wanted = schema.stored_revision(connection), schema.revisions()[-1]
-    if stored != wanted:
-        raise InputError(f"It is {stored or 'missing'}, not {wanted}; run `essaymark migrate`.")
-    return f"revision {stored}"
+        schema.check_current(connection)
+    return f"revision {schema.revisions()[-1]}"
 
 
 def _workers(redis_url: str) -> str:

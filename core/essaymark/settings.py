@@ -32,6 +32,8 @@ class Settings(Struct, frozen=True, kw_only=True, rename=lambda name: PREFIX + n
     """Downloaded programs and the language model, shared by every home."""
     encoders: Path | None = None
     """A folder that holds deep models' pretrained weights. If it is set, none are downloaded."""
+    conda_channel: str | None = None
+    """The URL or folder of a mirror of conda-forge."""
 
     url: str | None = None
     api_key: str | None = None

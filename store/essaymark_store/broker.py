@@ -1,4 +1,7 @@
-"""Waking the workers. A wake-up carries nothing, so one that is lost or repeated does no harm."""
+"""Waking the workers. A wake-up carries nothing, so one that is lost or repeated does no harm.
+
+Redis also notes the leases that Postgres let down, since Postgres may be unable to note anything.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -8,13 +11,15 @@ import structlog
 from celery import Celery
 from kombu.exceptions import KombuError
 
-from essaymark.errors import InputError
+from essaymark.errors import InputError, UnavailableError
 
 SCORING_QUEUE = "scoring"
 SCORE_TASK = "essaymark.score_batch"
 
 SPARE_WAKE_UPS = 2
 """Each woken process that finds more waiting tops the queue up again, so all soon join in."""
+
+EXCUSE_SECONDS = 7 * 86_400
 
 REDIS_FAULTS = (redis.RedisError, KombuError, OSError)
 REDIS_TIMEOUT_SECONDS = 5
@@ -33,6 +38,17 @@ def check_url(redis_url: str) -> None:
             redis.ConnectionPool.from_url(redis_url)
             return
     raise InputError("The Redis URL is not of the form redis://:password@host:port/0.")
+
+
+def server_version(redis_url: str) -> str:
+    """Raises if Redis cannot be reached, or refuses us."""
+    check_url(redis_url)
+    try:
+        with redis.Redis.from_url(redis_url, retry=None, **_TIMEOUTS) as client:
+            details: Any = client.info("server")
+    except redis.RedisError as error:
+        raise UnavailableError(f"Redis cannot be used: {error}") from error
+    return str(details["redis_version"])
 
 
 def create_app(redis_url: str) -> Celery:
@@ -70,6 +86,16 @@ class Broker:
                 self._app.send_task(SCORE_TASK, ignore_result=True, retry=False)
         except REDIS_FAULTS as error:
             log.warning("workers not woken", cause=str(error))
+
+    def excuse(self, lease: str) -> None:
+        """Note that its essays were scored, and only an outage keeps them from being stored."""
+        with suppress(*REDIS_FAULTS):
+            self._redis.set(f"essaymark-excused-{lease}", 1, ex=EXCUSE_SECONDS)
+
+    def is_excused(self, lease: str) -> bool:
+        with suppress(*REDIS_FAULTS):
+            return bool(self._redis.exists(f"essaymark-excused-{lease}"))
+        return False
 
     def answers(self) -> bool:
         try:

@@ -1,14 +1,19 @@
 """Connecting to Postgres."""
 
+import selectors
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
 import sqlalchemy
 from sqlalchemy import ARRAY, ColumnElement, Connection, Engine, Text
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from essaymark.errors import InputError, UnavailableError
+
+OLDEST_POSTGRES = 14
+PING_SECONDS = 3
 
 # Without these, a server that vanishes holds its clients for a quarter of an hour.
 CONNECTION_DEFAULTS = {
@@ -25,9 +30,23 @@ OUTAGES = (
     psycopg.errors.ReadOnlySqlTransaction,
     psycopg.errors.IdleInTransactionSessionTimeout,
     psycopg.errors.UndefinedTable,
+    psycopg.errors.InsufficientPrivilege,
     sqlalchemy.exc.TimeoutError,
 )
-"""Postgres is down, full, busy, failing over or not migrated yet: the same call may work later."""
+"""Postgres is down, full, busy, failing over or not set up yet: the same call may work later."""
+
+_GRANT = (
+    "Make the role the database's owner, or have the owner run "
+    "`GRANT USAGE, CREATE ON SCHEMA public TO` the role. Use one role for every part of essaymark."
+)
+_REMEDIES: dict[type, str] = {
+    psycopg.errors.InsufficientPrivilege: _GRANT,
+    psycopg.errors.InvalidSchemaName: _GRANT,
+    psycopg.errors.DuplicateTable: "Give essaymark an empty database of its own.",
+}
+
+# With so little memory, these rows go through a temporary file of about 400 kB.
+_USE_DISK = "SET LOCAL work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 30000)"
 
 
 def connection_parameters(database_url: str) -> dict[str, Any]:
@@ -52,7 +71,6 @@ def create_engine(database_url: str, *, connections: int = 2, **session: str) ->
         pool_size=connections,
         max_overflow=0,
         pool_timeout=10,
-        pool_pre_ping=True,
         pool_use_lifo=True,
         hide_parameters=True,
     )
@@ -61,12 +79,50 @@ def create_engine(database_url: str, *, connections: int = 2, **session: str) ->
     settings = {"jit": "off", "plan_cache_mode": "force_custom_plan", "timezone": "UTC", **session}
 
     @sqlalchemy.event.listens_for(engine, "connect")
-    def configure(connection: psycopg.Connection, record: object) -> None:
+    def configure(connection: psycopg.Connection, record: ConnectionPoolEntry) -> None:
         for setting in settings.items():
             connection.execute("SELECT set_config(%s, %s, false)", setting)
         connection.commit()
+        record.info["is_new"] = True
+
+    @sqlalchemy.event.listens_for(engine, "checkout")
+    def ping(connection: psycopg.Connection, record: ConnectionPoolEntry, proxy: object) -> None:
+        if not record.info.pop("is_new", False) and not _answers(connection):
+            raise sqlalchemy.exc.InvalidatePoolError
 
     return engine
+
+
+def _answers(connection: psycopg.Connection) -> bool:
+    """As SQLAlchemy's own ping, which would wait for ever on a server that is frozen."""
+    libpq, statuses = connection.pgconn, []
+    with suppress(psycopg.OperationalError), selectors.DefaultSelector() as selector:
+        libpq.send_query(b"")
+        selector.register(libpq.socket, selectors.EVENT_READ)
+        while not libpq.is_busy() or selector.select(PING_SECONDS):
+            if libpq.is_busy():
+                libpq.consume_input()
+            elif result := libpq.get_result():
+                statuses.append(result.status)
+            else:
+                return statuses == [psycopg.pq.ExecStatus.EMPTY_QUERY]
+    return False
+
+
+def server_version(database_url: str) -> int:
+    """Postgres's major version. Raises if the server cannot be reached, or is too old."""
+    with transaction(database_url) as connection:
+        major = driver(connection).info.server_version // 10_000
+    if major < OLDEST_POSTGRES:
+        raise InputError(f"The server runs Postgres {major}; {OLDEST_POSTGRES} or later is needed.")
+    return major
+
+
+def check_writable(connection: Connection) -> None:
+    """Raises if the server is read-only or its disk is full. It stores nothing."""
+    if connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on":
+        raise UnavailableError("Postgres is read-only: it is a standby, or has been set so.")
+    connection.exec_driver_sql(_USE_DISK)
 
 
 def among(column: ColumnElement[Any], values: Iterable[object]) -> ColumnElement[bool]:
@@ -101,6 +157,9 @@ def transaction(database_url: str) -> Iterator[Connection]:
         with engine.begin() as connection:
             yield connection
     except (sqlalchemy.exc.SQLAlchemyError, psycopg.Error) as error:
+        refusal = getattr(error, "orig", error)
+        if remedy := _REMEDIES.get(type(refusal)):
+            raise InputError(f"Postgres refused: {first_line(refusal)}. {remedy}") from error
         if cause := outage(error):
             raise UnavailableError(f"Postgres cannot be used: {first_line(cause)}") from error
         raise

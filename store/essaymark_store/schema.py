@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, MetaData, func, select, text
 
 import essaymark_store
-from essaymark.errors import InputError
+from essaymark.errors import InputError, UnavailableError
 from essaymark_store.database import transaction
 from essaymark_store.tables import metadata
 
@@ -50,6 +50,24 @@ def is_current(connection: Connection) -> bool:
     return stored_revision(connection) == revisions()[-1]
 
 
+def check_current(connection: Connection) -> None:
+    stored = stored_revision(connection)
+    _check_known(stored)
+    if stored != revisions()[-1]:
+        raise UnavailableError(
+            f"The database's schema is {stored or 'missing'}, not {revisions()[-1]}; "
+            "run `essaymark migrate`."
+        )
+
+
+def _check_known(stored: str | None) -> None:
+    if stored not in (None, *revisions()):
+        raise InputError(
+            f"The database has schema {stored}, and this essaymark knows only up to "
+            f"{revisions()[-1]}. Upgrade essaymark, or name another database."
+        )
+
+
 def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
@@ -64,11 +82,7 @@ def migrate(database_url: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(SCHEMA_LOCK)))
         if is_current(connection):
             return
-        if (stored := stored_revision(connection)) not in (None, *revisions()):
-            raise InputError(
-                f"The database has schema {stored}, and this essaymark knows only up to "
-                f"{revisions()[-1]}. Upgrade essaymark, or name another database."
-            )
+        _check_known(stored_revision(connection))
         if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
             raise InputError(
                 f"The database is encoded in {encoding}, which cannot hold every essay. "

@@ -10,7 +10,7 @@ from redis import Redis as RedisClient
 from benchmarks.practice import EXAMPLES
 from benchmarks.stack import Stack, User, until
 from essaymark_cli.stack.postgres import Postgres
-from essaymark_cli.stack.redis import Redis
+from essaymark_cli.stack.programs import Redis
 
 SERVERS, WORKER = "10.77.0.1", "10.77.0.2"
 

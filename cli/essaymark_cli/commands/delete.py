@@ -5,7 +5,7 @@ import sys
 import click
 
 from essaymark_cli.connection import connect
-from essaymark_cli.console import counted, json_option, printable
+from essaymark_cli.console import counted, json_option, printable, say
 from essaymark_cli.queueing import report_affected
 
 
@@ -17,7 +17,8 @@ from essaymark_cli.queueing import report_affected
 def delete(administration: str, essay: str | None, yes: bool, as_json: bool) -> None:
     """Erase an administration, or one essay of it.
 
-    Every revision, result and rating goes too. This cannot be undone.
+    Every revision, result and rating goes too. This cannot be undone. It does not reach
+    backups, exported files, trained models, or what other systems have been sent.
 
     \b
     Examples:
@@ -36,3 +37,4 @@ def delete(administration: str, essay: str | None, yes: bool, as_json: bool) -> 
         else:
             deleted = client.delete_essay(essay, administration)
         report_affected("Deleted", deleted, as_json)
+        say("Backups, exported files and other systems that had these results still hold them.")

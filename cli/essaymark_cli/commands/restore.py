@@ -1,5 +1,7 @@
 """Filling a new database from a backup."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import click
@@ -10,16 +12,30 @@ from essaymark_cli.console import say
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+)
 def restore(file: Path) -> None:
     """Restore a backup into a new home or an empty database.
 
-    Keys work as before, and essays that were waiting are scored at the next start.
+    FILE may be - for standard input. Keys work as before, and essays that were waiting are scored
+    at the next start.
 
     \b
     Example:
       ESSAYMARK_HOME=restored essaymark restore essaymark.dump
     """
+    if file.is_file() and str(file) != "-":
+        _restore(file)
+        return
+    # A pipe can be read only once, and an archive is read several times.
+    with tempfile.NamedTemporaryFile() as copy, click.open_file(file, "rb") as source:
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        _restore(Path(copy.name))
+
+
+def _restore(file: Path) -> None:
     from essaymark.settings import read_settings
     from essaymark_cli.dumps import load
 

@@ -44,6 +44,10 @@ class Child(ABC):
     def is_running(self) -> bool:
         return self.process.poll() is None
 
+    def heartbeat(self) -> int | None:
+        """A number that keeps changing unless the process is frozen; None if it gives none."""
+        return None
+
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not self.is_ready():

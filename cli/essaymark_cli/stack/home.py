@@ -1,5 +1,6 @@
 """The folder that a local stack keeps its data in, and the files through which commands find it."""
 
+import fcntl
 import os
 import secrets
 from pathlib import Path
@@ -11,7 +12,6 @@ from msgspec import Struct, field
 from essaymark.atomic import replacing
 from essaymark.errors import InputError
 from essaymark.settings import Settings
-from essaymark_cli.stack.locks import try_lock
 
 
 def _password() -> str:
@@ -99,6 +99,20 @@ class Home:
 
     def keep(self, secrets: Secrets) -> None:
         _write_privately(self.secrets_file, secrets)
+
+
+def try_lock(path: Path, *, shared: bool = False) -> BinaryIO | None:
+    """The locked file, to be closed when done; None if somebody else is in the way.
+
+    A child process can inherit the lock, which ends with the last process to hold it.
+    """
+    file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "rb")
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
 
 
 def _write_privately(path: Path, record: Struct) -> None:

@@ -17,8 +17,7 @@ from typing import BinaryIO
 from essaymark.errors import UnavailableError
 from essaymark_cli.console import say
 from essaymark_cli.stack.child import POLL_SECONDS
-from essaymark_cli.stack.home import Home, Service
-from essaymark_cli.stack.locks import try_lock
+from essaymark_cli.stack.home import Home, Service, try_lock
 
 
 @contextmanager

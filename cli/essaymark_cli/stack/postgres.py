@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from essaymark.downloads import server_programs
 from essaymark.errors import UnavailableError
 from essaymark_cli.stack.child import POLL_SECONDS, Child
-from essaymark_cli.stack.locks import try_lock
+from essaymark_cli.stack.home import try_lock
 from essaymark_cli.stack.ports import LOOPBACK, free_port
 
 NAME = "essaymark"

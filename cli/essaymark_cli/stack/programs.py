@@ -1,17 +1,47 @@
-"""The stack's Python processes: the API, the workers and Flower."""
+"""The stack's processes other than Postgres: Redis, the API, the workers and Flower."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
+from essaymark.downloads import server_programs
 from essaymark_cli.stack.child import Child
 from essaymark_cli.stack.home import Home
-from essaymark_cli.stack.ports import LOOPBACK, is_listening
+from essaymark_cli.stack.ports import LOOPBACK, free_port, is_listening
 
 # The stack runs a process per core; threads within each would only fight over them.
 SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+class Redis(Child):
+    """On loopback only, behind a password, and keeping nothing on disk."""
+
+    name = "redis"
+
+    def __init__(self, home: Path, password: str) -> None:
+        super().__init__(home / "logs")
+        self.port = free_port()
+        self.url = f"redis://:{password}@{LOOPBACK}:{self.port}/0"
+        self._password = password
+        self._program = server_programs() / "redis-server"
+
+    def start(self) -> None:
+        # Configured through stdin, because every user can read a command line.
+        self.launch(
+            self._program, "-", stdin=subprocess.PIPE, cwd=self.log.parent, env={"LC_ALL": "C"}
+        )
+        assert self.process.stdin
+        with self.process.stdin as configuration:
+            lines = [f"bind {LOOPBACK}", f"port {self.port}", f"requirepass {self._password}"]
+            configuration.write("\n".join([*lines, 'save ""', ""]).encode())
+
+    def is_ready(self) -> bool:
+        return is_listening(LOOPBACK, self.port)
 
 
 class PythonProgram(Child):
@@ -41,7 +71,8 @@ class Api(PythonProgram):
     def is_ready(self) -> bool:
         connection = HTTPConnection(self._address, timeout=5)
         try:
-            connection.request("GET", "/readyz")
+            # Not /readyz: on a full disk the stack must still start, to export and delete.
+            connection.request("GET", "/healthz")
             return connection.getresponse().status == HTTPStatus.OK
         except (OSError, HTTPException):
             return False
@@ -67,6 +98,11 @@ class Worker(PythonProgram):
 
     def is_ready(self) -> bool:
         return self._ready_file.exists()
+
+    def heartbeat(self) -> int | None:
+        with suppress(OSError):
+            return self._ready_file.stat().st_mtime_ns
+        return None
 
 
 class Flower(PythonProgram):

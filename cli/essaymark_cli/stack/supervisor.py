@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from secrets import token_hex
 from types import FrameType
 
 from msgspec import Struct
@@ -18,12 +19,12 @@ from essaymark_cli.stack.child import Child
 from essaymark_cli.stack.home import Home, Service
 from essaymark_cli.stack.ports import LOOPBACK, claim_port, free_port
 from essaymark_cli.stack.postgres import Postgres
-from essaymark_cli.stack.programs import Api, Flower, Worker
-from essaymark_cli.stack.redis import Redis
+from essaymark_cli.stack.programs import Api, Flower, Redis, Worker
 
 WATCH_SECONDS = 0.2
 RESTART_GAP_SECONDS = 2
 """Between two starts of one child, so that one that keeps dying cannot take a whole core."""
+FROZEN_SECONDS = 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -45,6 +46,7 @@ class Supervisor:
         self._servers: list[Child] = []
         self._programs: list[Child] = []
         self._last_restart: dict[str, float] = {}
+        self._heartbeats: dict[str, tuple[int | None, int]] = {}
         self.service: Service
 
     def start(self) -> None:
@@ -85,7 +87,9 @@ class Supervisor:
             for child in self._servers + self._programs:
                 child.trim_log()
                 if not child.is_running():
-                    self._restart(child)
+                    self._restart(child, f"ended with code {child.process.returncode}")
+                elif self._is_frozen(child):
+                    self._restart(child, f"has not responded for {FROZEN_SECONDS} seconds")
             if self._pids() != self.service.pids:
                 # A full disk must not stop the stack; the next round tries again.
                 with suppress(OSError):
@@ -112,16 +116,16 @@ class Supervisor:
             self._servers.append(redis := Redis(self._home.path, secrets.redis))
             redis_url = redis.url
         else:
-            from essaymark_cli.checks import check_redis
+            from essaymark_store import broker
 
-            check_redis(redis_url)
+            broker.server_version(redis_url)
         if database_url is None:
             self._servers.append(postgres := Postgres(self._home.path, secrets.postgres))
             database_url = postgres.url
         else:
-            from essaymark_cli.checks import check_postgres
+            from essaymark_store import database
 
-            check_postgres(database_url)
+            database.server_version(database_url)
         for server in self._servers:
             server.start()
         for server in self._servers:
@@ -130,24 +134,38 @@ class Supervisor:
 
     def _prepare_database(self, database_url: str) -> str:
         """Migrates it and loads the starter. Returns this home's key, renewed if it was revoked."""
-        from essaymark_cli.stack.first_key import working_key
+        from essaymark_store import keys
         from essaymark_store.bootstrap import prepare
+        from essaymark_store.database import transaction
+        from essaymark_store.tenants import DEFAULT
 
         with progress_bars() as progress:
             prepare(database_url, progress)
         secrets = self._home.secrets()
-        api_key = working_key(database_url, secrets.api_key)
-        if api_key != secrets.api_key:
-            self._home.keep(replace(secrets, api_key=api_key))
+        with transaction(database_url) as connection:
+            if secrets.api_key and keys.authenticate(connection, secrets.api_key):
+                return secrets.api_key
+            # Several homes may share one database, and each needs a name of its own.
+            taken = any(key.name == "local" for key in keys.list_all(connection, DEFAULT))
+            name = f"local-{token_hex(4)}" if taken else "local"
+            api_key = keys.create(connection, DEFAULT, name, "admin")
+        self._home.keep(replace(secrets, api_key=api_key))
         return api_key
 
-    def _restart(self, child: Child) -> None:
+    def _is_frozen(self, child: Child) -> bool:
+        # Counted in rounds and not in seconds, as the supervisor may have been held up too.
+        beat, (former, rounds) = child.heartbeat(), self._heartbeats.get(child.name, (None, 0))
+        rounds = rounds + 1 if beat is not None and beat == former else 0
+        self._heartbeats[child.name] = beat, rounds
+        return rounds * WATCH_SECONDS > FROZEN_SECONDS
+
+    def _restart(self, child: Child, why: str) -> None:
         now = time.monotonic()
         if now < self._last_restart.get(child.name, 0) + RESTART_GAP_SECONDS:
             return
         self._last_restart[child.name] = now
         with suppress(OSError):  # Nobody may be reading stderr any more.
-            warn(f"{child.name} ended with code {child.process.returncode}; starting it again.")
+            warn(f"{child.name} {why}; starting it again.")
         child.kill()
         with suppress(UnavailableError, OSError):  # The next round tries again.
             child.start()
