@@ -8,7 +8,7 @@ import psycopg
 from msgspec.structs import replace
 from redis import Redis
 
-from benchmarks.stack import Stack, until
+from benchmarks.stack import Stack, alive, until
 from essaymark import Result
 
 RECOVERY_SECONDS = 60
@@ -49,6 +49,15 @@ def freeze_worker_past_its_lease(stack: Stack) -> None:
                 process.resume()
 
 
+def freeze_scoring_processes(stack: Stack) -> None:
+    """For good: the worker must replace them."""
+    frozen = until(lambda: scoring_processes(stack))
+    for process in frozen:
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
+    until(lambda: not alive(frozen), RECOVERY_SECONDS)
+
+
 FAULTS: dict[str, Callable[[Stack], None]] = {
     "worker child killed": kill_worker_child,
     "worker killed": lambda stack: kill(stack, "worker"),
@@ -57,6 +66,7 @@ FAULTS: dict[str, Callable[[Stack], None]] = {
     "Postgres killed": lambda stack: kill(stack, "postgres", with_children=True),
     "API killed": lambda stack: kill(stack, "api"),
     "worker frozen past its lease": freeze_worker_past_its_lease,
+    "scoring processes frozen": freeze_scoring_processes,
 }
 
 

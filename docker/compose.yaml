@@ -84,7 +84,7 @@ services:
     volumes: ["knowledge:/var/lib/essaymark"]
     healthcheck:
       <<: *checked
-      test: [CMD, test, -f, /dev/shm/ready]
+      test: [CMD, sh, -c, find /dev/shm/ready -mmin -1 | grep -q .]
 
   flower:
     <<: *essaymark

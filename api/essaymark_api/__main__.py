@@ -1,5 +1,7 @@
 """`python -m essaymark_api`: serve the API until stopped."""
 
+import os
+
 import click
 import uvicorn
 
@@ -30,6 +32,9 @@ def main(host: str, port: int) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        # A proxy's address is seldom known in a container. Its headers decide only whether cookies
+        # are marked Secure, so whoever forges them affects nobody else.
+        forwarded_allow_ips=os.environ.get("FORWARDED_ALLOW_IPS") or "*",
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )

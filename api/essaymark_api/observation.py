@@ -15,6 +15,8 @@ from essaymark_api.metrics import Metrics
 
 HEADER = "X-Request-ID"
 UNLOGGED_WHEN_WELL = ("/healthz", "/readyz", "/metrics")
+LOGGED_FROM_PATH = ("name",)
+"""Never an essay's ID, which can be a student's name and would outlast `delete`."""
 MAX_LOGGED_CHARACTERS = 200
 
 _USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
@@ -22,7 +24,7 @@ _USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 log = structlog.get_logger()
 
 
-def note(request: Request, **fields: str) -> None:
+def note(request: Request, **fields: str | int) -> None:
     """Add to the request's line in the log."""
     request.state.logged.update(fields)
 
@@ -66,6 +68,9 @@ class Observation:
         self._metrics.requests.labels(method, route, status).observe(seconds)
         if status == HTTPStatus.OK and route in UNLOGGED_WHEN_WELL:
             return
-        named = {k: str(v)[:MAX_LOGGED_CHARACTERS] for k, v in scope.get("path_params", {}).items()}
+        given = scope.get("path_params", {})
+        named = {
+            key: given[key][:MAX_LOGGED_CHARACTERS] for key in LOGGED_FROM_PATH if key in given
+        }
         fields = {"method": method, "route": route, "status": status, **named}
         log.info("request", **fields | scope["state"]["logged"], ms=round(1000 * seconds, 1))

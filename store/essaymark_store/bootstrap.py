@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from essaymark.association import PAIRS_FILE
+from essaymark.errors import UnavailableError
 from essaymark.facts import EXTRACTIONS_FILE
 from essaymark.knowledge import STARTER
 from essaymark.model import STARTER_MODEL
@@ -23,6 +24,9 @@ def prepare(database_url: str, progress: Progress = silent) -> None:
         models.register(connection, tenants.EVERYONE, models.STARTER, starter, replace=True)
 
 
-def is_prepared(connection: Connection) -> bool:
+def check_prepared(connection: Connection) -> None:
+    """Raises `UnavailableError` if `prepare` has yet to finish."""
+    schema.check_current(connection)
     starter = select(model_names.c.name).where(model_names.c.name == models.STARTER)
-    return schema.is_current(connection) and connection.scalar(starter) is not None
+    if connection.scalar(starter) is None:
+        raise UnavailableError("The database has no starter model yet; run `essaymark migrate`.")

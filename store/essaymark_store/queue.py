@@ -213,10 +213,15 @@ def expired_leases(connection: Connection) -> list[str]:
     return list(connection.scalars(expired.distinct()))
 
 
-def abandon(connection: Connection, lease: str) -> int:
-    """Queue a lost worker's essays again, or fail the one that has had its last try."""
+def abandon(connection: Connection, lease: str, *, excused: bool = False) -> int:
+    """Queue a lost worker's essays again, or fail the one that has had its last try.
+
+    An `excused` lease was lost to an outage of ours, and its essays get their try back.
+    """
     held = connection.execute(_HELD, {"holder": lease}).all()
-    if held and held[0].attempts >= MAX_ATTEMPTS:
+    if excused:
+        connection.execute(_REQUEUE.values(attempts=results.c.attempts - 1), {"holder": lease})
+    elif held and held[0].attempts >= MAX_ATTEMPTS:
         run = runs.by_id(connection, held[0].run_id)
         note = f"Its worker died or hung on each of {MAX_ATTEMPTS} tries. It can be retried."
         (leased,) = _read(connection, [held[0].essay_key])

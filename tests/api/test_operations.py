@@ -37,18 +37,23 @@ def logged():
     structlog.reset_defaults()
 
 
-def test_a_request_is_logged_with_its_ids_and_without_its_text(logged, api, work):
-    essay = {"text": SECRET_TEXT, "essay_id": "A17"}
+def test_a_request_is_logged_with_the_essays_number_and_without_its_id_or_text(logged, api, work):
+    essay = {"text": SECRET_TEXT, "essay_id": "Quillfeather"}
     sent = api.post("/v1/essays", json=essay, headers={"X-Request-ID": "mine-1"})
     work()
     assert sent.headers["X-Request-ID"] == "mine-1"
     lines = {line["event"]: line for line in logged()}
-    assert (
-        lines["request"].items()
-        >= {"request_id": "mine-1", "essay_id": "A17", "key": "owner"}.items()
-    )
-    assert lines["batch scored"]["essay_ids"] == ["A17"]
-    assert "xylophone" not in str(logged())
+    assert lines["request"].items() >= {"request_id": "mine-1", "key": "owner"}.items()
+    assert lines["batch scored"]["essays"] == [lines["request"]["essay"]]
+
+    routes = api.get("/openapi.json").json()["paths"]
+    for path, methods in sorted(routes.items(), reverse=True):
+        for method in methods if "{essay_id}" in path else ():
+            api.request(method, path.replace("{essay_id}", "Quillfeather"))
+    ours = str([line for line in logged() if not line.get("logger", "").startswith("httpx")])
+    assert "'method': 'DELETE'" in ours
+    assert "xylophone" not in ours
+    assert "Quillfeather" not in ours
 
 
 def test_a_bug_is_a_problem_document_that_quotes_no_essay(logged, api, monkeypatch):

@@ -56,10 +56,11 @@ def test_stored_results_ratings_and_histories_come_back_as_they_were(upgraded, b
         assert without_new_fields(parse_reply(path, reply.text), released) == released, path
 
 
-def test_finished_administrations_keep_their_counts(office, before):
+def test_finished_administrations_keep_their_counts_and_engine(release, office, before):
     for name in before["counts"].keys() - before["waiting"].keys():
         counts = before["counts"][name]
         assert without_new_fields(office.status(name).counts, counts) == counts, name
+    assert office.status("spring").versions.engine == release.name
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,8 @@ def test_waiting_essays_are_scored_by_the_models_that_they_were_pinned_to(releas
         assert results[-1].versions.engine == __version__
         drift = Drift.between(released["scores"], scores_of(results), scores["rating_sd"])
         assert drift.is_tolerated, (model, drift)
+    both = office.status("by-packed").versions.engine
+    assert set(both.split(", ")) == {release.name, __version__}
 
 
 def test_a_later_wave_joins_a_released_run(release, office, before):

@@ -1,6 +1,7 @@
 """What can be checked of `docker/` without a Docker engine."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -73,3 +74,20 @@ def test_the_compose_files_commands_make_a_healthy_service(tmp_path, empty_datab
         user = User(tmp_path, url=f"http://127.0.0.1:{api_port}", api_key=key)
         assert "11 scored" in user.run("submit", EXAMPLES).stderr
         assert httpx.get(f"http://127.0.0.1:{flower_port}").status_code == 401
+
+        # In a container, a proxy on the host does not come from 127.0.0.1.
+        with httpx.Client(transport=httpx.HTTPTransport(local_address="127.0.0.2")) as proxy:
+            page = f"http://127.0.0.1:{api_port}/sign-in"
+            proxied = proxy.get(page, headers={"X-Forwarded-Proto": "https"})
+            assert "Secure" in proxied.headers["Set-Cookie"]
+            assert "Secure" not in proxy.get(page).headers["Set-Cookie"]
+
+
+def test_the_images_user_owns_the_folders_that_commands_write_in():
+    final = (DOCKER / "Dockerfile").read_text().rpartition("\nFROM ")[2]
+    user, cache, home = (
+        re.search(rf"{setting}(\S+)", final)[1]
+        for setting in ("USER ", "ESSAYMARK_CACHE=", "ESSAYMARK_HOME=")
+    )
+    assert f"--chown={user}:{user} {cache} {cache}" in final
+    assert f"--uid {user} --create-home --home-dir {home}" in final

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.faults import FAULTS, RECOVERY_SECONDS, comparable_results, finished, kill
 from benchmarks.practice import practice_essays, write_essays
-from benchmarks.stack import Stack, until
+from benchmarks.stack import Stack, alive, until
 
 ESSAYS = practice_essays(300)
 
@@ -92,6 +92,24 @@ def test_with_postgres_down_the_reply_is_503_and_nothing_is_stored(stack, undist
     assert int(reply.headers["Retry-After"]) > 0
     assert stack.client.submit("no-postgres", ESSAYS[:5]).accepted == 5
     assert_finishes_as(undisturbed[:5], stack, "no-postgres")
+
+
+def test_with_postgres_frozen_every_reply_is_503_and_none_hangs(stack, undisturbed):
+    postgres = stack.child("postgres")
+    postgres.suspend()
+    frozen = [postgres, *postgres.children()]
+    try:
+        for process in alive(frozen):
+            process.suspend()
+        with ThreadPoolExecutor() as background:
+            refused = background.submit(post, stack, "frozen", ESSAYS[:5])
+            assert httpx.get(f"{stack.url}/readyz", timeout=RECOVERY_SECONDS).status_code == 503
+        assert refused.result().status_code == 503
+    finally:
+        for process in alive(frozen):
+            process.resume()
+    assert stack.client.submit("frozen", ESSAYS[:5]).accepted == 5
+    assert_finishes_as(undisturbed[:5], stack, "frozen")
 
 
 def test_a_client_cut_off_mid_upload_can_send_the_file_again(stack, undisturbed, tmp_path):

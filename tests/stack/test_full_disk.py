@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.faults import RECOVERY_SECONDS
 from benchmarks.practice import practice_essays, write_essays
-from benchmarks.stack import Stack
+from benchmarks.stack import Stack, until
 
 
 @pytest.fixture
@@ -40,8 +40,10 @@ def test_on_a_full_disk_the_reply_is_503_and_nothing_is_half_stored(small_disk, 
         refusal = upload()
         assert refusal.status_code == 503
         assert int(refusal.headers["Retry-After"]) > 0
+        assert httpx.get(f"{stack.url}/readyz", timeout=30).status_code == 503
 
         ballast.unlink()
+        until(lambda: httpx.get(f"{stack.url}/readyz", timeout=30).status_code == 200)
         assert list(stack.client.administrations()) == []
         assert upload().json()["accepted"] == 300
         assert stack.client.result("e0", wait=RECOVERY_SECONDS).status == "scored"

@@ -52,7 +52,7 @@ def test_hosts_that_start_together_prepare_the_database_once(empty_database_url)
     with ThreadPoolExecutor() as pool:
         list(pool.map(bootstrap.prepare, [empty_database_url] * 2))
     with transaction(empty_database_url) as connection:
-        assert bootstrap.is_prepared(connection)
+        bootstrap.check_prepared(connection)
         assert connection.scalar(text("SELECT count(*) FROM models")) == 1
 
 

@@ -16,7 +16,11 @@ from essaymark_worker.app import ScoringWorker
 
 @click.command()
 @click.option("--processes", type=click.IntRange(min=1), help="[default: one for each core]")
-@click.option("--ready-file", type=click.Path(path_type=Path), help="Touched once it can score.")
+@click.option(
+    "--ready-file",
+    type=click.Path(path_type=Path),
+    help="Touched once it can score, and then every second while it responds.",
+)
 def main(processes: int | None, ready_file: Path | None) -> None:
     """Score the essays queued in ESSAYMARK_DATABASE_URL, woken through ESSAYMARK_REDIS_URL."""
     collect_rarely()

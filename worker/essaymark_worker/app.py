@@ -12,6 +12,7 @@ from typing import Any
 import structlog
 from celery import Task, signals
 
+from essaymark.errors import UnavailableError
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
 from essaymark_store import bootstrap, deletion, models, near_duplicates, queue, tenants, terms
@@ -21,6 +22,7 @@ from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
 from essaymark_worker.batches import BatchWorker
 from essaymark_worker.scorers import Scorers
+from essaymark_worker.watchdog import LOOK_SECONDS, Watchdog
 
 COMPARISON_TASK = "essaymark.find_near_duplicates"
 RETENTION_TASK = "essaymark.delete_expired"
@@ -28,8 +30,9 @@ RETENTION_TASK = "essaymark.delete_expired"
 SWEEP_SECONDS = 1
 COMPARISON_SECONDS = 5
 RETENTION_SECONDS = 60
-DATABASE_RETRY_SECONDS = 0.1
-REMIND_SECONDS = 10
+MIGRATION_RETRY_SECONDS = 0.1
+OUTAGE_RETRY_SECONDS = 1
+REMIND_SECONDS = 30
 
 WARM_UP_TEXT = (
     "Marie Curie won the Nobel Prize in 1903. She beleived that patient work is rewarded, and her "
@@ -50,27 +53,34 @@ class ScoringWorker:
         self._batches = BatchWorker(
             self._engine, self._broker, self._scorers, settings.lease_seconds
         )
+        self._watchdog = Watchdog(settings.lease_seconds)
+        self._ready_file: Path | None = None
         self._app = create_app(redis_url)
         self._app.conf.update(worker_lost_wait=0.5, worker_proc_alive_timeout=60)
         self._register_tasks()
 
     def run(self, processes: int, ready_file: Path | None) -> int:
         """Work until stopped, and return the exit code."""
+        self._ready_file = ready_file
         self._load_before_fork()
 
         @signals.worker_ready.connect
         def start_timers(sender: Any, **details: Any) -> None:
             # Timers run in the event loop: a thread would make it unsafe to fork new children.
             self._every(sender.timer, SWEEP_SECONDS, self._sweep)
+            self._every(
+                sender.timer,
+                LOOK_SECONDS,
+                lambda: self._watchdog.look(sender.pool.info["processes"]),
+            )
             self._every(sender.timer, COMPARISON_SECONDS, self._ask_for_comparisons)
             pause = min(RETENTION_SECONDS, (self._retention_days or 1) * 86_400)
             self._every(sender.timer, pause, self._ask_for_retention)
-            if ready_file:
-                ready_file.touch()
 
         @signals.worker_process_init.connect
-        def leave_connections_to_parent(**details: Any) -> None:
-            self._engine.dispose(close=False)
+        def start_child(**details: Any) -> None:
+            self._engine.dispose(close=False)  # Those connections are the parent's.
+            self._watchdog.start_heartbeat()
 
         @signals.worker_process_shutdown.connect
         def leave_at_once(exitcode: int, **details: Any) -> None:
@@ -118,32 +128,35 @@ class ScoringWorker:
     def _load_before_fork(self) -> None:
         """The children share all this memory; and a worker that cannot score does not start."""
         Scorer.analyse([WARM_UP_TEXT])  # Slow to load, and needs no database yet.
-        remind_at = time.monotonic() + REMIND_SECONDS
-        while (pins := self._starter_pins()) is None:
-            if time.monotonic() > remind_at:
-                log.warning("waiting for Postgres, or for `essaymark migrate`")
-                remind_at += REMIND_SECONDS
-            time.sleep(DATABASE_RETRY_SECONDS)
-        self._scorers.get(pins).score([WARM_UP_TEXT])
+        self._scorers.get(self._wait_for_starter()).score([WARM_UP_TEXT])
         self._patient_engine.dispose()
         gc.freeze()  # Or the collector would write to every shared page.
 
-    def _starter_pins(self) -> Pins | None:
-        try:
-            with self._patient_engine.begin() as connection:
-                if not bootstrap.is_prepared(connection):
-                    return None
-                return terms.pin(connection, tenants.EVERYONE, models.STARTER, terms.Terms())
-        except Exception as error:
-            if outage(error):
-                return None
-            raise
+    def _wait_for_starter(self) -> Pins:
+        said, remind_at = "", 0.0
+        while True:
+            try:
+                with self._patient_engine.begin() as connection:
+                    bootstrap.check_prepared(connection)
+                    return terms.pin(connection, tenants.EVERYONE, models.STARTER, terms.Terms())
+            except UnavailableError as error:
+                cause, pause = str(error), MIGRATION_RETRY_SECONDS
+            except Exception as error:
+                if not (fault := outage(error)):
+                    raise
+                cause, pause = first_line(fault), OUTAGE_RETRY_SECONDS
+            if cause != said or time.monotonic() > remind_at:
+                log.warning("waiting for Postgres", cause=cause)
+                said, remind_at = cause, time.monotonic() + REMIND_SECONDS
+            time.sleep(pause)
 
-    @staticmethod
-    def _every(timer: Any, seconds: float, action: Callable[[], None]) -> None:
+    def _every(self, timer: Any, seconds: float, action: Callable[[], None]) -> None:
         def guarded() -> None:
             with _logging_failure():
                 action()
+            if self._ready_file:  # Its time shows whoever supervises us that we are not frozen.
+                with _logging_failure():
+                    self._ready_file.touch()
 
         guarded()
         timer.call_repeatedly(seconds, guarded)
@@ -165,7 +178,7 @@ class ScoringWorker:
 
     def _take_back(self, lease: str) -> None:
         with _logging_failure():
-            sweeper.take_back(self._engine, lease)
+            sweeper.take_back(self._engine, self._broker, lease)
 
 
 @contextmanager

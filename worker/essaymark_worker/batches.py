@@ -91,7 +91,10 @@ class BatchWorker:
                     written = queue.finish(connection, run, lease, outcomes)
                 break
             except Exception as error:
-                if not outage(error) or time.monotonic() > deadline:
+                if not outage(error):
+                    raise
+                self._broker.excuse(lease)
+                if time.monotonic() > deadline:
                     raise
                 time.sleep(WRITE_RETRY_SECONDS)
         log.info(
@@ -99,8 +102,9 @@ class BatchWorker:
             administration=run.administration,
             lease=lease,
             written=written,
-            essay_ids=[each.result.essay_id for each in outcomes],
-            failed=[each.result.essay_id for each in outcomes if each.result.status == "failed"],
+            # Not their IDs, which can be students' names and would outlast `delete`.
+            essays=[each.leased.key for each in outcomes],
+            failed=[each.leased.key for each in outcomes if each.result.status == "failed"],
         )
         return written
 

@@ -18,7 +18,7 @@ def sweep(engine: Engine, broker: Broker) -> None:
         expired = queue.expired_leases(connection)
     for lease in expired:
         try:
-            take_back(engine, lease)
+            take_back(engine, broker, lease)
         except Exception as error:
             # One administration's fault must not keep the others' essays waiting.
             log.error("lease not taken back", lease=lease, exc_info=error)
@@ -28,11 +28,12 @@ def sweep(engine: Engine, broker: Broker) -> None:
         broker.wake()
 
 
-def take_back(engine: Engine, lease: str) -> None:
+def take_back(engine: Engine, broker: Broker, lease: str) -> None:
+    excused = broker.is_excused(lease)
     with engine.begin() as connection:
-        essays = queue.abandon(connection, lease)
+        essays = queue.abandon(connection, lease, excused=excused)
     if essays:
-        log.warning("lease taken back", lease=lease, essays=essays)
+        log.warning("lease taken back", lease=lease, essays=essays, excused=excused)
 
 
 def delete_expired(engine: Engine, default_days: float | None) -> int:

@@ -55,9 +55,8 @@ async def submit_essay(
     run = await service.call(intake.submit_one, key.tenant_id, essay, new.administration, terms)
     name = run.administration
     service.waker.wake()
-    observation.note(request, essay_id=essay_id, name=name)
     location = f"{router.prefix}/{paths.encode(essay_id)}?administration={paths.encode(name)}"
-    document = await _result(service, key.tenant_id, essay_id, name, wait)
+    document = await _result(request, service, key.tenant_id, essay_id, name, wait)
     return reply(document, HTTPStatus.ACCEPTED, {"Location": location})
 
 
@@ -82,29 +81,41 @@ async def retry_essay(
 
 @router.get("/{essay_id:rest}", responses=documented(Result))
 async def get_essay(
-    key: Staff, service: Service, essay_id: str, administration: Holder = None, wait: Wait = 0
+    key: Staff,
+    service: Service,
+    request: Request,
+    essay_id: str,
+    administration: Holder = None,
+    wait: Wait = 0,
 ) -> Response:
     """The essay's result so far."""
-    return reply(await _result(service, key.tenant_id, essay_id, administration, wait))
+    return reply(await _result(request, service, key.tenant_id, essay_id, administration, wait))
 
 
 @router.delete("/{essay_id:rest}", responses=documented(Affected))
 async def delete_essay(
-    key: Admin, service: Service, essay_id: str, administration: Holder = None
+    key: Admin, service: Service, request: Request, essay_id: str, administration: Holder = None
 ) -> Response:
     """Remove every revision, result and rating. Its administration refuses the ID from then on."""
-    run, _ = await service.call(essays.locate, key.tenant_id, essay_id, administration)
+    run, essay_key = await service.call(essays.locate, key.tenant_id, essay_id, administration)
+    observation.note(request, essay=essay_key, name=run.administration)
     await service.call(deletion.delete_essay, run, essay_id)
     return reply(Affected(run.administration, 1))
 
 
 async def _result(
-    service: Resources, tenant_id: int, essay_id: str, administration: str | None, wait: float
+    request: Request,
+    service: Resources,
+    tenant_id: int,
+    essay_id: str,
+    administration: str | None,
+    wait: float,
 ) -> Raw:
     def look(connection: Connection) -> tuple[Raw, int | None]:
         nonlocal administration
         run, key = essays.locate(connection, tenant_id, essay_id, administration)
         administration = run.administration  # in case another takes up the ID while we wait
+        observation.note(request, essay=key, name=administration)
         entry = results.entries(connection, run, [key]).get(key)
         if entry is None:
             raise NotFoundError(f"Essay {essay_id!r} has just been deleted.")

@@ -1,14 +1,21 @@
 """Health checks and metrics."""
 
+import anyio
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
+from sqlalchemy import Engine
 from starlette.responses import PlainTextResponse
 
-from essaymark.errors import UnavailableError
+from essaymark.errors import InputError, UnavailableError
 from essaymark_api.access import Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.replies import reply
 from essaymark_store import bootstrap, status, tenants
+from essaymark_store.database import check_writable
+
+POSTGRES_SECONDS = 4
+REDIS_SECONDS = 1
 
 router = APIRouter(tags=["operations"])
 
@@ -20,13 +27,26 @@ async def check_alive() -> Response:
 
 
 @router.get("/readyz")
-def check_ready(service: Service) -> Response:
+async def check_ready(service: Service) -> Response:
     """200 if essays can be accepted, which needs Postgres but not Redis. Needs no key."""
-    with service.engine.begin() as connection:
-        if not bootstrap.is_prepared(connection):
-            raise UnavailableError("The database is not set up; run `essaymark migrate`.")
-    redis = "ok" if service.broker.answers() else "down"
+    with anyio.move_on_after(POSTGRES_SECONDS) as waiting:
+        await run_sync(_check_postgres, service.engine, abandon_on_cancel=True)
+    if waiting.cancelled_caught:
+        raise UnavailableError(f"Postgres has not answered in {POSTGRES_SECONDS} seconds.")
+    redis = "down"
+    with anyio.move_on_after(REDIS_SECONDS):
+        if await run_sync(service.broker.answers, abandon_on_cancel=True):
+            redis = "ok"
     return reply({"status": "ok", "postgres": "ok", "redis": redis})
+
+
+def _check_postgres(engine: Engine) -> None:
+    with engine.begin() as connection:
+        try:
+            bootstrap.check_prepared(connection)
+        except InputError as error:
+            raise UnavailableError(str(error)) from error
+        check_writable(connection)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
