@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from benchmarks.data import sample_texts
 from benchmarks.timing import report, stock_pipeline
 from essaymark.analysis.analyser import Analyser
+from essaymark.analysis.reading import read_text
 from essaymark.analysis.tokenizer import Tokenizer
 
 
@@ -20,7 +21,7 @@ def agreement_with_stock(analyser: Analyser, texts: Sequence[str]) -> dict[str, 
     total: Counter[str] = Counter()
     for text, ours in zip(texts, analyser.analyse(texts), strict=True):
         docs = []
-        for tokens in tokenizer.tokens(text):
+        for tokens in tokenizer.tokens(read_text(text).text):
             forms = [token.form for token in tokens]
             doc = Doc(nlp.vocab, [f.word for f in forms], [f.space_after for f in forms])
             for token, form in zip(doc, forms, strict=True):

@@ -89,6 +89,7 @@ class Scorer:
             advisories=(findings.welfare,) if findings.welfare else (),
             notes=self._notes,
             words=findings.words,
+            left_out=findings.left_out,
             profile=findings.profile,
             facts=findings.facts,
         )

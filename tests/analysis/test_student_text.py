@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from essaymark.analysis.reading import read_text
 from essaymark.analysis.tokenizer import Tokenizer
 
 FIRST = (
@@ -68,7 +69,7 @@ def test_capitals_run_on_across_a_division_sign(tokenizer):
 
 def test_a_long_run_without_spaces_is_not_cached(tokenizer):
     before = tokenizer._cached_tokens.cache_info()
-    assert tokenizer.tokens("a-" * 100)
+    assert tokenizer.tokens(read_text("a-" * 100).text)
     assert tokenizer._cached_tokens.cache_info() == before
 
 
@@ -111,8 +112,10 @@ def test_a_run_of_punctuation_is_one_token(tokenizer):
 @given(st.text("ab AB.,'\n(@1_-", max_size=150))
 def test_counted_words_are_the_analysed_words_and_lose_no_character(tokenizer, text):
     paragraphs = tokenizer.paragraphs(text)
-    assert paragraphs == [[token.word for token in tokens] for tokens in tokenizer.tokens(text)]
-    assert "".join(map("".join, paragraphs)).lower() == "".join(text.split()).lower()
+    analysed = tokenizer.tokens(read_text(text, whole=True).text)
+    assert paragraphs == [[token.word for token in tokens] for tokens in analysed]
+    kept, written = "".join(map("".join, paragraphs)), "".join(text.split())
+    assert kept.lower().replace("-", "") == written.lower().replace("-", "")
 
 
 @given(

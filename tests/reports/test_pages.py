@@ -16,6 +16,7 @@ from essaymark.results import (
     Claim,
     Evidence,
     Facts,
+    LeftOut,
     Profile,
     Span,
     WordPair,
@@ -145,3 +146,42 @@ def test_bars_are_drawn_to_scale_and_a_missing_value_breaks_a_line():
     assert re.findall(r'height="([\d.]+)%"', bars) == ["100.00", "50.00"]
     line = charts.line_chart(range(5), [charts.Series("r", [1, 2, None, 1, 0])], "")
     assert line.count("<polyline") == 2
+
+
+def test_a_page_shows_readable_text_and_what_was_left_out(show, check_accessibility):
+    text = "<h1>Bees</h1><p>It&rsquo;s <b>teh</b> hive.</p><p hidden>unseen &lt;img&gt;</p>"
+
+    def place(words):
+        return text.index(words), text.index(words) + len(words)
+
+    result = Result(
+        essay_id="1",
+        status="scored",
+        errors=(WritingError("mechanics", "spelling", "Misspelt.", *place("teh")),),
+        left_out=(
+            LeftOut("title", *place("Bees"), 1),
+            LeftOut("hidden", *place("unseen &lt;img&gt;"), 2),
+        ),
+    )
+    page = show(reports.essay_page(result, text, prompt=Prompt("p", "<p>Why &amp; how?</p>")))
+    assert page.locator(".essay mark").all_text_contents() == ["Bees", "teh"]
+    assert page.locator(".passage > p").last.inner_text().startswith("It’s teh")
+    assert page.locator(".prompt-text").inner_text() == "Why & how?"
+    title, hidden = page.locator("li.left-out-note").all_inner_texts()
+    assert "Left out: 1 word. A title" in title
+    assert "unseen <img>" in hidden
+    check_accessibility(page)
+
+
+def test_a_result_that_marked_the_markup_itself_is_shown_on_that_markup():
+    text = "<p>Bees&nbsp;are teh best.</p>"
+
+    def marked(start, end):
+        error = WritingError("mechanics", "spelling", "", start, end)
+        [paragraph] = marked_paragraphs(
+            text, Result(essay_id="1", status="scored", errors=(error,))
+        )
+        return [run.text for run in paragraph.runs]
+
+    assert marked(17, 20) == ["Bees\xa0are ", "teh", " best."]
+    assert marked(8, 12) == ["<p>Bees&", "nbsp", ";are teh best.</p>"]

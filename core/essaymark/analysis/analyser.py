@@ -1,21 +1,26 @@
 """Tags, parses and entities for a batch of texts. Each paragraph is one document to spaCy."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import accumulate, pairwise, starmap
+from itertools import accumulate, chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from essaymark.analysis import graphs
+from essaymark.analysis.characters import Omission
 from essaymark.analysis.embeddings import PADDING, Embeddings
 from essaymark.analysis.graphs import Floats
 from essaymark.analysis.lemmas import Lemmatiser
+from essaymark.analysis.paratext import citations
+from essaymark.analysis.reading import Body, read_text
 from essaymark.analysis.record import Analysis, Entity
 from essaymark.analysis.spacy_internals import Pipeline
 from essaymark.analysis.stepping import Parse, Parser, Recogniser
 from essaymark.analysis.tokenizer import Tokenizer
-from essaymark.analysis.tokens import Token
+from essaymark.analysis.tokens import Token, is_word
+from essaymark.results import LeftOut
 
 BATCH_CHARACTERS = 120_000
 """Enough text to share the fixed cost of each parser step, and little enough to stay in cache."""
@@ -25,6 +30,7 @@ class _Encoded(NamedTuple):
     """A text's tokens in context, before any parser step."""
 
     text: str
+    body: Body
     tokens: list[Token]
     paragraphs: tuple[range, ...]
     vectors: Floats
@@ -50,11 +56,14 @@ class Analyser:
         self._parser = Parser(pipeline.parser)
         self._recogniser = Recogniser(pipeline.recogniser)
 
-    def analyse(self, texts: Sequence[str]) -> list[Analysis]:
-        """One analysis per text, which does not depend on the other texts."""
+    def analyse(self, texts: Sequence[str], *, whole: bool = False) -> list[Analysis]:
+        """One analysis per text, which does not depend on the other texts.
+
+        With `whole`, as for a prompt, no header, title or references are left out.
+        """
         analyses: dict[int, Analysis] = {}
         for numbers in _batches(texts):
-            batch = [self._encode(texts[number]) for number in numbers]
+            batch = [self._encode(texts[number], whole) for number in numbers]
             parses = self._parser.parse(
                 [each.for_parser for each in batch], [each.paragraphs for each in batch]
             )
@@ -62,8 +71,9 @@ class Analyser:
             analyses.update(zip(numbers, map(self._record, batch, parses, entities), strict=True))
         return [analyses[number] for number in range(len(texts))]
 
-    def _encode(self, text: str) -> _Encoded:
-        paragraphs = self._tokenizer.tokens(text)
+    def _encode(self, text: str, whole: bool) -> _Encoded:
+        body = read_text(text, whole=whole)
+        paragraphs = self._tokenizer.tokens(body.text)
         # Each layer sees one token further, so this gap keeps paragraphs out of each other's view.
         gap = [PADDING] * len(self._pipeline.shared_network.convolutions)
         forms = gap.copy()
@@ -81,6 +91,7 @@ class Analyser:
         entity, for_recogniser = self._entity_encoder.run(None, to_entity)
         return _Encoded(
             text=text,
+            body=body,
             tokens=[token for tokens in paragraphs for token in tokens],
             paragraphs=tuple(starmap(range, pairwise(accumulate(map(len, paragraphs), initial=0)))),
             vectors=np.hstack([shared, entity])[kept],
@@ -92,6 +103,7 @@ class Analyser:
     def _record(self, encoded: _Encoded, parse: Parse, entities: tuple[Entity, ...]) -> Analysis:
         tokens, sentences = encoded.tokens, parse.sentences
         words = tuple([token.word for token in tokens])
+        starts = tuple([token.start for token in tokens])
         best_tags = encoded.tag_scores.argmax(axis=1).tolist()
         tags = tuple(map(self._pipeline.tag_names.__getitem__, best_tags))
         runner_up, best = np.sort(encoded.tag_scores, axis=1)[:, -2:].T
@@ -100,8 +112,9 @@ class Analyser:
         return Analysis(
             text=encoded.text,
             words=words,
-            starts=tuple([token.start for token in tokens]),
+            starts=starts,
             ends=tuple([token.end for token in tokens]),
+            touches=tuple([token.touches for token in tokens]),
             tags=tags,
             lemmas=tuple(map(self._lemmatiser.lemma, words, tags)),
             heads=parse.heads,
@@ -110,9 +123,20 @@ class Analyser:
             paragraphs=encoded.paragraphs,
             entities=entities,
             masks=frozenset([index for index, token in enumerate(tokens) if token.is_mask]),
+            citations=frozenset(
+                index
+                for start, end in citations(encoded.body.text)
+                for index in range(bisect_left(starts, start), bisect_left(starts, end))
+            ),
             tag_margins=best - runner_up,
             sentence_vectors=np.divide(sums, lengths, dtype=np.float32),
+            left_out=dict(map(self._left_out, encoded.body.omissions)),
         )
+
+    def _left_out(self, omission: Omission) -> tuple[LeftOut, list[list[str]]]:
+        paragraphs = self._tokenizer.paragraphs(omission.text)
+        words = sum(map(is_word, chain.from_iterable(paragraphs)))
+        return LeftOut(omission.reason, omission.start, omission.end, words), paragraphs
 
 
 @cache

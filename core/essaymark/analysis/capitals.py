@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from essaymark.analysis.masks import MASK
+from essaymark.analysis.tokens import MASK
 from essaymark.lexicon import is_name
 
 SHOUTED_WORDS = 5

@@ -1,7 +1,7 @@
 """Characters as a reader sees them, with the way back to the submitted text."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ _PUNCTUATION = str.maketrans(
 )
 _UNUSUAL = regex.compile(
     r"""
-    \r\n
+    (?P<line_end> \r{1,3}\n )
+    | (?P<soft_hyphen> \xad (?=[\r\n]) )
     | (?P<garbled> â€[^\x00-\x7f] | [ÃÂ][\xa0-\xbf] )
     | (?P<emoji> \p{Regional_Indicator}{2} | (?![©®™‼⁉]) \p{Extended_Pictographic}
         (?: \p{Emoji_Modifier} | \ufe0f | \u200d \p{Extended_Pictographic} )* )
@@ -34,41 +35,74 @@ _LATIN = regex.compile(r"\p{Latin}+")
 _BEYOND_LATIN_1 = regex.compile(r"[\p{L}--\x00-\xff]", regex.V1)
 
 
-class Reading(NamedTuple):
+Edit = tuple[int, int, str]
+"""A start, an end, and what takes the place of the characters between them."""
+
+
+class MappedText(NamedTuple):
     text: str
     starts: Sequence[int]
     """Where each character of `text` begins in the submitted text."""
     ends: Sequence[int]
 
+    @classmethod
+    def of(cls, submitted: str) -> "MappedText":
+        return cls(submitted, range(len(submitted)), range(1, len(submitted) + 1))
 
-def read_characters(submitted: str) -> Reading:
+    def edited(self, edits: Iterable[Edit]) -> "MappedText":
+        """The edits are in order, and each replaces at least one character."""
+        pieces: list[str] = []
+        starts: list[int] = []
+        ends: list[int] = []
+        done = 0
+        for start, end, new in edits:
+            pieces += self.text[done:start], new
+            starts += self.starts[done:start]
+            starts += [self.starts[start]] * len(new)
+            ends += self.ends[done:start]
+            ends += [self.ends[end - 1]] * len(new)
+            done = end
+        if not pieces:
+            return self
+        starts += self.starts[done:]
+        ends += self.ends[done:]
+        return MappedText("".join(pieces) + self.text[done:], starts, ends)
+
+    def omission(self, reason: str, start: int, end: int) -> "Omission":
+        return Omission(reason, self.starts[start], self.ends[end - 1], self.text[start:end])
+
+
+class Omission(NamedTuple):
+    """Text that was submitted with an essay and is no part of it."""
+
+    reason: str
+    start: int
+    """In the submitted text."""
+    end: int
+    text: str
+    """Without its markup."""
+
+
+def read_characters(source: MappedText) -> MappedText:
     """Straighten quotes and line ends, drop what is invisible, and unmask look-alike letters."""
-    if submitted.isascii() and "`" not in submitted and submitted.replace("\n", "").isprintable():
-        return Reading(submitted, range(len(submitted)), range(1, len(submitted) + 1))
-    pieces: list[str] = []
-    starts: list[int] = []
-    ends: list[int] = []
-    done = 0
-    for match in _UNUSUAL.finditer(submitted):
-        start, end = match.span()
-        seen = _as_seen(match[0], match.lastgroup)
-        pieces += submitted[done:start], seen
-        starts += *range(done, start), *[start] * len(seen)
-        ends += *range(done + 1, start + 1), *[end] * len(seen)
-        done = end
-    pieces.append(submitted[done:])
-    starts += range(done, len(submitted))
-    ends += range(done + 1, len(submitted) + 1)
-    text = "".join(pieces)
-    if _BEYOND_LATIN_1.search(text):
-        text = _LETTERS.sub(_in_latin_letters, text)
-    return Reading(text, starts, ends)
+    text = source.text
+    if text.isascii() and "`" not in text and text.replace("\n", "").isprintable():
+        return source
+    seen = source.edited(
+        (match.start(), match.end(), _as_seen(match[0], match.lastgroup))
+        for match in _UNUSUAL.finditer(text)
+    )
+    if _BEYOND_LATIN_1.search(seen.text):
+        return seen._replace(text=_LETTERS.sub(_in_latin_letters, seen.text))
+    return seen
 
 
 @lru_cache(maxsize=4096)
 def _as_seen(characters: str, kind: str | None) -> str:
-    if characters == "\r\n":
+    if kind == "line_end":
         return "\n"
+    if kind == "soft_hyphen":
+        return "-"
     if kind == "emoji":
         return characters[0]
     if kind == "garbled":

@@ -1,6 +1,6 @@
 """One analysed text, as plain immutable arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis.tokens import is_word
+from essaymark.results import LeftOut
 
 
 class Entity(NamedTuple):
@@ -22,11 +23,13 @@ class Analysis:
     """Tokens hold no white space. Sentences, paragraphs and entities are runs of token indices."""
 
     text: str
-    """As submitted: `starts` and `ends` index it, in code points."""
+    """As submitted, with any markup: `starts` and `ends` index it, in code points."""
     words: tuple[str, ...]
     """As a rater reads them: straight quotes, no look-alike letters or invisible characters."""
     starts: tuple[int, ...]
     ends: tuple[int, ...]
+    touches: tuple[bool, ...]
+    """Whether each token follows the one before with no space. A tag may still lie between."""
     tags: tuple[str, ...]
     """Penn Treebank tags."""
     lemmas: tuple[str, ...]
@@ -39,10 +42,14 @@ class Analysis:
     entities: tuple[Entity, ...]
     masks: frozenset[int]
     """Tokens that stand for a removed name or number, such as `@PERSON1`."""
+    citations: frozenset[int]
+    """The tokens of in-text citations, such as `(Okafor, 2019)` and `[3]`."""
     tag_margins: NDArray[np.float32]
     """Per token, how far the best tag's score is above the next: small where the text is odd."""
     sentence_vectors: NDArray[np.float32]
     """Per sentence, the mean of its tokens' vectors from the two encoders."""
+    left_out: Mapping[LeftOut, Sequence[Sequence[str]]]
+    """The parts of `text` that have no tokens here, each with the words of its paragraphs."""
 
     def __post_init__(self) -> None:
         self.tag_margins.flags.writeable = False
@@ -83,6 +90,11 @@ class Analysis:
                 dependents[head].append(index)
         return tuple(map(tuple, dependents))
 
+    def written(self, tokens: range) -> str:
+        """The tokens as a reader sees them, spaced as they were written."""
+        words, touches = self.words, self.touches
+        return "".join([words[i] if touches[i] else f" {words[i]}" for i in tokens]).lstrip()
+
     def keep_sentences(self, numbers: Iterable[int]) -> "Analysis":
         """These sentences alone, renumbered. Offsets still index the whole submitted text."""
         numbers = sorted(numbers)
@@ -97,11 +109,17 @@ class Analysis:
         def moved(runs: Iterable[range]) -> tuple[range, ...]:
             return tuple(filter(None, (range(position[r.start], position[r.stop]) for r in runs)))
 
+        def remaining(tokens: frozenset[int]) -> frozenset[int]:
+            return frozenset(position[i] for i in tokens if position[i] < position[i + 1])
+
         return Analysis(
             text=self.text,
             words=picked(self.words),
             starts=picked(self.starts),
             ends=picked(self.ends),
+            touches=tuple(
+                self.touches[index] and position[index - 1] < position[index] for index in kept
+            ),
             tags=picked(self.tags),
             lemmas=picked(self.lemmas),
             heads=tuple([position[head] for head in picked(self.heads)]),
@@ -113,7 +131,9 @@ class Analysis:
                 for start, stop, label in self.entities
                 if position[start] < position[stop]
             ),
-            masks=frozenset(position[i] for i in self.masks if position[i] < position[i + 1]),
+            masks=remaining(self.masks),
+            citations=remaining(self.citations),
             tag_margins=self.tag_margins[kept],
             sentence_vectors=self.sentence_vectors[numbers],
+            left_out=self.left_out,
         )

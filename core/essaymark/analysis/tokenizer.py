@@ -10,10 +10,9 @@ import spacy.tokenizer
 from spacy.vocab import Vocab
 
 from essaymark.analysis.capitals import in_ordinary_case
-from essaymark.analysis.characters import read_characters
-from essaymark.analysis.masks import MASK, stand_in
-from essaymark.analysis.paragraphs import find_paragraphs
-from essaymark.analysis.tokens import Form, Token
+from essaymark.analysis.characters import MappedText, read_characters
+from essaymark.analysis.layout import LINE, unwrapped
+from essaymark.analysis.tokens import MASK, Form, Token, stand_in
 from essaymark.downloads import language_model
 
 CACHED_CHUNKS = 2**15
@@ -58,12 +57,19 @@ class Tokenizer:
         self._cached_tokens = lru_cache(CACHED_CHUNKS)(self._split_chunk)
         self._words_of = lru_cache(8 * CACHED_CHUNKS)(self._chunk_words)
 
-    def tokens(self, text: str) -> list[list[Token]]:
-        """Each paragraph's tokens, with offsets into `text`."""
-        reading, starts, ends = read_characters(text)
+    def tokens(self, body: MappedText) -> list[list[Token]]:
+        """The tokens of each line of a text that has been read, with offsets as submitted."""
+        reading, starts, ends = body
         return [
             [
-                Token(t.word, starts[at + t.start], ends[at + t.end - 1], t.form, t.is_mask)
+                Token(
+                    t.word,
+                    starts[at + t.start],
+                    ends[at + t.end - 1],
+                    t.form,
+                    t.is_mask,
+                    t.start > 0,
+                )
                 for chunk in _CHUNK.finditer(paragraph)
                 for at in (offset + chunk.start(),)
                 for t in self._tokens_of(chunk[0])
@@ -72,10 +78,11 @@ class Tokenizer:
         ]
 
     def paragraphs(self, text: str) -> list[list[str]]:
-        """The words of `tokens` alone, which is several times faster."""
+        """The words alone of a plain text, which is several times faster."""
+        reading = unwrapped(read_characters(MappedText.of(text))).text
         return [
             list(chain.from_iterable(map(self._words_of, paragraph.split())))
-            for _, paragraph in _paragraphs(read_characters(text).text)
+            for _, paragraph in _paragraphs(reading)
         ]
 
     def _tokens_of(self, chunk: str) -> tuple[Token, ...]:
@@ -135,5 +142,5 @@ class Tokenizer:
 
 
 def _paragraphs(reading: str) -> Iterator[tuple[int, str]]:
-    for start, end in find_paragraphs(reading):
-        yield start, in_ordinary_case(reading[start:end])
+    for line in LINE.finditer(reading):
+        yield line.start(), in_ordinary_case(line[0])

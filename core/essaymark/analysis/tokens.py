@@ -1,4 +1,4 @@
-"""A token before tagging, and which tokens count as words."""
+"""A token before tagging, which tokens count as words, and the masks that do not."""
 
 from functools import lru_cache
 
@@ -6,6 +6,23 @@ import regex
 from msgspec import Struct
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:['.-]\p{L}[\p{L}\p{M}]*)*\.?")
+
+MASK = (
+    r"@[A-Z]{2,20}\d{1,4}"
+    r"|(?i:generic_[a-z]{2,20})"
+    r"|(?<![A-Z])[A-Z]{2,20}(?:_[A-Z]{2,20}){1,4}(?![A-Z])"
+    r"|[\[<](?:NAME|PERSON|SCHOOL|CITY|LOCATION|REDACTED)\d{0,4}[\]>]"
+)
+"""Stands for a removed personal detail."""
+
+_STAND_INS = {
+    "Chicago": ("LOCATION", "CITY", "STATE", "ADDRESS"),
+    "Harvard": ("ORGANIZATION", "SCHOOL"),
+    "12": ("NUM", "PERCENT", "MONEY", "ZIP"),
+    "Monday": ("DATE", "DAY"),
+    "May": ("MONTH",),
+    "noon": ("TIME",),
+}
 
 
 class Form(Struct, frozen=True, gc=False, cache_hash=True):
@@ -23,9 +40,18 @@ class Token(Struct, frozen=True, gc=False):
     end: int
     form: Form
     is_mask: bool
+    touches: bool = False
+    """Whether it follows the token before with no space."""
 
 
 @lru_cache(maxsize=2**15)
 def is_word(token: str) -> bool:
     """False for punctuation, numbers, addresses, masks and clitics such as `'s` and `n't`."""
     return token.lower() != "n't" and _WORD.fullmatch(token) is not None
+
+
+def stand_in(mask: str) -> str:
+    """The word that the parser sees in a mask's place."""
+    upper = mask.upper()
+    kinds = (word for word, cues in _STAND_INS.items() if any(cue in upper for cue in cues))
+    return next(kinds, "Smith")

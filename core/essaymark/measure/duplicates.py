@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from essaymark.analysis.characters import read_characters
+from essaymark.analysis.reading import read_text
 
 Key = TypeVar("Key")
 
@@ -28,7 +28,7 @@ _MULTIPLIERS = np.array([zlib.crc32(b"%d" % n) | 1 for n in range(HASHES)], np.u
 
 def fingerprint(text: str) -> bytes | None:
     """256 bytes, or None for a text too short to compare."""
-    words = _WORD.findall(read_characters(text).text.lower())
+    words = _WORD.findall(read_text(text).text.text.lower())
     return minhash(words) if len(words) >= FEWEST_WORDS else None
 
 

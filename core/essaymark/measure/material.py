@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from essaymark.analysis.characters import read_characters
+from essaymark.analysis.reading import read_text
 from essaymark.lexicon import frequency
 from essaymark.lexicon.lists import read_words
 from essaymark.measure.frozen import stem_of
@@ -48,7 +48,9 @@ def rarity(zipf: float) -> float:
 
 @lru_cache(maxsize=CACHED_PROMPTS)
 def _material(text: str, source_text: str) -> Material:
-    prompt, passage = (words_of(read_characters(part).text.lower()) for part in (text, source_text))
+    prompt, passage = (
+        words_of(read_text(part, whole=True).text.text.lower()) for part in (text, source_text)
+    )
     subjects = _subject(prompt), _subject(passage)
     if len(prompt) > LONGEST_PROMPT_WORDS:
         prompt, passage = [], prompt + passage

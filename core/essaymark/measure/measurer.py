@@ -28,7 +28,7 @@ from essaymark.measure.signals import Signals, measure_signals
 from essaymark.measure.signals.unscorable import unscorable_reason
 from essaymark.measure.signals.welfare import welfare
 from essaymark.prompts import Prompt
-from essaymark.results import Advisory, Facts, Profile, WritingError
+from essaymark.results import Advisory, Facts, LeftOut, Profile, WritingError
 
 CACHED_SOURCES = 256
 WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
@@ -55,6 +55,7 @@ class Findings(NamedTuple):
     """All that is known of an essay before a model sees it."""
 
     words: int
+    left_out: tuple[LeftOut, ...]
     reason: str | None
     """Why no model could score the essay. If so, the fields after `facts` are empty."""
     welfare: Advisory | None
@@ -103,7 +104,8 @@ class Measurer:
         whole, prompt, pairs = essay.analysis, essay.prompt, self.knowledge.pairs
         found = profile(essay.judged, pairs) if pairs is not None else None
         concern = welfare(whole, material_of(prompt))
-        findings = Findings(len(whole.word_indices), essay.reason, concern, found, facts)
+        words, left_out = len(whole.word_indices), tuple(whole.left_out)
+        findings = Findings(words, left_out, essay.reason, concern, found, facts)
         if essay.reason:
             return findings
 
@@ -159,7 +161,7 @@ def _thread_pools() -> ThreadpoolController:
 
 @lru_cache(2)
 def _analysed(text: str) -> Analysis:
-    return analyse([text])[0]
+    return shared_analyser().analyse([text], whole=True)[0]
 
 
 @lru_cache(CACHED_SOURCES)

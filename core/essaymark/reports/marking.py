@@ -1,13 +1,18 @@
 """An essay's text cut into paragraphs and runs, with a numbered note for everything marked."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec import Struct
 
-from essaymark.results import Advisory, Claim, Result, WritingError
+from essaymark.analysis.characters import MappedText
+from essaymark.analysis.markup import Visible, read_markup
+from essaymark.results import Advisory, Claim, LeftOut, Result, WritingError
+
+Subject = WritingError | Advisory | Claim | LeftOut
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n\s*")
 _LINE_BREAK = re.compile(r"[\r\n]\s*")
@@ -16,8 +21,10 @@ _LINE_BREAK = re.compile(r"[\r\n]\s*")
 class Note(Struct, frozen=True):
     number: int
     kind: str
-    """`error`, `advisory`, or a claim's verdict."""
-    subject: WritingError | Advisory | Claim
+    """`error`, `advisory`, `left-out`, or a claim's verdict."""
+    subject: Subject
+    unseen: str = ""
+    """The marked text, if the markup hid it."""
 
 
 class Run(Struct, frozen=True):
@@ -40,25 +47,30 @@ class _Mark(Struct, frozen=True):
     start: int
     end: int
     kind: str
-    subject: WritingError | Advisory | Claim
+    subject: Subject
 
 
-def marked_paragraphs(text: str, result: Result) -> list[Paragraph]:
-    """Marks may overlap and cross paragraphs. The runs, joined, give back the text exactly."""
+def marked_paragraphs(submitted: str, result: Result) -> list[Paragraph]:
+    """Marks may overlap and cross paragraphs. The runs, joined, give the text without markup."""
+    (text, text_starts, text_ends), hidden, _ = _as_scored(submitted, result)
+    unseen = {(part.start, part.end): part.text for part in hidden}
     opening: defaultdict[int, Counter[str]] = defaultdict(Counter)
     ending: defaultdict[int, list[Note]] = defaultdict(list)
     marks = sorted(_marks(result), key=lambda mark: (mark.end, -mark.start))
     for number, mark in enumerate(marks, 1):
-        start, end = min(mark.start, len(text)), min(mark.end, len(text))
+        start, end = bisect_right(text_ends, mark.start), bisect_left(text_starts, mark.end)
         opening[start][mark.kind] += 1
         opening[end][mark.kind] -= 1
-        ending[max(end, 1)].append(Note(number, mark.kind, mark.subject))
+        ending[max(end, 1)].append(
+            Note(number, mark.kind, mark.subject, unseen.get((mark.start, mark.end), ""))
+        )
 
     # Where blank lines part the paragraphs, a single line break is only wrapping.
     gap = _BLANK_LINE if _BLANK_LINE.search(text.strip()) else _LINE_BREAK
     starts = {0, *(found.end() for found in gap.finditer(text))}
     paragraphs: list[Paragraph] = []
     active: Counter[str] = Counter()
+    # An essay with nothing to see may still have notes.
     for start, end in pairwise(sorted({*starts, *opening, *ending, len(text)})):
         if start in starts:
             paragraphs.append(Paragraph([]))
@@ -68,7 +80,18 @@ def marked_paragraphs(text: str, result: Result) -> list[Paragraph]:
     return paragraphs
 
 
+def _as_scored(submitted: str, result: Result) -> Visible:
+    """Release 0.1.0 scored the markup too. Where a result shows that, so does its page."""
+    visible = read_markup(submitted)
+    starts, ends = set(visible.text.starts), set(visible.text.ends)
+    marks_markup = any(e.start not in starts or e.end not in ends for e in result.errors)
+    counts_hidden = result.status == "scored" and visible.hidden and not result.left_out
+    return Visible(MappedText.of(submitted)) if marks_markup or counts_hidden else visible
+
+
 def _marks(result: Result) -> Iterator[_Mark]:
+    for part in result.left_out:
+        yield _Mark(part.start, part.end, "left-out", part)
     for error in result.errors:
         yield _Mark(error.start, error.end, "error", error)
     for advisory in result.advisories:

@@ -7,7 +7,9 @@ import jinja2
 from markupsafe import Markup
 
 from essaymark import __version__
+from essaymark.analysis import readable_text
 from essaymark.reports import charts, formatting
+from essaymark.results import LEFT_OUT_REASONS
 
 _HERE = Path(__file__).parent
 _STYLESHEETS = ("base.css", "controls.css", "charts.css", "essay.css")
@@ -35,8 +37,11 @@ def environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
         percent=formatting.percent,
         counted=formatting.counted,
         label=formatting.label,
+        readable=readable_text,
     )
-    result.globals.update(charts=charts, stylesheet=stylesheet, version=__version__)
+    result.globals.update(
+        charts=charts, stylesheet=stylesheet, version=__version__, left_out_reasons=LEFT_OUT_REASONS
+    )
     return result
 
 

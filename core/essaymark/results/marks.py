@@ -2,6 +2,14 @@
 
 from msgspec import Struct
 
+LEFT_OUT_REASONS = {
+    "header": "A name, date, class or word count is not part of the essay.",
+    "title": "A title is not part of the essay.",
+    "references": "A list of references is not part of the essay.",
+    "hidden": "The text is hidden, so a reader would not see it.",
+    "wrapper": "The text was stored beside the essay, in the same JSON value.",
+}
+
 
 class Span(Struct, frozen=True):
     start: int
@@ -12,6 +20,15 @@ class Advisory(Struct, frozen=True):
     code: str
     message: str
     spans: tuple[Span, ...] = ()
+
+
+class LeftOut(Struct, frozen=True):
+    """Text that did not count. `reason` is a key of `LEFT_OUT_REASONS`."""
+
+    reason: str
+    start: int
+    end: int
+    words: int
 
 
 class WritingError(Struct, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from essaymark.prompts import Scale
 from essaymark.results.facts import Facts
-from essaymark.results.marks import Advisory, WritingError
+from essaymark.results.marks import Advisory, LeftOut, WritingError
 from essaymark.results.profile import Profile
 
 Status = Literal["queued", "scoring", "scored", "unscorable", "failed", "cancelled", "rejected"]
@@ -46,6 +46,7 @@ class Result(Struct, frozen=True, kw_only=True):
 
     contributions: dict[str, float] = {}
     words: int | None = None
+    left_out: tuple[LeftOut, ...] = ()
     features: dict[str, float] = {}
     errors: tuple[WritingError, ...] = ()
     profile: Profile | None = None

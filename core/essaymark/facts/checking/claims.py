@@ -129,10 +129,10 @@ def _claim(tree: Tree, named: Phrase, other: Phrase, verdict: Verdict, rows: lis
         entity = tree.tokens(named.name)
     if phrase.start > 0 and tree.lower[phrase.start - 1] in ("the", "a", "an"):
         phrase = range(phrase.start - 1, phrase.stop)
-    text, starts, ends = tree.analysis.text, tree.analysis.starts, tree.analysis.ends
+    starts, ends = tree.analysis.starts, tree.analysis.ends
     return Claim(
-        entity=text[starts[entity[0]] : ends[entity[-1]]],
-        phrase=text[starts[phrase[0]] : ends[phrase[-1]]],
+        entity=tree.analysis.written(entity),
+        phrase=tree.analysis.written(phrase),
         start=starts[min(entity[0], phrase[0], named.tokens[0])],
         end=ends[max(entity[-1], phrase[-1], named.tokens[-1])],
         verdict=verdict,

@@ -157,8 +157,7 @@ class Tree:
         """Whether the token joins two parts of a word, as in `co-founder`."""
         if not 0 < token < len(self.lower) - 1 or self.lower[token] not in "-–":
             return False
-        starts, ends = self.analysis.starts, self.analysis.ends
-        return ends[token - 1] == starts[token] and ends[token] == starts[token + 1]
+        return self.analysis.touches[token] and self.analysis.touches[token + 1]
 
     def _leftmost(self, node: int) -> int:
         while (before := self.children[node]) and before[0] < node:
@@ -169,8 +168,6 @@ class Tree:
 
     def text(self, tokens: range) -> str:
         """The tokens spaced as they were written, without quotation marks."""
-        words, starts, ends = self.analysis.words, self.analysis.starts, self.analysis.ends
         if len(tokens) == 1:
-            return words[tokens.start]
-        spaced = (words[t] if starts[t] == ends[t - 1] else " " + words[t] for t in tokens)
-        return " ".join("".join(spaced).replace('"', "").split())
+            return self.analysis.words[tokens.start]
+        return " ".join(self.analysis.written(tokens).replace('"', "").split())

@@ -1,5 +1,7 @@
 """Errors of grammar, usage and mechanics. The rules prefer missing an error to inventing one."""
 
+from bisect import bisect_left
+
 from essaymark.analysis import Analysis
 from essaymark.measure.errors import (
     agreement,
@@ -45,4 +47,10 @@ def find_errors(analysis: Analysis) -> tuple[WritingError, ...]:
     for rule in _RULES:
         for error in rule(tokens):
             found.setdefault((error.start, error.end), error)
-    return tuple(found[place] for place in sorted(found))
+    return tuple(found[place] for place in sorted(found) if not _is_cited(analysis, *place))
+
+
+def _is_cited(analysis: Analysis, start: int, end: int) -> bool:
+    """Whether a mark starts or ends in a citation, which follows no rule of prose."""
+    ends = bisect_left(analysis.starts, start), bisect_left(analysis.ends, end)
+    return not analysis.citations.isdisjoint(ends)

@@ -63,8 +63,7 @@ class Tokens:
         return [child for child in self.children[head] if self.labels[child] in labels]
 
     def touches_previous(self, index: int) -> bool:
-        analysis = self.analysis
-        return 0 < index < len(analysis) and analysis.ends[index - 1] == analysis.starts[index]
+        return 0 < index < len(self.analysis) and self.analysis.touches[index]
 
     def follows_stop(self, index: int) -> bool:
         """Whether the writer, and not only the parser, began a sentence here."""

@@ -1,5 +1,6 @@
 """Grammar, usage and mechanics: how often the essay breaks the conventions of written English."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
@@ -37,7 +38,8 @@ def usage(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
 def mechanics(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
     analysis = wording.analysis
     words, sentences = analysis.words, analysis.sentences
-    misspelt = {analysis.text[e.start : e.end].lower() for e in errors if e.code == "spelling"}
+    places = [bisect_left(analysis.starts, e.start) for e in errors if e.code == "spelling"]
+    misspelt = {analysis.lower[place] for place in places}
     return _error_rates("mechanics", wording, errors) | {
         "misspelt_vocabulary": len(misspelt) / max(len(wording.counts), 1),
         "lower_case_openings": sum(words[s[0]].islower() for s in sentences) / wording.sentences,

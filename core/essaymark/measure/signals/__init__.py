@@ -118,10 +118,11 @@ def _name_dropping(analysis: Analysis, blocks: Blocks, material: Material) -> Fi
     lower = analysis.lower
     evidence = np.full(len(analysis), -NAMES_PER_TOKEN)
     firsts: dict[str, int] = {}
+    unsaid = analysis.masks | analysis.citations
     for start, stop, label in analysis.entities:
         name = lower[stop - 1]
         is_new = name not in firsts and name not in material.vocabulary
-        if label in _NAME_LABELS and is_new and stop - 1 not in analysis.masks:
+        if label in _NAME_LABELS and is_new and stop - 1 not in unsaid:
             evidence[start:stop] = 1 / (stop - start)
             firsts[name] = start
     packed = oddest_stretch(analysis, evidence)

@@ -4,39 +4,49 @@ This is a net for plain first-person disclosures. It misses cases, and replaces 
 """
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import groupby
 
 from essaymark.analysis import Analysis
 from essaymark.lexicon.lists import read_lines
 from essaymark.measure.matching import Indexed, words_of
 from essaymark.measure.material import Material
 from essaymark.measure.stretches import span_of
-from essaymark.results import Advisory
+from essaymark.results import Advisory, Span
 
 MESSAGE = "The writer may be disclosing abuse or thoughts of self-harm. Have a person read it soon."
 
 
 def welfare(analysis: Analysis, material: Material) -> Advisory | None:
-    cues, disclosure = _rules()
-    if cues.isdisjoint(analysis.lower):
-        return None
-    spans = []
-    for sentence in analysis.sentences:
-        if cues.isdisjoint(analysis.lower[sentence.start : sentence.stop]):
-            continue
-        tokens = [
-            token.replace("'", "") for token in analysis.lower[sentence.start : sentence.stop]
+    """What was left out of the score is read too: a title may be where the writer says it."""
+    spans = [
+        Span(part.start, part.end)
+        for part, paragraphs in analysis.left_out.items()
+        if any(_discloses(words, material) for words in _sentences(paragraphs))
+    ]
+    if not _rules()[0].isdisjoint(analysis.lower):
+        spans += [
+            span_of(analysis, sentence.start, sentence.stop)
+            for sentence in analysis.sentences
+            if _discloses(analysis.lower[sentence.start : sentence.stop], material)
         ]
-        if disclosure.search(" ".join(tokens)) and not _is_from_passage(
-            analysis, sentence, material
-        ):
-            spans.append(span_of(analysis, sentence.start, sentence.stop))
     return Advisory("welfare", MESSAGE, tuple(spans)) if spans else None
 
 
-def _is_from_passage(analysis: Analysis, sentence: range, material: Material) -> bool:
-    runs = Indexed.of(words_of(" ".join(analysis.lower[sentence.start : sentence.stop]))).places
-    return bool(runs) and runs.keys() <= material.passage.places.keys()
+def _sentences(paragraphs: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    for words in paragraphs:
+        for is_stop, sentence in groupby(words, {".", "!", "?"}.__contains__):
+            if not is_stop:
+                yield [word.lower() for word in sentence]
+
+
+def _discloses(words: Sequence[str], material: Material) -> bool:
+    cues, disclosure = _rules()
+    if cues.isdisjoint(words) or not disclosure.search(" ".join(words).replace("'", "")):
+        return False
+    runs = Indexed.of(words_of(" ".join(words))).places
+    return not runs or not runs.keys() <= material.passage.places.keys()
 
 
 @cache
