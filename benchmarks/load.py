@@ -151,10 +151,14 @@ def scale(essays: int, rounds: int) -> None:
             report(
                 "Leasing and writing back, two processes", f"{size / took:,.0f} essays/s", beside
             )
+            run, number, after, last = (
+                http.get(f"{address}/results?limit=1").json()["next_cursor"].split(".")
+            )
+            middle = f"{run}.{number}.{int(after) + size // 2}.{last}"
             for work, place in (
                 ("Status", address),
                 ("Polling the last essay", f"/v1/essays/e{size - 1}?administration={name}"),
-                ("A page of 100 from the middle", f"{address}/results?cursor={size // 2}"),
+                ("A page of 100 from the middle", f"{address}/results?cursor={middle}"),
             ):
                 report(work, f"{median_ms(partial(download, http, place), POLLS * rounds):.1f} ms")
             for kind in ("csv", "jsonl"):

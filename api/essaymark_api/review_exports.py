@@ -1,9 +1,9 @@
 """The review queue and the ratings as downloads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
@@ -11,11 +11,9 @@ from sqlalchemy import Connection
 from essaymark.files import csv_chunks
 from essaymark.files.writing import json_line
 from essaymark.review.sheets import Sheet, blind_sheet, queue_sheet, ratings_sheet
-from essaymark_api.exports import Format, download
+from essaymark_api.exports import Format, download, sent
 from essaymark_store.review import history, queue
 from essaymark_store.runs import Run
-
-CHUNK_BYTES = 1 << 18
 
 
 def export_queue(
@@ -39,10 +37,4 @@ def _export(
     # reader holds no connection to the database.
     spool = TemporaryFile()  # noqa: SIM115 (closed once it has been sent)
     spool.writelines(csv_chunks(*layout(records)) if format == "csv" else map(json_line, records))
-    return download(_sent(spool), stem, format)
-
-
-def _sent(spool: IO[bytes]) -> Iterator[bytes]:
-    with spool:
-        spool.seek(0)
-        yield from iter(partial(spool.read, CHUNK_BYTES), b"")
+    return download(sent(spool), stem, format)

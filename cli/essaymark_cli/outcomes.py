@@ -2,16 +2,23 @@
 
 import sys
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 import click
 
+from essaymark.files.layout import (
+    EVERY_COLUMN,
+    Record,
+    Selection,
+    flat_table,
+    whole_result,
+    write_results,
+)
+from essaymark.files.writing import is_stdout
 from essaymark.results import Result
 from essaymark_cli.console import SOME_NOT_SCORED, counted, print_json, print_table, say
-
-Record = tuple[Result, Mapping[str, str]]
 
 ROWS_ON_A_TERMINAL = 40
 ROWS_ALIGNED_TOGETHER = 1000
@@ -49,47 +56,66 @@ class Tally:
         for note in self.notes:
             say(f"Note: {note}")
 
-    def is_complete(self) -> bool:
+    def check_complete(self) -> None:
         all_rejected = set(self.statuses) == {"rejected"}
-        return not (self.statuses["failed"] or self.statuses["cancelled"] or all_rejected)
+        if self.statuses["failed"] or self.statuses["cancelled"] or all_rejected:
+            raise click.exceptions.Exit(SOME_NOT_SCORED)
 
 
-def deliver(records: Iterable[Record], out: Path | None, as_json: bool, **details: object) -> None:
+def deliver(
+    records: Iterable[Record],
+    out: Path | None,
+    as_json: bool,
+    selection: Selection = EVERY_COLUMN,
+    bom: bool = False,
+    /,
+    **details: object,
+) -> None:
     """Write or print the results and sum them up. `details` join the JSON summary of a file."""
-    from essaymark.files import write_results
-    from essaymark.files.writing import is_stdout
-
     tally = Tally()
     records = tally.counting(records)
     if out:
-        write_results(out, records)
+        write_results(out, records, selection, bom=bom)
+    elif selection.columns:
+        with flat_table(records, selection) as (header, rows):
+            if as_json:
+                for row in rows:
+                    print_json(dict(zip(header, row, strict=True)))
+            else:
+                _print_rows(header, rows)
     elif as_json:
-        for result, _ in records:
-            print_json(result)
+        for record in records:
+            print_json(whole_result(record))
     else:
-        _print_results(result for result, _ in records)
+        _print_rows(HEADINGS, (_row(record[0]) for record in records))
     tally.report()
     if out and not is_stdout(out):
         say(f"Wrote {out}")
         if as_json:
-            rows = {"rows": tally.statuses.total(), "counts": tally.statuses}
-            print_json({**details, **rows, "needs_review": tally.needs_review, "out": out})
-    if not tally.is_complete():
-        raise click.exceptions.Exit(SOME_NOT_SCORED)
+            counts = {"rows": tally.statuses.total(), "counts": tally.statuses}
+            print_json({**details, **counts, "needs_review": tally.needs_review, "out": out})
+    tally.check_complete()
 
 
-def _print_results(results: Iterator[Result]) -> None:
-    rows = map(_row, results)
+def summarise(records: Iterable[Record]) -> None:
+    """End as `deliver` does, for results that have been shown in another way."""
+    tally = Tally()
+    deque(tally.counting(records), maxlen=0)
+    tally.report()
+    tally.check_complete()
+
+
+def _print_rows(headings: Sequence[str], rows: Iterator[Sequence[object]]) -> None:
     if sys.stdout.isatty():
         shown = list(islice(rows, ROWS_ON_A_TERMINAL + 1))
-        deque(results, maxlen=0)  # The summary counts them all.
-        print_table(HEADINGS, shown[:ROWS_ON_A_TERMINAL])
+        deque(rows, maxlen=0)  # The summary counts them all.
+        print_table(headings, shown[:ROWS_ON_A_TERMINAL])
         if len(shown) > ROWS_ON_A_TERMINAL:
             say(f"These are the first {ROWS_ON_A_TERMINAL}; --out FILE writes them all.")
         return
     for number, first in enumerate(rows):
         block = chain([first], islice(rows, ROWS_ALIGNED_TOGETHER - 1))
-        print_table(HEADINGS, block, show_headings=number == 0)
+        print_table(headings, block, show_headings=number == 0)
 
 
 def _row(result: Result) -> tuple[object, ...]:

@@ -80,6 +80,10 @@ class ResultPage(Struct, frozen=True):
     next_cursor: str | None
 
 
+class ColumnList(Struct, frozen=True):
+    columns: tuple[str, ...]
+
+
 class Lookup(Struct, frozen=True):
     """Results in the order asked for; null for an ID that the administration does not hold."""
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, and_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, case, func, select
 
+from essaymark.errors import NotFoundError
 from essaymark.results import Result
 from essaymark.review.final_scores import plain
 from essaymark_store import documents
@@ -22,11 +23,30 @@ class Entry(Struct, frozen=True, gc=False):
     pending: bool
     document: bytes
     columns: dict[str, str]
+    text: str | None = None
 
     @property
     def result(self) -> Result:
         return documents.decode(self.document)
 
+
+class ResultFilter(Struct, frozen=True):
+    """Which of a run's essays to list, and whether with their text."""
+
+    status: str | None = None
+    prompt_id: str | None = None
+    text: bool = False
+
+
+class Bookmark(Struct, frozen=True):
+    """How far a listing has got, and the run's last essay key when it began."""
+
+    after: int
+    last_key: int
+
+
+EVERY_ESSAY = ResultFilter()
+PROMPTS_NAMED = 20
 
 _ENTRIES = (
     select(
@@ -48,8 +68,11 @@ _ENTRIES = (
 )
 
 
-def entries(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Entry]:
-    rows = connection.execute(_ENTRIES.where(these(run, essay_keys)))
+def entries(
+    connection: Connection, run: Run, essay_keys: Sequence[int], *, text: bool = False
+) -> dict[int, Entry]:
+    query = _ENTRIES.add_columns(essays.c.text) if text else _ENTRIES
+    rows = connection.execute(query.where(these(run, essay_keys)))
     return {row.essay_key: _entry(run, row) for row in rows}
 
 
@@ -66,18 +89,71 @@ def last_pending(connection: Connection, run: Run, essay_keys: Sequence[int]) ->
 
 
 def page(
-    connection: Connection, run: Run, *, after: int, limit: int, status: str | None = None
-) -> list[Entry]:
-    """In order of arrival, from the essay that follows the key `after`."""
-    keys = select(results.c.essay_key).where(
-        results.c.run_id == run.id, results.c.essay_key > after, ~results.c.superseded
+    connection: Connection,
+    run: Run,
+    limit: int,
+    place: Bookmark | None = None,
+    scope: ResultFilter = EVERY_ESSAY,
+) -> tuple[list[Entry], Bookmark | None]:
+    """The essays that follow `place` in order of arrival, and the next place if there are more.
+
+    An essay that is replaced after the listing began keeps the place that it had, so it comes once.
+    """
+    if place is None:
+        last_key = select(func.max(results.c.essay_key)).where(results.c.run_id == run.id)
+        place = Bookmark(0, connection.scalar(last_key) or 0)
+    places = _places(run, place, scope).limit(limit + 1)
+    while True:
+        # Keys are found first: joined in one query, the other tables may be read from their start.
+        rows = connection.execute(places).all()
+        keys = [shown for _, shown in rows[:limit]]
+        found = entries(connection, run, keys, text=scope.text)
+        if len(found) == len(keys):  # or one has just been deleted
+            following = Bookmark(rows[limit - 1][0], place.last_key) if rows[limit:] else None
+            return [found[key] for key in keys], following
+
+
+def _places(run: Run, place: Bookmark, scope: ResultFilter) -> Select[int, int]:
+    """Each essay's place, and the key of the revision to show there."""
+    key, in_run = results.c.essay_key, results.c.run_id == run.id
+    this, later, scored = essays.alias(), essays.alias(), results.alias()
+    its_result = select(scored.c.status).where(scored.c.run_id == run.id)
+    latest = (
+        select(func.max(later.c.id))
+        .where(this.c.id == key, (this.c.id <= place.last_key) | (this.c.revision == 1))
+        .where(later.c.essay_id == this.c.essay_id, later.c.revision >= this.c.revision)
+        .where(later.c.administration_id == this.c.administration_id)
+        .where(its_result.where(scored.c.essay_key == later.c.id).scalar_subquery().is_not(None))
+        .having(~func.bool_or((later.c.id > this.c.id) & (later.c.id <= place.last_key)))
     )
-    if status:
-        keys = keys.where(results.c.status == status)
-    # The keys are found first: joined in one query, the other tables may be read from their start.
-    chosen = connection.scalars(keys.order_by(results.c.essay_key).limit(limit)).all()
-    found = entries(connection, run, chosen)
-    return [found[key] for key in chosen if key in found]
+    unchanged = ~results.c.superseded & (key <= place.last_key)
+    shown = case((unchanged, key), else_=latest.scalar_subquery())
+    listed = select(key, shown.label("shown")).where(in_run, key > place.after)
+    if scope.status:
+        listed = listed.where(results.c.superseded | (results.c.status == scope.status))
+    # The offset keeps Postgres from working `shown` out again for each condition.
+    each = listed.order_by(key).offset(0).subquery()
+    query = select(each).where(each.c.shown.is_not(None)).order_by(each.c.essay_key)
+    if scope.status:
+        status = its_result.where(scored.c.essay_key == each.c.shown)
+        query = query.where(status.scalar_subquery() == scope.status)
+    if scope.prompt_id is not None:
+        prompt_id = select(essays.c.prompt_id).where(essays.c.id == each.c.shown)
+        query = query.where(prompt_id.scalar_subquery() == scope.prompt_id)
+    return query
+
+
+def check_prompt(connection: Connection, run: Run, prompt_id: str) -> None:
+    """Refuse a prompt that no essay answers, or a typing mistake would pass for an empty list."""
+    prompt = select(essays.c.prompt_id).where(essays.c.id == results.c.essay_key).scalar_subquery()
+    answered = select(prompt).select_from(results).where(results.c.run_id == run.id)
+    if connection.scalar(answered.where(prompt == prompt_id).limit(1)) is None:
+        known = connection.scalars(answered.distinct().limit(PROMPTS_NAMED))
+        names = ", ".join(sorted(repr(name) for name in known if name))
+        raise NotFoundError(
+            f"No essay in {run.administration!r} answers the prompt {prompt_id[:200]!r}. "
+            + (f"Its prompts include {names}." if names else "Its essays name no prompt.")
+        )
 
 
 def input_columns(connection: Connection, run: Run) -> list[str]:
@@ -90,7 +166,9 @@ def these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
 
 
 def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
-    key, status, stored, essay_id, prompt_id, revision, columns, final_score, final_basis = row
+    key, status, stored, essay_id, prompt_id, revision, columns, final_score, final_basis, *text = (
+        row
+    )
     stored = stored or documents.to_store(
         Result(
             essay_id=essay_id,
@@ -103,4 +181,4 @@ def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
     document = documents.extended(
         stored.encode(), final_score=plain(final_score), final_basis=final_basis
     )
-    return Entry(key, status in PENDING, document, columns or {})
+    return Entry(key, status in PENDING, document, columns or {}, *text)

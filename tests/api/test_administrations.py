@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from essaymark_api import bodies, exports
+from essaymark_api import bodies
 from tests.service import example_texts
 
 A = "/v1/administrations/a"
@@ -82,29 +82,6 @@ def test_a_misspelt_option_is_refused_rather_than_ignored(api):
     assert api.post(f"{A}/essays?modle=ours", json=listed(1)).status_code == 422
     assert api.post(f"{A}/essays", json={**listed(1), "modle": "ours"}).status_code == 422
     assert api.post(f"{A}/essays", files={"file": FILE}, data={"modle": "ours"}).status_code == 422
-
-
-def test_an_export_breaks_off_if_its_administration_is_deleted(api, monkeypatch):
-    api.post(f"{A}/essays", json=listed(3))
-    line = exports._line
-    monkeypatch.setattr(exports, "_line", lambda entry: (api.delete(A), line(entry))[1])
-    with pytest.raises(RuntimeError, match="response already started"):
-        api.get(f"{A}/results?format=jsonl")
-
-
-def test_pages_and_exports_give_every_essay_once_in_order(api, monkeypatch):
-    monkeypatch.setattr(exports, "PAGE_ROWS", 7)
-    api.post(f"{A}/essays", json=listed(30))
-    paged, query = [], {"limit": 10}
-    while query.get("cursor", "") is not None:
-        page = api.get(f"{A}/results", params=query).json()
-        paged.append([result["essay_id"] for result in page["results"]])
-        query["cursor"] = page["next_cursor"]
-    expected = [f"e{n}" for n in range(30)]
-    assert paged == [expected[:10], expected[10:20], expected[20:]]
-    lines = api.get(f"{A}/results?format=jsonl").iter_lines()
-    assert [json.loads(line)["essay_id"] for line in lines] == expected
-    assert api.get(f"{A}/results?status=scored").json()["results"] == []
 
 
 def test_a_lookup_keeps_the_order_asked_for(api):

@@ -48,7 +48,7 @@ def counts(call, name="a"):
 
 
 def stored(call, name="a"):
-    page = call(results.page, call.run(name), after=0, limit=10_000)
+    page, _ = call(results.page, call.run(name), 10_000)
     return [entry.result for entry in page]
 
 

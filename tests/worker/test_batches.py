@@ -7,7 +7,7 @@ from tests.service import rows
 
 
 def stored(call, name):
-    page = call(results.page, call.run(name), after=0, limit=100)
+    page, _ = call(results.page, call.run(name), 100)
     return [entry.result for entry in page]
 
 

@@ -9,7 +9,7 @@ from essaymark import reports
 from essaymark.errors import ConflictError
 from essaymark.review.drift import MIN_ESSAYS
 from essaymark_api.access import NamedRun
-from essaymark_api.exports import Format, export
+from essaymark_api.exports import ResultFormat, export, for_excel
 from essaymark_api.pages.rendering import address, redirect, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import StaffVisit
@@ -54,8 +54,8 @@ async def show_overview(
 
 
 @router.get("/administrations/{name:segment}/results.{format}")
-async def download_results(visit: StaffVisit, run: NamedRun, format: Format) -> Response:
-    return await anyio.to_thread.run_sync(export, visit.service, run, format)
+async def download_results(visit: StaffVisit, run: NamedRun, format: ResultFormat) -> Response:
+    return for_excel(await anyio.to_thread.run_sync(export, visit.service, run, format))
 
 
 @router.post("/administrations/{name:segment}/cancel")
@@ -86,7 +86,7 @@ async def show_queue(visit: StaffVisit, run: NamedRun, offset: Offset = 0) -> Re
 
 @router.get("/administrations/{name:segment}/queue.csv")
 async def download_queue(visit: StaffVisit, run: NamedRun, blind: bool = False) -> Response:
-    return await visit.call(export_queue, run, "csv", blind=blind)
+    return for_excel(await visit.call(export_queue, run, "csv", blind=blind))
 
 
 @router.get("/administrations/{name:segment}/evaluation")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from essaymark.errors import EssaymarkError
 from essaymark.review.policy import Kind, Policy
 from essaymark_api.access import NamedRun
+from essaymark_api.exports import for_excel
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.submit import acknowledge
@@ -55,7 +56,7 @@ async def show_forms(visit: StaffVisit, run: NamedRun) -> Response:
 
 @router.get("/administrations/{name:segment}/ratings.csv")
 async def download_ratings(visit: StaffVisit, run: NamedRun) -> Response:
-    return await visit.call(export_ratings, run, "csv")
+    return for_excel(await visit.call(export_ratings, run, "csv"))
 
 
 @router.post("/administrations/{name:segment}/policy")

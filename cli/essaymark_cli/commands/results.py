@@ -1,28 +1,44 @@
 """Fetching stored results."""
 
-from collections.abc import Iterator
+import shutil
+import textwrap
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from essaymark_cli.connection import connect
-from essaymark_cli.console import json_option, print_json, progress_bars
+from essaymark_cli.console import counted, json_option, print_json, printable, progress_bars
 from essaymark_cli.options import results_file
 
 if TYPE_CHECKING:
-    from essaymark.results import Status
-    from essaymark_cli.outcomes import Record
+    from essaymark.client import Client
+    from essaymark.files.layout import Record
+    from essaymark.results import Result, Status
 
 STORED_STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
+WIDEST_LINE = 100
+QUOTED_CHARACTERS = 80
 
 
 @click.command()
 @click.argument("administration")
-@click.option("--essay", metavar="ID", help="Only this essay.")
+@click.option(
+    "--essay", metavar="ID", help="Only this essay, with its text and all that was found."
+)
 @click.option("--history", is_flag=True, help="With --essay: every revision, result and rating.")
 @click.option("--status", type=click.Choice(STORED_STATUSES), help="Only essays with this status.")
+@click.option("--prompt-id", "--prompt", metavar="ID", help="Only the essays on this prompt.")
 @click.option("--run", type=click.IntRange(min=1), metavar="N", help="An earlier run's results.")
+@click.option(
+    "--columns",
+    metavar="NAME[=HEADING],...",
+    multiple=True,
+    help="Only these columns, in this order, under these headings.",
+)
+@click.option("--text", is_flag=True, help="Add each essay's text.")
+@click.option("--bom", is_flag=True, help="Start a CSV with the mark that Excel needs for accents.")
 @click.option("--wait", is_flag=True, help="First wait until every essay has an outcome.")
 @results_file
 @json_option
@@ -31,7 +47,11 @@ def results(
     essay: str | None,
     history: bool,
     status: "Status | None",
+    prompt_id: str | None,
     run: int | None,
+    columns: tuple[str, ...],
+    text: bool,
+    bom: bool,
     wait: bool,
     out: Path | None,
     as_json: bool,
@@ -41,29 +61,119 @@ def results(
     \b
     Examples:
       essaymark results spring --wait --out scores.xlsx
-      essaymark results spring --essay A17 --json
+      essaymark results spring --columns essay_id=Student,final_score=Grade --out grades.csv
+      essaymark results spring --essay A17
     """
-    from essaymark_cli.outcomes import deliver
+    from essaymark.files import Selection
+    from essaymark_cli.outcomes import deliver, summarise
 
-    if history and (essay is None or out):
+    if history and (essay is None or out or columns):
         raise click.UsageError("--history needs --essay, and prints JSON rather than use --out.")
-    if essay is not None and (status or run):
-        raise click.UsageError("--essay goes with neither --status nor --run; try --history.")
+    if essay is not None and (status or run or prompt_id):
+        raise click.UsageError("--essay goes with none of --status, --prompt-id and --run.")
+    if bom and (out is None or out.suffix.lower() in (".xlsx", ".jsonl")):
+        raise click.UsageError("--bom is for a CSV file; name one with --out.")
+    if text and not (out or as_json or columns or essay):
+        raise click.UsageError("--text needs --out or --json. To read one essay, use --essay.")
     with connect() as client, progress_bars() as progress:
+        available = client.columns(administration, run=run) if columns else ()
+        selection = Selection.of(columns, available, text=text)
         if wait:
             client.wait(administration, progress=progress)
         if essay is not None and history:
             print_json(client.history(essay, administration))
             return
+        if essay is not None and not (out or as_json or columns):
+            record = _one(client, essay, administration)
+            click.echo("\n".join(_readable(*record)))
+            summarise([record])
+            return
 
         def records() -> Iterator["Record"]:
             if essay is not None:
-                yield client.result(essay, administration), {}
+                record = _one(client, essay, administration)
+                yield record if selection.text else record[:2]
                 return
-            total = None if status or run else client.status(administration).total
-            for done, record in enumerate(client.export(administration, status=status, run=run)):
-                if done % 1000 == 999:
-                    progress("Fetching", done + 1, total)
-                yield record
+            total = None if status or run or prompt_id else client.status(administration).total
+            export = client.export_with_text if selection.text else client.export
+            exported: Iterator[Record] = export(
+                administration, status=status, prompt_id=prompt_id, run=run
+            )
+            for done, each in enumerate(exported, 1):
+                if done % 1000 == 0:
+                    progress("Fetching", done, total)
+                yield each
 
-        deliver(records(), out, as_json, administration=administration)
+        deliver(records(), out, as_json, selection, bom, administration=administration)
+
+
+def _one(
+    client: "Client", essay_id: str, administration: str
+) -> tuple["Result", dict[str, str], str]:
+    result = client.result(essay_id, administration)
+    revisions = client.history(essay_id, administration).revisions
+    revision = next(each for each in revisions if each.revision == result.revision)
+    return result, revision.columns, revision.text
+
+
+def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[str]:
+    width = min(shutil.get_terminal_size().columns, WIDEST_LINE)
+    for title, lines in _sections(result, columns, text).items():
+        if lines:
+            yield click.style(printable(title), bold=True)
+            for line in lines:
+                shown = printable(line.expandtabs())
+                yield textwrap.fill(shown, width, initial_indent="  ", subsequent_indent="  ")
+            yield ""
+
+
+def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str, list[str]]:
+    def quoted(start: int, end: int) -> str:
+        words = " ".join(text[start:end].split())
+        return f'"{words[:QUOTED_CHARACTERS]}{"..." if words[QUOTED_CHARACTERS:] else ""}"'
+
+    claims = [c for c in (result.facts.claims if result.facts else ()) if c.verdict != "unverified"]
+    return {
+        f"Essay {result.essay_id} in {result.administration}": _aligned(_outcome(result)),
+        "Traits": _aligned({name: f"{score:g}" for name, score in result.traits.items()}),
+        "Other columns": _aligned(columns),
+        "Advisories": [f"{each.code}: {each.message}" for each in result.advisories],
+        "Text": text.strip().splitlines() or ["(empty)"],
+        counted(len(result.errors), "error"): [
+            f"{quoted(error.start, error.end)}: {error.message}" for error in result.errors
+        ],
+        "Facts": [
+            f"{quoted(claim.start, claim.end)}: {claim.verdict}"
+            + "".join(
+                f" ({each.source}: {each.subject} {each.predicate} {each.value})"
+                for each in claim.evidence[:1]
+            )
+            for claim in claims
+        ],
+        "Points from": _aligned(
+            {n: f"{points:+.2f}" for n, points in result.contributions.items()}
+        ),
+    }
+
+
+def _outcome(result: "Result") -> dict[str, object]:
+    score = final = None
+    if result.score is not None:
+        score = f"{result.score:g} on {result.scale}; {result.raw_score:.2f} before rounding"
+    if result.final_basis:
+        final = "none yet" if result.final_score is None else f"{result.final_score:g}"
+    return {
+        "Status": result.status + (f" ({result.reason})" if result.reason else ""),
+        "Final score": final and f"{final} ({result.final_basis})",
+        "Machine's score": score,
+        "Likely range": result.interval and "{:g} to {:g}".format(*result.interval),
+        "Prompt": result.prompt_id,
+        "Revision": result.revision,
+        "Words": result.words,
+    }
+
+
+def _aligned(values: Mapping[str, object]) -> list[str]:
+    given = {name: value for name, value in values.items() if value is not None}
+    width = max(map(len, given), default=0)
+    return [f"{name:{width}}  {value}" for name, value in given.items()]

@@ -127,23 +127,80 @@ class Client(Reviewing):
             yield from page.administrations
 
     def results(
-        self, administration: str, *, status: Status | None = None, run: int | None = None
+        self,
+        administration: str,
+        *,
+        status: Status | None = None,
+        prompt_id: str | None = None,
+        run: int | None = None,
     ) -> Iterator[Result]:
         """Every result as it stands, in order of arrival, a page in memory at a time."""
         path = f"{administration_path(administration)}/results"
-        params = {"status": status, "run": run, "limit": MAX_PAGE}
+        params = {"status": status, "prompt_id": prompt_id, "run": run, "limit": MAX_PAGE}
         for page in self.pages(protocol.ResultPage, path, params):
             yield from page.results
 
     def export(
-        self, administration: str, *, status: Status | None = None, run: int | None = None
+        self,
+        administration: str,
+        *,
+        status: Status | None = None,
+        prompt_id: str | None = None,
+        run: int | None = None,
     ) -> Iterator[tuple[Result, dict[str, str]]]:
         """As `results`, each with the other columns of its row in the submitted file."""
+        exported = self._export(administration, status=status, prompt_id=prompt_id, run=run)
+        return ((result, columns) for result, columns, _ in exported)
+
+    def export_with_text(
+        self,
+        administration: str,
+        *,
+        status: Status | None = None,
+        prompt_id: str | None = None,
+        run: int | None = None,
+    ) -> Iterator[tuple[Result, dict[str, str], str]]:
+        """As `export`, each with its text as submitted."""
+        return self._export(administration, status=status, prompt_id=prompt_id, run=run, text=True)
+
+    def _export(
+        self, administration: str, **params: object
+    ) -> Iterator[tuple[Result, dict[str, str], str]]:
         path = f"{administration_path(administration)}/results"
-        params = {"status": status, "run": run, "format": "jsonl"}
-        result, other = msgspec.json.Decoder(Result), msgspec.json.Decoder(_OtherColumns)
-        for line in self.lines(path, params):
-            yield result.decode(line), other.decode(line).input
+        result, other = msgspec.json.Decoder(Result), msgspec.json.Decoder(_BesideResult)
+        for line in self.lines(path, {**params, "format": "jsonl"}):
+            beside = other.decode(line)
+            yield result.decode(line), beside.input, beside.text
+
+    def columns(self, administration: str, *, run: int | None = None) -> tuple[str, ...]:
+        """The names that `download` can choose from."""
+        path = f"{administration_path(administration)}/results/columns"
+        return self.call(protocol.ColumnList, "GET", path, params={"run": run}).columns
+
+    def download(
+        self,
+        administration: str,
+        file: Path | str,
+        *,
+        columns: Sequence[str] | Mapping[str, str] = (),
+        status: Status | None = None,
+        prompt_id: str | None = None,
+        run: int | None = None,
+        text: bool = False,
+        bom: bool = False,
+    ) -> None:
+        """Write the results as .csv, .xlsx or .jsonl. `columns` may map names to headings."""
+        from essaymark.files import Selection, write_results
+
+        if isinstance(columns, Mapping):
+            columns = [_quoted(f"{name}={heading}") for name, heading in columns.items()]
+        elif isinstance(columns, str):
+            columns = [columns]
+        available = self.columns(administration, run=run) if columns else ()
+        chosen = Selection.of(columns, available, text=text)
+        export = self.export_with_text if chosen.text else self.export
+        records = export(administration, status=status, prompt_id=prompt_id, run=run)
+        write_results(Path(file), records, chosen, bom=bom)
 
     def result(
         self, essay_id: str, administration: str | None = None, *, wait: float = 0
@@ -223,8 +280,13 @@ class Client(Reviewing):
         return self.call(protocol.Key, "DELETE", f"/v1/keys/{segment(name)}")
 
 
-class _OtherColumns(Struct):
+class _BesideResult(Struct):
     input: dict[str, str] = {}
+    text: str = ""
+
+
+def _quoted(cell: str) -> str:
+    return '"{}"'.format(cell.replace('"', '""'))
 
 
 def _listed(prompts: Prompts) -> list[Prompt] | None:

@@ -12,7 +12,7 @@ from essaymark.files.essay_file import (
     reject_reused_ids,
 )
 from essaymark.files.formats import read_table
-from essaymark.files.layout import Layout, write_results
+from essaymark.files.layout import Layout, Selection, write_results
 from essaymark.files.numerals import parse_number
 from essaymark.files.source import MAX_FILE_BYTES, Source, open_source
 from essaymark.files.table import Row, Table
@@ -37,6 +37,7 @@ __all__ = [
     "Reading",
     "Rejection",
     "Row",
+    "Selection",
     "Source",
     "Table",
     "as_before_export",

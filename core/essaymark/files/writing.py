@@ -1,5 +1,6 @@
 """Tables out: CSV, Excel and JSON lines in which no cell can become a formula."""
 
+import codecs
 import csv
 import io
 import os
@@ -9,7 +10,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 
@@ -67,16 +68,24 @@ def open_output(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def write_table(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    *,
+    sources: Sequence[str] = (),
+    bom: bool = False,
+) -> None:
     """Write in the format that the extension names; `-` is CSV on standard output."""
     check_output(path)
     with open_output(path) as file:
         match path.suffix.lower():
             case ".xlsx":
-                _write_workbook(file, header, rows)
+                write_workbook(file, header, rows, sources)
             case ".jsonl":
-                file.writelines(json_line(dict(zip(header, row, strict=True))) for row in rows)
+                file.writelines(json_rows(header, rows))
             case _:
+                file.write(codecs.BOM_UTF8 if bom else b"")
                 file.writelines(csv_chunks(header, rows))
 
 
@@ -91,6 +100,10 @@ def write_records(path: Path, records: Sequence[Mapping[str, Cell]]) -> None:
 
 def json_line(document: object) -> bytes:
     return msgspec.json.encode(document) + b"\n"
+
+
+def json_rows(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+    return (json_line(dict(zip(header, row, strict=True))) for row in rows)
 
 
 def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
@@ -119,10 +132,16 @@ def as_before_export(cell: str) -> str:
     return cell[1:] if _csv_cell(cell[1:]) == cell else cell
 
 
-def _write_workbook(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def write_workbook(
+    file: IO[bytes],
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    sources: Sequence[str] = (),
+) -> None:
+    """`sources` are the columns' names before any renaming, which tell the IDs among them."""
     import xlsxwriter
 
-    identifiers = [bool(_IDENTIFIER.search(name)) for name in header]
+    identifiers = [bool(_IDENTIFIER.search(name)) for name in sources or header]
     with (
         tempfile.TemporaryDirectory() as scratch,
         xlsxwriter.Workbook(
@@ -134,21 +153,33 @@ def _write_workbook(file: IO[bytes], header: Sequence[str], rows: Iterable[Seque
         bold = book.add_format({"bold": True})
         for column, name in enumerate(header):
             sheet.set_column(column, column, min(max(len(name) + 4, 12), 40))
-            sheet.write_string(0, column, name, bold)
+            _write_text(sheet, 0, column, name, bold)
         number = 0
         for number, row in enumerate(rows, 1):
             if number == EXCEL_ROWS:
-                raise TooLargeError(f"A worksheet holds {EXCEL_ROWS:,} rows; write .csv instead.")
+                raise too_long_for_a_sheet()
             for column, cell in enumerate(row):
                 if cell is None or cell == "":
                     continue
                 if isinstance(cell, bool):
                     sheet.write_boolean(number, column, cell)
                 elif isinstance(cell, str) and (identifiers[column] or not _survives(cell)):
-                    sheet.write_string(number, column, _fitted(cell))
+                    _write_text(sheet, number, column, _fitted(cell))
                 else:
                     sheet.write_number(number, column, float(cell))
         sheet.autofilter(0, 0, number, len(header) - 1)
+
+
+def too_long_for_a_sheet() -> TooLargeError:
+    return TooLargeError(f"A worksheet holds {EXCEL_ROWS:,} rows; write .csv instead.")
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: object) -> None:
+    # XlsxWriter takes such a string for its own markup, and would write it unescaped.
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)
 
 
 def _survives(cell: str) -> bool:

@@ -1,0 +1,55 @@
+import codecs
+import csv
+import json
+
+import openpyxl
+import pytest
+
+from benchmarks.practice import practice_essays
+from essaymark import Essay
+from essaymark.files import EssayRow
+from tests.review.programme import table
+
+TEXT = f"I beleive \x1b[2J this.\n\n{practice_essays(1)[0].text}"
+
+
+@pytest.fixture(scope="module")
+def scored(stack):
+    essays = [
+        EssayRow(1, Essay("007", TEXT, "arts"), {"name": "Zoë"}),
+        EssayRow(2, Essay("8", "", "sport"), {"name": "Al"}),
+    ]
+    stack.client.submit("shaped", essays)
+    stack.client.wait("shaped")
+    return stack
+
+
+def test_one_essay_is_shown_whole_and_cannot_steer_the_terminal(scored):
+    shown = scored.run("results", "shaped", "--essay=007").stdout
+    assert "\x1b" not in shown
+    assert "".join(practice_essays(1)[0].text.split()) in "".join(shown.split())
+    for expected in ("Final score", "name  Zoë", '"beleive": '):
+        assert expected in shown
+
+
+def test_chosen_columns_of_one_prompt_go_to_a_file_or_are_printed(scored, tmp_path):
+    asked = ("results", "shaped", "--columns=essay_id=Student,name", "--prompt-id=sport")
+    scored.run(*asked, "--bom", "--out", tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes() == codecs.BOM_UTF8 + b"Student,name\r\n8,Al\r\n"
+    printed = scored.run(*asked, "--text", "--json").stdout
+    assert json.loads(printed) == {"Student": "8", "name": "Al", "text": ""}
+    assert "The columns are" in scored.run("results", "shaped", "--columns=nam", code=1).stderr
+
+
+def test_the_client_downloads_what_the_service_exports(scored, tmp_path):
+    client = scored.client
+    client.download("shaped", tmp_path / "a.xlsx", columns={"essay_id": 'No., "own"', "name": "N"})
+    rows = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)
+    assert rows == [('No., "own"', "N"), ("007", "Zoë"), ("8", "Al")]
+    client.download("shaped", tmp_path / "a.csv", text=True)
+    query = {"format": "csv", "text": True}
+    served = client.request("GET", "/v1/administrations/shaped/results", params=query)
+    with (tmp_path / "a.csv").open(newline="") as file:
+        assert list(csv.DictReader(file)) == table(served)
+    client.download("shaped", tmp_path / "a.jsonl", text=True, prompt_id="arts")
+    assert json.loads((tmp_path / "a.jsonl").read_text())["text"] == TEXT
