@@ -15,7 +15,17 @@ RECOVERY_SECONDS = 60
 
 
 def scoring_processes(stack: Stack) -> list[psutil.Process]:
-    return stack.child("worker").children()
+    return [child for child in stack.child("worker").children() if not _delivers(child)]
+
+
+def delivery_processes(stack: Stack) -> list[psutil.Process]:
+    return list(filter(_delivers, stack.child("worker").children()))
+
+
+def _delivers(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return "essaymark_worker.deliveries" in process.cmdline()
+    return False
 
 
 def kill(stack: Stack, name: str, *, with_children: bool = False) -> None:

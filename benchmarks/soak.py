@@ -1,4 +1,5 @@
-"""Faults at random while essays are scored: every result must equal an undisturbed run's.
+"""Faults at random while essays are scored: every result must equal an undisturbed run's, and
+a webhook's receiver that fails half the time must end with every event.
 
 python -m benchmarks.soak [--minutes 10] [--essays 2000]
 """
@@ -11,10 +12,19 @@ from collections import defaultdict
 from itertools import count
 from pathlib import Path
 
-from benchmarks.faults import FAULTS, RECOVERY_SECONDS, comparable_results, finished
+from benchmarks import faults
+from benchmarks.faults import RECOVERY_SECONDS, comparable_results, finished
 from benchmarks.practice import practice_essays
+from benchmarks.receiver import Inbox
 from benchmarks.stack import Stack, until
 from benchmarks.timing import report
+
+DELIVERY_SECONDS = 3600
+FAULTS = faults.FAULTS | {
+    "delivery process killed": lambda stack: until(lambda: faults.delivery_processes(stack))[
+        0
+    ].kill()
+}
 
 
 def seconds_to_resume(stack: Stack, administration: str, fault: str) -> float:
@@ -32,6 +42,19 @@ def seconds_to_resume(stack: Stack, administration: str, fault: str) -> float:
     return time.monotonic() - start
 
 
+def check_events(stack: Stack, inbox: Inbox, administrations: int, essays: int) -> int:
+    """The number of events, once the receiver has the whole feed and that has each result once."""
+    until(lambda: not stack.client.webhooks()[0].waiting, DELIVERY_SECONDS, pause=1)
+    feed = list(stack.client.events())
+    results = [(e.data.administration, e.data.essay_id) for e in feed if e.type == "essay.finished"]
+    if not len(results) == len(set(results)) == administrations * essays:
+        raise SystemExit("The feed does not have one event for each result.")
+    if len({e.data.administration for e in feed if e.data.counts}) != administrations:
+        raise SystemExit("The feed does not say that each administration finished.")
+    until(lambda: inbox.ids >= {event.id for event in feed}, DELIVERY_SECONDS, pause=1)
+    return len(feed)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
@@ -42,7 +65,14 @@ def main() -> None:
     recoveries: dict[str, list[float]] = defaultdict(list)
     turns: list[str] = []
 
-    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
+    coin = random.Random(options.seed)
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Inbox(lambda event: coin.choice([500, 503, None]) if coin.random() < 0.5 else 204) as inbox,
+        Stack(Path(folder)) as stack,
+    ):
+        inbox.secret = stack.client.add_webhook(inbox.url).secret
         stack.client.submit("undisturbed", essays)
         stack.client.wait("undisturbed")
         expected = comparable_results(stack, "undisturbed")
@@ -62,10 +92,19 @@ def main() -> None:
                 raise SystemExit(f"{name} differs from the undisturbed run.")
             if time.monotonic() > end:
                 break
+        start = time.monotonic()
+        events = check_events(stack, inbox, administrations=number + 1, essays=len(essays))
+        last_event_seconds = time.monotonic() - start
 
     for fault, seconds in sorted(recoveries.items()):
         report(f"{fault}, {len(seconds)} times", f"{max(seconds):.1f} s", "longest until resumed")
     report("results equal to the undisturbed run's", f"{number * len(essays):,}", "all of them")
+    report(
+        "events accepted by a receiver that fails half the time",
+        f"{events:,}",
+        f"all of them, in {inbox.posts:,} posts; {len(inbox.accepted) - events:,} came again, "
+        f"and the last {last_event_seconds:.0f} s after the last result",
+    )
 
 
 if __name__ == "__main__":

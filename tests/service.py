@@ -2,6 +2,7 @@
 
 import csv
 import random
+import socket
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from essaymark_store.tenants import DEFAULT
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"
 EMPTY = """
-TRUNCATE administrations, essays, results, tombstones, prompts, keys CASCADE;
+TRUNCATE administrations, essays, results, tombstones, prompts, keys, feeds, webhooks CASCADE;
 DELETE FROM tenants WHERE id > 1;
 UPDATE tenants SET retention_days = NULL, served_at = NULL;
 DELETE FROM model_names WHERE tenant_id > 0;
@@ -104,7 +105,23 @@ def work(engine, redis_url, tmp_path_factory):
 
 
 @pytest.fixture
-def api_settings(prepared_url, redis_url, tmp_path):
+def hosts(monkeypatch):
+    """Each name's addresses, in the place of DNS: no test looks a webhook's host up."""
+    from essaymark_store import receivers
+
+    known = {"127.0.0.1": ["127.0.0.1"]}
+
+    def resolve(host):
+        if host not in known:
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return known[host]
+
+    monkeypatch.setattr(receivers, "resolve", resolve)
+    return known
+
+
+@pytest.fixture
+def api_settings(prepared_url, redis_url, tmp_path, hosts):
     return Settings(home=tmp_path, database_url=prepared_url, redis_url=redis_url)
 
 

@@ -16,6 +16,7 @@ from essaymark_api.paths import EncodedPaths
 from essaymark_api.routes import (
     administrations,
     essays,
+    events,
     keys,
     models,
     operations,
@@ -59,6 +60,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         review,
         models,
         keys,
+        events,
     ):
         app.include_router(routes.router)
     # Last, because an essay's ID may take up the whole rest of a path.

@@ -1,7 +1,8 @@
 """The documents that the HTTP API replies with. The API writes them and the client reads them."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -17,6 +18,10 @@ from essaymark.review.documents import (
 from essaymark.review.policy import Policy
 
 Role = Literal["admin", "client", "rater"]
+EventType = Literal[
+    "essay.finished", "essay.final_score_changed", "essay.welfare", "administration.finished"
+]
+EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 
 MAX_PAGE = 1000
 """The most results in one page or look-up."""
@@ -180,6 +185,66 @@ class Erased(Struct, frozen=True):
     tenant: str
     administrations: int
     essays: int
+
+
+class EventData(Struct, frozen=True, gc=False):
+    """What an event concerns, as it stood then. The fields that do not apply are null."""
+
+    tenant: str
+    administration: str
+    run: int
+    essay_id: str | None
+    revision: int | None
+    status: str | None
+    final_score: int | float | None
+    final_basis: str | None
+    counts: dict[str, int] | None
+
+
+class Event(Struct, frozen=True, gc=False):
+    """The same in the feed and in a webhook's post."""
+
+    id: str
+    type: EventType
+    timestamp: datetime
+    cursor: str
+    """The feed goes on from here. A later event's is a greater number."""
+    data: EventData
+
+
+class EventPage(Struct, frozen=True):
+    events: tuple[Event, ...]
+    next_cursor: str
+    """Never null: keep it for the next look."""
+    has_more: bool
+
+
+class Webhook(Struct, frozen=True):
+    id: int
+    tenant: str
+    url: str
+    events: Sequence[EventType]
+    public: bool
+    """Whether its address was public HTTPS when it was added, and so must stay so."""
+    created_at: datetime
+    state: Literal["ok", "failing", "gone"]
+    delivered: int
+    waiting: int
+    waiting_since: datetime | None
+    given_up: int
+    failed_attempts: int
+    last_error: str | None
+    last_failed_at: datetime | None
+
+
+class WebhookList(Struct, frozen=True):
+    webhooks: tuple[Webhook, ...]
+
+
+class NewWebhook(Webhook, frozen=True):
+    """The only time that a webhook's secret is shown."""
+
+    secret: str
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):

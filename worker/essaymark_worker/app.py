@@ -4,8 +4,7 @@ import gc
 import os
 import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,12 @@ from essaymark.scorer import Scorer
 from essaymark.settings import Settings
 from essaymark_store import bootstrap, deletion, models, near_duplicates, queue, tenants, terms
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
-from essaymark_store.database import create_engine, first_line, outage
+from essaymark_store.database import create_engine, outage
+from essaymark_store.logs import logging_failure
 from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
 from essaymark_worker.batches import BatchWorker
+from essaymark_worker.deliveries import DeliveryProcess
 from essaymark_worker.scorers import Scorers
 from essaymark_worker.watchdog import LOOK_SECONDS, Watchdog
 
@@ -63,6 +64,7 @@ class ScoringWorker:
         """Work until stopped, and return the exit code."""
         self._ready_file = ready_file
         self._load_before_fork()
+        deliveries = DeliveryProcess(self._engine)
 
         @signals.worker_ready.connect
         def start_timers(sender: Any, **details: Any) -> None:
@@ -73,6 +75,7 @@ class ScoringWorker:
                 LOOK_SECONDS,
                 lambda: self._watchdog.look(sender.pool.info["processes"]),
             )
+            self._every(sender.timer, SWEEP_SECONDS, deliveries.tend)
             self._every(sender.timer, COMPARISON_SECONDS, self._ask_for_comparisons)
             pause = min(RETENTION_SECONDS, (self._retention_days or 1) * 86_400)
             self._every(sender.timer, pause, self._ask_for_retention)
@@ -104,25 +107,26 @@ class ScoringWorker:
             without_mingle=True,
         )
         worker.start()
+        deliveries.stop()
         return worker.exitcode or 0
 
     def _register_tasks(self) -> None:
         @self._app.task(name=SCORE_TASK, bind=True, shared=False)
         def score_batch(task: Task) -> int:
             # The lease is named for the task, so the parent knows what a dead child was holding.
-            with _logging_failure():
+            with logging_failure():
                 return self._batches.take_turn(lease=task.request.id)
             self._take_back(task.request.id)
             return 0
 
         @self._app.task(name=COMPARISON_TASK, shared=False)
         def find_near_duplicates(run_id: int) -> None:
-            with _logging_failure(), self._patient_engine.begin() as connection:
+            with logging_failure(), self._patient_engine.begin() as connection:
                 near_duplicates.compare(connection, run_id)
 
         @self._app.task(name=RETENTION_TASK, shared=False)
         def delete_expired() -> None:
-            with _logging_failure():
+            with logging_failure():
                 sweeper.delete_expired(self._patient_engine, self._retention_days)
 
     def _load_before_fork(self) -> None:
@@ -152,10 +156,10 @@ class ScoringWorker:
 
     def _every(self, timer: Any, seconds: float, action: Callable[[], None]) -> None:
         def guarded() -> None:
-            with _logging_failure():
+            with logging_failure():
                 action()
             if self._ready_file:  # Its time shows whoever supervises us that we are not frozen.
-                with _logging_failure():
+                with logging_failure():
                     self._ready_file.touch()
 
         guarded()
@@ -177,17 +181,5 @@ class ScoringWorker:
             self._app.send_task(RETENTION_TASK, ignore_result=True, retry=False)
 
     def _take_back(self, lease: str) -> None:
-        with _logging_failure():
+        with logging_failure():
             sweeper.take_back(self._engine, self._broker, lease)
-
-
-@contextmanager
-def _logging_failure() -> Iterator[None]:
-    # An exception that reached Celery would be shown in Flower, and its message may quote an essay.
-    try:
-        yield
-    except Exception as error:
-        if cause := outage(error):
-            log.warning("database unavailable", cause=first_line(cause))
-        else:
-            log.error("task failed", exc_info=error)

@@ -2,10 +2,20 @@
 
 from fastapi import FastAPI
 
-from essaymark_api.pages import administrations, assets, essay, raters, rating, sign_in, submit
+from essaymark_api.pages import (
+    administrations,
+    assets,
+    essay,
+    raters,
+    rating,
+    sign_in,
+    submit,
+    webhooks,
+)
 
 ROUTERS = [
-    each.router for each in (assets, sign_in, submit, administrations, essay, raters, rating)
+    each.router
+    for each in (assets, sign_in, submit, administrations, essay, raters, rating, webhooks)
 ]
 
 

@@ -37,6 +37,7 @@ CONFIRMATIONS = {
     "given": "The essays are given.",
     "none-free": "Nothing is free: other raters hold what is left, or it needs a different rater.",
     "overridden": "The final score is saved.",
+    "resending": "Whatever the webhook is owed is being sent again.",
     "rated": "Your rating is saved. This is the next essay.",
     "rated-last": "Your rating is saved. That was the last essay for you there.",
 }

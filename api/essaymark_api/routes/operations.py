@@ -11,7 +11,7 @@ from essaymark.errors import InputError, UnavailableError
 from essaymark_api.access import Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.replies import reply
-from essaymark_store import bootstrap, status, tenants
+from essaymark_store import bootstrap, status, tenants, webhooks
 from essaymark_store.database import check_writable
 
 POSTGRES_SECONDS = 4
@@ -52,9 +52,11 @@ def _check_postgres(engine: Engine) -> None:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(key: Staff, service: Service) -> Response:
     """Metrics for Prometheus. Only an admin of `default` is given every tenant's essays."""
+    tenant_id = None if key.is_operator else key.tenant_id
     with service.engine.begin() as connection:
-        backlog = status.backlog(connection, None if key.is_operator else key.tenant_id)
+        backlog = status.backlog(connection, tenant_id)
+        its_webhooks = webhooks.list_all(connection, tenant_id)
     metrics = service.metrics.render(
-        backlog, service.broker.answers(), key.tenant_id == tenants.DEFAULT
+        backlog, its_webhooks, service.broker.answers(), key.tenant_id == tenants.DEFAULT
     )
     return Response(metrics, media_type=CONTENT_TYPE_LATEST)

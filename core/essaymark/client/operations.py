@@ -279,6 +279,38 @@ class Client(Reviewing):
     def revoke_key(self, name: str) -> protocol.Key:
         return self.call(protocol.Key, "DELETE", f"/v1/keys/{segment(name)}")
 
+    def events(
+        self, cursor: str | None = None, *, types: Sequence[protocol.EventType] = ()
+    ) -> Iterator[protocol.Event]:
+        """The events so far, in order. Keep the last one's `cursor`, to go on from there later."""
+        while True:
+            params = {"cursor": cursor, "type": types, "limit": MAX_PAGE}
+            page = self.call(protocol.EventPage, "GET", "/v1/events", params=params)
+            yield from page.events
+            if not page.has_more:
+                return
+            cursor = page.next_cursor
+
+    def webhooks(self, *, tenant: str | None = None) -> tuple[protocol.Webhook, ...]:
+        params = {"tenant": tenant}
+        return self.call(protocol.WebhookList, "GET", "/v1/webhooks", params=params).webhooks
+
+    def add_webhook(
+        self, url: str, *, events: Sequence[protocol.EventType] = (), tenant: str | None = None
+    ) -> protocol.NewWebhook:
+        """Post these types of event to the URL from now on; by default, all."""
+        wanted = {"url": url, "events": events, "tenant": tenant}
+        return self.call(protocol.NewWebhook, "POST", "/v1/webhooks", json=wanted)
+
+    def retry_webhook(self, webhook_id: int, *, tenant: str | None = None) -> protocol.Webhook:
+        """Send again, now, what has failed or been given up."""
+        path = f"/v1/webhooks/{webhook_id:d}/retry"
+        return self.call(protocol.Webhook, "POST", path, params={"tenant": tenant})
+
+    def remove_webhook(self, webhook_id: int, *, tenant: str | None = None) -> protocol.Webhook:
+        path = f"/v1/webhooks/{webhook_id:d}"
+        return self.call(protocol.Webhook, "DELETE", path, params={"tenant": tenant})
+
 
 class _BesideResult(Struct):
     input: dict[str, str] = {}

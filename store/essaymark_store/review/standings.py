@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from essaymark.results import Result
 from essaymark.review.standing import Outcome, Rating, Standing, stand
-from essaymark_store import runs
+from essaymark_store import events, runs
 from essaymark_store.database import among
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.tables import OVERALL, changes, insert_rows, ratings, standings
@@ -95,6 +95,13 @@ def refresh(
             )
     _write(ledger, outcomes, moved)
     insert_rows(ledger.connection, changes, history)
+    changed = [
+        row["essay_key"]
+        for row in history
+        if (row["final_score"], row["final_basis"])
+        != (row["previous_score"], row["previous_basis"])
+    ]
+    events.record(ledger.connection, ledger.run, "essay.final_score_changed", changed)
     ledger.save()
 
 

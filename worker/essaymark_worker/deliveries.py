@@ -1,0 +1,202 @@
+"""Delivering webhooks, in a Celery worker of threads that shares no process with scoring.
+
+A scoring worker starts one as its child once a webhook exists, so there is no more to deploy.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import closing, suppress
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+import structlog
+from celery import Celery, Task, signals
+from sqlalchemy import Engine
+
+from essaymark.settings import read_settings
+from essaymark_store import events, logs, receivers, webhooks
+from essaymark_store.broker import create_app
+from essaymark_store.database import create_engine
+from essaymark_store.logs import logging_failure
+from essaymark_store.receivers import Receiver, Reply
+from essaymark_store.webhooks import DeliveryBatch
+
+QUEUE = "webhooks"
+TASK = "essaymark.deliver_events"
+LOOK_SECONDS = 1
+SILENT_SECONDS = 120
+"""A delivery process that has not looked for work for this long is replaced."""
+
+THREADS = 1000
+"""Started as they are needed. A webhook takes one, so slow ones leave the rest theirs."""
+SENDING_SECONDS = 3
+"""No post starts later in a batch, so that it ends within its lease."""
+CONNECTIONS = 8
+SLOW_POST_SECONDS = 0.01
+"""Events go in order on one connection, unless the first posts take longer than this each."""
+TRIAL_POSTS = 25
+
+log = structlog.get_logger()
+
+
+class DeliveryProcess:
+    """The scoring worker's hold on it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._process: subprocess.Popen[bytes] | None = None
+        self._heard_at = 0.0
+        self._heartbeats, self._childs_end = os.pipe()
+        os.set_blocking(self._heartbeats, False)
+
+    def tend(self) -> None:
+        """Start it if it is needed, and again if it has died or hung."""
+        with suppress(BlockingIOError):
+            os.read(self._heartbeats, 1 << 16)
+            self._heard_at = time.monotonic()
+        if self._process:
+            if self._process.poll() is None and time.monotonic() < self._heard_at + SILENT_SECONDS:
+                return
+            log.warning("delivery process lost", code=self._process.returncode)
+            self.stop()
+        with self._engine.begin() as connection:
+            if not webhooks.any_registered(connection):
+                return
+        command = [sys.executable, "-m", __name__, str(os.getpid()), str(self._childs_end)]
+        self._process = subprocess.Popen(command, pass_fds=[self._childs_end])
+        self._heard_at = time.monotonic()
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+
+
+def due_webhooks(engine: Engine) -> list[int]:
+    """Publish the new events, and say which webhooks have something to be sent."""
+    with engine.begin() as connection:
+        tenant_ids = webhooks.tenants_with_news(connection)
+    for tenant_id in tenant_ids:
+        with logging_failure(), engine.begin() as connection:
+            events.publish(connection, tenant_id)
+    with engine.begin() as connection:
+        return webhooks.due(connection)
+
+
+def take_turn(engine: Engine, webhook_id: int, lease: str) -> int:
+    """Send the webhook what is due, and return the number of events that it accepted."""
+    accepted = 0
+    while True:
+        with engine.begin() as connection:
+            batch = webhooks.claim(connection, webhook_id, lease)
+        if batch is None:
+            return accepted
+        replies = _send(batch)
+        with engine.begin() as connection:
+            webhooks.settle(connection, batch, replies)
+        errors = [reply.error for reply in replies.values() if reply.error]
+        if errors:
+            log.warning(
+                "deliveries failed", webhook=webhook_id, events=len(errors), last=errors[-1]
+            )
+        accepted += len(replies) - len(errors)
+        all_sent = len(replies) == len(batch.events) < webhooks.BATCH_EVENTS
+        if all_sent or not replies:
+            return accepted
+
+
+def _send(batch: DeliveryBatch) -> dict[int, Reply]:
+    unsent = deque(batch.events.items())
+    replies: dict[int, Reply] = {}
+    last_start = time.monotonic() + SENDING_SECONDS
+    posting: dict[threading.Thread, Receiver] = {}
+
+    def post_in_turn(receiver: Receiver) -> None:
+        unanswered = 0
+        with logging_failure(), closing(receiver), suppress(IndexError):
+            while time.monotonic() < last_start:
+                event_id, event = unsent.popleft()
+                replies[event_id] = Reply(None, "no answer in time")
+                replies[event_id] = reply = receiver.post(event.id, msgspec.json.encode(event))
+                unanswered = 0 if reply.status else unanswered + 1
+                told_to_stop = reply.retry_after or reply.status == HTTPStatus.GONE
+                if told_to_stop or unanswered == webhooks.FAILURES_BEFORE_PAUSE:
+                    unsent.clear()
+
+    def open_connections(count: int) -> None:
+        for _ in range(min(count, len(unsent))):
+            receiver = Receiver(batch.url, batch.secret, public_only=batch.public)
+            thread = threading.Thread(target=post_in_turn, args=[receiver], daemon=True)
+            posting[thread] = receiver
+            thread.start()
+
+    def wait_until(deadline: float) -> None:
+        for thread in posting:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    open_connections(1)
+    wait_until(time.monotonic() + TRIAL_POSTS * SLOW_POST_SECONDS)
+    if len(replies) < TRIAL_POSTS:
+        open_connections(CONNECTIONS - 1)
+    wait_until(last_start + receivers.REPLY_SECONDS)
+    for thread, receiver in posting.items():
+        if thread.is_alive():
+            receiver.abort()
+    wait_until(time.monotonic() + 1)
+    return replies.copy()
+
+
+def _dispatch(app: Celery, engine: Engine, parent: int, heartbeats: int) -> None:
+    # A wake-up that is lost or repeated does no harm: the task asks Postgres what is due.
+    with suppress(BrokenPipeError):
+        while os.getppid() == parent:
+            os.write(heartbeats, b".")
+            with logging_failure():
+                for webhook_id in due_webhooks(engine):
+                    app.send_task(TASK, [webhook_id], queue=QUEUE, ignore_result=True, retry=False)
+            time.sleep(LOOK_SECONDS)
+    os._exit(0)
+
+
+def main(parent: int, heartbeats: int) -> None:
+    logs.configure()
+    settings = read_settings()
+    # As on a scoring worker's connections: no lock outlasts a freeze, and queues are read in order.
+    session = {"idle_in_transaction_session_timeout": "15s", "lock_timeout": "10s"}
+    engine = create_engine(
+        settings.require("database_url"), connections=4, enable_sort="off", **session
+    )
+    app = create_app(settings.require("redis_url"))
+
+    @app.task(name=TASK, bind=True, shared=False)
+    def deliver_events(task: Task, webhook_id: int) -> dict[str, int] | None:
+        with logging_failure():
+            return {"events": take_turn(engine, webhook_id, task.request.id)}
+        return None
+
+    @signals.setup_logging.connect
+    def keep_our_logging(**details: Any) -> None:
+        """Celery leaves logging alone if anything listens to this."""
+
+    worker = app.Worker(
+        hostname=f"webhooks-{os.getpid()}@{socket.gethostname()}",
+        queues=[QUEUE],
+        pool_cls="threads",
+        concurrency=THREADS,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+    )
+    threading.Thread(target=_dispatch, args=[app, engine, parent, heartbeats], daemon=True).start()
+    worker.start()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
