@@ -3,6 +3,7 @@
 python -m benchmarks.load backlog      one essay, and a small administration, behind a large one
 python -m benchmarks.load intake       accepting over HTTP beside a bare COPY
 python -m benchmarks.load scale        a large administration, with the scoring cost taken out
+python -m benchmarks.load events       what recording events, and posting them, add to scoring
 """
 
 import argparse
@@ -27,10 +28,12 @@ import psycopg
 from msgspec.structs import replace
 
 from benchmarks.data import sample_texts
-from benchmarks.stack import Stack, cpu_seconds
+from benchmarks.faults import delivery_processes, scoring_processes
+from benchmarks.receiver import Inbox
+from benchmarks.stack import Stack, cpu_seconds, until
 from benchmarks.timing import alternate, report, seconds
 from essaymark import Result, Scorer
-from essaymark_store import queue
+from essaymark_store import events, queue, runs, tables, tenants
 from essaymark_store.database import create_engine
 
 DISTINCT_TEXTS = 5000
@@ -187,6 +190,57 @@ def peak_memory(process: psutil.Process) -> int:
     return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
+def event_costs(essays: int, rounds: int) -> None:
+    """In CPU time, since a few percent would be lost in the noise of a clock."""
+    with service() as (stack, http), Inbox() as inbox:
+        path, names = write_csv(stack, essays), map(str, count())
+
+        def used() -> list[float]:
+            scoring = sum(map(cpu_seconds, scoring_processes(stack)))
+            return [scoring, cpu_seconds(psutil.Process(stack.up.pid)) - scoring]
+
+        def score() -> tuple[float, float]:
+            """The scoring processes' seconds, and those of the rest of the stack."""
+            before, name = used(), next(names)
+            upload(http, name, path)
+            stack.client.wait(name)
+            time.sleep(2)
+            until(lambda: not any(each.waiting for each in stack.client.webhooks()), pause=1)
+            scoring, rest = (now - then for now, then in zip(used(), before, strict=True))
+            return scoring, rest
+
+        score()
+        plain = [score() for _ in range(rounds)]
+        whole = statistics.median(map(sum, plain))
+        report("The stack's CPU for an essay", f"{1000 * whole / essays:.1f} ms")
+        recording = recording_seconds(stack, "1")
+        report("Recording its events", f"{recording / whole:.1%}", "of that")
+        inbox.secret = stack.client.add_webhook(inbox.url).secret
+        until(lambda: delivery_processes(stack))
+        score()
+        posted = [score() for _ in range(rounds)]
+        assert len(inbox.ids) == (rounds + 1) * (essays + 1)
+        without, with_webhook = (
+            statistics.median(rest / scoring for scoring, rest in each) for each in (plain, posted)
+        )
+        report(
+            "Posting them to a webhook", f"{(with_webhook - without) / (1 + without):.1%}", "more"
+        )
+
+
+def recording_seconds(stack: Stack, administration: str, batch: int = 40) -> float:
+    """The worker's and Postgres's, to record the administration's events once more."""
+    with create_engine(stack.database_url, **queue.SESSION).connect() as connection:
+        run = runs.current(connection, tenants.DEFAULT, administration)
+        rows = connection.execute(tables.results.select().where(tables.results.c.run_id == run.id))
+        keys = [row.essay_key for row in rows]
+        backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
+        before = time.thread_time() + cpu_seconds(backend)
+        for start in range(0, len(keys), batch):
+            events.record(connection, run, "essay.finished", keys[start : start + batch])
+        return time.thread_time() + cpu_seconds(backend) - before
+
+
 def write_back_all(database_url: str, results: list[Result]) -> None:
     with multiprocessing.get_context("fork").Pool(2) as pool:
         pool.starmap(write_back, [(database_url, results)] * 2)
@@ -211,6 +265,7 @@ def write_back(database_url: str, results: list[Result]) -> None:
 
 MEASURES = {
     "backlog": (backlog, 100_000),
+    "events": (event_costs, 3000),
     "intake": (intake, 100_000),
     "scale": (scale, 1_000_000),
 }
@@ -221,7 +276,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("measure", choices=MEASURES)
-    parser.add_argument("--essays", type=int, help="by default 100,000; a million for scale")
+    parser.add_argument("--essays", type=int, help="by default 100,000; see MEASURES")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     measure, usual_size = MEASURES[options.measure]

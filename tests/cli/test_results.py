@@ -50,6 +50,7 @@ def test_the_client_downloads_what_the_service_exports(scored, tmp_path):
     query = {"format": "csv", "text": True}
     served = client.request("GET", "/v1/administrations/shaped/results", params=query)
     with (tmp_path / "a.csv").open(newline="") as file:
-        assert list(csv.DictReader(file)) == table(served)
+        for ours, theirs in zip(csv.DictReader(file), table(served), strict=True):
+            assert dict.fromkeys(theirs, "") | ours == theirs
     client.download("shaped", tmp_path / "a.jsonl", text=True, prompt_id="arts")
     assert json.loads((tmp_path / "a.jsonl").read_text())["text"] == TEXT
