@@ -26,9 +26,9 @@ import msgspec
 import psutil
 import psycopg
 from msgspec.structs import replace
+from sqlalchemy import select
 
 from benchmarks.data import sample_texts
-from benchmarks.faults import delivery_processes, scoring_processes
 from benchmarks.receiver import Inbox
 from benchmarks.stack import Stack, cpu_seconds, until
 from benchmarks.timing import alternate, report, seconds
@@ -191,49 +191,46 @@ def peak_memory(process: psutil.Process) -> int:
 
 
 def event_costs(essays: int, rounds: int) -> None:
-    """In CPU time, since a few percent would be lost in the noise of a clock."""
+    """In CPU time, since a few percent would be lost in the noise of a clock.
+
+    Ready-made results are written back as fast as two cores could score them.
+    """
+    scorer, texts = Scorer(), sample_texts("persuade", 300)
+    results = scorer.score(texts[:200])
+    start = time.thread_time()
+    scorer.score(texts[200:])
+    scoring = (time.thread_time() - start) / 100
     with service() as (stack, http), Inbox() as inbox:
         path, names = write_csv(stack, essays), map(str, count())
 
-        def used() -> list[float]:
-            scoring = sum(map(cpu_seconds, scoring_processes(stack)))
-            return [scoring, cpu_seconds(psutil.Process(stack.up.pid)) - scoring]
-
-        def score() -> tuple[float, float]:
-            """The scoring processes' seconds, and those of the rest of the stack."""
-            before, name = used(), next(names)
-            upload(http, name, path)
-            stack.client.wait(name)
-            time.sleep(2)
+        def stacks_seconds() -> float:
+            upload(http, next(names), path)
+            before = cpu_seconds(psutil.Process(stack.up.pid))
+            write_back(stack.database_url, results, pace=scoring / 2)
+            time.sleep(3)
             until(lambda: not any(each.waiting for each in stack.client.webhooks()), pause=1)
-            scoring, rest = (now - then for now, then in zip(used(), before, strict=True))
-            return scoring, rest
+            return (cpu_seconds(psutil.Process(stack.up.pid)) - before) / essays
 
-        score()
-        plain = [score() for _ in range(rounds)]
-        whole = statistics.median(map(sum, plain))
-        report("The stack's CPU for an essay", f"{1000 * whole / essays:.1f} ms")
-        recording = recording_seconds(stack, "1")
-        report("Recording its events", f"{recording / whole:.1%}", "of that")
+        with workers_paused(stack):
+            without = statistics.median(stacks_seconds() for _ in range(rounds))
+        recording = recording_seconds(stack, "0") / essays
         inbox.secret = stack.client.add_webhook(inbox.url).secret
-        until(lambda: delivery_processes(stack))
-        score()
-        posted = [score() for _ in range(rounds)]
-        assert len(inbox.ids) == (rounds + 1) * (essays + 1)
-        without, with_webhook = (
-            statistics.median(rest / scoring for scoring, rest in each) for each in (plain, posted)
-        )
-        report(
-            "Posting them to a webhook", f"{(with_webhook - without) / (1 + without):.1%}", "more"
-        )
+        stack.client.score(texts[0])
+        until(lambda: inbox.accepted)
+        with workers_paused(stack):
+            posting = statistics.median(stacks_seconds() for _ in range(rounds)) - without
+        assert len(inbox.ids) == rounds * (essays + 1) + 2
+    whole = scoring + without
+    report("CPU to score and store an essay", f"{1000 * whole:.1f} ms")
+    for work, cost in (("Recording its event", recording), ("Posting it to a webhook", posting)):
+        report(work, f"{1000 * cost:.2f} ms", f"{cost / whole:.1%} of that")
 
 
 def recording_seconds(stack: Stack, administration: str, batch: int = 40) -> float:
     """The worker's and Postgres's, to record the administration's events once more."""
     with create_engine(stack.database_url, **queue.SESSION).connect() as connection:
         run = runs.current(connection, tenants.DEFAULT, administration)
-        rows = connection.execute(tables.results.select().where(tables.results.c.run_id == run.id))
-        keys = [row.essay_key for row in rows]
+        keys = list(connection.scalars(select(tables.results.c.essay_key).filter_by(run_id=run.id)))
         backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
         before = time.thread_time() + cpu_seconds(backend)
         for start in range(0, len(keys), batch):
@@ -246,15 +243,18 @@ def write_back_all(database_url: str, results: list[Result]) -> None:
         pool.starmap(write_back, [(database_url, results)] * 2)
 
 
-def write_back(database_url: str, results: list[Result]) -> None:
-    """A worker's turns, with ready-made results in the place of scoring."""
+def write_back(database_url: str, results: list[Result], pace: float = 0) -> None:
+    """A worker's turns, with ready-made results in the place of `pace` seconds' scoring each."""
     engine, ready = create_engine(database_url, **queue.SESSION), cycle(results)
+    due = time.monotonic()
     while True:
+        time.sleep(max(due - time.monotonic(), 0))
         lease = uuid.uuid4().hex
         with engine.begin() as connection:
             if (run := queue.next_run(connection)) is None:
                 return
             batch = queue.claim(connection, run, lease, seconds=60, most=40, most_bytes=MB)
+        due += pace * len(batch)
         outcomes = [
             queue.Outcome(each, replace(next(ready), essay_id=each.essay.essay_id), os.urandom(256))
             for each in batch

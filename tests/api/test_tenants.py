@@ -37,6 +37,10 @@ CALLS = {
     f"GET {A}": [{}],
     f"GET {A}/results": [{"params": {"format": f, "run": 1}} for f in ("json", "csv", "jsonl")],
     f"POST {A}/results/lookup": [{"json": {"essay_ids": ["e1", "e2"]}, "params": {"wait": 1}}],
+    f"GET {A}/results/columns": [{}],
+    "GET /v1/events": [{}],
+    "GET /v1/webhooks": [{}],
+    "GET /webhooks": [{}],
     f"GET {A}/near-duplicates": [{}],
     f"GET {A}/ratings": [{}, {"params": {"format": "csv"}}],
     f"GET {A}/evaluation": [{"params": {"by": "group"}}, {"params": {"format": "html"}}],
@@ -90,6 +94,10 @@ CALLS = {
     f"POST {PAGE}/retry": [{}],
     f"POST {A}/rescore": [{"json": {"model": "spring"}}],
     # Administering and deleting.
+    "POST /v1/webhooks": [{"json": {"url": "https://sis.example/"}}],
+    "POST /v1/webhooks/{webhook_id}/retry": [{}],
+    "POST /webhooks/{webhook_id}/retry": [{}],
+    "DELETE /v1/webhooks/{webhook_id}": [{}],
     "POST /v1/keys": [{"json": {"name": "new"}}],
     "DELETE /v1/keys/{name}": [{}],
     "PUT /v1/tenants/{tenant}": [{"json": {"retention_days": 30}}],
@@ -109,8 +117,11 @@ VARYING = re.compile(r'\b[0-9a-f]{32,}\b|"created_at":"[^"]*"|^# .*|^(process|\w
 class School:
     """A tenant. All that is its own, but for the names above, carries its mark."""
 
+    latest_webhook_id = 0
+
     def __init__(self, api, name):
         self.api, self.name, self.mark = api, name, f"of{name}only"
+        self.webhook_id = School.latest_webhook_id  # Another's, until it has its own.
         self.keys = {role: self.add_key(who, role) for role, who in KEY_NAMES.items()}
 
     def add_key(self, name, role):
@@ -119,12 +130,12 @@ class School:
 
     def send(self, route, role="admin", path=None, **request):
         method, template = route.split()
-        secret = self.keys[role]
+        secret, own = self.keys[role], {"tenant": self.name, "webhook_id": self.webhook_id}
         if method == "POST" and not template.startswith("/v1"):
             request["data"] = {**request.get("data", {}), "token": form_token(secret)}
         return self.api.request(
             method,
-            template.format(**{**PATH_VALUES, "tenant": self.name, **(path or {})}),
+            template.format(**{**PATH_VALUES, **own, **(path or {})}),
             headers={"Authorization": f"Bearer {secret}"},
             follow_redirects=False,
             **request,
@@ -138,6 +149,8 @@ class School:
     def fill(self, work):
         mark, text = self.mark, example_texts()[0]
         self.add_key(mark, "rater")
+        webhook = self.do("POST /v1/webhooks", json={"url": f"https://sis.example/{mark}"}).json()
+        School.latest_webhook_id = self.webhook_id = webhook["id"]
         for name in ("spring", mark):
             self.do("POST /v1/models", params={"name": name}, content=model_file(mark))
         essays = [
@@ -155,6 +168,7 @@ class School:
         for rater, essay_id in (("ann", "e3"), ("head", mark)):
             self.do(f"POST {A}/assignments", json={"rater": rater, "essay_ids": [essay_id]})
         self.do(f"GET {A}")  # This groups the near-duplicates.
+        self.do("GET /v1/events")  # This queues the deliveries.
         return self
 
     def walk(self, role, method=""):
@@ -169,6 +183,11 @@ class School:
             for route, reply in self.walk(role, "GET")
             if (self.name, role) != ("default", "admin") or route not in SUMS_UP_ALL_TENANTS
         ]
+
+
+@pytest.fixture(autouse=True)
+def public_receiver(hosts):
+    hosts["sis.example"] = ["11.0.0.1"]  # It is only registered: nothing is delivered here.
 
 
 def every_row(connection):
@@ -230,6 +249,8 @@ def test_only_an_admin_of_default_may_name_another_tenant(api):
     School(api, "north")
     south = School(api, "south")
     naming = [("POST /v1/keys", lambda name: {"json": {"name": "k", "tenant": name}})]
+    webhook = {"url": "https://sis.example/"}
+    naming.append(("POST /v1/webhooks", lambda name: {"json": {**webhook, "tenant": name}}))
     for path, methods in api.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
             route = f"{method.upper()} {path}"
