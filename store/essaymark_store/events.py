@@ -105,14 +105,14 @@ SELECT %(tenant)s, %(run)s, %(type)s, key,
 FROM unnest(%(keys)b::bigint[]) AS key LEFT JOIN LATERAL
     (SELECT * FROM standings WHERE run_id = %(run)s AND essay_key = key LIMIT 1) AS standing ON true
 """
-# Rows that are locked are being deleted, and waiting for them could deadlock.
+# Rows that are locked are being deleted, and waiting for them could deadlock. As an array, the rest
+# are looked up by key however many the planner expects.
 _PUBLISH = text(f"""
-WITH waiting AS (
-    SELECT id FROM events WHERE tenant_id = :tenant AND position IS NULL
-    ORDER BY id LIMIT :most FOR NO KEY UPDATE SKIP LOCKED
-), numbered AS (
-    SELECT id, row_number() OVER (ORDER BY id) + (SELECT greatest(:head, {_CLOCK})) AS position
-    FROM waiting
+WITH numbered AS (
+    SELECT id, number + (SELECT greatest(:head, {_CLOCK})) AS position FROM unnest(ARRAY(
+        SELECT id FROM events WHERE tenant_id = :tenant AND position IS NULL
+        ORDER BY id LIMIT :most FOR NO KEY UPDATE SKIP LOCKED
+    )) WITH ORDINALITY AS waiting(id, number)
 ), published AS (
     UPDATE events SET position = numbered.position FROM numbered WHERE events.id = numbered.id
     RETURNING events.id, events.type, events.position

@@ -48,6 +48,7 @@ class Bookmark(Struct, frozen=True):
 EVERY_ESSAY = ResultFilter()
 PROMPTS_NAMED = 20
 
+_ALIASES = essays.alias(), essays.alias(), results.alias()
 _ENTRIES = (
     select(
         results.c.essay_key,
@@ -116,7 +117,7 @@ def page(
 def _places(run: Run, place: Bookmark, scope: ResultFilter) -> Select[int, int]:
     """Each essay's place, and the key of the revision to show there."""
     key, in_run = results.c.essay_key, results.c.run_id == run.id
-    this, later, scored = essays.alias(), essays.alias(), results.alias()
+    this, later, scored = _ALIASES
     its_result = select(scored.c.status).where(scored.c.run_id == run.id)
     latest = (
         select(func.max(later.c.id))
@@ -131,9 +132,10 @@ def _places(run: Run, place: Bookmark, scope: ResultFilter) -> Select[int, int]:
     listed = select(key, shown.label("shown")).where(in_run, key > place.after)
     if scope.status:
         listed = listed.where(results.c.superseded | (results.c.status == scope.status))
-    # The offset keeps Postgres from working `shown` out again for each condition.
+    # The offset keeps this a step of its own, whose order the rest keeps. Ordered again outside,
+    # it would be planned for the whole run rather than for a page.
     each = listed.order_by(key).offset(0).subquery()
-    query = select(each).where(each.c.shown.is_not(None)).order_by(each.c.essay_key)
+    query = select(each).where(each.c.shown.is_not(None))
     if scope.status:
         status = its_result.where(scored.c.essay_key == each.c.shown)
         query = query.where(status.scalar_subquery() == scope.status)

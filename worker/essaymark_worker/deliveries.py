@@ -21,7 +21,7 @@ from sqlalchemy import Engine
 
 from essaymark.settings import read_settings
 from essaymark_store import events, logs, receivers, webhooks
-from essaymark_store.broker import create_app
+from essaymark_store.broker import Broker, create_app
 from essaymark_store.database import create_engine
 from essaymark_store.logs import logging_failure
 from essaymark_store.receivers import Receiver, Reply
@@ -68,7 +68,7 @@ class DeliveryProcess:
         with self._engine.begin() as connection:
             if not webhooks.any_registered(connection):
                 return
-        command = [sys.executable, "-m", __name__, str(os.getpid()), str(self._childs_end)]
+        command = [sys.executable, "-Pm", __name__, str(os.getpid()), str(self._childs_end)]
         self._process = subprocess.Popen(command, pass_fds=[self._childs_end])
         self._heard_at = time.monotonic()
 
@@ -153,13 +153,14 @@ def _send(batch: DeliveryBatch) -> dict[int, Reply]:
     return replies.copy()
 
 
-def _dispatch(app: Celery, engine: Engine, parent: int, heartbeats: int) -> None:
+def _dispatch(app: Celery, broker: Broker, engine: Engine, parent: int, heartbeats: int) -> None:
     # A wake-up that is lost or repeated does no harm: the task asks Postgres what is due.
     with suppress(BrokenPipeError):
         while os.getppid() == parent:
             os.write(heartbeats, b".")
             with logging_failure():
-                for webhook_id in due_webhooks(engine):
+                due = due_webhooks(engine)
+                for webhook_id in due if due and broker.answers() else ():
                     app.send_task(TASK, [webhook_id], queue=QUEUE, ignore_result=True, retry=False)
             time.sleep(LOOK_SECONDS)
     os._exit(0)
@@ -194,7 +195,8 @@ def main(parent: int, heartbeats: int) -> None:
         without_gossip=True,
         without_mingle=True,
     )
-    threading.Thread(target=_dispatch, args=[app, engine, parent, heartbeats], daemon=True).start()
+    arguments = [app, Broker(settings.require("redis_url")), engine, parent, heartbeats]
+    threading.Thread(target=_dispatch, args=arguments, daemon=True).start()
     worker.start()
 
 
