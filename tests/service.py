@@ -100,7 +100,7 @@ def work(engine, redis_url, tmp_path_factory):
     broker = Broker(redis_url)
     scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
     worker = BatchWorker(engine, broker, scorers, lease_seconds=120)
-    yield lambda: sum(iter(lambda: worker.take_turn("lease"), 0))
+    yield lambda: sum(turn["essays"] for turn in iter(lambda: worker.take_turn("lease"), None))
     broker.close()
 
 

@@ -25,7 +25,8 @@ def without_password(url):
 def tasks_once_a_batch_is_shown(stack):
     tasks = httpx.get(f"{stack.flower_url}/api/tasks").json()
     done = {key: task for key, task in tasks.items() if task["state"] == "SUCCESS"}
-    return done if any(task["name"] == "essaymark.score_batch" for task in done.values()) else {}
+    named = "{'administration': 'private', 'essays': "
+    return done if any(task["result"].startswith(named) for task in done.values()) else {}
 
 
 def commands_until(monitor, last):
@@ -48,7 +49,7 @@ def test_essay_text_is_in_no_log_redis_command_or_flower_page(stack):
         broker.echo("end")
         commands = commands_until(monitor, "ECHO end")
 
-    # A task takes nothing, or a run's number.
+    # A task takes nothing, or the number of a run or a webhook.
     assert all(re.fullmatch(r"[(\[]\d*,?[)\]]", task["args"]) for task in tasks.values())
     assert {task["kwargs"] for task in tasks.values()} == {"{}"}
     workers = {task["worker"] for task in tasks.values()}

@@ -16,11 +16,11 @@ from essaymark.scorer import Scorer
 from essaymark.settings import Settings
 from essaymark_store import bootstrap, deletion, models, near_duplicates, queue, tenants, terms
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
-from essaymark_store.database import create_engine, outage
+from essaymark_store.database import create_engine, first_line, outage
 from essaymark_store.logs import logging_failure
 from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
-from essaymark_worker.batches import BatchWorker
+from essaymark_worker.batches import BatchWorker, Turn
 from essaymark_worker.deliveries import DeliveryProcess
 from essaymark_worker.scorers import Scorers
 from essaymark_worker.watchdog import LOOK_SECONDS, Watchdog
@@ -112,12 +112,12 @@ class ScoringWorker:
 
     def _register_tasks(self) -> None:
         @self._app.task(name=SCORE_TASK, bind=True, shared=False)
-        def score_batch(task: Task) -> int:
+        def score_batch(task: Task) -> Turn | None:
             # The lease is named for the task, so the parent knows what a dead child was holding.
             with logging_failure():
                 return self._batches.take_turn(lease=task.request.id)
             self._take_back(task.request.id)
-            return 0
+            return None
 
         @self._app.task(name=COMPARISON_TASK, shared=False)
         def find_near_duplicates(run_id: int) -> None:

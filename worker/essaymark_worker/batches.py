@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypedDict
 
 import structlog
 from sqlalchemy import Engine
@@ -28,6 +29,13 @@ WRITE_RETRY_SECONDS = 0.5
 log = structlog.get_logger()
 
 
+class Turn(TypedDict):
+    """What Flower shows as the task's result."""
+
+    administration: str
+    essays: int
+
+
 class BatchWorker:
     def __init__(
         self, engine: Engine, broker: Broker, scorers: Scorers, lease_seconds: int
@@ -36,15 +44,15 @@ class BatchWorker:
         self._lease_seconds = lease_seconds
         self._bytes_per_second: float = FIRST_BYTES_PER_SECOND
 
-    def take_turn(self, lease: str) -> int:
-        """Returns the number of results written."""
+    def take_turn(self, lease: str) -> Turn | None:
+        """None if there was nothing to take."""
         with self._engine.begin() as connection:
             run = queue.next_run(connection)
             if run and run.pins not in self._scorers:
                 # Loading may be slow, or fail every time; other runs need not wait for it.
                 queue.pass_turn(connection, run)
         if run is None:
-            return 0
+            return None
         scorer: Scorer | EssaymarkError
         try:
             scorer = self._scorers.get(run.pins)
@@ -65,13 +73,14 @@ class BatchWorker:
         if more:
             self._broker.wake()
         if not batch:
-            return 0
+            return None
         if isinstance(scorer, EssaymarkError):
             log.error("run cannot be scored", administration=run.administration, cause=str(scorer))
             outcomes = [queue.failure(run, each, "model_unusable", str(scorer)) for each in batch]
         else:
             outcomes = self._score(scorer, run, batch)
-        return self._write(run, lease, outcomes, deadline)
+        written = self._write(run, lease, outcomes, deadline)
+        return Turn(administration=run.administration, essays=written)
 
     def _score(self, scorer: Scorer, run: Run, batch: list[Leased]) -> list[Outcome]:
         started = time.monotonic()
