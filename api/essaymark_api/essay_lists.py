@@ -1,7 +1,5 @@
 """`{"essays": [...]}` as rows. Each is read on its own, so a bad one is rejected alone."""
 
-import json
-import mmap
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -11,16 +9,20 @@ from msgspec import Raw, Struct
 
 from essaymark import files
 from essaymark.errors import InputError, TooLargeError
-from essaymark.essays import Essay
+from essaymark.essays import MAX_ID_CHARACTERS, Essay
 from essaymark.files import EssayRow, Rejection, Source
+from essaymark.files.json_rows import LIST_KEY, JsonDocument, json_cell
+from essaymark.files.lines import decode
 from essaymark.prompts import Prompt, parse_prompts
+from essaymark.protocol import Part
 from essaymark_api import bodies
+from essaymark_store.intake import MAX_REJECTED_ROWS
 
 MAX_LIST_BYTES = 512 << 20
-MAX_LENIENT_BYTES = 16 << 20
-# Each value costs memory before it can be looked at, and essays have far fewer than this.
-ALWAYS_ALLOWED_VALUES = 1_000_000
-LEAST_BYTES_PER_VALUE = 32
+KEPT_IN_MEMORY_BYTES = 4 << 20
+"""A longer list is read twice, since its prompts may come after its essays."""
+
+_BODY = "The request's body"
 
 
 class ListedEssay(Struct, gc=False):
@@ -37,14 +39,7 @@ class EssayList(Struct, forbid_unknown_fields=True):
     essays: list[ListedEssay]
     prompts: list[Prompt] | None = None
     model: bodies.Text | None = None
-
-
-class _Outline(Struct, forbid_unknown_fields=True):
-    """An `EssayList` whose parts have been found but not read."""
-
-    essays: list[Raw]
-    prompts: Raw = Raw(b"null")
-    model: bodies.Text | None = None
+    part: Part | None = None
 
 
 _FIELDS = frozenset(ListedEssay.__struct_fields__)
@@ -53,74 +48,95 @@ _FIELDS = frozenset(ListedEssay.__struct_fields__)
 class ListedEssays:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._leniently = False
-        self._outline = self._find_parts()
-        self.model = self._outline.model
-        self.prompts = _read_prompts(self._outline.prompts)
+        self._entries: list[Any] | None = [] if source.size <= KEPT_IN_MEMORY_BYTES else None
+        self._count = 0
+        members: dict[str, Any] = {}
+        for key, value in self._members():
+            if key not in EssayList.__struct_fields__ or key in members:
+                raise InputError(f"{_BODY} has an unknown or repeated field, {key[:50]!a}.")
+            members[key] = self._survey(value) if isinstance(value, Iterator) else value
+        prompts = members.pop("prompts", None)
+        self.prompts = {} if prompts is None else parse_prompts(_encoded(prompts))
+        outline = bodies.decode(_encoded(members), EssayList)
+        self.model, self.part = outline.model, outline.part
+        if self.part and len(self.part.rows) != self._count:
+            raise InputError("A part's `rows` must have a number for each of its essays.")
 
     def __iter__(self) -> Iterator[EssayRow | Rejection]:
-        for row, raw in enumerate(self._outline.essays, 1):
-            fields: Any = None
+        numbers = self.part.rows if self.part else range(1, self._count + 1)
+        unnamed = set(self.part.unnamed if self.part else ())
+        entries = self._read_again() if self._entries is None else self._entries
+        for row, fields in zip(numbers, entries, strict=True):
             try:
-                if len(raw) > bodies.MAX_BODY_BYTES:
-                    raise ValueError(f"it has over {bodies.MAX_BODY_BYTES:,} bytes")
-                fields = json.loads(bytes(raw)) if self._leniently else msgspec.json.decode(raw)
-                yield files.checked(self._row(row, fields))
+                yield files.checked(self._row(row, fields, row in unnamed))
             except (ValueError, RecursionError) as error:
-                essay_id = fields.get("essay_id") if isinstance(fields, dict) else None
-                named = essay_id if isinstance(essay_id, str) and essay_id.isprintable() else ""
-                yield Rejection(row, f"the row is not an essay: {error}", named, None, {})
+                given = fields.get("essay_id") if isinstance(fields, dict) else None
+                named = json_cell(given)[:MAX_ID_CHARACTERS] if isinstance(given, str | Raw) else ""
+                reason = f"the row is not an essay: {error}"
+                yield Rejection(row, reason, named if named.isprintable() else "", None, {})
 
-    def _row(self, row: int, fields: Any) -> EssayRow:
-        listed = msgspec.convert(fields, ListedEssay)
-        others = {name: fields[name] for name in fields if name not in _FIELDS} | listed.columns
-        columns = {name: _cell(value) for name, value in others.items()}
-        essay_id = f"{self._source.digest}-{row}" if listed.essay_id is None else listed.essay_id
-        essay = Essay(str(essay_id), listed.text, as_prompt_id(listed.prompt_id), listed.base_score)
-        return EssayRow(row, essay, columns)
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        self._source.file.seek(0)
+        blocks = iter(partial(self._source.file.read, 1 << 20), b"")
+        return JsonDocument(_BODY, _as_text(blocks)).members()
 
-    def _find_parts(self) -> _Outline:
-        file, size = self._source.file, self._source.size
-        body: Any
-        if size <= bodies.MAX_BODY_BYTES:
-            body = file.read()
-            commas = body.count(b",")
-        else:
-            commas = sum(block.count(b",") for block in iter(partial(file.read, 1 << 20), b""))
-            body = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        if commas > max(ALWAYS_ALLOWED_VALUES, size // LEAST_BYTES_PER_VALUE):
-            raise TooLargeError("The body has too many values. Send it in parts, or as JSON lines.")
-        try:
-            return bodies.decode(body, _Outline)
-        except InputError as error:
-            if size > MAX_LENIENT_BYTES or isinstance(error.__cause__, msgspec.ValidationError):
-                raise
-            return self._find_parts_leniently(bytes(body), error)
+    def _survey(self, entries: Iterator[Any]) -> list[Any]:
+        strays = 0
+        for entry in entries:
+            self._count += 1
+            strays += not (isinstance(entry, dict) and "text" in entry)
+            if strays > MAX_REJECTED_ROWS:
+                raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
+            if self._entries is not None:
+                self._entries.append(entry)
+        return []
 
-    def _find_parts_leniently(self, body: bytes, refusal: InputError) -> _Outline:
-        # Many encoders write NaN and halves of surrogate pairs. msgspec refuses the whole body for
-        # one of them; the standard library lets us reject just that row.
-        self._leniently = True
-        try:
-            document = json.loads(body)
-            if not isinstance(document["essays"], list):
-                raise refusal
-            rows = [Raw(json.dumps(row)) for row in document["essays"]]
-            rest = json.dumps({**document, "essays": []}).encode()
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise refusal from None
-        return msgspec.structs.replace(bodies.decode(rest, _Outline), essays=rows)
+    def _read_again(self) -> Iterator[Any]:
+        for key, value in self._members():
+            if key == LIST_KEY:
+                yield from value
+
+    def _row(self, row: int, fields: Any, unnamed: bool) -> EssayRow:
+        if not isinstance(fields, dict) or not isinstance(text := fields.get("text"), str):
+            raise ValueError("it needs to be an object with a string under `text`")
+        essay_id, prompt_id = _label(fields, "essay_id"), _label(fields, "prompt_id")
+        base_score = fields.get("base_score")
+        if not isinstance(base_score, Raw | float | None):
+            raise ValueError("`base_score` is not a number")
+        if not isinstance(nested := fields.get("columns", {}), dict):
+            raise ValueError("`columns` is not an object")
+        others = {name: fields[name] for name in fields if name not in _FIELDS} | nested
+        essay = Essay(
+            f"{self._source.digest}-{row}" if essay_id is None else essay_id,
+            text,
+            prompt_id or None,
+            float(bytes(base_score)) if isinstance(base_score, Raw) else base_score,
+        )
+        columns = {name: json_cell(value) for name, value in others.items()}
+        return EssayRow(row, essay, columns, unnamed or essay_id is None)
 
 
-def _read_prompts(document: Raw) -> dict[str, Prompt]:
-    if len(document) > bodies.MAX_BODY_BYTES:
-        raise TooLargeError(f"The prompts have over {bodies.MAX_BODY_BYTES:,} bytes.")
-    return {} if bytes(document) == b"null" else parse_prompts(bytes(document))
+def _label(fields: dict[str, Any], name: str) -> str | None:
+    if not isinstance(value := fields.get(name), str | Raw | None):
+        raise ValueError(f"`{name}` is neither a string nor a number")
+    return None if value is None else json_cell(value)
+
+
+def _as_text(blocks: Iterator[bytes]) -> Iterator[str]:
+    try:
+        yield from decode(blocks, "utf-8")
+    except UnicodeError as error:
+        raise InputError(f"{_BODY} is not JSON in UTF-8.") from error
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except (UnicodeError, RecursionError):
+        raise InputError(
+            f"{_BODY} holds half of a surrogate pair, or is nested too deeply."
+        ) from None
 
 
 def as_prompt_id(given: str | int | None) -> str | None:
     return None if given in (None, "") else str(given)
-
-
-def _cell(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value)

@@ -3,9 +3,14 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from essaymark_cli.console import say
+
+if TYPE_CHECKING:
+    from essaymark.protocol import FileReport
 
 Command = Callable[..., Any]
 
@@ -45,12 +50,22 @@ def essay_file(command: Command) -> Command:
             multiple=True,
             help="Column of essay IDs. Repeat it to join several, such as student and prompt.",
         ),
-        click.option("--text", metavar="COL", help="Column of essay texts."),
+        click.option(
+            "--text",
+            metavar="COL",
+            help="Column of essay texts: its name, the start of it, or its number.",
+        ),
         click.option("--prompt", metavar="COL", help="Column of prompt IDs."),
         click.option("--prompt-id", metavar="ID", help="The prompt that every essay answers."),
         click.option("--base-score", metavar="COL", help="Column of another engine's scores."),
         table_file,
     )
+
+
+def say_how_read(report: "FileReport") -> None:
+    say(report.summary())
+    for note in report.notes:
+        say(f"  {note}")
 
 
 def results_file(command: Command) -> Command:

@@ -16,14 +16,14 @@ from msgspec.structs import replace as changed
 
 from essaymark.client import Client
 from essaymark.errors import NotFoundError
-from essaymark.files import EssayRow, Rejection
+from essaymark.files import EssayFile, EssayRow, Rejection
 from essaymark.progress import Progress
 from essaymark.prompts import Prompt
+from essaymark.protocol import Receipt, StoredRow
 from essaymark.results import FINAL_STATUSES, Result
 from essaymark_cli.console import warn
 from essaymark_cli.outcomes import Record
 
-ROWS_SENT_TOGETHER = 1000
 ROWS_COLLECTED_TOGETHER = 200
 WAIT_SECONDS = 2
 """How long the progress bar may stand still."""
@@ -35,7 +35,8 @@ class SentRow(Struct, frozen=True, array_like=True):
     essay_id: str
     prompt_id: str | None
     columns: dict[str, str]
-    rejected_for: str | None = None
+    rejected_for: str | None
+    duplicate: bool
 
     def rejection(self, reason: str) -> Rejection:
         return Rejection(self.row, reason, self.essay_id, self.prompt_id, self.columns)
@@ -47,7 +48,10 @@ class Submission:
         self._administration = administration
         self._rows = rows
         self._progress = progress
-        self.accepted = self.duplicate = self.rejected = 0
+        self.accepted = self.duplicate = self.updated = self.rejected = 0
+        self.notes: dict[str, None] = {}
+        self.kept = False
+        """Whether the administration exists: rejected rows alone make none."""
         self._finished, self._warn_at = -1, math.inf
 
     def __enter__(self) -> Self:
@@ -59,24 +63,26 @@ class Submission:
 
     def send(
         self,
-        rows: Iterable[EssayRow | Rejection],
+        file: EssayFile,
         model: str | None,
         prompts: Mapping[str, Prompt] | None,
         replace: bool,
     ) -> None:
         """Workers start on the first batch while the others are still being sent."""
-        rows = iter(rows)
-        while batch := list(islice(rows, ROWS_SENT_TOGETHER)):
-            essays = [row for row in batch if isinstance(row, EssayRow)]
-            receipt = self._client.submit(
-                self._administration, essays, model=model, prompts=prompts, replace=replace
-            )
-            reasons = {essays[refused.row - 1].row: refused.reason for refused in receipt.rejected}
+        for rows, receipt in self._client.submit_batches(
+            self._administration, file, model=model, prompts=prompts, replace=replace
+        ):
             self.accepted += receipt.accepted
             self.duplicate += receipt.duplicate
-            self.rejected += len(batch) - len(essays) + len(reasons)
-            self._sent.write(msgspec.json.Encoder().encode_lines(_sent(r, reasons) for r in batch))
+            self.updated += len(receipt.updated)
+            self.rejected += len(receipt.rejected)
+            self.notes.update(dict.fromkeys(receipt.notes))
+            self.kept = receipt.number is not None
+            self._sent.write(msgspec.json.Encoder().encode_lines(_sent(rows, receipt)))
             self._progress("Sending", self.accepted + self.duplicate + self.rejected, self._rows)
+
+    def duplicates(self) -> Iterator[StoredRow]:
+        return (StoredRow(row.row, row.essay_id) for row in self._sent_rows() if row.duplicate)
 
     def rejections(self) -> Iterator[Rejection]:
         return (row.rejection(row.rejected_for) for row in self._sent_rows() if row.rejected_for)
@@ -122,11 +128,15 @@ class Submission:
         return map(msgspec.json.Decoder(SentRow).decode, self._sent)
 
 
-def _sent(row: EssayRow | Rejection, reasons: Mapping[int, str]) -> SentRow:
-    if isinstance(row, Rejection):
-        return SentRow(row.row, row.essay_id, row.prompt_id, row.columns, row.reason)
-    essay = row.essay
-    return SentRow(row.row, essay.essay_id, essay.prompt_id, row.columns, reasons.get(row.row))
+def _sent(rows: Iterable[EssayRow | Rejection], receipt: Receipt) -> Iterator[SentRow]:
+    reasons = {refused.row: refused.reason for refused in receipt.rejected}
+    # A row with no ID may be stored under the one that an earlier file gave it.
+    stored = {each.row: each.essay_id for each in (*receipt.duplicates, *receipt.replaced)}
+    duplicates = {each.row for each in receipt.duplicates}
+    for row in rows:
+        own = row if isinstance(row, Rejection) else row.essay
+        essay_id, reason = stored.get(row.row, own.essay_id), reasons.get(row.row)
+        yield SentRow(row.row, essay_id, own.prompt_id, row.columns, reason, row.row in duplicates)
 
 
 def _is_open(result: Result | None) -> bool:

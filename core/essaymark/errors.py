@@ -1,5 +1,7 @@
 """The exception tree. A message gives the value, the limit and the remedy, never essay text."""
 
+from collections.abc import Iterable
+
 
 class EssaymarkError(Exception):
     """Something that the user can put right; commands print it without a traceback."""
@@ -7,6 +9,14 @@ class EssaymarkError(Exception):
 
 class InputError(EssaymarkError):
     """A file, row, option or request cannot be used as given."""
+
+
+class ChoiceError(InputError):
+    """A file can be read in several ways. Setting `option` to one of the `choices` settles it."""
+
+    def __init__(self, message: str, option: str = "", choices: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.option, self.choices = option, tuple(choices)
 
 
 class TooLargeError(InputError):

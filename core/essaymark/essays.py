@@ -23,6 +23,8 @@ def rejection_reason(essay: Essay) -> str | None:
     """Why the essay can be neither stored nor scored. A blank one is accepted, as unscorable."""
     if not essay.essay_id.strip():
         return "the essay ID is empty"
+    if essay.essay_id in (".", ".."):
+        return f"the essay ID cannot be {essay.essay_id!r}, which browsers drop from an address"
     for name, value in (("essay ID", essay.essay_id), ("prompt ID", essay.prompt_id or "")):
         if len(value) > MAX_ID_CHARACTERS:
             return f"the {name} has {len(value):,} characters; the limit is {MAX_ID_CHARACTERS}"

@@ -1,8 +1,10 @@
 """Prompts and the scales that their essays are scored on."""
 
 import math
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -12,6 +14,8 @@ from essaymark.errors import InputError
 
 MAX_SCALE_POINTS = 1001
 MAX_LEVEL_CHARACTERS = 40
+PROMPTS_LISTED = 8
+EXAMPLE = '[{"prompt_id": "arts", "text": "Should art be cut?", "min_score": 0, "max_score": 20}]'
 
 
 class Scale(Struct, frozen=True, forbid_unknown_fields=True):
@@ -92,7 +96,7 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
         if self.levels:
             ordered = tuple(sorted(self.levels, key=lambda level: level.cut))
             msgspec.structs.force_setattr(self, "levels", ordered)
-        if len({_level_key(level.name) for level in self.levels}) < len(self.levels):
+        if len({label_key(level.name) for level in self.levels}) < len(self.levels):
             raise ValueError("two levels have the same name")
         if len({level.cut for level in self.levels}) < len(self.levels):
             raise ValueError("two levels have the same cut")
@@ -133,28 +137,67 @@ def level_name(levels: Sequence[Level], score: float | None) -> str | None:
 
 
 def level_called(levels: Sequence[Level], name: str) -> Level | None:
-    key = _level_key(name)
-    return next((level for level in levels if _level_key(level.name) == key), None)
+    key = label_key(name)
+    return next((level for level in levels if label_key(level.name) == key), None)
 
 
-def _level_key(name: str) -> str:
-    return "".join(name.casefold().split())
+def label_key(label: str) -> str:
+    """Equal for names of prompts, levels or subgroups that differ only in case or spacing."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def match_prompt(prompt_id: str | None, known: Collection[str]) -> str | None:
+    """The known ID that `prompt_id` means: itself, else the only one like it."""
+    if not prompt_id or prompt_id in known:
+        return prompt_id or None
+    key = label_key(prompt_id)
+    alike = {each for each in known if label_key(each) == key}
+    return alike.pop() if len(alike) == 1 else None
+
+
+def prompt_among(prompt_id: str | None, given: Collection[str]) -> str | None:
+    """As `match_prompt`; and an essay that names no prompt answers the only one given."""
+    if prompt_id:
+        return match_prompt(prompt_id, given)
+    named = {label_key(each): each for each in given if each}
+    return named.popitem()[1] if len(named) == 1 else None
+
+
+def not_among(prompt_id: str | None, given: Collection[str]) -> str:
+    """Why an essay is turned away, rather than scored on a scale that is not its prompt's."""
+    listed = ", ".join(map(repr, islice(filter(None, given), PROMPTS_LISTED)))
+    listed += " and others" * (len(given) > PROMPTS_LISTED)
+    if not prompt_id:
+        return f"the essay has no prompt ID, and several prompts are given: {listed}"
+    return f"prompt {prompt_id!r} is not among the prompts given: {listed}"
 
 
 def parse_prompts(document: str | bytes) -> dict[str, Prompt]:
     """Prompts by ID, from a JSON list."""
     try:
         entries = msgspec.json.decode(document, type=list[dict[str, object]])
-        for entry in entries:
+        for position, entry in enumerate(entries, 1):
+            _check_keys(position, entry)
             if isinstance(entry.get("prompt_id"), int):
                 entry["prompt_id"] = str(entry["prompt_id"])
         prompts = msgspec.convert(entries, list[Prompt], strict=False)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise InputError(f"The prompts are not a JSON list of prompts: {error}") from error
+        raise InputError(
+            f"The prompts are not a JSON list of prompts: {error}. For example: {EXAMPLE}"
+        ) from error
     for prompt_id, count in Counter(prompt.prompt_id for prompt in prompts).items():
         if count > 1:
             raise InputError(f"Prompt {prompt_id!r} is listed {count} times; keep one.")
     return {prompt.prompt_id: prompt for prompt in prompts}
+
+
+def _check_keys(position: int, entry: Mapping[str, object]) -> None:
+    keys = Prompt.__struct_fields__
+    if unknown := [repr(key[:50]) for key in entry if key not in keys]:
+        raise InputError(
+            f"Entry {position} of the prompts has unknown keys: {', '.join(unknown[:20])}. "
+            f"A prompt may have {', '.join(keys)}. For example: {EXAMPLE}"
+        )
 
 
 def read_prompts(path: Path) -> dict[str, Prompt]:

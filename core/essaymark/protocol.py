@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
+from uuid import UUID
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from essaymark.results import Result, Versions
 from essaymark.review.documents import (
@@ -28,20 +29,130 @@ MAX_PAGE = 1000
 
 MAX_WAIT_SECONDS = 60
 
+RowNumber = Annotated[int, Meta(ge=0, lt=2**31)]
+
 
 class RejectedRow(Struct, frozen=True):
-    row: int
+    row: RowNumber
     reason: str
     essay_id: str | None = None
 
 
+class FileReport(Struct, frozen=True, kw_only=True):
+    """How a file was read: its sheet, the columns in use, and what was left out or guessed."""
+
+    name: str
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+    """Every sheet that has cells."""
+    header_row: int | None = None
+    """None for JSON and for documents, which have none."""
+    columns: tuple[str, ...] = ()
+    text: str | None = None
+    """None for documents, which are an essay each."""
+    id: tuple[str, ...] = ()
+    """Empty if IDs were made from the file and the row."""
+    prompt: str | None = None
+    base_score: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        source = f"sheet {self.sheet!r} of {self.name}" if self.sheet else self.name
+        if self.text is None:
+            return f"Read {source}: an essay from each document."
+        uses: dict[str, Sequence[str | None]] = {
+            "essays": [self.text],
+            "IDs": self.id,
+            "prompts": [self.prompt],
+            "base scores": [self.base_score],
+        }
+        parts = [
+            f"{what} from {' and '.join(map(_quoted, filter(None, names)))}"
+            for what, names in uses.items()
+            if any(names)
+        ]
+        made = [] if self.id else ["IDs made from the file and the row"]
+        return f"Read {source}: {', '.join(parts + made)}."
+
+
+def _quoted(column: str) -> str:
+    return repr(column if len(column) <= 60 else f"{column[:50]}…")
+
+
+class StoredRow(Struct, frozen=True, gc=False):
+    """A row, and the ID under which the administration already held its essay."""
+
+    row: int
+    essay_id: str
+
+
 class Receipt(Struct, frozen=True):
-    """What became of each row of a submission."""
+    """What became of each row of a submission: it is accepted, a duplicate, or rejected."""
 
     administration: str
     accepted: int
     duplicate: int
     rejected: tuple[RejectedRow, ...]
+    duplicates: tuple[StoredRow, ...] = ()
+    updated: tuple[StoredRow, ...] = ()
+    """The duplicates that changed their essay's passed-through columns."""
+    replaced: tuple[StoredRow, ...] = ()
+    """The accepted rows that are new revisions."""
+    file: FileReport | None = None
+    notes: tuple[str, ...] = ()
+    number: int | None = None
+    """Of the copy that the administration keeps. None if no administration was made."""
+
+
+class Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Makes a list of essays one part of a larger submission, which has one kept receipt."""
+
+    submission: UUID
+    index: RowNumber
+    """Rises from part to part, so that a part which is sent twice is counted once."""
+    rows: tuple[RowNumber, ...] = ()
+    """Each essay's row in the whole."""
+    unnamed: tuple[RowNumber, ...] = ()
+    """The rows whose ID the sender's reader made up."""
+    rejected: tuple[RejectedRow, ...] = ()
+    """Rows that the sender has turned away itself, for the record."""
+    file: FileReport | None = None
+
+
+class KeptReceipt(Struct, frozen=True):
+    number: int
+    received_at: datetime
+    accepted: int
+    duplicate: int
+    updated: int
+    rejected: int
+    file: FileReport | None
+    notes: tuple[str, ...]
+
+    def summary(self) -> str:
+        updated = f" ({self.updated:,} with columns updated)" if self.updated else ""
+        return (
+            f"{self.accepted:,} accepted, {self.duplicate:,} already there{updated}, "
+            f"{self.rejected:,} rejected."
+        )
+
+
+class ReceiptPage(Struct, frozen=True):
+    receipts: tuple[KeptReceipt, ...]
+    next_cursor: str | None
+
+
+class KeptRejection(Struct, frozen=True):
+    receipt: int
+    file: str | None
+    row: int
+    essay_id: str | None
+    reason: str
+
+
+class RejectionPage(Struct, frozen=True):
+    rejected: tuple[KeptRejection, ...]
+    next_cursor: str | None
 
 
 class AdministrationSummary(Struct, frozen=True):

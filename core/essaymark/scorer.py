@@ -33,7 +33,8 @@ class Scorer:
     """Scores essays in this process. Not to be shared between threads.
 
     `model` is a model or its file; by default, the starter. `knowledge` is a pack; by default, the
-    one that the model was trained with. `prompts` adds to the prompts that the model keeps.
+    one that the model was trained with. `prompts` adds to the prompts that the model keeps, and
+    an essay whose prompt is in neither is rejected, unless the service has `accepted` it already.
     """
 
     def __init__(
@@ -41,7 +42,10 @@ class Scorer:
         model: Model | Path | str | None = None,
         knowledge: Knowledge | Path | str | None = None,
         prompts: Mapping[str, Prompt] | Path | str | None = None,
+        *,
+        accepted: bool = False,
     ) -> None:
+        self._accepted = accepted
         self.model = model if isinstance(model, Model) else Model.read(model)
         self.prompts = read_prompts(Path(prompts)) if isinstance(prompts, Path | str) else prompts
         self.measurer = measurer = Measurer(_knowledge_for(self.model, knowledge))
@@ -119,7 +123,9 @@ class Scorer:
         )
 
     def _score_batch(self, essays: list[Essay]) -> list[Result]:
-        refusals = [rejection_reason(essay) or self.model.card.refusal(essay) for essay in essays]
+        if not self._accepted:
+            essays = [self.model.card.placed(essay, self.prompts or {}) for essay in essays]
+        refusals = list(map(self._refusal, essays))
         accepted = [essay for essay, refusal in zip(essays, refusals, strict=True) if not refusal]
         results = iter(with_analyses(accepted, self.score_analysed))
         return [
@@ -128,6 +134,13 @@ class Scorer:
             else next(results) or self._unscored(essay, "failed", "internal_error")
             for essay, refusal in zip(essays, refusals, strict=True)
         ]
+
+    def _refusal(self, essay: Essay) -> str | None:
+        card = self.model.card
+        if self._accepted:
+            return card.refusal(essay)
+        unlisted = card.unlisted_prompt(essay, self.prompts or {})
+        return rejection_reason(essay) or card.refusal(essay) or unlisted
 
     def _unscored(self, essay: Essay, status: Status, reason: str | None) -> Result:
         return Result(

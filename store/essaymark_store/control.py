@@ -22,7 +22,7 @@ from essaymark_store.results import these
 from essaymark_store.review import policies, standings
 from essaymark_store.runs import Run
 from essaymark_store.tables import PENDING, results
-from essaymark_store.terms import Terms, pin, start_run
+from essaymark_store.terms import Terms, pin, prompts_to_rescore_with, start_run
 
 KEYS_AT_ONCE = 1000
 
@@ -71,9 +71,8 @@ def rescore(connection: Connection, run: Run, terms: Terms) -> int:
     """
     old = runs.locked(connection, run)
     name = terms.model or old.model_name
-    kept = prompts.load(connection, old.pins.prompts)
     same_version = None if terms.model else old.pins.model
-    terms = replace(terms, prompts={**kept, **terms.prompts})
+    terms = replace(terms, prompts=prompts_to_rescore_with(connection, old, terms))
     pins = pin(connection, old.tenant_id, name, terms, same_version)
     model = models.card(connection, pins.model)
     policies.check_model(connection, old, model, prompts.load(connection, pins.prompts))

@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import Column, Connection, Engine, Table, delete, exists, func, select, update
 
 from essaymark.errors import ConflictError, NotFoundError
-from essaymark_store import control, essays, notices, runs, tables, tombstones
+from essaymark_store import control, essays, notices, receipts, runs, tables, tombstones, unnamed
 from essaymark_store.database import among
 from essaymark_store.results import these
 from essaymark_store.runs import Run
@@ -20,6 +20,14 @@ EXPIRED_AT_ONCE = 1000
 def delete_essay(connection: Connection, run: Run, essay_id: str) -> None:
     """Remove every revision with its results, ratings and columns, and refuse its ID from now."""
     run = runs.locked(connection, run)
+    if unnamed.is_made(essay_id):
+        # Once its file has grown, the essay would come back under another ID.
+        keys = essays.all_keys(connection, run, [essay_id])
+        texts = connection.scalars(
+            select(tables.essays.c.text).where(among(tables.essays.c.id, keys))
+        )
+        for mark in filter(None, map(unnamed.deletion_mark, texts.all())):
+            tombstones.leave(connection, run, mark)
     _delete_essays(connection, run, [essay_id])
     tombstones.leave(connection, run, essay_id)
 
@@ -121,6 +129,7 @@ def _delete_essays(connection: Connection, current: Run, essay_ids: Sequence[str
         control.detach(connection, run, keys)
         connection.execute(delete(results).where(these(run, keys)))
     connection.execute(delete(tables.essays).where(among(tables.essays.c.id, keys)))
+    receipts.forget(connection, current, essay_ids)
     notices.announce(connection, keys)
 
 

@@ -5,13 +5,15 @@ from itertools import islice
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from msgspec.structs import replace
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from essaymark.errors import ConflictError, InputError, TooLargeError
 from essaymark.essays import Essay, rejection_reason
-from essaymark.files import EssayRow, Rejection
-from essaymark.protocol import Receipt, RejectedRow
-from essaymark_store import control, models, runs, tombstones
+from essaymark.files import EssayFile, EssayRow, Rejection
+from essaymark.files.table import column_label
+from essaymark.protocol import Part, Receipt, RejectedRow, StoredRow
+from essaymark_store import control, models, prompts, receipts, runs, tombstones, unnamed
 from essaymark_store.database import among, driver
 from essaymark_store.queue import Priority
 from essaymark_store.runs import Run
@@ -23,6 +25,7 @@ Row = EssayRow | Rejection
 CHUNK_ROWS = 1000
 CHUNK_CHARACTERS = 2_000_000
 MAX_REJECTED_ROWS = 100_000
+MAX_LISTED_ROWS = 100_000
 MAX_INPUT_COLUMNS = 2000
 
 REUSED = (
@@ -30,6 +33,14 @@ REUSED = (
     "give it an ID of its own, or ask to replace the stored essay (--replace, ?replace=true)"
 )
 REPEATED = "an earlier row has this ID with another text, prompt or base score"
+OTHER_WRITER = (
+    "an earlier row has this ID and text, but other cells under {}; "
+    "if this is another writer's essay, give it an ID of its own"
+)
+OTHER_CELLS = (
+    "this essay is already stored, but with other cells under {}; to update them, ask to replace "
+    "(--replace, ?replace=true), or if it is another writer's, give it an ID of its own"
+)
 DELETED = "the essay with this ID was deleted from this administration, and cannot be sent again"
 
 _COPY = (
@@ -37,6 +48,7 @@ _COPY = (
     "FROM STDIN (FORMAT binary)"
 )
 _COPY_TYPES = ("int4", "text", "int4", "text", "float8", "bytea", "text")
+_UPDATE_COLUMNS = update(essays).where(essays.c.id == bindparam("key"))
 _LAST_KEY = select(func.coalesce(func.max(essays.c.id), 0))
 _ENQUEUE = insert(results).from_select(
     ["run_id", "priority", "essay_key", "text_bytes"],
@@ -55,16 +67,39 @@ _ENQUEUE = insert(results).from_select(
 
 
 def submit(
-    connection: Connection, tenant_id: int, administration: str, rows: Iterable[Row], terms: Terms
+    connection: Connection,
+    tenant_id: int,
+    administration: str,
+    rows: Iterable[Row],
+    terms: Terms,
+    part: Part | None = None,
 ) -> Receipt:
-    """Store and queue the rows, in flat memory however many there are."""
+    """Store and queue the rows, in flat memory however many there are, and keep the receipt."""
+    is_new = runs.find(connection, tenant_id, administration) is None
     run = open_run(connection, tenant_id, administration, terms)
-    intake = _Intake(connection, run, terms, Priority.BULK)
+    number = receipts.start(connection, run, part.submission if part else None)
+    intake = _Intake(connection, run, terms, Priority.BULK, number)
     unread = iter(rows)
     chunk = _next_chunk(unread)
     while chunk:
         chunk = intake.take(chunk, unread)
-    return intake.finish()
+    file = rows.report() if isinstance(rows, EssayFile) else part.file if part else None
+    receipt = replace(intake.finish(), file=file)
+
+    # An empty list that names a model or prompts prepares for essays that are sent one by one.
+    preparing = not (file or part or receipt.rejected) and (terms.model or terms.prompts)
+    if is_new and not preparing and not runs.total(connection, run):
+        if isinstance(rows, EssayFile) and not receipt.rejected:
+            raise InputError(f"{rows.table.name} holds no essays.")
+        ours = administrations.c.id == run.administration_id
+        connection.execute(delete(administrations).where(ours))
+        return replace(receipt, number=None)
+    # A deleted essay's ID is not to be stored again.
+    rejected = [*receipt.rejected, *(part.rejected if part else ())]
+    nameless = (replace(row, essay_id=None) if row.reason == DELETED else row for row in rejected)
+    receipts.keep_rows(connection, run, number, nameless)
+    receipts.finish(connection, run, receipt, intake.updated, part)
+    return receipt
 
 
 def submit_one(
@@ -78,7 +113,7 @@ def submit_one(
         model = models.named(connection, tenant_id, name)
         administration = f"single-{model.name[:100]}-{model.version[:8]}"
         if runs.find(connection, tenant_id, administration) is None:
-            terms = msgspec.structs.replace(terms, model=model.name)
+            terms = replace(terms, model=model.name)
     run = open_run(connection, tenant_id, administration, terms)
     intake = _Intake(connection, run, terms, Priority.SINGLE)
     intake.take([EssayRow(1, essay, {})], iter(()))
@@ -101,20 +136,28 @@ def _next_chunk(unread: Iterator[Row]) -> list[Row]:
 
 class _Known(Struct, gc=False):
     essay: Essay
+    columns: dict[str, str] | None
     revision: int
     key: int | None
-    """None if an earlier row of this submission brought it."""
+    """None if an earlier row of this submission brought it, or repeated it."""
 
 
 class _Intake:
-    def __init__(self, connection: Connection, run: Run, terms: Terms, priority: Priority) -> None:
+    def __init__(
+        self, connection: Connection, run: Run, terms: Terms, priority: Priority, receipt: int = 0
+    ) -> None:
         self._connection, self._run, self._priority = connection, run, priority
+        self._receipt = receipt
         self._may_replace = terms.replace
         self._model = models.card(connection, run.pins.model)
+        self._prompts = prompts.load(connection, run.pins.prompts)
+        self._sent_prompts = terms.prompts or self._prompts
         # With the administration locked, its essays past this key are ours.
         self._last_key_before: int = connection.execute(_LAST_KEY).scalar_one()
-        self._accepted = self._duplicate = 0
+        self._accepted = self._duplicate = self.updated = 0
         self._rejected: list[RejectedRow] = []
+        self._listed: dict[str, list[StoredRow]] = {"duplicates": [], "updated": [], "replaced": []}
+        self._respelt: dict[tuple[str | None, str | None], None] = {}
         self._confirmed_keys: set[int] = set()
         self._replaced_keys: list[int] = []
         self._cancelled_keys: list[int] = []
@@ -122,29 +165,31 @@ class _Intake:
 
     def take(self, chunk: list[Row], unread: Iterator[Row]) -> list[Row]:
         """Store a chunk. The next is read, and returned, while Postgres is busy with this one."""
-        ids = [row.essay.essay_id for row in chunk if isinstance(row, EssayRow)]
-        known = self._stored(ids)
-        deleted = tombstones.find(self._connection, self._run, ids)
+        rows = [self._placed(row) for row in chunk if isinstance(row, EssayRow)]
+        known = self._stored([row.essay.essay_id for row in rows])
+        rows = self._recognised(rows, known)
+        deleted = self._deleted(rows)
         resent: list[int] = []
+        updates: list[dict[str, object]] = []
         with driver(self._connection).cursor() as cursor, cursor.copy(_COPY) as copy:
             copy.set_types(_COPY_TYPES)
+            essay_rows = iter(rows)
             for row in chunk:
                 if isinstance(row, Rejection):
                     self._reject(row.row, row.reason, row.essay_id)
                     continue
-                essay = row.essay
-                earlier = known.get(essay.essay_id)
-                if earlier and earlier.essay == essay:
-                    self._duplicate += 1
-                    if earlier.key is not None:
-                        resent.append(earlier.key)
-                        earlier.key = None
+                row = next(essay_rows)
+                essay, earlier = row.essay, known.get(row.essay.essay_id)
+                if earlier and self._is_same(earlier.essay, essay):
+                    self._take_again(row, earlier, resent, updates)
                 elif reason := self._refusal(essay, earlier, deleted):
                     self._reject(row.row, reason, essay.essay_id)
                 else:
                     known[essay.essay_id] = new = self._accept(row, earlier)
                     copy.write_row(self._record(row, new.revision))
             following = _next_chunk(unread)
+        if updates:
+            self._connection.execute(_UPDATE_COLUMNS, updates)
         self._cancelled_keys += control.cancelled_among(self._connection, self._run, resent)
         if self._may_replace:
             self._confirmed_keys.update(resent)
@@ -161,40 +206,133 @@ class _Intake:
             runs.note_growth(connection, run, self._accepted)
         if self._columns:
             self._record_columns()
-        return Receipt(run.administration, self._accepted, self._duplicate, tuple(self._rejected))
+        return Receipt(
+            run.administration,
+            self._accepted,
+            self._duplicate,
+            tuple(self._rejected),
+            duplicates=tuple(self._listed["duplicates"]),
+            updated=tuple(self._listed["updated"]),
+            replaced=tuple(self._listed["replaced"]),
+            notes=tuple(self._notes()),
+            number=self._receipt,
+        )
+
+    def _notes(self) -> Iterator[str]:
+        for written, meant in islice(self._respelt, receipts.MAX_NOTES):
+            subject = f"Prompt {written!r} was" if written else "An essay with no prompt ID was"
+            yield f"{subject} taken as {meant!r}."
+        if self._cancelled_keys:
+            yield f"Cancelled essays that were queued again: {len(self._cancelled_keys):,}."
+
+    def _placed(self, row: EssayRow) -> EssayRow:
+        essay = self._model.placed(row.essay, self._sent_prompts)
+        essay = self._model.placed(essay, self._prompts)
+        if essay is row.essay:
+            return row
+        self._respelt[row.essay.prompt_id, essay.prompt_id] = None
+        return replace(row, essay=essay)
+
+    def _is_same(self, stored: Essay, sent: Essay) -> bool:
+        """The stored one may have come before its prompt did, and so be spelt otherwise."""
+        return stored == sent or self._model.placed(stored, self._sent_prompts) == sent
 
     def _stored(self, ids: list[str]) -> dict[str, _Known]:
         """The latest revision under each ID, counting the earlier chunks of this submission."""
         content = (essays.c[name] for name in Essay.__struct_fields__)
         rows = self._connection.execute(
-            select(essays.c.id, essays.c.revision, *content)
+            select(essays.c.id, essays.c.revision, essays.c["columns"], *content)
             .where(essays.c.administration_id == self._run.administration_id)
             .where(among(essays.c.essay_id, ids), ~essays.c.superseded)
             .order_by(essays.c.revision)
         )
         return {
             fields[0]: _Known(
-                Essay(*fields), revision, key if key <= self._last_key_before else None
+                Essay(*fields), columns, revision, key if key <= self._last_key_before else None
             )
-            for key, revision, *fields in rows
+            for key, revision, columns, *fields in rows
         }
 
+    def _recognised(self, rows: list[EssayRow], known: dict[str, _Known]) -> list[EssayRow]:
+        """The rows, each under the ID that an earlier file gave it, if it came with none."""
+        strangers = [row for row in rows if row.unnamed and row.essay.essay_id not in known]
+        ids = strangers and unnamed.stored_ids(
+            self._connection, self._run, self._receipt, strangers
+        )
+        if not ids:
+            return rows
+        known.update(self._stored(list(ids.values())))
+        taken = (
+            StoredRow(r.row, ids[r.essay.essay_id]) for r in strangers if r.essay.essay_id in ids
+        )
+        receipts.keep_rows(self._connection, self._run, self._receipt, taken)
+
+        def renamed(row: EssayRow) -> EssayRow:
+            if (essay_id := ids.get(row.essay.essay_id)) is None:
+                return row
+            essay = replace(row.essay, essay_id=essay_id, text=known[essay_id].essay.text)
+            return replace(row, essay=essay)
+
+        return list(map(renamed, rows))
+
+    def _deleted(self, rows: list[EssayRow]) -> set[str]:
+        marks = [(row.essay.essay_id, row.essay.essay_id) for row in rows]
+        for row in rows:
+            if row.unnamed and (mark := unnamed.deletion_mark(row.essay.text)):
+                marks.append((mark, row.essay.essay_id))
+        found = tombstones.find(self._connection, self._run, [mark for mark, _ in marks])
+        return {essay_id for mark, essay_id in marks if mark in found}
+
+    def _take_again(
+        self, row: EssayRow, earlier: _Known, resent: list[int], updates: list[dict[str, object]]
+    ) -> None:
+        """The essay is stored already, though perhaps with other cells beside it."""
+        if changed := unnamed.changed_columns(earlier.columns, row.columns):
+            names = ", ".join(map(column_label, changed[:5]))
+            if self._came_earlier(earlier) or not self._may_replace:
+                reason = OTHER_WRITER if self._came_earlier(earlier) else OTHER_CELLS
+                self._reject(row.row, reason.format(names), row.essay.essay_id)
+                return
+            earlier.columns = {**(earlier.columns or {}), **row.columns}
+            updates.append({"key": earlier.key, "columns": earlier.columns})
+            self._note_columns(row)
+            self.updated += 1
+            self._list("updated", row)
+        self._duplicate += 1
+        self._list("duplicates", row)
+        if earlier.key is not None:
+            resent.append(earlier.key)
+            earlier.key = None
+
+    def _came_earlier(self, known: _Known) -> bool:
+        return known.key is None or known.key in self._confirmed_keys
+
     def _refusal(self, essay: Essay, earlier: _Known | None, deleted: set[str]) -> str | None:
-        if earlier and (earlier.key is None or earlier.key in self._confirmed_keys):
+        if earlier and self._came_earlier(earlier):
             return REPEATED
         if earlier and not self._may_replace:
             return REUSED
-        return DELETED if essay.essay_id in deleted else self._model.refusal(essay)
+        if essay.essay_id in deleted:
+            return DELETED
+        return self._model.refusal(essay) or self._model.unlisted_prompt(essay, self._prompts)
 
     def _accept(self, row: EssayRow, earlier: _Known | None) -> _Known:
         self._accepted += 1
+        self._note_columns(row)
+        if earlier is None or earlier.key is None:
+            return _Known(row.essay, row.columns, 1, None)
+        self._replaced_keys.append(earlier.key)
+        self._list("replaced", row)
+        return _Known(row.essay, row.columns, earlier.revision + 1, None)
+
+    def _note_columns(self, row: EssayRow) -> None:
         self._columns.update(row.columns)
         if len(self._columns) > MAX_INPUT_COLUMNS:
             raise _too_many_columns()
-        if earlier is None or earlier.key is None:
-            return _Known(row.essay, 1, None)
-        self._replaced_keys.append(earlier.key)
-        return _Known(row.essay, earlier.revision + 1, None)
+
+    def _list(self, outcome: str, row: EssayRow) -> None:
+        if len(listed := self._listed[outcome]) < MAX_LISTED_ROWS:
+            listed.append(StoredRow(row.row, row.essay.essay_id))
 
     def _record(self, row: EssayRow, revision: int) -> tuple[object, ...]:
         essay = row.essay

@@ -18,6 +18,7 @@ from sqlalchemy import (
     DateTime,
     Double,
     ForeignKey,
+    ForeignKeyConstraint,
     Identity,
     Index,
     Integer,
@@ -27,6 +28,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    Uuid,
     func,
     text,
 )
@@ -44,6 +46,10 @@ metadata = MetaData(
 StoredStatus = Literal["queued", "scoring", "scored", "unscorable", "failed", "cancelled"]
 STATUSES: tuple[str, ...] = get_args(StoredStatus)
 PENDING = ("queued", "scoring")
+
+MADE_ID = "^[0-9a-f]{10}-[0-9]+$"
+"""The ID of an essay that came with none: its file's hash and its row."""
+TEXT_HASH = "md5(replace(text, chr(13), ''))"
 
 
 def _now(name: str) -> Column[datetime]:
@@ -171,6 +177,48 @@ essays = Table(
     _now("submitted_at"),
     Column("text", Text, nullable=False),
     UniqueConstraint("essay_id", "administration_id", "revision"),
+    Index(
+        "essays_unnamed_idx",
+        "administration_id",
+        text(TEXT_HASH),
+        postgresql_where=text(f"essay_id ~ '{MADE_ID}'"),
+    ),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column(
+        "administration_id", ForeignKey("administrations.id", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("number", Integer, primary_key=True),
+    # Chosen by a sender that sends its essays in several parts.
+    Column("submission", Uuid),
+    Column("last_part", Integer, nullable=False, server_default="-1"),
+    _now("received_at"),
+    *(
+        Column(name, Integer, nullable=False, server_default="0")
+        for name in ("accepted", "duplicate", "updated")
+    ),
+    Column("remarks", Text, nullable=False, server_default="{}"),
+    UniqueConstraint("administration_id", "submission"),
+)
+
+receipt_rows = Table(
+    "receipt_rows",
+    metadata,
+    # Rejected rows and, with no reason, rows that were found to be an essay of an earlier file.
+    Column("administration_id", Integer, primary_key=True),
+    Column("receipt", Integer, primary_key=True),
+    Column("row", Integer, primary_key=True),
+    Column("essay_id", Text(collation="C")),
+    Column("reason", Text),
+    ForeignKeyConstraint(
+        ["administration_id", "receipt"],
+        ["receipts.administration_id", "receipts.number"],
+        ondelete="CASCADE",
+    ),
+    Index("receipt_rows_essay_idx", "administration_id", "essay_id", "receipt"),
 )
 
 results = Table(

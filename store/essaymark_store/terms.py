@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
 from essaymark.model.card import ModelCard
-from essaymark.prompts import Prompt
-from essaymark_store import models, prompts, runs, tables, tenants
-from essaymark_store.database import among
+from essaymark.prompts import Prompt, match_prompt
+from essaymark_store import essays, models, prompts, runs, tables, tenants
 from essaymark_store.names import check_name
 from essaymark_store.runs import Pins, Run
 
@@ -66,6 +65,23 @@ def pin(
             "load PACK`, or name a version that is there."
         )
     return pins
+
+
+def prompts_to_rescore_with(connection: Connection, run: Run, terms: Terms) -> dict[str, Prompt]:
+    """The run's prompts and the new ones, each also under the ID by which stored essays know it."""
+    named = terms.model and models.named(connection, run.tenant_id, terms.model).version
+    model = models.card(connection, named or run.pins.model)
+    given = {**prompts.load(connection, run.pins.prompts), **terms.prompts}
+    if not terms.prompts:
+        return given
+    listed = dict(given)
+    for essay in essays.one_of_each_kind(connection, run):
+        known_as = essay.prompt_id or ""
+        if meant := match_prompt(known_as or model.placed(essay, listed).prompt_id, terms.prompts):
+            given[known_as] = replace(terms.prompts[meant], prompt_id=known_as)
+        if reason := model.unlisted_prompt(essay, given):
+            raise ConflictError(f"Essay {essay.essay_id!r} cannot be rescored: {reason}.")
+    return given
 
 
 def _card_to_score_with(connection: Connection, model_name: str, version: str) -> ModelCard:
@@ -125,14 +141,8 @@ def _add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) 
     new = {key: prompt for key, prompt in given.items() if in_use.get(key) != prompt}
     if not new:
         return run
-    essays, results = tables.essays, tables.results
-    storable = [prompt_id for prompt_id in new if "\0" not in prompt_id]
-    answered = connection.scalar(
-        select(essays.c.prompt_id)
-        .join(results, results.c.essay_key == essays.c.id)
-        .where(results.c.run_id == run.id, among(essays.c.prompt_id, storable))
-        .limit(1)
-    )
+    kinds = essays.one_of_each_kind(connection, run)
+    answered = next((e.prompt_id for e in kinds if match_prompt(e.prompt_id, new)), None)
     if answered is not None:
         raise ConflictError(
             f"Essays in {run.administration!r} already answer prompt {answered!r}, and were sent "

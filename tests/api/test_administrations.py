@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from essaymark_api import bodies
+from essaymark.files import json_rows
+from essaymark_api import essay_lists
 from tests.service import example_texts
 
 A = "/v1/administrations/a"
@@ -46,7 +47,8 @@ def test_each_bad_row_of_a_list_is_rejected_alone(api, work, odd):
 
 
 def test_a_list_too_long_for_memory_is_read_from_disk(api, monkeypatch):
-    monkeypatch.setattr(bodies, "MAX_BODY_BYTES", 100)
+    monkeypatch.setattr(essay_lists, "KEPT_IN_MEMORY_BYTES", 100)
+    monkeypatch.setattr(json_rows, "MAX_VALUE_CHARACTERS", 100)
     assert tally(api.post(f"{A}/essays", json=listed(50))) == (50, 0, [])
 
 

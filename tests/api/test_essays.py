@@ -24,7 +24,7 @@ def test_an_essay_is_queued_then_scored_exactly_as_without_the_service(api, work
 
 
 def test_any_id_can_be_polled(api):
-    for essay_id in [*AWKWARD_IDS, ".."]:
+    for essay_id in [*AWKWARD_IDS, "..."]:
         body = {"text": "Text.", "essay_id": essay_id, "administration": "100%/spring"}
         assert api.get(api.post("/v1/essays", json=body).headers["Location"]).is_success
     for essay_id in AWKWARD_IDS:

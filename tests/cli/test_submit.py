@@ -17,7 +17,7 @@ def table(done):
 def test_every_row_gets_its_own_outcome_in_input_order(stack, tmp_path):
     rows = [("a", FIRST), ("b", ""), ("a", SECOND), ("c", "x\0y"), ("a", FIRST), ("007", SECOND)]
     with (tmp_path / "rows.csv").open("w", newline="") as file:
-        lines = [(*row, number) for number, row in enumerate(rows)]
+        lines = [(*row, number) for number, row in zip((0, 1, 2, 3, 0, 5), rows, strict=True)]
         csv.writer(file).writerows([("essay_id", "text", "score"), *lines])
     done = stack.run("submit", tmp_path / "rows.csv", "--administration=rows", "--out=-")
     assert [(row["essay_id"], row["status"], row["input_score"]) for row in table(done)] == [
@@ -25,7 +25,7 @@ def test_every_row_gets_its_own_outcome_in_input_order(stack, tmp_path):
         ("b", "unscorable", "1"),
         ("a", "rejected", "2"),
         ("c", "rejected", "3"),
-        ("a", "scored", "4"),
+        ("a", "scored", "0"),
         ("007", "scored", "5"),
     ]
     assert "row 5: the text holds a NUL" in done.stderr

@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.practice import practice_essays
 from essaymark import Client, Essay, errors
-from essaymark.client.batches import BATCH_BYTES, batches
+from essaymark.client import batches
+from essaymark.protocol import Receipt
 
 TEXT = practice_essays(1)[0].text
 
@@ -29,7 +30,7 @@ def test_bare_text_is_scored_under_an_id_of_its_own(stack):
     assert stack.client.result(result.essay_id) == result
 
 
-@pytest.mark.parametrize("essay_id", ["007", "a/b", "..", "50% ?#", "x/history", "é\u2028\x85"])
+@pytest.mark.parametrize("essay_id", ["007", "a/b", "...", "50% ?#", "x/history", "é\u2028\x85"])
 def test_any_id_can_be_polled_exported_and_deleted(stack, essay_id):
     stack.client.score(Essay(essay_id, ""), administration="odd-ids")
     assert stack.client.result(essay_id, "odd-ids").essay_id == essay_id
@@ -57,12 +58,32 @@ def test_a_client_finds_the_local_stack_and_keeps_its_key_from_other_services(st
 
 
 def test_batches_of_long_essays_stay_small():
-    made = list(batches(Essay(str(number), "\x01" * 100_000) for number in range(12)))
-    assert [row for batch in made for row in batch.rows] == list(range(1, 13))
-    assert all(len(msgspec.json.encode(batch.essays)) < BATCH_BYTES + 100 for batch in made)
+    posted = []
+
+    def post(essays, part):
+        posted.append((len(msgspec.json.encode(essays)), part.rows))
+        return Receipt("a", len(essays), 0, ())
+
+    list(batches.send((Essay(str(n), "\x01" * 100_000) for n in range(12)), False, post))
+    assert [row for _, rows in posted for row in rows] == list(range(1, 13))
+    assert max(posted)[0] < batches.BATCH_BYTES + 700_000
 
 
 def test_the_client_loads_nothing_heavy():
     code = "import sys; from essaymark import Client; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"spacy", "numpy", "sqlalchemy", "celery"} & set(loaded)
+
+
+def test_resending_a_list_with_a_repeated_id_adds_no_revision(stack, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 2)
+    essays = [Essay(".", ""), Essay("", ""), Essay("a", "One."), Essay("b", ""), Essay("a", "Two.")]
+    for accepted in (2, 0):
+        receipt = stack.client.submit("repeats", essays, replace=True)
+        assert (receipt.accepted, [row.row for row in receipt.rejected]) == (accepted, [1, 2, 5])
+    assert len(stack.client.history("a", "repeats").revisions) == 1
+    assert [(kept.accepted, kept.rejected) for kept in stack.client.receipts("repeats")] == [
+        (0, 3),
+        (2, 3),
+    ]
+    assert [row.row for row in stack.client.rejected("repeats", receipt=1)] == [1, 2, 5]

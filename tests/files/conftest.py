@@ -6,15 +6,19 @@ from essaymark import files
 
 
 @pytest.fixture(scope="session")
-def read():
-    """The rows of a file that holds `content`."""
+def opened():
+    """A file that holds `content`."""
 
-    def read(content, name="essays.csv", **reading):
+    def opened(content, name="essays.csv", **reading):
         data = content.encode() if isinstance(content, str) else content
-        source = files.Source(io.BytesIO(data), name)
-        return list(files.read_essays(source, files.Reading(**reading)))
+        return files.read_essays(files.Source(io.BytesIO(data), name), files.Reading(**reading))
 
-    return read
+    return opened
+
+
+@pytest.fixture(scope="session")
+def read(opened):
+    return lambda *args, **reading: list(opened(*args, **reading))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from essaymark import files
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files.formats import BLOCK_BYTES
 
 ESSAYS = [
     ("007", 'Art isn’t a luxury, I think.\n\nAt the café she said "no"; we agreed.'),
@@ -69,8 +70,22 @@ def test_another_encoding_is_refused_with_its_line_and_remedy_and_read_when_name
     assert texts(content, encoding="macintosh") == ESSAYS
 
 
-def test_a_bad_byte_deep_in_a_file_is_reported_on_its_own_line(texts):
-    content = written([(n, "word " * 100) for n in range(2000)]).encode() + b"x,caf\xe9\n"
+@pytest.mark.parametrize("word", ["café", "don’t", "José", "“yes”", "£5", "a—b", "Zoë…"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_encoding_is_told_from_the_first_byte_that_shows_it(texts, word, encoding):
+    late = f"We wrote {word} on the board."
+    content = written([*((n, "word " * 100) for n in range(1200)), ("x", late)])
+    assert texts(content.encode(encoding))[-1] == ("x", late)
+
+
+def test_a_character_cut_by_the_end_of_a_block_is_still_utf_8(texts):
+    start = "id,text\n" + "".join(f"{n},{'word ' * 100}\n" for n in range(500)) + "x,"
+    text = "a" * (BLOCK_BYTES - len(start) - 1) + "’s"
+    assert texts(start + text)[-1] == ("x", text)
+
+
+def test_a_bad_byte_deep_in_utf_8_is_reported_on_its_own_line(texts):
+    content = written([(n, "café " * 100) for n in range(2000)]).encode() + b"x,caf\xe9\n"
     with pytest.raises(InputError, match="Line 2,002 "):
         texts(content)
 
@@ -108,10 +123,10 @@ def test_an_open_quote_in_a_tab_separated_file_is_text(texts, third):
     assert found == [("2", '"Never closed.'), ("3", expected), ("4", "Last.")]
 
 
-def test_open_quotes_are_text_unless_each_runs_on_through_the_whole_file(texts):
-    assert len(texts("id\ttext\n" + '1\t"Never closed.\n2\tFine.\n' * 100)) == 200
-    with pytest.raises(InputError, match="never closed"):
-        texts("id\ttext\n" + '1"\t"Never closed.\n' * 100)
+def test_where_some_rows_span_lines_an_open_quote_is_refused_even_if_a_later_row_closes_it(texts):
+    rows = ['1\t"One.\nTwo."\t3', '2\t"Never closed.\t1', '3\tShe said no."\t2']
+    with pytest.raises(InputError, match="starts on line 4 "):
+        texts("\n".join(["id\ttext\tscore", *rows]))
 
 
 def test_a_row_with_an_unquoted_comma_is_rejected_rather_than_cut_short(texts):

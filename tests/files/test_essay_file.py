@@ -53,8 +53,8 @@ def test_a_prompt_column_that_holds_the_whole_question_is_not_an_id(read):
     ("content", "reading", "message"),
     [
         ("id,body\n1,Hi.\n", {}, r"--text\. Its columns are 'id', 'body'"),
-        ("essay,response\nHi.,Ho.\n", {}, "'essay' or 'response'"),
-        ("id,text,text\n1,Hi.,Ho.\n", {}, "2 columns called 'text'"),
+        ("essay,response\nHi.,Ho.\n", {}, r"'essay' \(column 1\) or 'response'"),
+        ("id,text,text\n1,Hi.,Ho.\n", {"text": "text"}, "number: 2 or 3"),
         ("id,text\n1,Hi.\n", {"id": ("pupil",)}, "no column 'pupil'"),
     ],
 )
@@ -76,9 +76,12 @@ def test_a_row_that_cannot_be_stored_is_rejected_but_a_blank_essay_is_not(read):
 
 
 def test_an_id_reused_for_another_text_is_rejected_and_an_exact_repeat_is_not(read):
-    rows = list(files.reject_reused_ids(read("id,text\n1,One.\n1,One.\n1,Two.\n")))
-    assert [type(row) for row in rows] == [files.EssayRow, files.EssayRow, files.Rejection]
-    assert "row 2 has the same ID" in rows[2].reason
+    content = "id,text,name\n1,One.,Al\n1,One.,Al\n1,Two.,Al\n1,One.,Jo\n"
+    first, repeat, other_text, other_name = files.reject_reused_ids(read(content))
+    assert repeat.essay == first.essay
+    assert "row 2 has the same ID with another text" in other_text.reason
+    assert "row 2 has the same ID and text but other cells" in other_name.reason
+    assert other_name.columns == {"name": "Jo"}
 
 
 def test_memory_does_not_grow_with_the_file():

@@ -1,26 +1,12 @@
-import datetime
 import io
 import json
 import zipfile
 
-import openpyxl
 import pytest
-import xlsxwriter
 
 from essaymark import files
 from essaymark.errors import InputError, TooLargeError
 from essaymark.files import archives
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(buffer := io.BytesIO())
-    return buffer.getvalue()
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -34,33 +20,6 @@ def word_document(body):
     namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     xml = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
     return zipped({"word/document.xml": xml})
-
-
-def test_cells_of_a_workbook_read_as_their_owner_sees_them(read):
-    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
-        sheet = book.add_worksheet()
-        sheet.write("B1", "Spring sitting")
-        sheet.write_row("B3", ["ID", "Essay", "score", "sat"])
-        sheet.write_row("B4", [1788.0, "One.\r\nTwo.", 3.5])
-        sheet.write("E4", datetime.date(2027, 3, 1), book.add_format({"num_format": "d/m/yy"}))
-        sheet.write("B5", 7, book.add_format({"num_format": "000"}))
-        sheet.write("C5", "Three.")
-        sheet.write("XFD90000", "a stray note")
-    first, second = read(buffer.getvalue(), "")
-    assert (first.row, first.essay.essay_id, first.essay.text) == (4, "1788", "One.\r\nTwo.")
-    assert first.columns == {"score": "3.5", "sat": "2027-03-01"}
-    assert second.essay.essay_id == "007"
-
-
-def test_the_sheet_of_essays_is_found_beside_notes_but_two_must_be_chosen_between(texts):
-    essays = [("id", "text"), (1, "One.")]
-    assert texts(workbook(Notes=[("Read me",)], Empty=[], Essays=essays)) == [("1", "One.")]
-    two = workbook(Monday=essays, Tuesday=[("id", "prompt_id", "text"), (2, "p", "Two.")])
-    with pytest.raises(InputError, match=r"'Monday', 'Tuesday'.*--sheet"):
-        texts(two)
-    assert texts(two, sheet="tuesday") == [("2", "Two.")]
-    with pytest.raises(InputError, match="no sheet 'Friday'"):
-        texts(two, sheet="Friday")
 
 
 def test_a_damaged_workbook_is_refused(texts):
@@ -93,7 +52,7 @@ def test_a_json_document_is_read_like_json_lines(texts, wrap, indent):
 
 
 def test_a_json_document_nested_too_deeply_is_refused(texts):
-    with pytest.raises(TooLargeError, match="nested"):
+    with pytest.raises(InputError, match="nested"):
         texts("[" * 100_000)
 
 

@@ -37,7 +37,7 @@ def test_deleting_an_essay_leaves_no_row_about_it(call, revised_and_rescored):
     assert call(row_counts)["results"] == 3
     call(deletion.delete_essay, call.run("a"), "gone")
     left = {name for name, count in call(row_counts).items() if count}
-    assert left <= {"administrations", "runs", "tallies"}
+    assert left <= {"administrations", "receipts", "runs", "tallies"}
     after = call(status.of, call.run("a"))
     assert after.total == after.review.waiting == sum(d.essays for d in after.distribution) == 0
 

@@ -48,4 +48,4 @@ class Scorers:
             self._pairs[pins.pairs] if pins.pairs else None,
             self._extractions[pins.extractions] if pins.extractions else None,
         )
-        return Scorer(model, knowledge, run_prompts)
+        return Scorer(model, knowledge, run_prompts, accepted=True)

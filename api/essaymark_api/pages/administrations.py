@@ -16,7 +16,7 @@ from essaymark_api.pages.visits import StaffVisit
 from essaymark_api.parameters import Cursor
 from essaymark_api.review_exports import export_queue
 from essaymark_api.routes.review import Offset
-from essaymark_store import control, models, results, status
+from essaymark_store import control, models, receipts, results, status
 from essaymark_store.review import evaluation, listing, queue
 
 PAGE_SIZE = 50
@@ -41,6 +41,7 @@ async def show_overview(
     return visit.page(
         "administration.html",
         status=current,
+        receipts=(await visit.call(receipts.page, run, None, 1)).receipts,
         notes=(await visit.call(models.card, current.versions.model)).notes,
         group=min(group, len(current.distribution) - 1),
         essays_for_drift=MIN_ESSAYS,

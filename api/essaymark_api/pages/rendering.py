@@ -32,6 +32,7 @@ HEADERS = {
 # Named in the address by `?done=`, so that no link can put its own words on a page.
 CONFIRMATIONS = {
     "uploaded": "The file was accepted.",
+    "updated": "Those essays were here already. Their other columns are updated.",
     "duplicate": "Everything in that file was here already.",
     "policy": "The policy is saved, and applies to every essay.",
     "given": "The essays are given.",

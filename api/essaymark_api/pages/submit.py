@@ -11,16 +11,19 @@ from fastapi import Response
 from essaymark.errors import EssaymarkError
 from essaymark.essays import Essay
 from essaymark.protocol import Receipt
+from essaymark_api.access import NamedRun
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import StaffVisit, Visit
+from essaymark_api.parameters import Cursor
 from essaymark_api.problems import status_of
-from essaymark_api.routes.submissions import Options, take_file
+from essaymark_api.routes.submissions import Options, ReceiptNumber, take_file
 from essaymark_api.uploads import Upload, receive_file
-from essaymark_store import intake, models
+from essaymark_store import intake, models, receipts
 from essaymark_store.terms import Terms
 
 REJECTIONS_SHOWN = 500
+RECEIPTS_SHOWN = 50
 
 router = page_router()
 
@@ -43,7 +46,27 @@ async def upload_file(visit: StaffVisit) -> Response:
     except EssaymarkError as error:
         return await _forms(visit, upload=form, paste={}, error=error)
     visit.service.waker.wake()
-    return acknowledge(visit, receipt, address(name))
+    if receipt.number is None:
+        return visit.page("receipt.html", receipt=receipt, onward="/submit", shown=REJECTIONS_SHOWN)
+    if receipt.rejected:
+        return redirect(f"{address(name, 'receipts')}?receipt={receipt.number}")
+    done = "uploaded" if receipt.accepted else "updated" if receipt.updated else "duplicate"
+    return redirect(f"{address(name)}?done={done}")
+
+
+@router.get("/administrations/{name:segment}/receipts")
+async def show_receipts(
+    visit: StaffVisit, run: NamedRun, receipt: ReceiptNumber = None, cursor: Cursor = None
+) -> Response:
+    """One receipt with its rejected rows, and the list of those before it."""
+    listed = await visit.call(receipts.page, run, None, RECEIPTS_SHOWN)
+    shown = await visit.call(receipts.numbered, run, receipt) if receipt else None
+    shown = shown or next(iter(listed.receipts), None)
+    number = shown.number if shown else None
+    rejected = await visit.call(receipts.rejected, run, number, cursor, REJECTIONS_SHOWN)
+    return visit.page(
+        "receipts.html", name=run.administration, receipt=shown, rows=rejected, listed=listed
+    )
 
 
 @router.post("/submit/essay")

@@ -10,21 +10,29 @@ from sqlalchemy import Connection
 from essaymark import files
 from essaymark.errors import InputError
 from essaymark.prompts import Prompt, parse_prompts
-from essaymark.protocol import Receipt
-from essaymark_api.access import Staff
+from essaymark.protocol import Receipt, ReceiptPage, RejectionPage
+from essaymark_api.access import NamedRun, Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.essay_lists import MAX_LIST_BYTES, EssayList, ListedEssays
+from essaymark_api.parameters import Cursor, Limit
 from essaymark_api.replies import JSON, accepts, documented, reply
 from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
-from essaymark_store import intake
+from essaymark_store import intake, receipts
 from essaymark_store.terms import Terms
 
 router = APIRouter(tags=["administrations"])
 
+ReceiptNumber = Annotated[
+    int | None, Query(ge=1, lt=2**31, description="Only this receipt's, by its `number`.")
+]
+
 
 class Options(UploadOptions):
     model: str | None = None
-    replace: bool = Field(default=False, description="Store changed essays as new revisions.")
+    replace: bool = Field(
+        default=False,
+        description="Store changed essays as new revisions, and update other columns.",
+    )
     pairs: str | None = Field(default=None, description="Other pair counts than the model's own.")
     extractions: str | None = Field(
         default=None, description="Other extractions than the model's own."
@@ -69,6 +77,27 @@ async def submit_essays(
     return reply(receipt, HTTPStatus.ACCEPTED)
 
 
+@router.get("/v1/administrations/{name:segment}/receipts", responses=documented(ReceiptPage))
+async def list_receipts(
+    _: Staff, service: Service, run: NamedRun, cursor: Cursor = None, limit: Limit = 100
+) -> Response:
+    """What became of each submission, the newest first."""
+    return reply(await service.call(receipts.page, run, cursor, limit))
+
+
+@router.get("/v1/administrations/{name:segment}/rejected", responses=documented(RejectionPage))
+async def list_rejected_rows(
+    _: Staff,
+    service: Service,
+    run: NamedRun,
+    receipt: ReceiptNumber = None,
+    cursor: Cursor = None,
+    limit: Limit = 100,
+) -> Response:
+    """The rows that submissions had rejected, with their reasons."""
+    return reply(await service.call(receipts.rejected, run, receipt, cursor, limit))
+
+
 def _take_list(
     connection: Connection, tenant_id: int, name: str, upload: Upload, options: Options
 ) -> Receipt:
@@ -76,7 +105,9 @@ def _take_list(
         raise InputError("Columns, sheets and encodings can be named only for an uploaded file.")
     essays = ListedEssays(upload.source)
     options.model = essays.model or options.model
-    return intake.submit(connection, tenant_id, name, essays, _terms(options, essays.prompts))
+    return intake.submit(
+        connection, tenant_id, name, essays, _terms(options, essays.prompts), essays.part
+    )
 
 
 def take_file(

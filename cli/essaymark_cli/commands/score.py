@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from essaymark.errors import InputError
 from essaymark_cli.console import json_option, progress_bars, say
-from essaymark_cli.options import essay_file, results_file
+from essaymark_cli.options import essay_file, results_file, say_how_read
 from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts_option
 
 if TYPE_CHECKING:
@@ -67,9 +68,13 @@ def score(
         with progress_bars() as progress:
 
             def records() -> "Iterator[Record]":
+                done = 0
                 for done, record in enumerate(_scored(essays, scorer, jobs, pages), 1):
                     progress("Scoring essays", done, None)
                     yield record
+                if not done:
+                    raise InputError(f"{source.name} holds no essays.")
+                say_how_read(essays.report())
 
             deliver(records(), out, as_json)
     if pages:

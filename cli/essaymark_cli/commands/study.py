@@ -13,7 +13,7 @@ from essaymark_cli.console import (
     warn,
 )
 from essaymark_cli.knowledge.looking import knowledge_option
-from essaymark_cli.options import essay_file, report_folder
+from essaymark_cli.options import essay_file, report_folder, say_how_read
 from essaymark_cli.scoring_options import jobs_option, prompts_option
 
 if TYPE_CHECKING:
@@ -76,7 +76,9 @@ def study(
 
     files.check_output(out / "left_out.csv")
     with files.open_source(file) as source:
-        rated = read_rated(files.read_essays(source, reading), Columns(score))
+        table = files.read_essays(source, reading)
+        rated = read_rated(table, Columns(score))
+    say_how_read(table.report())
     others = {str(path): _essays(path) for path in compare}
     given = any(each.essay.base_score is not None for each in rated.essays)
     base = None if given and not model else Scorer(model, prompts=prompts)

@@ -1,5 +1,6 @@
 """The main job: a file goes in, scores come out."""
 
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,13 +16,15 @@ from essaymark_cli.console import (
     progress_bars,
     say,
 )
-from essaymark_cli.options import essay_file, results_file
+from essaymark_cli.options import essay_file, results_file, say_how_read
 from essaymark_cli.queueing import follow, no_wait_option
 from essaymark_cli.scoring_options import prompts_option
 
 if TYPE_CHECKING:
     from essaymark.files import Reading
     from essaymark_cli.submission import Submission
+
+DUPLICATES_SHOWN = 10
 
 
 @click.command()
@@ -32,7 +35,11 @@ if TYPE_CHECKING:
 )
 @click.option("--model", metavar="NAME", help="A model registered with `essaymark models add`.")
 @prompts_option
-@click.option("--replace", is_flag=True, help="Store a known ID's new text as a new revision.")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Store a known essay's new text as a new revision, and update its other columns.",
+)
 @results_file
 @no_wait_option
 @json_option
@@ -75,23 +82,40 @@ def submit(
             raise InputError(f"{source.name} holds no essays.")
 
         with connect() as client, Submission(client, name, total, progress) as submission:
-            rows = files.read_essays(source, reading)
-            # A row must not replace an earlier row of its own file.
-            submission.send(
-                files.reject_reused_ids(rows) if replace else rows, model, listed_prompts, replace
-            )
-            counts = {"accepted": submission.accepted, "duplicate": submission.duplicate}
-            say(
-                f"Administration {name}: {counted(submission.accepted, 'essay')} accepted, "
-                f"{submission.duplicate:,} already there, {submission.rejected:,} rejected."
-            )
-            if no_wait:
+            essays = files.read_essays(source, reading)
+            submission.send(essays, model, listed_prompts, replace)
+            say_how_read(report := essays.report())
+            _say_counts(name, submission)
+            details = {
+                "administration": name,
+                "accepted": submission.accepted,
+                "duplicate": submission.duplicate,
+                "file": report,
+                "notes": list(submission.notes),
+            }
+            if no_wait and submission.kept:
                 follow(client, name, no_wait)
             if no_wait and not out:
-                _report_receipt(submission, as_json, administration=name, **counts)
+                _report_receipt(submission, as_json, **details)
             else:
-                records = submission.collect(wait=not no_wait)
-                deliver(records, out, as_json, administration=name, **counts)
+                deliver(submission.collect(wait=not no_wait), out, as_json, **details)
+
+
+def _say_counts(name: str, submission: "Submission") -> None:
+    if not submission.kept:
+        say(f"No essay was accepted, so there is no administration {name}.")
+        return
+    updated = f" ({submission.updated:,} with columns updated)" if submission.updated else ""
+    say(
+        f"Administration {name}: {counted(submission.accepted, 'essay')} accepted, "
+        f"{submission.duplicate:,} already there{updated}, {submission.rejected:,} rejected."
+    )
+    if submission.accepted and submission.duplicate:
+        rows = [str(each.row) for each in islice(submission.duplicates(), DUPLICATES_SHOWN)]
+        more = ", …" * (submission.duplicate > len(rows))
+        say(f"Already there: row{'s' * (len(rows) > 1)} {', '.join(rows)}{more}")
+    for note in submission.notes:
+        say(f"Note: {note}")
 
 
 def _report_receipt(submission: "Submission", as_json: bool, **receipt: object) -> None:
@@ -99,10 +123,11 @@ def _report_receipt(submission: "Submission", as_json: bool, **receipt: object) 
 
     if as_json:
         rows = [RejectedRow(row.row, row.reason, row.essay_id) for row in submission.rejections()]
-        print_json({**receipt, "rejected": rows})
+        print_json({**receipt, "rejected": rows, "duplicates": list(submission.duplicates())})
     else:
         for rejection in submission.rejections():
             say(f"  row {rejection.row} ({rejection.essay_id}) rejected: {rejection.reason}")
-        click.echo(receipt["administration"])
+        if submission.kept:
+            click.echo(receipt["administration"])
     if not submission.accepted + submission.duplicate:
         raise click.exceptions.Exit(SOME_NOT_SCORED)

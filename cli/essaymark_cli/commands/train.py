@@ -14,7 +14,7 @@ from essaymark_cli.console import (
     say,
     warn,
 )
-from essaymark_cli.options import essay_file
+from essaymark_cli.options import essay_file, say_how_read
 from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts_option
 
 if TYPE_CHECKING:
@@ -102,7 +102,9 @@ def train(
     files.check_writable(report / reporting.PREDICTIONS_FILE)
     files.check_writable(out)
     with files.open_source(file) as source:
-        rated = read_rated(files.read_essays(source, reading), Columns(score, traits, human2, by))
+        essays = files.read_essays(source, reading)
+        rated = read_rated(essays, Columns(score, traits, human2, by))
+    say_how_read(essays.report())
     with progress_bars() as progress:
         training = Trainer(recipe).train(rated, jobs, progress)
     with files.open_output(out) as opened:

@@ -2,29 +2,28 @@
 
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
-from msgspec.structs import replace as changed
 
 from essaymark import protocol
-from essaymark.client.batches import batches
+from essaymark.client import batches
 from essaymark.client.review import Reviewing
 from essaymark.client.transport import administration_path, essay_path, segment
 from essaymark.errors import AccessError, InputError, UnavailableError
 from essaymark.essays import Essay, rejection_reason
 from essaymark.progress import Progress, silent
 from essaymark.prompts import Prompt, read_prompts
-from essaymark.protocol import MAX_PAGE, MAX_WAIT_SECONDS, RejectedRow
+from essaymark.protocol import MAX_PAGE, MAX_WAIT_SECONDS
 from essaymark.results import FINAL_STATUSES, Result, Status
 from essaymark.settings import read_settings
 
 if TYPE_CHECKING:
-    from essaymark.files import EssayRow
+    from essaymark.files import EssayRow, Rejection
 
 POLL_SECONDS = (0.05, 2)
 """The shortest and longest pause between looks at an administration's progress."""
@@ -76,33 +75,56 @@ class Client(Reviewing):
     def submit(
         self,
         administration: str,
-        essays: "Iterable[Essay | EssayRow]",
+        essays: batches.Sendable,
         *,
         model: str | None = None,
         prompts: Prompts = None,
         replace: bool = False,
     ) -> protocol.Receipt:
         """Send any number of essays, a batch at a time. Sending them again does no harm."""
+        sent = self.submit_batches(
+            administration, essays, model=model, prompts=prompts, replace=replace
+        )
+        return batches.combined(administration, [receipt for _, receipt in sent])
+
+    def submit_batches(
+        self,
+        administration: str,
+        essays: batches.Sendable,
+        *,
+        model: str | None = None,
+        prompts: Prompts = None,
+        replace: bool = False,
+    ) -> "Iterator[tuple[list[EssayRow | Rejection], protocol.Receipt]]":
+        """As `submit`, giving each batch's rows and receipt as it is sent."""
         path, listed = f"{administration_path(administration)}/essays", _listed(prompts)
-        accepted = duplicate = 0
-        rejected: list[RejectedRow] = []
-        for batch in batches(essays):
-            if isinstance(batch, RejectedRow):
-                rejected.append(batch)
-                continue
-            receipt = self.call(
+
+        def post(batch: list[msgspec.Raw], part: protocol.Part) -> protocol.Receipt:
+            return self.call(
                 protocol.Receipt,
                 "POST",
                 path,
                 params={"model": model, "replace": replace},
-                json={"essays": batch.essays, "prompts": listed},
+                json={"essays": batch, "prompts": listed, "part": part},
                 repeatable=True,
             )
-            accepted += receipt.accepted
-            duplicate += receipt.duplicate
-            rejected += (changed(row, row=batch.rows[row.row - 1]) for row in receipt.rejected)
-        rejected.sort(key=lambda rejection: rejection.row)
-        return protocol.Receipt(administration, accepted, duplicate, tuple(rejected))
+
+        return batches.send(essays, replace, post)
+
+    def receipts(self, administration: str) -> Iterator[protocol.KeptReceipt]:
+        """What became of each submission, the newest first."""
+        path = f"{administration_path(administration)}/receipts"
+        for page in self.pages(protocol.ReceiptPage, path, {}):
+            yield from page.receipts
+
+    def rejected(
+        self, administration: str, *, receipt: int | None = None
+    ) -> Iterator[protocol.KeptRejection]:
+        """The rows that one submission had rejected, or that all had."""
+        path = f"{administration_path(administration)}/rejected"
+        params = {"receipt": receipt, "limit": MAX_PAGE}
+        for page in self.pages(protocol.RejectionPage, path, params):
+            yield from page.rejected
 
     def wait(
         self, administration: str, *, timeout: float = float("inf"), progress: Progress = silent

@@ -1,21 +1,19 @@
 """The one reader of users' files, and the writers of results."""
 
+from essaymark.files.columns import ID_NAMES, prompt_column
 from essaymark.files.essay_file import (
-    ID_NAMES,
     EssayFile,
     EssayRow,
     Reading,
     Rejection,
     checked,
-    prompt_column,
     read_essays,
     reject_reused_ids,
 )
 from essaymark.files.formats import read_table
 from essaymark.files.layout import Layout, Selection, write_results
-from essaymark.files.numerals import parse_number
 from essaymark.files.source import MAX_FILE_BYTES, Source, open_source
-from essaymark.files.table import Row, Table
+from essaymark.files.table import Row, Table, parse_number
 from essaymark.files.writing import (
     Cell,
     as_before_export,

@@ -1,141 +1,160 @@
 """CSV, TSV and their relatives."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import dropwhile, islice
+
+from msgspec import Struct
 
 from essaymark.errors import InputError, TooLargeError
-from essaymark.files.header import header_likeness, table_under_header
+from essaymark.files.header import WANTED_NAME, find_header, is_filled, table_under_header
 from essaymark.files.lines import MAX_LINE_CHARACTERS
-from essaymark.files.table import HEAD_ROWS, Table
+from essaymark.files.table import HEAD_ROWS, Notes, Table
 
 # Tab comes first: in a file of one column it leaves the essays' commas alone.
 SEPARATORS = "\t,;|"
-MAX_HEADER_CHARACTERS = 100_000
-MAX_LINES_ABOVE_HEADER = 1_000
+SAMPLE_LINES = 1_000
+SAMPLE_CHARACTERS = 500_000
 MAX_LINES_IN_ROW = 200_000
-MAX_READINGS_PER_LINE = 10
-"""An open quote has the lines below it read again; one on each line would take quadratic time."""
+REGULAR_SHARE = 0.6
+# Beside the header's points: rows of one width, and cells that open with a quote.
+REGULAR_POINTS = 3
+QUOTED_POINTS = 4
 
-_NO_CONTENT = SEPARATORS + ' "\r\n'
+_QUOTE_ADVICE = (
+    'Put quotes around the whole cell, and write each quote inside it twice: "She said ""no""."'
+)
 
 
-def read_delimited(name: str, lines: Iterator[str], wanted: Sequence[str]) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    head = _first_lines(lines)
-    if not any(line.strip(_NO_CONTENT) for line in head) and len(head) < MAX_LINES_ABOVE_HEADER:
-        raise InputError(f"{name} is empty.")
-    if "\0" in head[0]:
+class Dialect(Struct, frozen=True):
+    """A separator, and how well the start of a file reads with it."""
+
+    separator: str
+    width: int = 0
+    spaced: bool = False
+    names: int = 0
+    points: float = 0
+    quoted: bool = False
+    regular: bool = False
+    """Whether most of the text stands in rows as wide as the header."""
+
+
+def read_delimited(
+    name: str, lines: Callable[[], Iterator[str]], wanted: Sequence[str], notes: Notes
+) -> Table:
+    dialect = _dialect(lines(), wanted)
+    if "\0" in next(lines(), ""):
         raise InputError(
             f"{name} is not a text table, workbook, zip or gzip file. If it is UTF-16 with no "
             "byte order mark, pass --encoding utf-16le."
         )
-    records = _Records(name, chain(head, lines), *_separator_and_header(head, wanted))
-    return table_under_header(name, enumerate(records, 1), wanted, grid=False)
+    records: Iterator[list[str]]
+    if dialect.separator == "\t" and _has_a_row_to_a_line(lines(), dialect.width):
+        records = map(_split_at_tabs, lines())
+    else:
+        records = _quoted_records(name, lines(), dialect)
+    return table_under_header(name, enumerate(records, 1), wanted, notes, grid=False)
 
 
-def _first_lines(lines: Iterator[str]) -> list[str]:
-    head: list[str] = []
-    filled = 0
-    for line in islice(lines, MAX_LINES_ABOVE_HEADER):
-        head.append(line)
-        filled += bool(line.strip(_NO_CONTENT))
-        if filled == HEAD_ROWS:
+def is_table(lines: Iterable[str], wanted: Sequence[str]) -> bool:
+    """Whether a .txt file is a spreadsheet's export rather than one essay."""
+    dialect = _dialect(lines, wanted)
+    if dialect.separator == "\t":
+        return dialect.regular and (dialect.names >= WANTED_NAME or dialect.width > 2)
+    return dialect.regular and dialect.names >= WANTED_NAME + (not dialect.quoted)
+
+
+def _dialect(lines: Iterable[str], wanted: Sequence[str]) -> Dialect:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    sample, size = [], 0
+    for line in islice(lines, SAMPLE_LINES):
+        sample.append(line[:SAMPLE_CHARACTERS])
+        if (size := size + len(line)) > SAMPLE_CHARACTERS:
             break
-    return head
+    tried = (_read_with(separator, sample, wanted) for separator in SEPARATORS)
+    return max(tried, key=lambda dialect: dialect.points)
 
 
-def _separator_and_header(head: Sequence[str], wanted: Sequence[str]) -> tuple[str, list[str]]:
-    """Those of the line that looks most like the header; on a tie, the earliest."""
-    candidates = [
-        (separator, next(csv.reader([line[:MAX_HEADER_CHARACTERS]], delimiter=separator)))
-        for line in head
-        for separator in SEPARATORS
-    ]
-    return max(candidates, key=lambda candidate: header_likeness(candidate[1], wanted))
+def _read_with(separator: str, sample: list[str], wanted: Sequence[str]) -> Dialect:
+    reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
+    filled = (
+        ((n, cells), reader.line_num) for n, cells in enumerate(reader, 1) if is_filled(cells)
+    )
+    if not (found := list(islice(filled, HEAD_ROWS))):
+        # Nothing but this separator, so under any other the file would seem to have a row.
+        return Dialect(separator, points=math.inf)
+    head, line_numbers = zip(*found, strict=True)
+    best = find_header(head, wanted)
+    width = len(head[best.position][1])
+    # Whoever types a space after each separator in the header does so below it too.
+    spaced = 0 < sample[line_numbers[best.position] - 1].count(f"{separator} ") == width - 1
+    sizes = [(len("".join(cells)), cells) for _, cells in head[best.position :]]
+    # A paragraph that is indented with a tab is not a row.
+    fitting = sum(size for size, cells in sizes if len(cells) == width and is_filled(cells[:-1]))
+    regular = fitting >= REGULAR_SHARE * sum(size for size, _ in sizes)
+    openings = len(re.findall(rf'[{separator}]"\w', "".join(sample[: line_numbers[-1]])))
+    quoted = 3 * openings >= len(head)
+    points = best.points + regular * (REGULAR_POINTS if best.names else 1) + quoted * QUOTED_POINTS
+    return Dialect(separator, width, spaced, best.names, points, quoted, regular)
 
 
-class _Records:
-    """Strictly quoted records. A lenient reader would let an open quote swallow the next row.
+def _has_a_row_to_a_line(lines: Iterable[str], width: int) -> bool:
+    """Many programs write tab-separated files with no quoting, and so with quotes left open."""
+    filled = (line for line in lines if line and not line.isspace())
+    rows = dropwhile(lambda line: line.count("\t") != width - 1, filled)
+    shapes = (line.count("\t") == width - 1 and line[0] != "\t" for line in rows)
+    return width > 1 and next(shapes, False) and all(shapes)
 
-    Many programs write tab-separated files with no quoting at all, so there a line that has a
-    cell for every column is read as it stands when it cannot be read as quoted.
-    """
 
-    def __init__(self, name: str, lines: Iterable[str], separator: str, header: list[str]) -> None:
-        self._name = name
-        self._lines = iter(lines)
-        self._separator = separator
-        self._width = len(header)
-        # Whoever types a space after each separator in the header does so below it too.
-        self._spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
-        self._lines_done = 0
-        self._current: list[str] = []
-        self._again: list[str] = []
+def _split_at_tabs(line: str) -> list[str]:
+    cells = line.rstrip("\r\n").split("\t")
+    return [_unquoted(cell) for cell in cells] if '"' in line else cells
 
-    def __iter__(self) -> Iterator[list[str]]:
-        tabbed = self._separator == "\t"
-        current = self._current
-        read_again = 0
-        while True:
-            reader = csv.reader(
-                self._feed(), delimiter=self._separator, skipinitialspace=self._spaced, strict=True
-            )
-            try:
-                for cells in reader:
-                    if tabbed and len(current) > 1 and self._swallowed_rows():
-                        break
-                    self._lines_done += len(current)
-                    current.clear()
-                    yield cells
-                else:
-                    return
-            except csv.Error as error:
-                if "field limit" in str(error) or not (tabbed and self._is_whole_row(current[0])):
-                    raise self._refusal(error) from None
-            read_again += len(current)
-            if read_again > MAX_READINGS_PER_LINE * (self._lines_done + len(current)):
-                raise self._refusal(csv.Error())
-            yield current[0].rstrip("\r\n").split("\t")
-            self._lines_done += 1
-            self._again.extend(reversed(current[1:]))
-            current.clear()
 
-    def _feed(self) -> Iterator[str]:
-        current, again = self._current, self._again
-        while again:
-            current.append(again.pop())
-            yield current[-1]
-        for line in self._lines:
+def _unquoted(cell: str) -> str:
+    inside = cell[1:-1]
+    if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inside.replace('""', ""):
+        return inside.replace('""', '"')
+    return cell
+
+
+def _quoted_records(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[list[str]]:
+    """Read strictly: a lenient reader would let an open quote swallow the next rows."""
+    current: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
             current.append(line)
-            yield line
             if len(current) > MAX_LINES_IN_ROW:
-                raise self._refusal(csv.Error("field limit"))
+                raise csv.Error("field limit")
+            yield line
 
-    def _is_whole_row(self, line: str) -> bool:
-        """Whether the line could stand alone, rather than begin an essay of several lines."""
-        if line.count("\t") != self._width - 1:
-            return False
-        return len(self._current) == 1 or self._swallowed_rows()
-
-    def _swallowed_rows(self) -> bool:
-        """Whether every line of the current record has the shape of a row of its own."""
-        return self._width > 1 and all(
-            line.count("\t") == self._width - 1 and (self._width > 2 or line[0] != "\t")
-            for line in self._current
-            if not line.isspace()
-        )
-
-    def _refusal(self, error: csv.Error) -> InputError:
-        first = self._lines_done + 1
-        where = f"The row that starts on line {first:,} of {self._name}"
+    reader = csv.reader(
+        feed(), delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
+    )
+    tabbed = dialect.separator == "\t"
+    first = 1
+    try:
+        for cells in reader:
+            if tabbed and len(current) > 1 and _are_all_rows(current, dialect.width):
+                raise csv.Error("a later row's quote closed it")
+            first += len(current)
+            current.clear()
+            yield cells
+    except csv.Error as error:
+        where = f"The row that starts on line {first:,} of {name}"
         if "field limit" in str(error):
-            return TooLargeError(
+            raise TooLargeError(
                 f"{where} has a cell of over {MAX_LINE_CHARACTERS:,} characters or "
                 f"{MAX_LINES_IN_ROW:,} lines. Is a double quote left open?"
-            )
-        return InputError(
+            ) from None
+        raise InputError(
             f"{where} has a double quote that is never closed, or text after a closing quote "
-            f"(noticed on line {first + len(self._current) - 1:,}). Put quotes around the whole "
-            'cell, and write each quote inside it twice: "She said ""no""."'
-        )
+            f"(noticed on line {reader.line_num:,}). {_QUOTE_ADVICE}"
+        ) from None
+
+
+def _are_all_rows(lines: list[str], width: int) -> bool:
+    return lines[0].count("\t") == width - 1 and _has_a_row_to_a_line(lines, width)

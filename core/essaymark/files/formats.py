@@ -1,23 +1,21 @@
 """Tells a file's format from its contents, unpacks it, and hands it to that format's reader."""
 
 import gzip
-import re
+import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import IO, cast
 
 from essaymark.errors import InputError
 from essaymark.files.archives import ZIP_ERRORS, damaged, open_archive
-from essaymark.files.delimited import SEPARATORS, read_delimited
+from essaymark.files.delimited import is_table, read_delimited
 from essaymark.files.documents import WORD_BODY, read_archive, read_document
-from essaymark.files.header import header_likeness
-from essaymark.files.json_rows import read_json
+from essaymark.files.json_rows import JSON_SUFFIXES, is_json, read_json
 from essaymark.files.lines import decode, read_lines
 from essaymark.files.source import Source, is_clutter
-from essaymark.files.table import Table
+from essaymark.files.table import Notes, Table
 
 BLOCK_BYTES = 1 << 18
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 
 _UNREAD_FORMATS = {
@@ -26,20 +24,22 @@ _UNREAD_FORMATS = {
     b"{\\rtf": "rich text. Save it as .txt or .docx",
     b"PAR1": "a Parquet file. Save it as CSV or JSON lines",
 }
-_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
-_INNER_TAB = re.compile(r"\S\t")
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 def read_table(
-    source: Source, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None
+    source: Source,
+    wanted: Sequence[str],
+    sheet: str | None = None,
+    encoding: str | None = None,
+    suits: Callable[[Table], bool] | None = None,
 ) -> Table:
-    """The file's rows. Its header is the early row that has most of the `wanted` names."""
+    """The file's rows. The `wanted` names help to find its header and, failing `suits`, sheet."""
     source.file.seek(0)
     start = source.file.read(8)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _read_zip(source, wanted, sheet, encoding)
+        return _read_zip(source, wanted, sheet, encoding, suits)
     for magic, problem in _UNREAD_FORMATS.items():
         if start.startswith(magic):
             raise InputError(f"{source.name} is {problem}.")
@@ -54,7 +54,11 @@ def read_table(
 
 
 def _read_zip(
-    source: Source, wanted: Sequence[str], sheet: str | None, encoding: str | None
+    source: Source,
+    wanted: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
+    suits: Callable[[Table], bool] | None,
 ) -> Table:
     archive = open_archive(source)
     # zipfile stops at a member's stated size, so these figures cannot understate.
@@ -65,7 +69,7 @@ def _read_zip(
         from essaymark.files.workbook import MAX_WORKBOOK_BYTES, read_workbook
 
         source.check_unpacked(unpacked, source.size, MAX_WORKBOOK_BYTES)
-        return read_workbook(source.name, source.file, wanted, sheet)
+        return read_workbook(source.name, source.file, wanted, sheet, suits)
     source.check_unpacked(unpacked, source.size)
     if WORD_BODY in names:
         source.file.seek(0)
@@ -83,27 +87,21 @@ def _read_zip(
 def _read_text(
     source: Source, opener: Opener, wanted: Sequence[str], encoding: str | None
 ) -> Table:
+    notes = Notes()
+
     def lines() -> Iterator[str]:
-        return read_lines(_blocks(source, opener), source.name, encoding)
+        return read_lines(_blocks(source, opener), source.name, encoding, notes)
 
     # Undecodable bytes are reported, with their line, by the reading proper.
     start = next(decode(_blocks(source, opener), encoding, errors="replace"), "")
-    if source.name.lower().endswith(".txt") and not _is_tabular(start, wanted):
+    if source.name.lower().endswith(".txt") and not is_table(
+        io.StringIO(start, newline=""), wanted
+    ):
         with opener() as file:
             return read_document(source.name, ".txt", file, encoding)
-    if _JSON_START.match(start) or (start and source.name.lower().endswith(JSON_SUFFIXES)):
-        return read_json(source.name, lines)
-    return read_delimited(source.name, lines(), wanted)
-
-
-def _is_tabular(start: str, wanted: Sequence[str]) -> bool:
-    """Whether a .txt file is a spreadsheet's export rather than one essay."""
-    first_lines = start.lstrip().splitlines()[:5]
-    return bool(first_lines and _INNER_TAB.search(first_lines[0])) or any(
-        header_likeness(line.split(separator), wanted)[0] > 1
-        for line in first_lines
-        for separator in SEPARATORS
-    )
+    if is_json(source.name, start):
+        return read_json(source.name, lines, notes)
+    return read_delimited(source.name, lines, wanted, notes)
 
 
 def _blocks(source: Source, opener: Opener) -> Iterator[bytes]:

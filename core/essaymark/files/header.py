@@ -1,90 +1,266 @@
 """Finds the header among a spreadsheet's rows, and fits the rows under it to its columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from statistics import median
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from essaymark.errors import InputError, TooLargeError
-from essaymark.files.numerals import parse_number
 from essaymark.files.table import (
     HEAD_ROWS,
     MAX_COLUMNS,
+    Certainty,
+    Notes,
     Row,
     Table,
     check_row_count,
+    has_words,
     name_key,
+    parse_number,
     tidy,
 )
 
 # A whole worksheet's worth, which Excel does sometimes export.
 MAX_EMPTY_ROWS = 1_048_576
+MAX_UNNAMED_COLUMNS = 20
 
-_SUMMARY_LABEL = re.compile(r"(?i)(?:(?:grand )?totals?|sum|average|mean|median|sd|count):? ?")
+# The evidence that a row is the header, in points. A cell with a common word earns one.
+WANTED_NAME = 2
+SPANS_THE_TABLE = 3
+LIKE_AN_ESSAY_ROW = -2
+LIKE_ITS_NEIGHBOUR = -2
+LIKE_A_TITLE = -3
+NARROWER = -1
+
+_COMMON_WORD = re.compile(
+    r"(?i)(?<![a-z])(?:id|no|number|ref|name|surname|student|pupil|candidate|learner|author|user"
+    r"|username|email|class|group|teacher|school|date|time|timestamp|type|task|topic|title"
+    r"|question|prompt|essay|text|writing|submission|response|answer|composition|content|body"
+    r"|score|grade|mark)s?(?![a-z])"
+)
+_DIGITS = re.compile(r"\d+|\S+@\S+")
+_SUMMARY_LABEL = re.compile(
+    r"(?i)(?:(?:grand|overall|group|class) )?(?:totals?|sum|average|mean|median|sd|count):? ?"
+)
+_QUALTRICS_MARK = re.compile(r"""\{["']ImportId["']""")
 
 Record = tuple[int, list[str]]
 """A row's number and its cells."""
 
 
-def _is_filled(cells: Sequence[str]) -> bool:
+class Candidate(Struct, frozen=True):
+    """The row that is most like a header."""
+
+    position: int
+    points: int
+    names: int
+    """The points that come from its cells' wording."""
+    certainty: Certainty
+
+
+class _Evidence(Struct, frozen=True):
+    names: int
+    spans: bool
+    """It has a cell over the longest column, and over most others."""
+    narrower: bool
+    over_codes: bool
+    prose: bool
+    like_neighbour: bool
+    labelled: bool
+    """It starts like "Class: | 9B"."""
+
+
+def is_filled(cells: Sequence[str]) -> bool:
     return any(cell and not cell.isspace() for cell in cells)
 
 
-def header_likeness(cells: Sequence[str], wanted: Iterable[str]) -> tuple[int, bool]:
-    """Orders rows so that the header beats a title above it and the essays below it."""
-    keys = {name_key(cell) for cell in cells[:MAX_COLUMNS] if cell.strip()}
-    return len(keys & {name_key(name) for name in wanted}), len(keys) > 1
+def find_header(head: Sequence[Record], wanted: Iterable[str]) -> Candidate:
+    """The likeliest of a file's first filled rows; on a tie, the earliest."""
+    rows = list(_evidence([cells[:MAX_COLUMNS] for _, cells in head], wanted))
+    candidates, essays_above = [], 0
+    for position, row in enumerate(rows):
+        title = row.labelled
+        if position + 1 < len(rows) and head[position + 1][0] > head[position][0] + 1:
+            after = rows[position + 1]
+            title |= not after.like_neighbour and bool(after.names or not after.prose)
+        points = (
+            row.names
+            + SPANS_THE_TABLE * row.spans
+            + LIKE_AN_ESSAY_ROW * (row.prose + essays_above)
+            + LIKE_ITS_NEIGHBOUR * row.like_neighbour
+            + LIKE_A_TITLE * title
+            + NARROWER * row.narrower
+        )
+        candidates.append(Candidate(position, points, row.names, _certainty(row)))
+        if row.prose and row.spans and not row.labelled:
+            essays_above += 1
+            # A header further down, however good, is that of another table.
+            if any(each.points >= SPANS_THE_TABLE + WANTED_NAME for each in candidates):
+                break
+    return max(candidates, key=lambda candidate: candidate.points)
+
+
+def _certainty(row: _Evidence) -> Certainty:
+    if row.like_neighbour and row.names <= WANTED_NAME:
+        return "data"
+    named = row.names + LIKE_AN_ESSAY_ROW * row.prose > 0
+    return "header" if named or row.over_codes else "unsure"
+
+
+def _evidence(cells: list[list[str]], wanted: Iterable[str]) -> Iterator[_Evidence]:
+    rows = [[cell.strip() for cell in row] for row in cells]
+    # A cell's shape has 0 for each number and address, so that S1 is like S27.
+    shapes = [{i: _DIGITS.sub("0", c[:50]) for i, c in enumerate(row) if c} for row in rows]
+    # What a column holds again and again is a value, even if it is the word "Essay".
+    distinct = {tuple(row): shape for row, shape in zip(rows, shapes, strict=True)}
+    uses = Counter(item for shape in distinct.values() for item in shape.items())
+    keys = {name_key(name) for name in wanted}
+    for position, (row, shape) in enumerate(zip(rows, shapes, strict=True)):
+        below = shapes[position + 1 :]
+        width = median(map(len, below or [shape]))
+        neighbour = below[0] if below else shapes[position - 1] if position else {}
+        over_codes = _stands_over_codes(shape, below)
+        colons = [row[index].endswith(":") for index in shape]
+        yield _Evidence(
+            names=sum(_name_points(row[i], keys) for i, c in shape.items() if uses[i, c] < 3),
+            spans=_longest_column(rows[position + 1 :]) in shape and 2 * len(shape) > width,
+            narrower=len(shape) < width,
+            over_codes=over_codes,
+            # A form's header holds whole questions.
+            prose=any(map(has_words, row)) and not over_codes,
+            like_neighbour=any("0" in c and neighbour.get(i) == c for i, c in shape.items()),
+            labelled=colons[:2] == [True, False] and not over_codes,
+        )
+
+
+def _name_points(cell: str, wanted: set[str]) -> int:
+    if name_key(cell) in wanted:
+        return WANTED_NAME
+    sentence = has_words(cell, 5) or cell.endswith((".", ":"))
+    return not sentence and bool(_COMMON_WORD.search(cell[:50]))
+
+
+def _longest_column(rows: Iterable[list[str]]) -> int | None:
+    lengths: Counter[int] = Counter()
+    for row in rows:
+        lengths.update({index: min(len(cell), 300) for index, cell in enumerate(row) if cell})
+    return lengths.most_common(1)[0][0] if lengths else None
+
+
+def _stands_over_codes(shape: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
+    """Whether the row has a plain word above a column of numbers, dates or addresses."""
+    return bool(below) and any(
+        "0" not in cell and all("0" in row.get(index, "") and len(row[index]) < 30 for row in below)
+        for index, cell in shape.items()
+    )
+
+
+def _header_rows(head: Sequence[Record], position: int, wanted: Sequence[str]) -> range:
+    """Qualtrics adds a row of questions and one of codes; merged cells may join two rows too."""
+    for index, (_, cells) in enumerate(head[: position + 3]):
+        if index and _QUALTRICS_MARK.match(cells[0]):
+            return range(max(index - 2, 0), index + 1)
+    keys = {name_key(name) for name in wanted}
+    for first in (position - 1, position):
+        if first < 0 or first + 1 >= len(head):
+            continue
+        upper, lower = head[first][1], head[first + 1][1]
+        pairs = zip(map(name_key, upper), map(name_key, lower), strict=False)
+        same = [a for a, b in pairs if a == b and a[:1].isalpha() and not a[-1].isdigit()]
+        names = sum(_name_points(cell, keys) for cell in lower if name_key(cell) in same)
+        if names and len(same) + (names >= WANTED_NAME) >= 2 and not any(map(has_words, upper)):
+            return range(first, first + 2)
+    return range(position, position + 1)
 
 
 def table_under_header(
-    name: str, records: Iterator[Record], wanted: Sequence[str], *, grid: bool
+    name: str, records: Iterator[Record], wanted: Sequence[str], notes: Notes, *, grid: bool
 ) -> Table:
     """Find the header among numbered rows. In a `grid` no cell can slip into another column."""
     filled = _filled(name, records)
     head = list(islice(filled, HEAD_ROWS))
     if not head:
         raise InputError(f"{name} is empty.")
-    position = max(range(len(head)), key=lambda index: header_likeness(head[index][1], wanted))
-    header = head[position][1]
-    while not header[-1].strip():
-        header.pop()
-    rows: Iterable[Record] = chain(head[position + 1 :], filled)
-    if grid and (margin := min(_empty_at_start(cells) for _, cells in head[position:])):
-        header, rows = header[margin:], ((number, cells[margin:]) for number, cells in rows)
-    return Table(name, header, _marking_totals(_marking_broken(_fitted(header, rows, grid))))
+    best = find_header(head, wanted)
+    span = _header_rows(head, best.position, wanted)
+    for number, _ in head[: span.start]:
+        notes.count("Rows above the header, not read", number)
+    for number, _ in head[span.start + 1 : span.stop]:
+        notes.count("Further rows of the header", number)
+
+    headers = [cells for _, cells in head[span.start : span.stop]]
+    width = max(_filled_span(cells).stop for cells in headers)
+    margin = 0
+    if grid:
+        spans = [_filled_span(cells) for _, cells in head[span.start :]]
+        margin = min(each.start for each in spans)
+        width = max(each.stop for each in spans if each.stop <= width + MAX_UNNAMED_COLUMNS)
+    first, *others = [(cells + [""] * width)[margin:width] for cells in headers]
+    second = others[0] if others else [""] * len(first)
+    header = [upper if upper.strip() else lower for upper, lower in zip(first, second, strict=True)]
+
+    body = chain(head[span.stop :], filled)
+    rows = _in_grid(body, margin, width) if grid else _marking_broken(_fitted(body, width))
+    rows = _marking_totals(_without_repeats(rows, [first, *others], notes))
+    table = Table(name, header, rows, notes, second)
+    table.has_columns, table.header_row = True, head[span.start][0]
+    table.certainty = best.certainty if len(span) == 1 else "header"
+    return table
 
 
 def _filled(name: str, records: Iterator[Record]) -> Iterator[Record]:
     last_filled = 0
     for number, cells in records:
-        if cells and _is_filled(cells):
+        if cells and is_filled(cells):
             check_row_count(name, last_filled := number)
             yield number, cells
         elif number - last_filled > MAX_EMPTY_ROWS:
             raise TooLargeError(f"{name} has over {MAX_EMPTY_ROWS:,} empty rows on end.")
 
 
-def _fitted(header: list[str], records: Iterable[Record], grid: bool) -> Iterator[Row]:
-    width, names = len(header), [tidy(cell) for cell in header]
+def _filled_span(cells: Sequence[str]) -> range:
+    filled = [index for index, cell in enumerate(cells) if cell.strip()]
+    return range(filled[0], filled[-1] + 1)
+
+
+def _in_grid(records: Iterable[Record], margin: int, width: int) -> Iterator[Row]:
     for number, cells in records:
-        # Files that were joined end to end repeat their header.
-        if header[-1] in cells and [tidy(cell) for cell in cells[:width]] == names:
-            continue
+        problem = None
+        if is_filled(cells[:margin]) or is_filled(cells[width:]):
+            problem = "the row has a cell outside the header's columns; give that column a name"
+        yield Row(number, (cells + [""] * (width - len(cells)))[margin:width], problem=problem)
+
+
+def _fitted(records: Iterable[Record], width: int) -> Iterator[Row]:
+    for number, cells in records:
         if len(cells) == width:
             yield Row(number, cells)
         elif len(cells) < width:
-            padded = cells + [""] * (width - len(cells))
-            yield Row(number, padded, None if grid else range(len(cells)))
-        elif grid or not _is_filled(cells[width:]):
-            if _is_filled(cells[:width]):
-                yield Row(number, cells[:width])
+            yield Row(number, cells + [""] * (width - len(cells)), range(len(cells)))
+        elif not is_filled(cells[width:]):
+            yield Row(number, cells[:width])
         else:
             problem = (
                 f"the row has {len(cells):,} cells but the header has {width}; "
                 "put double quotes around any cell that holds the separator"
             )
             yield Row(number, cells[:width], problem=problem)
+
+
+def _without_repeats(rows: Iterable[Row], headers: list[list[str]], notes: Notes) -> Iterator[Row]:
+    """Files that were joined end to end repeat their header."""
+    last = _filled_span(headers[0]).stop - 1
+    endings = {header[last] for header in headers}
+    tidied = [[tidy(cell) for cell in header] for header in headers]
+    for row in rows:
+        if row.cells[last] in endings and [tidy(cell) for cell in row.cells] in tidied:
+            notes.count("Repeats of the header, not read", row.number)
+        else:
+            yield row
 
 
 def _marking_broken(rows: Iterable[Row]) -> Iterator[Row]:
@@ -127,8 +303,5 @@ def _marking_totals(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _only_numbers(cells: Sequence[str]) -> bool:
-    return _is_filled(cells) and all(parse_number(c) is not None for c in cells if c.strip())
-
-
-def _empty_at_start(cells: Sequence[str]) -> int:
-    return next(index for index, cell in enumerate(cells) if cell.strip())
+    values = [cell.strip("- %") for cell in cells]
+    return is_filled(cells) and all(parse_number(value) is not None for value in values if value)

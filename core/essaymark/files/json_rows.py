@@ -1,31 +1,129 @@
 """JSON lines, and JSON documents that hold a list of objects."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from essaymark.errors import InputError, TooLargeError
-from essaymark.files.lines import MAX_LINE_CHARACTERS
-from essaymark.files.table import MAX_COLUMNS, Row, Table, check_row_count
+import msgspec
+from msgspec import Raw
 
-MAX_DOCUMENT_CHARACTERS = MAX_LINE_CHARACTERS
+from essaymark.errors import InputError, TooLargeError
+from essaymark.files.table import MAX_COLUMNS, Notes, Row, Table, check_row_count, column_label
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+LIST_KEY = "essays"
+MAX_VALUE_CHARACTERS = 8 << 20
 LINES_TO_TELL_THE_KIND = 5
 
-# Numbers stay as they were written, so that an ID such as 3.91E+11 survives.
-_parse = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
-).decode
+# Numbers stay as they were written, so that 1.10 and 3.91E+11 survive. Unlike msgspec, this parser
+# takes NaN and halves of surrogate pairs, which many encoders write and which spoil only one row.
+_DECODER = json.JSONDecoder(parse_int=Raw, parse_float=Raw, strict=False)
+_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:\{|\[\s*["0-9\[]|\]|\Z))')
+_MARK = re.compile(r"\s*(\S?)")
 
 Entries = Iterable[tuple[int, Any]]
 
 
-def read_json(name: str, lines: Callable[[], Iterator[str]]) -> Table:
+class JsonDocument:
+    """A list of rows, bare or under `essays`, read a value at a time so that memory stays flat."""
+
+    def __init__(self, name: str, pieces: Iterable[str]) -> None:
+        self._name, self._pieces = name, iter(pieces)
+        self._text, self._position, self._dropped, self._whole = "", 0, 0, False
+
+    def members(self) -> Iterator[tuple[str, Any]]:
+        """Each key with its value. The list is an iterator: use it up before the next key."""
+        if self._next_mark() == "[":
+            yield LIST_KEY, self._list()
+        else:
+            for _ in self._each("{", "}"):
+                if self._next_mark() != '"':
+                    raise self._refusal("Expecting a key")
+                key = self._value()
+                self._pass(":")
+                listed = key == LIST_KEY and self._next_mark() == "["
+                yield key, self._list() if listed else self._value()
+        if self._next_mark():
+            raise self._refusal("Extra data")
+
+    def _list(self) -> Iterator[Any]:
+        for number, _ in enumerate(self._each("[", "]"), 1):
+            check_row_count(self._name, number)
+            yield self._value()
+
+    def _each(self, opening: str, closing: str) -> Iterator[None]:
+        self._pass(opening)
+        if self._next_mark() != closing:
+            yield
+            while self._next_mark() == ",":
+                self._pass(",")
+                yield
+        self._pass(closing)
+
+    def _pass(self, mark: str) -> None:
+        if self._next_mark() != mark:
+            raise self._refusal(f"Expecting {mark!r}")
+        self._position += 1
+
+    def _next_mark(self) -> str:
+        if not self._whole and len(self._text) - self._position < MAX_VALUE_CHARACTERS:
+            pieces = [self._text[self._position :]]
+            size = len(pieces[0])
+            while size < 1.5 * MAX_VALUE_CHARACTERS and not self._whole:
+                piece = next(self._pieces, None)
+                self._whole = piece is None
+                pieces.append(piece or "")
+                size += len(pieces[-1])
+            self._dropped += self._position
+            self._text, self._position = "".join(pieces), 0
+        found = _MARK.match(self._text, self._position)
+        assert found
+        self._position = found.start(1)
+        return found[1]
+
+    def _value(self) -> Any:
+        self._next_mark()
+        try:
+            value, self._position = _DECODER.raw_decode(self._text, self._position)
+        except json.JSONDecodeError as error:
+            cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 10
+            if cut and not self._whole:
+                raise TooLargeError(
+                    f"{self._name} has a value of over {MAX_VALUE_CHARACTERS:,} characters."
+                ) from None
+            self._position = error.pos
+            raise self._refusal(error.msg.removesuffix(" at")) from None
+        except RecursionError:
+            raise InputError(f"{self._name} is nested too deeply.") from None
+        return value
+
+    def _refusal(self, problem: str) -> InputError:
+        position = self._dropped + self._position + 1
+        return InputError(f"{self._name} is not JSON: {problem} at character {position:,}.")
+
+
+def is_json(name: str, start: str) -> bool:
+    return bool(_START.match(start) or (start and name.lower().endswith(JSON_SUFFIXES)))
+
+
+def json_cell(value: Any) -> str:
+    """A value as a table's cell. Raises ValueError or RecursionError if it cannot be one."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Raw):
+        return bytes(value).decode()
+    if value is None or isinstance(value, float):
+        return ""
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def read_json(name: str, lines: Callable[[], Iterator[str]], notes: Notes) -> Table:
     """`lines` starts the file afresh, since any row may bring a key that none before it had."""
     if _is_json_lines(lines()):
-        return _table(name, lambda: _line_entries(name, lines()))
-    document = _document(name, lines())
-    return _table(name, lambda: enumerate(document, 1))
+        return _table(name, lambda: _line_entries(name, lines()), notes)
+    return _table(name, lambda: _document_entries(name, lines(), notes), notes)
 
 
 def _is_json_lines(lines: Iterator[str]) -> bool:
@@ -33,12 +131,12 @@ def _is_json_lines(lines: Iterator[str]) -> bool:
     if not first or first[0].lstrip().startswith("[") or first[0].rstrip().endswith(("{", "[")):
         return False
     entries = [_entry(line) for line in first]
-    return any(isinstance(entry, dict) and _listed(entry) is None for entry in entries)
+    return any(isinstance(e, dict) and not isinstance(e.get(LIST_KEY), list) for e in entries)
 
 
 def _entry(line: str) -> Any:
     try:
-        return _parse(line)
+        return _DECODER.decode(line)
     except json.JSONDecodeError as error:
         return InputError(f"the line is not JSON: {error.msg} at character {error.pos + 1}")
     except RecursionError:
@@ -52,31 +150,23 @@ def _line_entries(name: str, lines: Iterator[str]) -> Entries:
             yield number, _entry(line)
 
 
-def _listed(document: Any) -> list[Any] | None:
-    entries = document.get("essays") if isinstance(document, dict) else document
-    return entries if isinstance(entries, list) else None
+def _document_entries(name: str, lines: Iterator[str], notes: Notes) -> Entries:
+    others: dict[str, Any] = {}
+    listed = False
+    for key, value in JsonDocument(name, lines).members():
+        if isinstance(value, Iterator):
+            listed = True
+            yield from enumerate(value, 1)
+        elif len(others) <= MAX_COLUMNS:
+            others[key] = value
+    if not listed:
+        yield 1, others
+    elif others:
+        keys = ", ".join(map(column_label, islice(others, 10)))
+        notes.add(f"Keys beside {LIST_KEY!r}, not read: {keys}.")
 
 
-def _document(name: str, lines: Iterator[str]) -> list[Any]:
-    pieces, size = [], 0
-    for piece in lines:
-        pieces.append(piece)
-        if (size := size + len(piece)) > MAX_DOCUMENT_CHARACTERS:
-            raise TooLargeError(
-                f"{name} is one JSON document of over {MAX_DOCUMENT_CHARACTERS:,} characters. "
-                "Write it as JSON lines, one essay to a line."
-            )
-    try:
-        document = _parse("".join(pieces))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name} is neither JSON nor JSON lines: {error}.") from None
-    except RecursionError:
-        raise TooLargeError(f"{name} is nested too deeply.") from None
-    entries = _listed(document)
-    return [document] if entries is None else entries
-
-
-def _table(name: str, entries: Callable[[], Entries]) -> Table:
+def _table(name: str, entries: Callable[[], Entries], notes: Notes) -> Table:
     keys: dict[str, None] = {}
     for _, entry in entries():
         if isinstance(entry, dict) and len(keys) <= MAX_COLUMNS:
@@ -84,7 +174,9 @@ def _table(name: str, entries: Callable[[], Entries]) -> Table:
     if not keys:
         raise InputError(f"{name} holds no JSON objects with keys.")
     header = list(keys)
-    return Table(name, header, (_row(number, entry, header) for number, entry in entries()))
+    table = Table(name, header, (_row(number, entry, header) for number, entry in entries()), notes)
+    table.has_columns = True
+    return table
 
 
 def _row(number: int, entry: Any, header: list[str]) -> Row:
@@ -93,18 +185,13 @@ def _row(number: int, entry: Any, header: list[str]) -> Row:
         return Row(number, [""] * len(header), problem=problem)
     values = [entry.get(key) for key in header]
     try:
-        cells = [_cell(value) for value in values]
-    except RecursionError:
-        return Row(number, [""] * len(header), problem="the row is nested too deeply")
+        cells = [json_cell(value) for value in values]
+    except (RecursionError, ValueError):
+        problem = "the row is nested too deeply, or holds half of a surrogate pair"
+        return Row(number, [""] * len(header), problem=problem)
     present = [
         index
         for index, key in enumerate(header)
         if key in entry and not isinstance(values[index], list | dict)
     ]
     return Row(number, cells, present)
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    return "" if value is None else json.dumps(value, ensure_ascii=False)

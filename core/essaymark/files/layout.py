@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from essaymark.errors import InputError
 from essaymark.files.writing import Cell, check_output, json_line, open_output, write_table
@@ -27,7 +28,7 @@ _LEADING = (
 )
 _TRAILING = (
     *("words", "errors", "hat", "mean_pmi", "facts_supported", "facts_contradicted"),
-    *("administration", "revision", "model"),
+    *("administration", "revision", "model", "scale_min", "scale_max", "scale_step"),
 )
 
 
@@ -73,6 +74,7 @@ class Layout:
             None if verdicts is None else verdicts.count("contradicted"),
             *(result.administration, result.revision),
             result.versions.model if result.versions else None,
+            *(map(_whole, astuple(result.scale)) if result.scale else [None] * 3),
             *(columns.get(name) for name in self._inputs),
         ]
 
@@ -170,6 +172,10 @@ def _choices(listed: str, available: Sequence[str]) -> Iterator[tuple[str, str]]
 
 def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, DECIMALS)
+
+
+def _whole(value: float) -> float:
+    return int(value) if value % 1 == 0 else value
 
 
 def _without_clashes(inputs: Sequence[str], ours: Sequence[str]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Bytes to lines of text, a block at a time."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -8,17 +9,34 @@ import chardet
 import webencodings
 
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files.table import Notes
 
 MAX_LINE_CHARACTERS = 32 << 20
+SAMPLE_BYTES = 1 << 14
+
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
-def decode(blocks: Iterable[bytes], encoding: str | None, errors: str = "strict") -> Iterator[str]:
-    """Decode as a browser does: by the byte order mark, else as `encoding`, else by the start."""
+def decode(
+    blocks: Iterable[bytes],
+    encoding: str | None,
+    errors: str = "strict",
+    notes: Notes | None = None,
+) -> Iterator[str]:
+    """Decode as a browser does: by the byte order mark, else as `encoding`, else by the bytes."""
     rest = iter(blocks)
     start = next(rest, b"")
-    label = encoding or _unnamed_encoding(start)
+    if not encoding:
+        # ASCII reads the same either way, so the choice waits for the first other byte.
+        while start and start.isascii():
+            yield start.decode()
+            start = next(rest, b"")
+        start += next(rest, b"")
+        encoding = _unnamed_encoding(start)
+        if notes and encoding != "utf-8":
+            notes.add("The file is not UTF-8, and was read as Windows-1252.")
     try:
-        yield from webencodings.iter_decode(chain([start], rest), label, errors)[0]
+        yield from webencodings.iter_decode(chain([start], rest), encoding, errors)[0]
     except LookupError:
         raise InputError(
             f"There is no encoding called {encoding!r}. Usual ones are utf-8, windows-1252, "
@@ -26,10 +44,13 @@ def decode(blocks: Iterable[bytes], encoding: str | None, errors: str = "strict"
         ) from None
 
 
-def _unnamed_encoding(start: bytes) -> str:
+def _unnamed_encoding(block: bytes) -> str:
+    if not (first := _NOT_ASCII.search(block)):
+        return "utf-8"
+    sample = block[max(first.start() - 200, 0) : first.start() + SAMPLE_BYTES]
     # Mac Roman is offered only so that it is refused, rather than misread as Windows-1252.
-    choices = ("ascii", "utf-8", "cp1252", "mac-roman")
-    found = chardet.detect(start, include_encodings=choices)["encoding"]
+    choices = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "mac-roman")
+    found = chardet.detect(sample, include_encodings=choices)["encoding"]
     return "windows-1252" if found == "Windows-1252" else "utf-8"
 
 
@@ -41,12 +62,14 @@ def encoding_problem(error: UnicodeDecodeError) -> str:
     )
 
 
-def read_lines(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
+def read_lines(
+    blocks: Iterable[bytes], name: str, encoding: str | None, notes: Notes | None = None
+) -> Iterator[str]:
     """Lines with their endings, which may be LF, CRLF or CR."""
     count = 0
     unfinished = ""
     try:
-        for text in decode(blocks, encoding):
+        for text in decode(blocks, encoding, notes=notes):
             if "\n" in text or "\r" in text:
                 *lines, unfinished = io.StringIO(unfinished + text, newline="").readlines()
                 count += len(lines)

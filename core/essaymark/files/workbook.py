@@ -1,69 +1,189 @@
-"""Excel workbooks, a row at a time."""
+"""Excel workbooks, a row at a time, with each cell as its owner sees it."""
 
-import datetime
+import io
+import math
 import re
+import shutil
 import warnings
-from collections.abc import Iterator, Sequence
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO, Any
+from xml.parsers import expat
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
-from essaymark.errors import EssaymarkError, InputError
-from essaymark.files.header import header_likeness, table_under_header
-from essaymark.files.table import Table
+from essaymark.errors import ChoiceError, EssaymarkError, InputError
+from essaymark.files.header import Record, is_filled, table_under_header
+from essaymark.files.number_formats import plain_number, shown_moment, shown_number
+from essaymark.files.table import NO_VALUE, Notes, Table
 
 # A workbook's distinct strings are held in memory while it is read.
 MAX_WORKBOOK_BYTES = 512 << 20
 
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
+_STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_USUAL_NAMESPACE = rb"http://schemas.openxmlformats.org/\1/2006/"
+_BLOCK_BYTES = 1 << 20
 
 
-def read_workbook(name: str, file: IO[bytes], wanted: Sequence[str], sheet: str | None) -> Table:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    except Exception as error:
-        raise _damaged(name) from error
-    if sheet is not None:
-        named = [each for each in book.worksheets if each.title.casefold() == sheet.casefold()]
+def read_workbook(
+    name: str,
+    file: IO[bytes],
+    wanted: Sequence[str],
+    sheet: str | None,
+    suits: Callable[[Table], bool] | None,
+) -> Table:
+    """The named sheet, or else the only one that `suits`. The notes name every other."""
+    with _refusing_damage(name), warnings.catch_warnings(action="ignore"):
+        book = ExcelReader(_transitional(file), read_only=True, data_only=True, keep_links=False)
+        book.read()
+        parts = {each.name: link.target for each, link in book.parser.find_sheets()}
+        sheets = {each.title: each for each in book.wb.worksheets}
+        filled = [title for title, each in sheets.items() if _has_cells(each)]
+
+    def read(title: str) -> Table:
+        notes = Notes()
+        records = _records(name, sheets[title], book.archive.open(parts[title]), notes)
+        table = table_under_header(name, records, wanted, notes, grid=True)
+        table.sheet, table.sheets = title, tuple(filled)
+        return table
+
+    hidden = [title for title in filled if sheets[title].sheet_state != "visible"]
+    if sheet is None:
+        tables = [read(title) for title in filled if title not in hidden]
+        table = _only_table(name, tables, wanted, suits, hidden)
+    else:
+        named = [t for t in sheets if t.strip().casefold() == sheet.strip().casefold()]
         if not named:
-            raise InputError(f"{name} has no sheet {sheet!r}, only {_titles(book.worksheets)}.")
-        return table_under_header(name, _records(name, named[0]), wanted, grid=True)
-    return _only_table(name, [s for s in book.worksheets if s.sheet_state == "visible"], wanted)
+            raise ChoiceError(
+                f"{name} has no sheet {sheet!r}, only {_listed(sheets)}.", "sheet", filled
+            )
+        table = read(sheet if sheet in named else named[0])
+    if others := [title for title in filled if title != table.sheet]:
+        listed = ", ".join(f"{title!r}{' (hidden)' * (title in hidden)}" for title in others)
+        table.notes.add(f"Other sheets, not read: {listed}.")
+    return table
 
 
-def _only_table(name: str, sheets: Sequence[Any], wanted: Sequence[str]) -> Table:
-    """The one sheet that has the wanted columns. Notes and empty sheets may stand beside it."""
-    tables = {
-        sheet: table_under_header(name, _records(name, sheet), wanted, grid=True)
-        for sheet in sheets
-        if any(any(cells) for _, cells in _records(name, sheet))
-    }
+def _only_table(
+    name: str,
+    tables: list[Table],
+    wanted: Sequence[str],
+    suits: Callable[[Table], bool] | None,
+    hidden: list[str],
+) -> Table:
+    """Notes, rosters and empty sheets may stand beside it."""
+    if not tables and hidden:
+        message = (
+            f"{name} has cells only on hidden sheets: {_listed(hidden)}. Name one with --sheet."
+        )
+        raise ChoiceError(message, "sheet", hidden)
     if not tables:
         raise InputError(f"{name} is empty.")
-    likeness = {sheet: header_likeness(table.columns, wanted) for sheet, table in tables.items()}
-    best = max(likeness.values())
-    # A sheet that lacks only an optional column may still hold essays.
-    rivals = [sheet for sheet in tables if likeness[sheet] >= min(best, (2, True))]
-    if len(rivals) > 1 and best[0]:
-        raise InputError(f"{name} has tables on {_titles(rivals)}. Choose one with --sheet.")
-    return tables[rivals[0]]
+    # A sheet that lacks only an optional column may still hold what is wanted.
+    names = [min(len({i for each in wanted for i in table.matches(each)}), 2) for table in tables]
+    likeliest = [table for table, count in zip(tables, names, strict=True) if count == max(names)]
+    rivals = (list(filter(suits, tables)) if suits else []) or likeliest
+    if len(rivals) > 1:
+        titles = [table.sheet or "" for table in rivals]
+        raise ChoiceError(
+            f"{name} has tables on {_listed(titles)}. Choose one with --sheet, and then each of "
+            "the others in turn.",
+            "sheet",
+            titles,
+        )
+    return rivals[0]
 
 
-def _records(name: str, sheet: Any) -> Iterator[tuple[int, list[str]]]:
+def _transitional(file: IO[bytes]) -> IO[bytes]:
+    """openpyxl does not know Strict Open XML, which for cells differs only in its namespaces."""
+    package = zipfile.ZipFile(file)
+    with package.open("xl/workbook.xml") as part:
+        if not _STRICT_NAMESPACE.search(part.read(_BLOCK_BYTES)):
+            return file
+    with zipfile.ZipFile(copy := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
+        for member in package.namelist():
+            with package.open(member) as part, out.open(member, "w") as written:
+                written.write(_STRICT_NAMESPACE.sub(_USUAL_NAMESPACE, part.read(_BLOCK_BYTES)))
+                shutil.copyfileobj(part, written)
+    return copy
+
+
+def _has_cells(sheet: Any) -> bool:
     # Some programs state a wrong size, and rows beyond it would be dropped.
     sheet.reset_dimensions()
-    try:
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield number, [_shown(cell) for cell in cells]
-    except EssaymarkError:
-        raise
-    except Exception as error:
-        raise _damaged(name) from error
+    rows = sheet.iter_rows(values_only=True)
+    return any(value is not None and str(value).strip() for row in rows for value in row)
 
 
-def _shown(cell: Any) -> str:
-    """A cell as its owner sees it: 1788 rather than 1788.0, and 007 under the format 000."""
+class _Outline:
+    """What openpyxl leaves out when it streams a sheet, by row. Merges come last in the file."""
+
+    def __init__(self, part: IO[bytes]) -> None:
+        self.merges: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+        """The column and last row of each merge that starts on the row."""
+        self.uncalculated: defaultdict[int, set[int]] = defaultdict(set)
+        self.hidden: set[int] = set()
+        self._cell: dict[str, str] = {}
+        self._formula: tuple[int, int] | None = None
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler = self._start
+        with part:
+            self._parser.ParseFile(part)
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        match tag.rpartition(":")[2]:
+            case "c":
+                self._cell, self._formula = attributes, None
+            # A formula that gives an empty text has that type, and no value either.
+            case "f" if "r" in self._cell and self._cell.get("t") not in ("str", "inlineStr"):
+                self._formula = row, column = coordinate_to_tuple(self._cell["r"])
+                self.uncalculated[row].add(column - 1)
+            case "v" if self._formula:
+                self._parser.CharacterDataHandler = self._take_value
+            case "row" if attributes.get("hidden") in ("1", "true"):
+                self.hidden.add(int(attributes.get("r", 0)))
+            case "mergeCell":
+                column, top, _, bottom = range_boundaries(attributes["ref"])
+                if column and top and bottom > top:
+                    self.merges[top].append((column - 1, bottom))
+
+    def _take_value(self, text: str) -> None:
+        if self._formula and text.strip():
+            row, column = self._formula
+            self.uncalculated[row].discard(column - 1)
+        self._parser.CharacterDataHandler = None
+
+
+def _records(name: str, sheet: Any, part: IO[bytes], notes: Notes) -> Iterator[Record]:
+    with _refusing_damage(name):
+        outline = _Outline(part)
+        merged: dict[int, tuple[str, int]] = {}
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            cells = [_shown(cell, number, notes) for cell in row]
+            for column in outline.uncalculated.get(number, ()):
+                _put(cells, column, NO_VALUE)
+                notes.count(f"Formulas with no saved value, read as {NO_VALUE}", number)
+            if is_filled(cells):
+                merged = {column: merge for column, merge in merged.items() if number <= merge[1]}
+                for column, (value, _) in merged.items():
+                    _put(cells, column, value)
+                if number in outline.hidden:
+                    notes.count("Hidden rows, read like the others", number)
+            for column, bottom in outline.merges.get(number, ()):
+                merged[column] = cells[column] if column < len(cells) else "", bottom
+            yield number, cells
+
+
+def _put(cells: list[str], column: int, value: str) -> None:
+    cells += [""] * (column + 1 - len(cells))
+    cells[column] = value
+
+
+def _shown(cell: Any, row: int, notes: Notes) -> str:
     match cell.value:
         case None:
             return ""
@@ -71,19 +191,31 @@ def _shown(cell: Any) -> str:
             return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), text)
         case bool(flag):
             return str(flag).upper()
-        case int(number) | float(number) if number % 1 == 0:
-            digits = cell.number_format or ""
-            return f"{int(number):0{len(digits) if not digits.strip('0') else 1}d}"
-        case datetime.datetime() as moment if moment.time() == datetime.time():
-            return moment.date().isoformat()
-        case other:
-            return str(other)
+        case int(number) | float(number):
+            if not math.isfinite(number):
+                return "#NUM!"
+            if (code := cell.number_format) in ("General", None):
+                return plain_number(number)
+            text, rounded = shown_number(number, code)
+            if rounded:
+                notes.count("Numbers that the sheet shows rounded, read as shown", row)
+            return text
+        case moment:
+            return shown_moment(moment, cell.number_format or "")
 
 
-def _titles(sheets: Sequence[Any]) -> str:
-    return ", ".join(repr(sheet.title) for sheet in sheets)
+def _listed(titles: Iterable[str]) -> str:
+    return ", ".join(map(repr, titles))
 
 
-def _damaged(name: str) -> InputError:
+@contextmanager
+def _refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except EssaymarkError:
+        raise
     # openpyxl has no exception of its own: bad XML surfaces as a dozen built-in ones.
-    return InputError(f"{name} is a damaged workbook. Open it and save it again, or save as CSV.")
+    except Exception as error:
+        raise InputError(
+            f"{name} is a damaged workbook. Open it and save it again, or save as CSV."
+        ) from error

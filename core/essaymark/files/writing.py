@@ -16,7 +16,7 @@ import msgspec
 
 from essaymark.atomic import replacing
 from essaymark.errors import InputError, TooLargeError
-from essaymark.files.numerals import parse_number
+from essaymark.files.table import parse_number
 
 Cell = str | int | float | bool | None
 
@@ -28,7 +28,7 @@ EXCEL_CHARACTERS = 32_767
 CUT_NOTICE = "… [cut to fit an Excel cell; .csv and .jsonl keep it whole]"
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])id$)|[a-z]I[Dd]$")
 
 
@@ -183,7 +183,7 @@ def _write_text(sheet: Any, row: int, column: int, text: str, *style: object) ->
 
 
 def _survives(cell: str) -> bool:
-    """Whether the text is a number that Excel would keep: not 007, and not a 16-digit code."""
+    """Whether the text is a number that Excel would keep: not 007, 1.10 or a 16-digit code."""
     number = _PLAIN_NUMBER.fullmatch(cell)
     return number is not None and len(cell) <= (2 * EXCEL_DIGITS if number[1] else EXCEL_DIGITS)
 

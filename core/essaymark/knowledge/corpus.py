@@ -15,6 +15,7 @@ import msgspec
 from backports import zstd
 
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files.json_rows import is_json
 
 MAX_LINE_CHARACTERS = 32_000_000
 PIECE_CHARACTERS = 200_000
@@ -26,8 +27,6 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
     ".zst": zstd.open,
 }
-_JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
-_JSON_START = re.compile(r'\s*\{\s*"')
 _DOC_START = re.compile(r'<doc id=.*?(?: title="(.*)")?>$')
 
 Lines = Iterator[tuple[int, str]]
@@ -70,7 +69,7 @@ def read_file(path: Path) -> Iterator[Document]:
     if (first := next(lines, None)) is None:
         return
     lines = chain([first], lines)
-    if _JSON_SUFFIXES.intersection(path.suffixes[-2:]) or _JSON_START.match(first[1]):
+    if is_json(path.stem if path.suffix.lower() in _OPENERS else path.name, first[1]):
         yield from _json_lines(lines, path)
     elif _DOC_START.match(first[1]):
         yield from _marked_up(lines)

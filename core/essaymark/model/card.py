@@ -10,14 +10,21 @@ import msgspec
 from msgspec import Struct
 
 from essaymark.essays import Essay
-from essaymark.prompts import MAX_SCALE_POINTS, Prompt, Scale
+from essaymark.prompts import (
+    MAX_SCALE_POINTS,
+    PROMPTS_LISTED,
+    Prompt,
+    Scale,
+    match_prompt,
+    not_among,
+    prompt_among,
+)
 
 FORMAT = 1
 ANY_PROMPT = ""
 """The key of a scorer that is tied to no prompt ID."""
 SCORE = "score"
 """The name of the overall score among a scorer's targets; the others are traits."""
-PROMPTS_LISTED = 8
 GUESSED_SCALE_MARGIN = 0.25
 """How far above a guessed scale, as a share of its range, the true one may well reach."""
 
@@ -124,6 +131,25 @@ class ModelCard(Struct, frozen=True, kw_only=True):
     def summary(self, prompt_id: str | None) -> Summary | None:
         scorer = self._scorer(prompt_id)
         return scorer.summary if scorer else None
+
+    def placed(self, essay: Essay, given: Mapping[str, Prompt]) -> Essay:
+        """The essay, with its prompt's ID spelt as the model or the `given` prompts spell it."""
+        written = essay.prompt_id
+        if self.generic:
+            meant = prompt_among(written, given) or match_prompt(written, self.prompts)
+        else:
+            meant = match_prompt(written, self.scorers) or match_prompt(written, given)
+        if meant in (None, written):
+            return essay
+        return msgspec.structs.replace(essay, prompt_id=meant)
+
+    def unlisted_prompt(self, essay: Essay, given: Mapping[str, Prompt]) -> str | None:
+        """Why a `placed` essay would be scored without its prompt, while others have theirs."""
+        written = essay.prompt_id or ANY_PROMPT
+        if not given or written in given or written in self.prompts:
+            return None
+        has_own_scorer = not self.generic and (not written or written in self.scorers)
+        return None if has_own_scorer else not_among(written, given)
 
     def refusal(self, essay: Essay) -> str | None:
         """Why the model cannot score the essay, whatever its text."""

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from essaymark.errors import InputError, ModelError
@@ -23,7 +24,7 @@ from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
 from essaymark.model.model import Kind
 from essaymark.model.prompt_scorer import stretch
-from essaymark.prompts import Prompt, Scale
+from essaymark.prompts import Prompt, Scale, label_key, not_among, prompt_among
 from essaymark.training.folds import Folds, Rows, assign_folds
 
 OPTIONAL_GROUPS = tuple(group for group in GROUPS if group != BASE_SCORE)
@@ -199,6 +200,22 @@ def read_rated(file: EssayFile, columns: Columns) -> RatedFile:
         if essays and not any(trait in rated.ratings for rated in essays):
             raise InputError(f"Column {trait!r} holds no numbers, so it cannot be a trait.")
     return RatedFile(essays, left_out)
+
+
+def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[RatedEssay | LeftOut]:
+    """Each prompt's ID spelt one way: as the recipe's prompts have it, or as most essays do."""
+    spellings = Counter(rated.essay.prompt_id or "" for rated in essays).most_common()
+    usual = {label_key(written): written for written, _ in reversed(spellings)}
+    for rated in essays:
+        written = rated.essay.prompt_id
+        meant = prompt_among(written, recipe.prompts)
+        if not meant and recipe.prompts and not recipe.scale:
+            yield LeftOut(
+                rated.row, rated.essay.essay_id, written, not_among(written, recipe.prompts)
+            )
+        else:
+            meant = meant or usual[label_key(written or "")] or None
+            yield replace(rated, essay=replace(rated.essay, prompt_id=meant))
 
 
 def training_sets(

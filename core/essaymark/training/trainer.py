@@ -74,8 +74,10 @@ class Trainer:
     def train(self, file: RatedFile, jobs: int = 1, progress: Progress = silent) -> Training:
         essays, left_out = [], list(file.left_out)
         needs_base = (self._recipe.calibrate or self._recipe).kind == "base_score"
-        for rated in file.essays:
-            if needs_base and rated.essay.base_score is None:
+        for rated in data.with_prompts(file.essays, self._recipe):
+            if isinstance(rated, LeftOut):
+                left_out.append(rated)
+            elif needs_base and rated.essay.base_score is None:
                 left_out.append(LeftOut.of(rated, "the base score is empty"))
             else:
                 essays.append(rated)

@@ -1,0 +1,113 @@
+"""Knowing an essay that has no ID of its own when another file brings it again.
+
+Its ID was made from its first file's hash, so once that file has grown or been mended only its
+text can tell. Writers may share a text, so each stored essay stands for one row at most.
+"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from sqlalchemy import Connection, text
+
+from essaymark.files import EssayRow
+from essaymark_store.runs import Run
+from essaymark_store.tables import MADE_ID, TEXT_HASH
+
+DISTINCTIVE_CHARACTERS = 100
+"""Many writers leave a shorter text alike: none, or "I don't know"."""
+
+_MADE_ID = re.compile(MADE_ID)
+_CANDIDATES = text(f"""
+SELECT wanted.hash, found.essay_id, found.prompt_id, found.columns
+FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, most), LATERAL (
+    SELECT essay_id, prompt_id, columns FROM essays
+    WHERE administration_id = :administration AND {TEXT_HASH} = wanted.hash
+        AND essay_id ~ '{MADE_ID}' AND NOT superseded AND NOT starts_with(essay_id, :own_file)
+        AND NOT EXISTS (
+            SELECT FROM receipt_rows
+            WHERE administration_id = :administration AND receipt = :receipt AND row < :first_row
+                AND receipt_rows.essay_id = essays.essay_id
+        )
+    ORDER BY id LIMIT wanted.most
+) AS found
+""")
+SPARE_CANDIDATES = 1000
+
+
+class _Stored(Struct, frozen=True):
+    essay_id: str
+    prompt_id: str | None
+    columns: dict[str, str] | None
+
+
+def is_made(essay_id: str) -> bool:
+    return bool(_MADE_ID.match(essay_id))
+
+
+def text_hash(essay_text: str) -> str:
+    """As `TEXT_HASH`. Saving a file again may change its line endings."""
+    return hashlib.md5(essay_text.replace("\r", "").encode(), usedforsecurity=False).hexdigest()
+
+
+def deletion_mark(essay_text: str) -> str | None:
+    """What a deleted essay leaves beside its ID. No ID can hold the control character."""
+    return f"\x01{text_hash(essay_text)}" if len(essay_text) >= DISTINCTIVE_CHARACTERS else None
+
+
+def changed_columns(stored: Mapping[str, str] | None, sent: Mapping[str, str]) -> list[str]:
+    """A column that a row leaves out is not changed."""
+    stored = stored or {}
+    return [name for name, cell in sent.items() if stored.get(name, "") != cell]
+
+
+def stored_ids(
+    connection: Connection, run: Run, receipt: int, rows: Sequence[EssayRow]
+) -> dict[str, str]:
+    """For each of these rows that is already stored, its ID there by its ID here."""
+    by_hash = defaultdict(list)
+    for row in rows:
+        by_hash[text_hash(row.essay.text)].append(row)
+    made = next((row.essay.essay_id for row in rows if is_made(row.essay.essay_id)), "none-")
+    arguments = {
+        "hashes": list(by_hash),
+        "limits": [len(alike) + SPARE_CANDIDATES for alike in by_hash.values()],
+        "administration": run.administration_id,
+        "own_file": made.partition("-")[0],
+        "receipt": receipt,
+        "first_row": rows[0].row,
+    }
+    candidates = defaultdict(list)
+    for digest, *fields in connection.execute(_CANDIDATES, arguments):
+        candidates[digest].append(_Stored(*fields))
+
+    found: dict[str, str] = {}
+    distinctive = sum(_is_distinctive(by_hash[digest][0]) for digest in candidates)
+    for digest, stored in candidates.items():
+        for row in by_hash[digest]:
+            if same := next((each for each in stored if _is_same(each, row)), None):
+                found[row.essay.essay_id] = same.essay_id
+                stored.remove(same)
+    # One known text among new ones is a copy by another writer; several are the file, mended.
+    if not (found or distinctive > 1 or distinctive == len(rows)):
+        return found
+    for digest, stored in candidates.items():
+        for row in by_hash[digest]:
+            if row.essay.essay_id in found or not is_made(row.essay.essay_id):
+                continue
+            in_place = [each for each in stored if each.essay_id.endswith(f"-{row.row}")]
+            if mended := in_place or (stored if _is_distinctive(row) else []):
+                found[row.essay.essay_id] = mended[0].essay_id
+                stored.remove(mended[0])
+    return found
+
+
+def _is_same(stored: _Stored, row: EssayRow) -> bool:
+    same_prompt = stored.prompt_id == row.essay.prompt_id
+    return same_prompt and not changed_columns(stored.columns, row.columns)
+
+
+def _is_distinctive(row: EssayRow) -> bool:
+    return len(row.essay.text) >= DISTINCTIVE_CHARACTERS
