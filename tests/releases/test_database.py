@@ -30,7 +30,6 @@ def before(release):
 def upgraded(release, postgres, tmp_path_factory):
     home, url = tmp_path_factory.mktemp("upgraded"), postgres.new_empty_database()
     User(home, database_url=url).run("restore", release / "database.dump")
-    User(home, database_url=url).run("migrate")
     with Stack(home, workers=1, database_url=url) as stack:
         yield stack
     postgres.drop(url)

@@ -11,7 +11,7 @@ from typing import Any
 import structlog
 from celery import Task, signals
 
-from essaymark.errors import UnavailableError
+from essaymark.errors import ConflictError, UnavailableError
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
 from essaymark_store import bootstrap, deletion, models, near_duplicates, queue, tenants, terms
@@ -143,7 +143,8 @@ class ScoringWorker:
                 with self._patient_engine.begin() as connection:
                     bootstrap.check_prepared(connection)
                     return terms.pin(connection, tenants.EVERYONE, models.STARTER, terms.Terms())
-            except UnavailableError as error:
+            # A conflict: the starter is still the last release's, and cannot be used.
+            except (UnavailableError, ConflictError) as error:
                 cause, pause = str(error), MIGRATION_RETRY_SECONDS
             except Exception as error:
                 if not (fault := outage(error)):
