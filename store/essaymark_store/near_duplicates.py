@@ -26,6 +26,7 @@ PAUSE_PER_ESSAY = timedelta(microseconds=200)
 OUT_OF_DATE = runs.c.changes != runs.c.changes_compared
 
 REMADE_AT_ONCE = 500
+REMADE_PER_COMPARISON = 20_000
 # It holds each kind of thing that reading a text may come to treat differently.
 _SAMPLE = (
     "<p>Our caf\xe9\u2019s \u201cwell-known\u201d \ufb01sh &amp; chips cost $4.50, and we don't "
@@ -79,7 +80,7 @@ def compare(connection: Connection, run_id: int) -> None:
     state = select(runs.c.administration_id, runs.c.changes).where(ours, OUT_OF_DATE)
     if (run := connection.execute(state).first()) is None:
         return
-    _remake_stale(connection, run.administration_id)
+    all_fresh = _remake_stale(connection, run.administration_id)
     before: dict[int, int] = {}
 
     def stored() -> Iterator[tuple[int, bytes]]:
@@ -93,7 +94,8 @@ def compare(connection: Connection, run_id: int) -> None:
     after = {key: group[0] for group in near_duplicates(stored()) for key in group}
     if moved := sorted({key for key, _ in before.items() ^ after.items()}):
         connection.exec_driver_sql(_REGROUP, (moved, [after.get(key) for key in moved]))
-    connection.execute(update(runs).where(ours).values(changes_compared=run.changes))
+    if all_fresh:
+        connection.execute(update(runs).where(ours).values(changes_compared=run.changes))
 
 
 def page(
@@ -125,15 +127,19 @@ def _rules() -> int:
     return zlib.crc32(fingerprint(_SAMPLE) or b"")
 
 
-def _remake_stale(connection: Connection, administration_id: int) -> None:
-    """Fingerprints that an earlier release made in another way would match no later wave's."""
+def _remake_stale(connection: Connection, administration_id: int) -> bool:
+    """Fingerprints that an earlier release made in another way would match no later wave's.
+
+    Returns False if it has left some for the next comparison, to keep this one short.
+    """
     stale = select(fingerprints.c.essay_key).where(
         fingerprints.c.administration_id == administration_id, fingerprints.c.rules != _rules()
     )
-    keys = connection.scalars(stale.order_by(fingerprints.c.essay_key)).all()
+    keys = sorted(connection.scalars(stale.limit(REMADE_PER_COMPARISON + 1)))
     for start in range(0, len(keys), REMADE_AT_ONCE):
         some = keys[start : start + REMADE_AT_ONCE]
         texts = select(essays.c.id, essays.c.text).where(among(essays.c.id, some))
         remade = {key: new for key, text in connection.execute(texts) if (new := fingerprint(text))}
         forget(connection, [key for key in some if key not in remade])
         connection.exec_driver_sql(_REMAKE, (_rules(), list(remade), list(remade.values())))
+    return len(keys) <= REMADE_PER_COMPARISON

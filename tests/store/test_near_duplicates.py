@@ -50,10 +50,12 @@ def test_a_group_outlives_its_first_essay(call, send):
     assert send(four=ORIGINAL) == (("three", "four"),)
 
 
-def test_fingerprints_that_other_rules_made_are_made_again(call, send):
-    send(one=ORIGINAL)
+def test_fingerprints_that_other_rules_made_are_made_again(call, send, monkeypatch):
+    monkeypatch.setattr(near_duplicates, "REMADE_PER_COMPARISON", 1)
+    send(first=unrelated_text(1), second=unrelated_text(2), one=ORIGINAL)
     call(lambda c: c.execute(update(fingerprints).values(rules=0, fingerprint=bytes(256))))
-    assert send(two=ORIGINAL) == (("one", "two"),)
+    send(two=ORIGINAL)
+    assert send() == (("one", "two"),)
 
 
 def test_pages_hold_whole_groups(call, send):
