@@ -1,5 +1,6 @@
 import json
 import re
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -53,6 +54,8 @@ def left_out(text):
         ("<p style='color:white'>All of it.</p>", "All of it."),
         ("<p>a <span style='color:#fff;background:navy'>b</span></p>", "a b"),
         ("<p>a <span style='font-size:0'><b style='font-size:12pt'>b</b></span></p>", "a b"),
+        ("One.<br>Two.\n\nThree.", "One.\nTwo.\n\nThree."),
+        ("<![CDATA[One.<br>Two.]]>", "One.\nTwo."),
         ("<p><br></p><p> </p>", ""),
         (
             '{"parts": [{"text": "a \\"b\\"\\n\\u00e9\\ud83d\\ude00"}, {"text": "c"}]}',
@@ -80,6 +83,8 @@ def test_markup_is_read_as_its_writer_saw_it(markup, seen):
         "In HTML you write <p>Hello</p> to greet, and <b>this</b> for bold.",
         "<p> is the tag that I like best, since </p> closes it.",
         'We learnt the "<div>" element.\n\n<div>Example</div>',
+        "I forgot the <br> and my page broke.",
+        "<style>" + "i b {top: 0}" * 2000 + "</style>" + "<i>" * 5000 + "Too much work to lay out.",
         "In HTML, write &amp; for an ampersand.",
         '"Go," she said. "Now."',
         '"All of this is one quotation."',
@@ -87,6 +92,7 @@ def test_markup_is_read_as_its_writer_saw_it(markup, seen):
         '{"text": "cut short',
         "[" * 5000 + '"a"' + "]" * 5000,
     ],
+    ids=lambda text: text[:30],
 )
 def test_text_that_only_looks_like_markup_stays_as_written(text):
     assert readable_text(text) == text
@@ -152,6 +158,7 @@ def test_short_lines_that_are_not_wrapped_stay_paragraphs(gap):
     [
         ("Pat Doe\nMr. Ruiz\nHistory 9\n3 May 2026", "header"),
         ("Pat Doe\tPeriod 3", "header"),
+        ("Pat Doe\nEnglish\nDr. Ana Ruiz", "header"),
         ("name: pat doe    date: 5/3/26", "header"),
         ("pat doe\n5/3/26", "header"),
         ("Xiomara Okonkwo", "header"),
@@ -201,6 +208,10 @@ def test_a_real_first_paragraph_is_kept(first):
         "More Buses",
         "March 3, 1845",
         "More Buses\nWe need them.",
+        textwrap.fill(
+            f"Our last bus left the depot for ever on\nMarch 3, 2020. {ESSAY}".upper(), 40
+        ),
+        f"Our last bus left the depot for ever in\nMarch 2020.\n\n{textwrap.fill(FIRST, 40)}",
         f"buses are good for everyone\n\n{FIRST[:-1]}\n\n{LAST[:-1]}",
         "Our town needs a second bus line because\nI and my friends cannot get to school in time\n"
         "when it rains, and nobody on the council\nseems to care about any of us at all.",

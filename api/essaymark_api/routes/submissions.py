@@ -66,7 +66,7 @@ async def submit_essays(
 ) -> Response:
     """Add essays to the administration, creating it if it is new. Sending them twice is harmless.
 
-    A file may be CSV, TSV, XLSX or JSON lines, gzipped or not, or a zip of `.txt` and `.docx`.
+    A file may be CSV, TSV, XLSX or JSON lines, gzipped or not, or documents, alone or zipped.
     """
     listed = media_type(request) == JSON
     most_bytes = MAX_LIST_BYTES if listed else files.MAX_FILE_BYTES

@@ -15,8 +15,8 @@ from turbohtml.cssom import ComputedStyle, computed_style
 from essaymark.analysis.characters import Edit, MappedText, Omission
 from essaymark.analysis.layout import LONGEST_WRAPPED_LINE
 
-MAX_NODES = 100_000
-"""Only misnested tags, which a parser copies, make so many. Such a text is read as written."""
+MAX_STYLE_TESTS = 10_000_000
+"""Style rules, times elements, times their depth. Markup that needs more is read as written."""
 SMALLEST_LEGIBLE_SIZE = {"px": 3.0, "pt": 2.5, "em": 0.2, "rem": 0.2, "%": 20.0, "": 0.1}
 FAINTEST_LEGIBLE_OPACITY = 0.1
 OFF_SCREEN = -999
@@ -45,11 +45,12 @@ _OPENS_WITH_TAG = re.compile(r"[\s\ufeff]*+<(?:(?P<declaration>!--|!doctype|\?xm
 _BRACKET = re.compile(r"<(?!!\[|!doctype|\?xml)", re.I)
 _ABOUT_HTML = re.compile(r"(?i)(?<![<\w/.=:-])(?:html5?|xml|markup|tags?|elements?)\b(?![>:=/-])")
 _IN_SENTENCE = re.compile(r"""(?:[\w,:;>] | ?["'“‘(`])$""")
+_BEFORE_NAME = re.compile(r"""(?i)\b(?:the|an?|use|using|type|write|like) ["'“‘(`]?$""")
 _AS_WORD = re.compile(r"""["'”’)`]?(?: [a-z]|[,.;:])""")
 _SPACE = " \t\r\n\f\ufeff"
 _ONE_LINE = str.maketrans("\r\n\ufeff\0", "    ")
 _SPACES = re.compile(r"[ \t\r\n\f]{2,}|[\t\r\n\f]")
-_BLANK_LINE = re.compile(r"\n\s*\n")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _PLACE = re.compile(r"(?P<space>[ \t\r\n\f]+)|(?P<number>[0-9]+);")
 _LENGTH = re.compile(r"(-?[0-9]*\.?[0-9]+)([a-z%]*)")
 _WHITE = re.compile(r"white|#f{3,4}|#(?:f[a-f]){3}(?:ff)?|rgba?\((?:25[0-5][, ]*){3}(?:1)?\)")
@@ -71,6 +72,8 @@ def is_html(text: str) -> bool:
     opens = bool(opening and starts and starts[0].start() < opening.end())
     if opens and (text.rstrip().endswith(">") or not _AS_WORD.match(text, starts[0].end())):
         return True
+    if any(_is_named(text, tag) for tag in starts if tag["name"].lower() not in closed):
+        return False
     if subject := _ABOUT_HTML.search(text):
         names_html = opens or subject[0].lower().startswith(("html", "xml")) or "HTML" in text
         for tag in starts:
@@ -81,6 +84,11 @@ def is_html(text: str) -> bool:
     return not names.isdisjoint(closed & _KNOWN | _NEED_NO_END_TAG) or any(
         tag["attribute"] and tag["name"].lower() == "img" for tag in starts
     )
+
+
+def _is_named(text: str, tag: re.Match[str]) -> bool:
+    before = _BEFORE_NAME.search(text, max(tag.start() - 10, 0), tag.start())
+    return bool(before and tag["bare"] and _AS_WORD.match(text, tag.end()))
 
 
 def _tags(text: str) -> Iterator[re.Match[str]]:
@@ -104,6 +112,7 @@ class _Style(NamedTuple):
     background: str = "white"
     keeps_lines: bool = False
     heading: bool = False
+    depth: int = 0
 
 
 class _Gap(NamedTuple):
@@ -130,7 +139,7 @@ def read_html(source: MappedText) -> tuple[MappedText, list[Omission], int]:
     """The text that is shown, the text that is hidden, and where an opening heading ends."""
     skeleton, runs = _skeleton(source.text)
     try:
-        _lay_out(turbohtml.parse(skeleton), runs, styled="style" in skeleton.lower())
+        _lay_out(skeleton, runs)
     except (ValueError, RecursionError):
         return source, [], 0
     texts = [(run, run.style) for run in runs if run.style]
@@ -213,15 +222,21 @@ def _skeleton(text: str) -> tuple[str, list[_Run]]:
     return "".join(pieces), runs
 
 
-def _lay_out(document: Node, runs: list[_Run], styled: bool) -> None:
+def _lay_out(skeleton: str, runs: list[_Run]) -> None:
     """Give each run its style and its gap."""
+    document, styled = turbohtml.parse(skeleton), "style" in skeleton.lower()
+    rules = sum(sheet.text.count("{") + sheet.text.count(",") for sheet in document.select("style"))
+    tests = 0
     numbered = {str(number): run for number, run in enumerate(runs)}
     breaks, source_lines, space = _Gap()
     # A number stands for the end of an element that has that many line breaks after it.
     waiting: list[tuple[Node | int, _Style]] = [(document, _Style())]
-    for _ in range(MAX_NODES):
+    # Only misnested tags, which a parser copies, make more nodes than there are characters.
+    for _ in range(2 * len(skeleton) + 10):
         if not waiting:
             return
+        if tests > MAX_STYLE_TESTS:
+            break
         node, style = waiting.pop()
         if isinstance(node, int):
             breaks = max(breaks, node)
@@ -242,12 +257,13 @@ def _lay_out(document: Node, runs: list[_Run], styled: bool) -> None:
                 if node.tag in _NO_TEXT or _WORD_BULLET.search(inline):
                     continue
                 style = _style_of(node, inline, style, styled)
+                tests += rules * style.depth
                 if not style.removed:
                     around = _BREAKS.get(node.tag, 0)
                     breaks = max(breaks, around) + (node.tag == "br")
                     waiting.append((around, style))
             waiting += [(child, style) for child in reversed(node.children)]
-    raise ValueError("too many nodes")
+    raise ValueError("too much work")
 
 
 def _style_of(element: Element, inline: str, parent: _Style, styled: bool) -> _Style:
@@ -256,6 +272,7 @@ def _style_of(element: Element, inline: str, parent: _Style, styled: bool) -> _S
         removed=parent.removed or tag in _NEVER_SHOWN or "hidden" in attributes,
         keeps_lines=parent.keeps_lines or tag in ("pre", "textarea"),
         heading=parent.heading or tag in _HEADINGS,
+        depth=parent.depth + 1,
     )
     if style.removed:
         return style
@@ -312,9 +329,12 @@ def _colour(value: str) -> str:
 
 def _has_own_lines(text: str, shown: list[_Run]) -> bool:
     """Whether tags were only put round a text, or its words, whose own lines still divide it."""
-    if not shown or any(run.gap.breaks for run in shown[1:]):
+    if not shown:
         return False
     inner = text[shown[0].start : shown[-1].end]
+    if any(run.gap.breaks for run in shown[1:]):
+        has_blank_line = any(_BLANK_LINE.search(text, run.start, run.end) for run in shown)
+        return has_blank_line and not shown[0].gap.breaks
     return (
         not shown[0].gap.breaks
         or _BLANK_LINE.search(inner) is not None

@@ -67,6 +67,8 @@ def runs_on(lines: Sequence[re.Match[str]]) -> list[bool]:
 
     def goes_on(number: int) -> bool:
         line, following = texts[number : number + 2]
+        if following[0].islower() and _DANGLING.search(line[-9:]):
+            return True
         if heights[number] > spacing:
             return False
         room_needed = len(line) + 1 + len(following.split(maxsplit=1)[0])
@@ -78,8 +80,7 @@ def runs_on(lines: Sequence[re.Match[str]]) -> list[bool]:
             return room_needed > width and not _PARAGRAPH_OPENER.match(following)
         if width and room_needed > RAGGED_MARGIN * width:
             return True
-        is_cut = len(line) >= SHORTEST_RUNNING_LINE and (gaps_divide or line.endswith(","))
-        return following[0].islower() and (is_cut or _DANGLING.search(line[-9:]) is not None)
+        return gaps_divide and following[0].islower() and len(line) >= SHORTEST_RUNNING_LINE
 
     return list(map(goes_on, range(len(gaps))))
 

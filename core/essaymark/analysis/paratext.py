@@ -40,7 +40,8 @@ _LABEL = re.compile(
     r"""(?ix) (?: (?:student|candidate|full|first|last|teacher|course|class|due)(?:'s)?\ )?
     (?: name | student | candidate | author | id | number | no\.? | date | class | course | module
       | section | period | block | hour | grade | year | teacher | instructor | professor | tutor
-      | school | subject | assignment | e-?mail | submitted\ (?:by|to|on) ) \s* [:\#]"""
+      | school | subject | assignment | e-?mail | to | from | re
+      | submitted\ (?:by|to|on) ) \s* [:\#]"""
 )
 _FIELD = re.compile(
     rf"""(?ix) \b (?: \d{{1,4}} [/.-] \d{{1,2}} [/.-] \d{{2,4}}
@@ -51,17 +52,19 @@ _FIELD = re.compile(
     | (?:english|ela|history|writing|composition|(?-i:[A-Z]{{2,4}}))[ -]?\d{{1,4}}[a-z]?
     | [\w.+-]{{1,64}}@\w+\.[\w.]+ | \d{{5,12}} ) \b"""
 )
-_TEACHER = re.compile(r"(?:Mrs?|Ms|Miss|Mx|Dr|Prof|Professor)\.? ?[A-Z][\w'. -]{1,40}\w")
+_TEACHER = re.compile(
+    r"(?:Mrs?|Ms|Miss|Mx|Dr|Prof|Professor)(?:\.? |\.)(?:[A-Z][\w'.-]* ){0,2}[A-Z][\w'-]+"
+)
 _MASKED_NAME = re.compile(rf"(?:(?:{MASK})[ .]*)+")
 _WORD_COUNT = re.compile(
     r"(?i)[(\[]?(?:(?:total )?(?:word count|words) ?[:=-]? ?[\d,]+(?: words)?|[\d,]+ words)[)\].]*"
 )
 _GREETING = re.compile(
-    r"(?i)\W*(?:d[ea]{1,3}re?|hi|hello|hey|greetings|good (?:morning|afternoon|evening|day)"
+    r"(?i)\W*(?:de+a*re?|daer|hi(?!-)|hello|hey|greetings|good (?:morning|afternoon|evening|day)"
     r"|respected|to whom|to (?:the |my |our )?(?:\w+ )?(?:princ\w+|senat\w+|editor|sir))\b"
 )
 _ADDRESSEE = re.compile(
-    r"(?i)(?:\w+\.? ){0,2}(?:princip\w+|senator|sir|madam|teacher_name)\b.{0,20}"
+    r"(?i)(?:\w+\.? ){0,2}(?:princip(?:al|le)|senator|sir|madam|teacher_name)(?: \w+)?\W*"
 )
 _OPENS_SENTENCE = re.compile(
     r"(?i)(?:i|i'?m|yes|no|well|so|ok|okay|in my|my (?:name|opinion)|first(?:ly)?|today|there"
@@ -73,7 +76,7 @@ _FINITE = re.compile(
 _SPEECH = re.compile(r'^"|,')
 _ASKS = re.compile(r"(?i)\W*(?:why|how|what|should|is|are|can|do|does)\b")
 _OPEN_END = re.compile(
-    r"(?i)(?:[,;:-]|\b(?:an?|the|of|and|or|but|because|that|by|said|says)|[ ,][\"']+)$"
+    r"(?i)(?:[,;:-]|\b(?:an?|the|of|and|or|but|because|if|that|by|said|says)|[ ,][\"']+)$"
 )
 _STOP = re.compile(r"""[.!?]["')\]]*$""")
 _INNER_STOP = re.compile(r"""[a-z]{4}[.!?]["')]? +\w""")
@@ -202,13 +205,17 @@ def _front_matter(lines: Sequence[re.Match[str]], has_heading: bool) -> Iterator
 def _kind(
     line: str, following: str, goes_on: bool, in_header: bool, punctuates: bool
 ) -> str | None:
-    """What a line above the essay is; None for the essay's own first line."""
+    """What a line above the essay is; None for the essay's own first line.
+
+    A `plain title` is in ordinary case. An `unsure` line is left out only if a field follows it.
+    """
     words = _WORD.findall(line)
     if len(line) > LONGEST_HEADER_LINE or _is_greeting(line):
         return None
-    if _is_field(line, words):
+    if _is_field(line, words, goes_on):
         return "field"
-    if not words or _INNER_STOP.search(line) or _OPEN_END.search(line) or len(line) < 2:
+    is_open = _OPEN_END.search(line) or line.count('"') % 2
+    if not words or is_open or _INNER_STOP.search(line) or len(line) < 2:
         return None
     if _is_name(line, words):
         return "name"
@@ -228,31 +235,31 @@ def _kind(
         return "plain title" if in_header and stop[0] == "?" and _ASKS.match(line) else None
     is_clause = _OPENS_SENTENCE.match(line) or (_FINITE.search(line) and _SPEECH.search(line))
     is_cut = following[:1].islower() or STOP_WORDS.issuperset(map(str.lower, words))
-    return None if is_clause else "unsure" if is_cut or goes_on or not punctuates else "plain title"
+    if is_clause or (goes_on and len(words) >= MOST_NAME_WORDS):
+        return None
+    return "unsure" if is_cut or goes_on or not punctuates else "plain title"
 
 
 def _is_greeting(line: str) -> bool:
     return bool(_GREETING.match(line) or _ADDRESSEE.fullmatch(line))
 
 
-def _is_field(line: str, words: list[str]) -> bool:
-    """A labelled value, or a date, class or number with nothing beside it but names."""
-    if _WORD_COUNT.fullmatch(line):
+def _is_field(line: str, words: list[str], goes_on: bool) -> bool:
+    """A labelled value, a teacher, or a date, class or number with only names beside it."""
+    if _WORD_COUNT.fullmatch(line) or _TEACHER.fullmatch(line):
         return True
     if len(words) > MOST_FIELD_WORDS:
         return False
     if _LABEL.match(line):
         return not (_STOP.search(line) and _PROSE_WORD.search(line))
     others, fields = _FIELD.subn(" ", line)
-    return (
-        bool(fields)
-        and all(word[0].isupper() for word in _WORD.findall(others))
-        and (not _FINITE.search(others) or not _STOP.search(line))
-    )
+    names = _WORD.findall(others)
+    is_sentence = _FINITE.search(others) or (goes_on and len(names) >= MOST_NAME_WORDS)
+    return bool(fields) and not is_sentence and all(name[0].isupper() for name in names)
 
 
 def _is_name(line: str, words: list[str]) -> bool:
-    if _MASKED_NAME.fullmatch(line) or _TEACHER.fullmatch(line):
+    if _MASKED_NAME.fullmatch(line):
         return True
     by = words[0].lower() == "by"
     names = words[by:]

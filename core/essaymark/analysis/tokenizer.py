@@ -9,15 +9,19 @@ import regex
 import spacy.tokenizer
 from spacy.vocab import Vocab
 
-from essaymark.analysis.capitals import in_ordinary_case
 from essaymark.analysis.characters import MappedText, read_characters
 from essaymark.analysis.layout import LINE, unwrapped
 from essaymark.analysis.tokens import MASK, Form, Token, stand_in
 from essaymark.downloads import language_model
+from essaymark.lexicon import is_name
 
 CACHED_CHUNKS = 2**15
 LONGEST_CHUNK = 100
 """spaCy's time is quadratic in a run without spaces, so longer runs are cut by a plain rule."""
+SHOUTED_WORDS = 5
+"""Shorter runs of capitals are acronyms or emphasis."""
+LONGEST_ACRONYM = 4
+"""A list of acronyms has no word as long as running text does."""
 
 _CHUNK = re.compile(r"\S+")
 _PLAIN_CUT = regex.compile(r"\w{1,50}|\W{1,50}")
@@ -44,6 +48,9 @@ _MISSING_SPACE = regex.compile(
     """,
     regex.VERBOSE,
 )
+_CAPITALS = re.compile(r"[A-Z]{2}[^a-zß-ÿ]{10,}(?![a-z])")
+_CAPITAL_WORD = re.compile(rf"(?P<mask>{MASK})|[A-ZÀ-Þ]+(?:'[A-Z]+)?")
+_OPENS_SENTENCE = re.compile(r"""(?:^|[.!?]|[,:]\s")[\s"'()]*$""")
 
 
 class Tokenizer:
@@ -143,4 +150,45 @@ class Tokenizer:
 
 def _paragraphs(reading: str) -> Iterator[tuple[int, str]]:
     for line in LINE.finditer(reading):
-        yield line.start(), in_ordinary_case(line[0])
+        yield line.start(), _in_ordinary_case(line[0])
+
+
+def _in_ordinary_case(paragraph: str) -> str:
+    """Long runs of capitals are recased, since the tagger would take every word for a name."""
+    pieces: list[str] = []
+    done = 0
+    for word in _shouted_words(paragraph):
+        opens = _OPENS_SENTENCE.search(paragraph, max(0, word.start() - 8), word.start())
+        pieces += paragraph[done : word.start()], _recased(word[0], bool(opens))
+        done = word.end()
+    return "".join(pieces) + paragraph[done:]
+
+
+def _shouted_words(paragraph: str) -> Iterator[re.Match[str]]:
+    words: list[re.Match[str]] = []
+    longest = earliest = read = 0
+    for run in _CAPITALS.finditer(paragraph):
+        start = run.start()
+        # The run may open with words of one letter.
+        while start > earliest and not paragraph[start - 1].islower():
+            start -= 1
+        if start > earliest:
+            words, longest = [], 0
+        else:
+            # It continues the run before. Reading that again would take quadratic time.
+            start = read
+        for word in _CAPITAL_WORD.finditer(paragraph, start, run.end()):
+            if not word["mask"] and not paragraph[word.end() : word.end() + 1].islower():
+                words.append(word)
+                longest = max(longest, len(word[0]))
+        earliest, read = run.span()
+        if len(words) >= SHOUTED_WORDS and longest > LONGEST_ACRONYM:
+            yield from words
+            earliest, words, longest = words[-1].end(), [], 0
+
+
+def _recased(word: str, opens_sentence: bool) -> str:
+    stem = word.partition("'")[0].lower()
+    if opens_sentence or stem == "i" or is_name(stem):
+        return word.capitalize()
+    return word.lower()

@@ -9,7 +9,7 @@ from typing import IO, cast
 from essaymark.errors import InputError
 from essaymark.files.archives import ZIP_ERRORS, damaged, open_archive
 from essaymark.files.delimited import is_table, read_delimited
-from essaymark.files.documents import WORD_BODY, read_archive, read_document
+from essaymark.files.documents import document_suffix, package_suffix, read_archive, read_document
 from essaymark.files.json_rows import JSON_SUFFIXES, is_json, read_json
 from essaymark.files.lines import decode, read_lines
 from essaymark.files.source import Source, is_clutter
@@ -20,8 +20,6 @@ TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 
 _UNREAD_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or .docx",
-    b"%PDF": "a PDF. Save its text as .txt or .docx",
-    b"{\\rtf": "rich text. Save it as .txt or .docx",
     b"PAR1": "a Parquet file. Save it as CSV or JSON lines",
 }
 
@@ -37,9 +35,12 @@ def read_table(
 ) -> Table:
     """The file's rows. The `wanted` names help to find its header and, failing `suits`, sheet."""
     source.file.seek(0)
-    start = source.file.read(8)
+    start = source.file.read(64)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _read_zip(source, wanted, sheet, encoding, suits)
+    if suffix := document_suffix(start, source.name):
+        source.file.seek(0)
+        return read_document(source.name, suffix, source.file, encoding)
     for magic, problem in _UNREAD_FORMATS.items():
         if start.startswith(magic):
             raise InputError(f"{source.name} is {problem}.")
@@ -71,9 +72,9 @@ def _read_zip(
         source.check_unpacked(unpacked, source.size, MAX_WORKBOOK_BYTES)
         return read_workbook(source.name, source.file, wanted, sheet, suits)
     source.check_unpacked(unpacked, source.size)
-    if WORD_BODY in names:
+    if suffix := package_suffix(source, archive):
         source.file.seek(0)
-        return read_document(source.name, ".docx", source.file, encoding)
+        return read_document(source.name, suffix, source.file, encoding)
     if "content.xml" in names:
         raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or .docx.")
     members = [m for m in archive.infolist() if not m.is_dir() and not is_clutter(m.filename)]

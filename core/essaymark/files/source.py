@@ -24,7 +24,7 @@ ALWAYS_UNPACKED_BYTES = 8 << 20
 
 DIGEST_CHARACTERS = 10
 MAX_STEM_CHARACTERS = 60
-DOCUMENT_SUFFIXES = (".txt", ".docx")
+DOCUMENT_SUFFIXES = (".txt", ".docx", ".odt", ".rtf", ".pdf", ".html", ".htm")
 
 
 class Source:

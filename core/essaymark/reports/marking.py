@@ -9,7 +9,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from essaymark.analysis.characters import MappedText
-from essaymark.analysis.markup import Visible, read_markup
+from essaymark.analysis.reading import Visible, read_markup
 from essaymark.results import Advisory, Claim, LeftOut, Result, WritingError
 
 Subject = WritingError | Advisory | Claim | LeftOut
