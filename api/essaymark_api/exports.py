@@ -16,8 +16,9 @@ from essaymark import files
 from essaymark.files import writing
 from essaymark.files.layout import Record
 from essaymark_api.dependencies import Resources
-from essaymark_store import documents, models, results, runs
+from essaymark_store import documents, results, runs
 from essaymark_store.results import EVERY_ESSAY, Entry, ResultFilter
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 
 Format = Literal["csv", "jsonl"]
@@ -62,8 +63,8 @@ def export(
 
 
 def layout_of(connection: Connection, run: Run) -> files.Layout:
-    model = models.card(connection, run.pins.model)
-    return files.Layout(model.traits, model.groups, results.input_columns(connection, run))
+    ledger, inputs = Ledger(connection, run), results.input_columns(connection, run)
+    return files.Layout(ledger.model.traits, ledger.model.groups, inputs, ledger.has_levels)
 
 
 def _pages(service: Resources, run: Run, scope: ResultFilter) -> Iterator[list[Entry]]:

@@ -1,6 +1,6 @@
-"""The review queue and the ratings as downloads."""
+"""The review queue, the ratings and a comparison's essays as downloads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from tempfile import TemporaryFile
 from typing import Any
@@ -10,24 +10,40 @@ from sqlalchemy import Connection
 
 from essaymark.files import csv_chunks
 from essaymark.files.writing import json_line
-from essaymark.review.sheets import Sheet, blind_sheet, queue_sheet, ratings_sheet
+from essaymark.review.sheets import Sheet, moved_sheet, queue_sheet, ratings_sheet
 from essaymark_api.exports import Format, download, sent
-from essaymark_store.review import history, queue
+from essaymark_store.review import comparison, history, queue
 from essaymark_store.runs import Run
 
 
 def export_queue(
-    connection: Connection, run: Run, format: Format, *, text: bool = False, blind: bool = False
+    connection: Connection, run: Run, format: Format, *, text: bool = False
 ) -> StreamingResponse:
-    entries = queue.whole(connection, run, text=text or blind)
-    if blind:
-        return _export(entries, blind_sheet, f"{run.administration}-to-rate", "csv")
+    entries = queue.whole(connection, run, text=text)
     return _export(entries, partial(queue_sheet, text=text), f"{run.administration}-queue", format)
 
 
-def export_ratings(connection: Connection, run: Run, format: Format) -> StreamingResponse:
-    ratings = history.all_ratings(connection, run.administration_id)
-    return _export(ratings, ratings_sheet, f"{run.administration}-ratings", format)
+def export_sheet(
+    connection: Connection, run: Run, format: Format, rater: str | None
+) -> StreamingResponse:
+    header, rows = queue.sheet(connection, run, rater)
+    records = (dict(zip(header, row, strict=True)) for row in rows)
+    return _export(records, lambda _: (header, rows), f"{run.administration}-to-rate", format)
+
+
+def export_ratings(
+    connection: Connection, run: Run, format: Format, *, former: bool = False
+) -> StreamingResponse:
+    ratings = history.all_ratings(connection, run, former=former)
+    layout = partial(ratings_sheet, former=former)
+    return _export(ratings, layout, f"{run.administration}-ratings", format)
+
+
+def export_moved(
+    connection: Connection, run: Run, format: Format, numbers: Sequence[int]
+) -> StreamingResponse:
+    moved = comparison.moved_essays(connection, run, numbers)
+    return _export(moved, moved_sheet, f"{run.administration}-moved", format)
 
 
 def _export(

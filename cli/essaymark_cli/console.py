@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from essaymark.errors import counted as counted
 from essaymark.progress import Progress
 
 # Exit codes. click gives 2 for wrong usage.
@@ -42,11 +43,6 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"Warning: {message}")
-
-
-def counted(number: int, noun: str) -> str:
-    """Such as `1 essay` or `2,500 essays`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def print_json(value: object) -> None:

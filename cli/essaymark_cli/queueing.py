@@ -19,6 +19,8 @@ no_wait_option = click.option(
 
 def report_affected(verb: str, affected: "Affected", as_json: bool) -> None:
     say(f"{verb} {counted(affected.essays, 'essay')} of {affected.administration}.")
+    if affected.note:
+        say(affected.note)
     if as_json:
         print_json(affected)
 

@@ -45,3 +45,8 @@ class KnowledgeError(EssaymarkError):
 
 class UnavailableError(EssaymarkError):
     """A server or download that the work needs cannot be reached or started."""
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """For any message: `1 essay`, or `2,500 essays`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

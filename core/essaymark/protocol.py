@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from essaymark.results import Result, Versions
 from essaymark.review.documents import (
     Change,
+    Concern,
     Distribution,
     Drift,
     ReviewProgress,
@@ -155,6 +156,28 @@ class RejectionPage(Struct, frozen=True):
     next_cursor: str | None
 
 
+class RatingReceipt(Struct, frozen=True):
+    """What became of an upload of ratings. A row with a column for each rater holds several."""
+
+    administration: str
+    accepted: int
+    duplicate: int
+    rejected: tuple[RejectedRow, ...]
+    rows: int = 0
+    unfilled: int = 0
+    """Rows with no score."""
+    score_columns: tuple[str, ...] = ()
+    unused_columns: tuple[str, ...] = ()
+    upload: int | None = None
+    """Its number, by which it can be voided; null if it added nothing."""
+    spare: int = 0
+    """Accepted ratings that move no final score, since others had settled their essays."""
+    beyond: int = 0
+    """Accepted ratings beyond a scale that training only guessed: no machine score gets there."""
+    released: bool = False
+    """Whether the final scores are locked, so that none of the ratings moves one."""
+
+
 class AdministrationSummary(Struct, frozen=True):
     """Progress of the current run. `counts` has every status, and sums to `total`."""
 
@@ -235,13 +258,15 @@ class History(Struct, frozen=True):
     results: tuple[PastResult, ...]
     ratings: tuple[StoredRating, ...]
     events: tuple[Change, ...]
+    concerns: tuple[Concern, ...] = ()
 
 
-class Affected(Struct, frozen=True):
+class Affected(Struct, frozen=True, omit_defaults=True):
     """How many essays were cancelled, queued again or deleted."""
 
     administration: str
     essays: int
+    note: str | None = None
 
 
 class ModelInfo(Struct, frozen=True):

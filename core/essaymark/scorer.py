@@ -17,7 +17,8 @@ from essaymark.model import Model
 from essaymark.model.card import SCORE
 from essaymark.model.groups import FACTS, NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import judge
-from essaymark.prompts import Prompt, read_prompts
+from essaymark.model.prompt_scorer import DECIMALS
+from essaymark.prompts import Prompt, level_name, read_prompts
 from essaymark.results import Result, Status, Versions
 
 ESSAYS_ANALYSED_TOGETHER = 64
@@ -48,6 +49,7 @@ class Scorer:
         self._accepted = accepted
         self.model = model if isinstance(model, Model) else Model.read(model)
         self.prompts = read_prompts(Path(prompts)) if isinstance(prompts, Path | str) else prompts
+        self.model.card.check_levels(self.prompts or {})
         self.measurer = measurer = Measurer(_knowledge_for(self.model, knowledge))
         self.versions = Versions(
             self.model.version, measurer.pairs, measurer.extractions, __version__
@@ -105,6 +107,12 @@ class Scorer:
         prediction = model.predict(measurement, scorer, prompt, knowledge, essay.base_score)
         values, own_scale = measurement.values.tolist(), scorer.targets[SCORE].scale
         stretched = f"The model's scale of {own_scale} was stretched onto the prompt's."
+        if levels := prompt.levels if prompt else ():
+            chance = scorer.scatter.level_uncertainty(
+                prediction.raw_score, prediction.scale, levels
+            )
+            level, chance = level_name(levels, prediction.score), round(chance, DECIMALS)
+            result = msgspec.structs.replace(result, level=level, level_uncertainty=chance)
         return msgspec.structs.replace(
             result,
             status="scored",

@@ -3,9 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, and_, case, func, insert, literal, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    case,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
-from essaymark.errors import ConflictError
+from essaymark.errors import ConflictError, counted
+from essaymark.protocol import Affected
+from essaymark.review.final_scores import Final
 from essaymark_store import (
     documents,
     essays,
@@ -19,10 +32,13 @@ from essaymark_store import (
 from essaymark_store.database import among
 from essaymark_store.queue import Priority
 from essaymark_store.results import these
-from essaymark_store.review import policies, standings
-from essaymark_store.runs import Run
+from essaymark_store.review import corrections, history, policies, standings
+from essaymark_store.review import tables as review_tables
+from essaymark_store.review.history import Cause
+from essaymark_store.review.ledger import Ledger
+from essaymark_store.runs import Pins, Run
 from essaymark_store.tables import PENDING, results
-from essaymark_store.terms import Terms, pin, prompts_to_rescore_with, start_run
+from essaymark_store.terms import Terms, add_prompts, pin, prompts_to_rescore_with, start_run
 
 KEYS_AT_ONCE = 1000
 
@@ -30,37 +46,72 @@ _NO_LEASE = {"lease": None, "lease_ends_at": None}
 _RETRIABLE = results.c.status.in_(("failed", "cancelled"))
 
 
-def cancel(connection: Connection, run: Run) -> int:
-    """Cancel the essays that are not final yet. Their workers' results will be ignored."""
-    return cancel_run(connection, runs.locked(connection, run))
+def cancel(connection: Connection, run: Run, by: str) -> Affected:
+    """Cancel the essays that are not final yet. Their workers' results will be ignored.
+
+    If that cuts a rescore short, the run that it was to replace is the current one again.
+    """
+    run = now = runs.locked(connection, run)
+    rescoring = policies.is_rescoring(connection, run)
+    keys, note = cancel_run(connection, run), None
+    if not keys:
+        return Affected(run.administration, 0)
+    cause = Cause("cancel", by, f"the rescore, run {run.number}" if rescoring else None)
+    if rescoring:
+        earlier = runs.numbered(connection, run, history.rescore_of(connection, run)[1])
+        try:
+            with connection.begin_nested():
+                now = _go_back(connection, run, earlier, cause)
+            note = f"The rescore is abandoned, and run {now.number} is the current one again."
+        except ConflictError as error:
+            note = (
+                f"Run {earlier.number} is kept, but cannot be the current one again; retry the "
+                f"cancelled essays to finish the rescore. {error}"
+            )
+    history.log_unmoved(connection, now, cause, among(tables.essays.c.id, keys))
+    summary = f"Cancelled {counted(len(keys), 'essay')}. {note or ''}".strip()
+    history.log_action(connection, run, "cancel", by, summary)
+    return Affected(run.administration, len(keys), note)
 
 
-def cancel_run(connection: Connection, run: Run) -> int:
+def cancel_run(connection: Connection, run: Run) -> Sequence[int]:
     pending = and_(results.c.run_id == run.id, results.c.status.in_(PENDING))
     # In the order in which their workers lock them, or the two could deadlock.
     leased = select(results.c.essay_key).where(pending, results.c.lease.is_not(None))
     connection.execute(leased.order_by(results.c.essay_key).with_for_update())
-    cancelled = connection.execute(
-        update(results).where(pending).values(status="cancelled", **_NO_LEASE)
-    )
+    cancelled = update(results).where(pending).values(status="cancelled", **_NO_LEASE)
+    keys = connection.scalars(cancelled.returning(results.c.essay_key)).all()
     notices.announce(connection)
-    return cancelled.rowcount
+    return keys
 
 
-def retry(connection: Connection, run: Run, essay_id: str | None = None) -> int:
+def retry(connection: Connection, run: Run, by: str, essay_id: str | None = None) -> int:
     """Queue the failed and cancelled essays again, or just the one named."""
     run = runs.locked(connection, run)
     chosen = and_(results.c.run_id == run.id, ~results.c.superseded, _RETRIABLE)
     if essay_id is not None:
         _, key = essays.locate(connection, run.tenant_id, essay_id, run.administration)
         chosen &= results.c.essay_key == key
+    if Ledger(connection, run).released_at:
+        # A failed essay that people have scored would be without its final score for a while.
+        final = review_tables.standings.c
+        scored = select(final.essay_key).where(
+            standings.whole_run(run), final.final_score.is_not(None)
+        )
+        chosen &= results.c.essay_key.not_in(scored.where(final.status == "failed"))
     failed = select(results.c.essay_key).where(chosen, results.c.status == "failed")
     keys = connection.scalars(failed).all()
     _lock_run(connection, run)
     withdraw(connection, run, keys)
     retried = _queue_again(connection, chosen)
     if essay_id is not None and not retried:
-        raise ConflictError(f"Essay {essay_id!r} has neither failed nor been cancelled.")
+        raise ConflictError(
+            f"Essay {essay_id!r} has neither failed nor been cancelled, or its score is released."
+        )
+    if retried:
+        history.log_action(
+            connection, run, "retry", by, f"Queued {counted(retried, 'essay')} again."
+        )
     return retried
 
 
@@ -74,15 +125,16 @@ def rescore(connection: Connection, run: Run, terms: Terms) -> int:
     same_version = None if terms.model else old.pins.model
     terms = replace(terms, prompts=prompts_to_rescore_with(connection, old, terms))
     pins = pin(connection, old.tenant_id, name, terms, same_version)
-    model = models.card(connection, pins.model)
-    policies.check_model(connection, old, model, prompts.load(connection, pins.prompts))
-    for essay in essays.one_of_each_kind(connection, old):
-        if reason := model.refusal(essay):
-            raise ConflictError(f"Model {name!r} cannot score essay {essay.essay_id!r}: {reason}.")
+    _check_move(connection, old, name, pins)
 
+    # A rescore that this one cuts short is nothing to go back to.
+    cut_short = policies.is_rescoring(connection, old)
+    earlier = history.rescore_of(connection, old)[1] if cut_short else old.number
     cancel_run(connection, old)
-    connection.execute(update(tables.runs).where(tables.runs.c.id == old.id).values(current=False))
-    run = start_run(connection, old.administration_id, old.number + 1, name, pins)
+    _set_current(connection, old, False)
+    ours = tables.runs.c.administration_id == old.administration_id
+    number = connection.execute(select(func.max(tables.runs.c.number) + 1).where(ours)).scalar_one()
+    run = start_run(connection, old.administration_id, number, name, pins)
     latest = select(
         literal(run.id), literal(Priority.BULK.value), results.c.essay_key, results.c.text_bytes
     ).where(results.c.run_id == old.id, ~results.c.superseded)
@@ -91,6 +143,8 @@ def rescore(connection: Connection, run: Run, terms: Terms) -> int:
     )
     queued = runs.total(connection, run)
     runs.note_growth(connection, run, queued)
+    summary = f"Queued {counted(queued, 'essay')} for model {name!r}, version {pins.model}."
+    history.log_action(connection, run, "rescore", terms.by, summary, earlier_run=earlier)
     return queued
 
 
@@ -107,9 +161,39 @@ def resume(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
         _queue_again(connection, and_(these(run, keys), ~results.c.superseded))
 
 
-def supersede(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
-    """Keep these revisions and their results, but count them no longer."""
-    detach(connection, run, essay_keys)
+def supersede(connection: Connection, run: Run, essay_keys: Sequence[int], by: str) -> list[str]:
+    """Keep these revisions and their results, but count them no longer. Says what that drops."""
+    if not essay_keys:
+        return []
+    finals = detach(connection, run, essay_keys)
+    _mark_superseded(connection, run, essay_keys)
+    return corrections.note_replacement(connection, run, essay_keys, finals, by)
+
+
+def detach(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Final]:
+    """Take essays away from the run's workers, its near-duplicates and its review."""
+    for keys in _slices(sorted(essay_keys)):
+        ours = select(results.c.essay_key).where(these(run, keys)).order_by(results.c.essay_key)
+        connection.execute(ours.with_for_update())
+    for keys in _slices(essay_keys):
+        near_duplicates.forget(connection, keys)
+    _lock_run(connection, run)
+    return withdraw(connection, run, essay_keys)
+
+
+def withdraw(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Final]:
+    """Take the essays' results out of the run's review and statistics. Returns their finals."""
+    finals: dict[int, Final] = {}
+    for keys in _slices(essay_keys):
+        stored = select(results.c.essay_key, results.c.document).where(
+            these(run, keys), ~results.c.superseded, results.c.document.is_not(None)
+        )
+        if outcomes := [(key, documents.decode(text)) for key, text in connection.execute(stored)]:
+            finals |= standings.forget(connection, run.id, outcomes)
+    return finals
+
+
+def _mark_superseded(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
     status = case((results.c.status.in_(PENDING), "cancelled"), else_=results.c.status)
     for keys in _slices(essay_keys):
         connection.execute(
@@ -122,27 +206,56 @@ def supersede(connection: Connection, run: Run, essay_keys: Sequence[int]) -> No
         notices.announce(connection, keys)
 
 
-def detach(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
-    """Take essays away from the run's workers, its near-duplicates and its review."""
-    if not essay_keys:
-        return
-    for keys in _slices(sorted(essay_keys)):
-        ours = select(results.c.essay_key).where(these(run, keys)).order_by(results.c.essay_key)
-        connection.execute(ours.with_for_update())
-    for keys in _slices(essay_keys):
-        near_duplicates.forget(connection, keys)
-    _lock_run(connection, run)
-    withdraw(connection, run, essay_keys)
+def _check_move(connection: Connection, run: Run, model_name: str, pins: Pins) -> None:
+    policies.check_rescore(connection, run, pins, model_name)
+    model = models.card(connection, pins.model)
+    for essay in essays.one_of_each_kind(connection, run):
+        if reason := model.refusal(essay):
+            raise ConflictError(
+                f"Model {model_name!r} cannot score essay {essay.essay_id!r}: {reason}."
+            )
 
 
-def withdraw(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
-    """Take the essays' results out of the run's review and statistics."""
-    for keys in _slices(essay_keys):
-        stored = select(results.c.essay_key, results.c.document).where(
-            these(run, keys), ~results.c.superseded, results.c.document.is_not(None)
-        )
-        if outcomes := [(key, documents.decode(text)) for key, text in connection.execute(stored)]:
-            standings.forget(connection, run.id, outcomes)
+def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> Run:
+    """Make `run` current again, with the essays, revisions and ratings that have come since."""
+    its_own, stored = results.alias(), tables.essays
+    known = exists().where(its_own.c.run_id == run.id, its_own.c.essay_key == results.c.essay_key)
+    latest = (results.c.run_id == abandoned.id) & ~results.c.superseded
+    answered = (
+        select(stored.c.prompt_id).distinct().join(results, results.c.essay_key == stored.c.id)
+    )
+    old_prompts = set(connection.scalars(answered.where(results.c.run_id == run.id)))
+    given = prompts.load(connection, abandoned.pins.prompts)
+    brought = set(connection.scalars(answered.where(latest, ~known))) - old_prompts
+    run = add_prompts(connection, run, {key: given[key] for key in given.keys() & brought})
+    _check_move(connection, abandoned, run.model_name, run.pins)
+
+    replaced = select(results.c.essay_key).join(stored, results.c.essay_key == stored.c.id)
+    keys = connection.scalars(
+        replaced.where(results.c.run_id == run.id, ~results.c.superseded, stored.c.superseded)
+    ).all()
+    detach(connection, run, keys)
+    _mark_superseded(connection, run, keys)
+    # What only the abandoned run has scored is scored again, so that no essay loses its result.
+    scored = select(its_own.c.essay_key).where(
+        its_own.c.run_id == abandoned.id, its_own.c.document.is_not(None)
+    )
+    unscored = (results.c.run_id == run.id) & (results.c.status == "cancelled")
+    _queue_again(connection, unscored & ~results.c.superseded & results.c.essay_key.in_(scored))
+    status = case((results.c.status == "cancelled", "cancelled"), else_="queued")
+    late = select(literal(run.id), *results.c["priority", "essay_key", "text_bytes"], status)
+    names = ["run_id", "priority", "essay_key", "text_bytes", "status"]
+    connection.execute(insert(results).from_select(names, late.where(latest, ~known)))
+    _set_current(connection, abandoned, False)
+    _set_current(connection, run, True)
+    standings.refresh_all(Ledger.locked(connection, run), cause)
+    return run
+
+
+def _set_current(connection: Connection, run: Run, current: bool) -> None:
+    connection.execute(
+        update(tables.runs).where(tables.runs.c.id == run.id).values(current=current)
+    )
 
 
 def _lock_run(connection: Connection, run: Run) -> None:

@@ -96,6 +96,7 @@ def history(
         tuple(past),
         tuple(review_history.ratings(connection, keys)),
         tuple(review_history.events(connection, keys)),
+        tuple(review_history.concerns(connection, among(essays.c.id, keys))),
     )
 
 

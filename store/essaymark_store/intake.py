@@ -16,6 +16,7 @@ from essaymark.protocol import Part, Receipt, RejectedRow, StoredRow
 from essaymark_store import control, models, prompts, receipts, runs, tombstones, unnamed
 from essaymark_store.database import among, driver
 from essaymark_store.queue import Priority
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays, results
 from essaymark_store.terms import Terms, open_run
@@ -42,6 +43,7 @@ OTHER_CELLS = (
     "(--replace, ?replace=true), or if it is another writer's, give it an ID of its own"
 )
 DELETED = "the essay with this ID was deleted from this administration, and cannot be sent again"
+RELEASED = "this administration's final scores are released, so it takes no new text"
 
 _COPY = (
     "COPY essays (administration_id, essay_id, revision, prompt_id, base_score, columns, text) "
@@ -118,7 +120,7 @@ def submit_one(
     intake = _Intake(connection, run, terms, Priority.SINGLE)
     intake.take([EssayRow(1, essay, {})], iter(()))
     for rejected in intake.finish().rejected:
-        error = ConflictError if rejected.reason in (REUSED, DELETED) else InputError
+        error = ConflictError if rejected.reason in (REUSED, DELETED, RELEASED) else InputError
         raise error(f"The essay was not accepted: {rejected.reason}.")
     return run
 
@@ -148,10 +150,11 @@ class _Intake:
     ) -> None:
         self._connection, self._run, self._priority = connection, run, priority
         self._receipt = receipt
-        self._may_replace = terms.replace
+        self._may_replace, self._by = terms.replace, terms.by
         self._model = models.card(connection, run.pins.model)
         self._prompts = prompts.load(connection, run.pins.prompts)
         self._sent_prompts = terms.prompts or self._prompts
+        self._released = Ledger(connection, run).released_at is not None
         # With the administration locked, its essays past this key are ours.
         self._last_key_before: int = connection.execute(_LAST_KEY).scalar_one()
         self._accepted = self._duplicate = self.updated = 0
@@ -198,7 +201,7 @@ class _Intake:
     def finish(self) -> Receipt:
         # Results are written last, since that locks the run's row, which its workers need.
         connection, run = self._connection, self._run
-        control.supersede(connection, run, self._replaced_keys)
+        notes = control.supersede(connection, run, self._replaced_keys, self._by)
         control.resume(connection, run, self._cancelled_keys)
         if self._accepted:
             place = {"run": run.id, "rank": self._priority, "within": run.administration_id}
@@ -214,7 +217,7 @@ class _Intake:
             duplicates=tuple(self._listed["duplicates"]),
             updated=tuple(self._listed["updated"]),
             replaced=tuple(self._listed["replaced"]),
-            notes=tuple(self._notes()),
+            notes=(*notes, *self._notes()),
             number=self._receipt,
         )
 
@@ -310,6 +313,8 @@ class _Intake:
     def _refusal(self, essay: Essay, earlier: _Known | None, deleted: set[str]) -> str | None:
         if earlier and self._came_earlier(earlier):
             return REPEATED
+        if self._released:
+            return RELEASED
         if earlier and not self._may_replace:
             return REUSED
         if essay.essay_id in deleted:

@@ -8,8 +8,9 @@ from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, NotFoundError
 from essaymark.protocol import Key, Role
-from essaymark_store.names import check_name
-from essaymark_store.tables import keys, tenants
+from essaymark_store.names import check_name, folded
+from essaymark_store.review.tables import assignments, end_holds
+from essaymark_store.tables import administrations, essays, keys, tenants
 from essaymark_store.tenants import Caller, hold
 
 SECRET_PREFIX = "emk_"
@@ -33,7 +34,10 @@ def create(connection: Connection, tenant_id: int, name: str, role: Role) -> str
     hold(connection, tenant_id)
     secret = SECRET_PREFIX + secrets.token_urlsafe(32)
     added = insert(keys).values(tenant_id=tenant_id, name=name, role=role, digest=digest(secret))
-    if connection.scalar(added.on_conflict_do_nothing().returning(keys.c.id)) is None:
+    # `Ann` and `ann` would be one rater.
+    alike = by_name(connection, tenant_id, name)
+    if alike or connection.scalar(added.on_conflict_do_nothing().returning(keys.c.id)) is None:
+        name = alike.name if alike else name
         raise ConflictError(f"There is already a key named {name!r}; revoke it or choose another.")
     return secret
 
@@ -53,7 +57,10 @@ def by_id(connection: Connection, key_id: int) -> Caller | None:
 
 
 def by_name(connection: Connection, tenant_id: int, name: str) -> Caller | None:
-    return _live(connection, keys.c.tenant_id == tenant_id, keys.c.name == name)
+    """The key of exactly this name, else one whose name differs in case or spacing."""
+    rows = connection.execute(_CALLERS.where(keys.c.tenant_id == tenant_id).order_by(keys.c.id))
+    alike = [Caller(**row._mapping) for row in rows if folded(row.name) == folded(name)]
+    return min(alike, key=lambda key: key.name != name, default=None)
 
 
 def list_all(connection: Connection, tenant_id: int) -> list[Key]:
@@ -62,7 +69,7 @@ def list_all(connection: Connection, tenant_id: int) -> list[Key]:
 
 
 def revoke(connection: Connection, tenant_id: int, name: str, *, even_last: bool = False) -> Key:
-    """`even_last` allows a tenant to be left with no admin."""
+    """Also frees the essays that it holds. `even_last` allows a tenant to be left with no admin."""
     live = _LIVE & (keys.c.tenant_id == tenant_id)
     admins = select(keys.c.name).where(live, keys.c.role == "admin").order_by(keys.c.id)
     if not even_last and connection.scalars(admins.with_for_update()).all() == [name]:
@@ -70,4 +77,7 @@ def revoke(connection: Connection, tenant_id: int, name: str, *, even_last: bool
     revoked = update(keys).where(live, keys.c.name == name).values(revoked_at=func.now())
     if (key_id := connection.scalar(revoked.returning(keys.c.id))) is None:
         raise NotFoundError(f"There is no key in use named {name!r}.")
+    its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
+    theirs = (assignments.c.rater == name) & essays.c.administration_id.in_(its_own)
+    end_holds(connection, "taken_back", theirs)
     return Key(**connection.execute(_KEYS.where(keys.c.id == key_id)).one()._mapping)

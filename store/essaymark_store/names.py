@@ -1,5 +1,7 @@
 """The names that users give to administrations, models and keys."""
 
+import unicodedata
+
 from essaymark.errors import InputError
 
 MAX_NAME_CHARACTERS = 200
@@ -16,3 +18,8 @@ def check_name(kind: str, name: str) -> None:
             f"The {kind} cannot be named {name!r}: use printable characters, "
             "and more than dots and spaces."
         )
+
+
+def folded(name: str) -> str:
+    """The same for every way to type one person's name: case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -60,6 +60,7 @@ _ENTRIES = (
         essays.c["columns"],
         standings.c.final_score,
         standings.c.final_basis,
+        standings.c.level,
     )
     .join_from(results, essays, essays.c.id == results.c.essay_key)
     .outerjoin(
@@ -168,9 +169,19 @@ def these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
 
 
 def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
-    key, status, stored, essay_id, prompt_id, revision, columns, final_score, final_basis, *text = (
-        row
-    )
+    (
+        key,
+        status,
+        stored,
+        essay_id,
+        prompt_id,
+        revision,
+        columns,
+        final_score,
+        basis,
+        level,
+        *text,
+    ) = row
     stored = stored or documents.to_store(
         Result(
             essay_id=essay_id,
@@ -181,6 +192,6 @@ def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
         )
     )
     document = documents.extended(
-        stored.encode(), final_score=plain(final_score), final_basis=final_basis
+        stored.encode(), final_score=plain(final_score), final_basis=basis, level=level
     )
     return Entry(key, status in PENDING, document, columns or {}, *text)

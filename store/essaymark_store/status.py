@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, Connection, Row, func, literal, select, true
 from essaymark.protocol import AdministrationPage, AdministrationStatus, AdministrationSummary
 from essaymark_store import near_duplicates, runs, tables
 from essaymark_store.queue import Priority
-from essaymark_store.review import summary
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tables import STATUSES, administrations, results
 
@@ -53,7 +53,7 @@ def of(connection: Connection, run: Run) -> AdministrationStatus:
         near_duplicates=alike.groups,
         more_near_duplicates=alike.next_cursor is not None,
         near_duplicates_pending=out_of_date,
-        **asdict(summary.summarise(connection, run.id)),
+        **asdict(Ledger(connection, run).overview()),
     )
 
 

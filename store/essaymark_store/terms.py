@@ -22,6 +22,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     """A version of the pair counts, in the place of those that the model was trained with."""
     extractions: str | None = None
     replace: bool = False
+    by: str = ""
+    """The name of the key that asks, for the history."""
 
 
 def open_run(connection: Connection, tenant_id: int, administration: str, terms: Terms) -> Run:
@@ -40,7 +42,7 @@ def open_run(connection: Connection, tenant_id: int, administration: str, terms:
         return _repin(connection, run, terms.model, pin(connection, tenant_id, terms.model, terms))
     _check_same_model(connection, run, terms)
     _card_to_score_with(connection, run.model_name, run.pins.model)
-    return _add_prompts(connection, run, terms.prompts)
+    return add_prompts(connection, run, terms.prompts)
 
 
 def pin(
@@ -53,6 +55,7 @@ def pin(
     """`version` is the model's, where the name may have moved on since."""
     version = version or models.named(connection, tenant_id, model_name).version
     model = _card_to_score_with(connection, model_name, version)
+    model.check_levels(terms.prompts)
     pins = Pins(
         version,
         terms.pairs or model.pairs,
@@ -132,12 +135,14 @@ def _check_same_model(connection: Connection, run: Run, terms: Terms) -> None:
             )
 
 
-def _add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -> Run:
+def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -> Run:
     """A later wave may bring prompts, but none that would change an earlier essay's score."""
     if not given:
         return run
     pinned = prompts.load(connection, run.pins.prompts)
-    in_use = {**models.card(connection, run.pins.model).prompts, **pinned}
+    model = models.card(connection, run.pins.model)
+    model.check_levels(given)
+    in_use = {**model.prompts, **pinned}
     new = {key: prompt for key, prompt in given.items() if in_use.get(key) != prompt}
     if not new:
         return run
@@ -146,7 +151,7 @@ def _add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) 
     if answered is not None:
         raise ConflictError(
             f"Essays in {run.administration!r} already answer prompt {answered!r}, and were sent "
-            "without this text or scale for it. Use `essaymark rescore --prompts` to change it."
+            "without this text, scale or levels. Use `essaymark rescore --prompts` to change it."
         )
     pins = replace(run.pins, prompts=prompts.save(connection, {**pinned, **new}))
     return _repin(connection, run, run.model_name, pins)

@@ -31,7 +31,11 @@ def test_every_route_but_the_health_checks_needs_a_key(api, authorization):
 
 def test_a_rater_can_reach_only_what_is_given_to_them(api):
     allowed = {r for r, status in statuses(api, key_for(api, "rater")).items() if status != 403}
-    assert {route for route in allowed if "/assignments" not in route} == OPEN_TO_ALL
+    assert {route for route in allowed if "/assignments" not in route} == OPEN_TO_ALL | {
+        "GET /v1/ratings",
+        "POST /v1/administrations/{name}/ratings/correct",
+        "POST /v1/administrations/{name}/concerns",
+    }
 
 
 def test_a_client_can_score_but_not_destroy_or_administer(api):

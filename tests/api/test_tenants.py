@@ -18,7 +18,7 @@ E = "/v1/essays/{essay_id}"
 PAGE = "/administrations/{name}"
 
 # Every tenant has an administration, a model and a key named `spring`, and a rater named `ann`.
-PATH_VALUES = {"name": "spring", "essay_id": "e1", "rater": "ann", "format": "csv"}
+PATH_VALUES = {"name": "spring", "essay_id": "e1", "rater": "ann", "format": "csv", "number": 1}
 KEY_NAMES = {"admin": "head", "client": "spring", "rater": "ann"}
 ESSAY_FILE = {"file": ("more.csv", b"essay_id,text\ne8,Another essay.\n")}
 RATING_FILE = {"file": ("marks.csv", b"essay_id,rater,score\ne2,cy,3\n")}
@@ -66,19 +66,34 @@ CALLS = {
     f"GET {PAGE}/essays/{{essay_id}}": [{}, {"params": {"download": True}}],
     f"GET {PAGE}/raters": [{}],
     f"GET {PAGE}/ratings.csv": [{}],
-    f"GET {PAGE}/rate": [{}],
+    f"GET {PAGE}/rate/{{essay_id}}": [{"path": {"essay_id": "e3"}}],
+    "GET /v1/ratings": [{}],
+    **{
+        f"GET {A}/{part}": [{}]
+        for part in ("ratings/uploads", "assignments", "concerns", "history")
+    },
     # Ratings and review.
     f"POST {A}/assignments": [{"json": {"rater": "ann", "essay_ids": ["e2"]}}],
     f"POST {A}/assignments/next": [{}],
     f"POST {PAGE}/next": [{}],
     f"POST {PAGE}/give": [{"data": {"rater": "ann", "count": 1}}],
-    f"POST {PAGE}/rate": [{"data": {"essay_id": "e3", "score": 3}}],
+    f"POST {A}/assignments/skip": [{"json": {"essay_id": "e3"}}],
+    f"POST {PAGE}/rate/{{essay_id}}": [{"data": {"score": 3}, "path": {"essay_id": "e3"}}],
+    f"POST {A}/ratings/correct": [{"json": {"essay_id": "e3", "score": 2}}],
+    f"POST {A}/concerns": [{"json": {"essay_id": "e3"}}],
+    f"POST {A}/concerns/close": [{"json": {"essay_id": "e3", "note": "Referred."}}],
+    "POST /v1/assignments/stop": [{}],
+    "POST /review/stop": [{}],
     f"DELETE {A}/assignments/{{rater}}": [{}],
+    f"POST {PAGE}/take-back": [{"data": {"rater": "ann"}}],
     f"POST {A}/ratings": [{"json": {"ratings": [{"essay_id": "e1", "rater": "bo", "score": 2}]}}],
     f"POST {PAGE}/ratings": [{"files": RATING_FILE}],
     f"POST {E}/ratings": [{"json": {"score": 4, "rater": "di"}}],
+    f"POST {A}/ratings/void": [{"json": {"essay_id": "e1", "rater": "di", "reason": "Slip."}}],
+    f"POST {A}/ratings/uploads/{{number}}/void": [{"json": {"reason": "Slip."}}],
+    f"POST {PAGE}/void-upload": [{"data": {"upload": 2, "reason": "Slip."}}],
     f"POST {E}/override": [{"json": {"score": 1, "reason": "Appeal."}}],
-    f"POST {PAGE}/essays/{{essay_id}}/override": [{"data": {"score": 2, "reason": "Appeal."}}],
+    f"POST {PAGE}/essays/{{essay_id}}": [{"data": {"do": "raise", "revision": 1}}],
     f"PUT {A}/policy": [{"json": {"review_share": 0.5}}],
     f"POST {PAGE}/policy": [{"data": {"kind": "machine", "review_percent": 9, "seed": 1}}],
     # Sending and scoring.
@@ -96,6 +111,8 @@ CALLS = {
     f"POST {PAGE}/cancel": [{}],
     f"POST {PAGE}/retry": [{}],
     f"POST {A}/rescore": [{"json": {"model": "spring"}}],
+    f"GET {A}/comparison": [{}, {"params": {"format": "csv"}}],
+    f"POST {A}/release": [{"json": {"force": True}, "path": {"name": "second"}}],
     # Administering and deleting.
     "POST /v1/webhooks": [{"json": {"url": "https://sis.example/"}}],
     "POST /v1/webhooks/{webhook_id}/retry": [{}],
@@ -164,12 +181,16 @@ class School:
         self.do(f"POST {A}/essays", json=body)
         self.do(f"POST {A}/essays", json={**body, "essays": essays[3:4]}, path={"name": mark})
         work()
+        self.do(f"POST {A}/essays", json={**body, "essays": []}, path={"name": "second"})
         self.do(f"DELETE {E}", path={"essay_id": "gone"})
         self.do(f"PUT {A}/policy", json={"review_share": 1, "self_serve": True})
         self.do(f"POST {E}/ratings", json={"score": 3, "rater": mark})
         self.do(f"POST {E}/override", json={"score": 5, "reason": mark})
-        for rater, essay_id in (("ann", "e3"), ("head", mark)):
+        for rater, essay_id in (("ann", "e3"), ("head", "e3"), ("head", mark)):
             self.do(f"POST {A}/assignments", json={"rater": rater, "essay_ids": [essay_id]})
+        self.do(f"POST {A}/concerns", json={"essay_id": "e2", "note": mark})
+        self.do(f"POST {A}/ratings/void", json={"essay_id": "e1", "rater": mark, "reason": mark})
+        self.do(f"POST {E}/ratings", json={"score": 2, "rater": mark})
         self.do(f"GET {A}")  # This groups the near-duplicates.
         self.do("GET /v1/events")  # This queues the deliveries.
         return self

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark.model.intervals import COVERAGE, Scatter, edges_of, position
-from essaymark.prompts import Scale
+from essaymark.prompts import Level, Scale, level_rank
 from essaymark.training.regression import fit_scatter
 
 SCALES = st.sampled_from([Scale(0, 1), Scale(1, 6), Scale(1, 9, 0.5), Scale(0, 60)])
@@ -35,3 +35,15 @@ def test_fitted_intervals_cover_unseen_ratings(scale):
     scatter = fit_scatter(raw[:1000], ratings[:1000], scale)
     low, high = np.transpose([scatter.interval(x, scale)[0] for x in raw[1000:]])
     assert 0.88 < np.mean((low <= ratings[1000:]) & (ratings[1000:] <= high)) < 0.98
+
+
+@given(SCALES, st.floats(-0.3, 1.3), st.sets(st.floats(0, 1), min_size=1, max_size=3))
+def test_the_chance_of_another_level_is_that_of_the_points_outside_the_machines(scale, along, cuts):
+    span = scale.max_score - scale.min_score
+    levels = [Level(f"L{cut:.3f}", scale.min_score + round(cut, 3) * span) for cut in sorted(cuts)]
+    raw, scatter = scale.min_score + along * span, Scatter((0.02, 0.85), (-2, 0.1, 0.1))
+    chances = np.diff(scatter.share_below(edges_of(scale), position(raw, scale)))
+    own = level_rank(levels, scale.nearest(raw))
+    elsewhere = [level_rank(levels, point) != own for point in scale.points]
+    expected = pytest.approx(chances[elsewhere].sum(), abs=1e-9)
+    assert scatter.level_uncertainty(raw, scale, levels) == expected

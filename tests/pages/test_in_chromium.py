@@ -1,4 +1,5 @@
 import csv
+import html
 import io
 
 import pytest
@@ -85,7 +86,10 @@ def test_markup_in_a_pasted_essay_its_id_and_an_override_stays_text(
 def test_a_rater_works_through_the_queue_by_keyboard_and_sees_no_machine_score(
     page, sign_in, spring, check_accessibility
 ):
-    spring.score({"b": outcome(5.25, "off_topic"), MARKUP: outcome(5.25, "welfare")}, text=MARKUP)
+    spring.score(
+        {"b": outcome(5.25, "off_topic"), MARKUP: outcome(5.25, "welfare")},
+        text=f"<p>{html.escape(MARKUP)}</p>",
+    )
     sign_in("rater")
     check_accessibility(page)
     page.get_by_role("button", name="Rate spring").press("Enter")
@@ -97,8 +101,8 @@ def test_a_rater_works_through_the_queue_by_keyboard_and_sees_no_machine_score(
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Essay {essay_id}")
         page.wait_for_load_state()
         assert not any(secret in page.content().lower() for secret in ("5.25", "topic", "machine"))
-        page.get_by_role("link", name="Stop for now").focus()
-        for key in ("Tab", "ArrowRight", "Enter"):
+        page.get_by_role("radio").first.focus()
+        for key in ("ArrowRight", "Enter"):
             page.keyboard.press(key)
     expect(page.get_by_text("Nothing to rate")).to_be_visible()
     assert spring.final("b") == (2, "rater")
@@ -131,10 +135,18 @@ def test_an_admin_sets_the_policy_uploads_ratings_and_reads_the_evaluation(
     page.get_by_role("link", name="Raters", exact=True).click()
     page.get_by_label("Ratings", exact=True).set_input_files(file)
     page.get_by_role("button", name="Add ratings").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("1 row rejected")
+    expect(page.get_by_role("heading", level=1)).to_have_text("60 ratings added")
+    expect(page.locator(".stats dd")).to_have_text(["60", "0", "0", "1"])
     check_accessibility(page)
 
     page.get_by_role("link", name="Continue").click()
+    expect(page.get_by_role("row", name="ratings.csv")).to_contain_text("60")
+    spring.post("assignments", rater="r9", essay_ids=["e0"])
+    page.reload()
+    check_accessibility(page)
+    page.get_by_role("button", name="Take back from r9").click()
+    expect(page.get_by_text("The essays are taken back")).to_be_visible()
+    assert spring.holds() == {}
     page.get_by_role("link", name="Evaluation").click()
     page.get_by_text("Subgroups, traits and the sample").click()
     page.get_by_role("checkbox").check()

@@ -64,7 +64,7 @@ def test_a_form_from_another_port_or_site_is_refused_whatever_its_token(visitor,
 def test_a_rater_reaches_no_page_that_shows_a_machine_score(visitor, signed_in):
     signed_in("rater")
     allowed = {p for m, p in ROUTES if m == "GET" and visitor.get(p).status_code != 403}
-    assert allowed == {"/", "/review", "/administrations/spring/rate"}
+    assert allowed == {"/", "/review"}
 
 
 @pytest.mark.parametrize("ending", ["signed out", "revoked", "expired"])

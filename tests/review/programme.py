@@ -3,11 +3,19 @@
 import csv
 import io
 import re
+from datetime import timedelta
+
+from sqlalchemy import update
 
 from essaymark.results import Advisory, Result
 from essaymark_store import queue
+from essaymark_store.review.tables import assignments
 
 SPRING = "/v1/administrations/spring"
+LEVELS = [{"name": "A2", "from": 1}, {"name": "B1", "from": 3}, {"name": "B2", "from": 5}]
+PLACEMENT = {"prompt_id": "arts", "min_score": 1, "max_score": 6, "levels": LEVELS}
+
+_HOLD_TIMES = ("given_at", "expires_at")
 
 
 def outcome(raw_score=4.0, *advisories, uncertainty=0.3, status="scored", **fields):
@@ -23,6 +31,14 @@ def outcome(raw_score=4.0, *advisories, uncertainty=0.3, status="scored", **fiel
 
 def table(response):
     return list(csv.DictReader(io.StringIO(response.text, newline="")))
+
+
+def told(api, kind):
+    """The essays and final scores in the feed's events of this type."""
+    events = api.get("/v1/events").json()["events"]
+    return [
+        (e["data"]["essay_id"], e["data"].get("final_score")) for e in events if e["type"] == kind
+    ]
 
 
 def token_on(page):
@@ -45,11 +61,11 @@ class Programme:
             for name in essay_ids
         ]
         body = {"essays": essays, "prompts": prompts}
-        self.api.post(f"{SPRING}/essays", json=body, params=params).raise_for_status()
+        return self.api.post(f"{SPRING}/essays", json=body, params=params).raise_for_status().json()
 
-    def finish(self, outcomes):
+    def finish(self, outcomes, most=10**4):
         run = self.call.run("spring")
-        leased = self.call(queue.claim, run, "test", seconds=60, most=10**4, most_bytes=10**8)
+        leased = self.call(queue.claim, run, "test", seconds=60, most=most, most_bytes=10**8)
         results = [
             Result(essay_id=essay.essay_id, prompt_id=essay.prompt_id, **outcomes[essay.essay_id])
             for essay in (each.essay for each in leased)
@@ -66,6 +82,44 @@ class Programme:
     def rate(self, *ratings):
         listed = [dict(zip(("essay_id", "rater", "score"), each, strict=True)) for each in ratings]
         return self.api.post(f"{SPRING}/ratings", json={"ratings": listed}).json()
+
+    def post(self, route, key=None, **body):
+        return self.api.post(f"{SPRING}/{route}", json=body, headers=key)
+
+    def upload(self, content, **columns):
+        file = {"file": ("marks.csv", content.encode())}
+        return self.api.post(f"{SPRING}/ratings", files=file, params=columns)
+
+    def override(self, essay_id, score, **more):
+        body = {"score": score, "reason": "Appeal", **more}
+        return self.api.post(f"/v1/essays/{essay_id}/override", json=body)
+
+    def take(self, key):
+        """The essay that the rater is handed, or None."""
+        reply = self.post("assignments/next", key).raise_for_status()
+        return reply.json() if reply.content else None
+
+    def save(self, key, essay_id, score, **more):
+        body = {"score": score, **more}
+        return self.api.post(f"/v1/essays/{essay_id}/ratings", json=body, headers=key)
+
+    def sheet(self, **params):
+        params = {"format": "csv", "blind": True, **params}
+        return table(self.api.get(f"{SPRING}/review-queue", params=params).raise_for_status())
+
+    def holds(self):
+        held = self.api.get(f"{SPRING}/assignments").json()
+        return {holder["rater"]: holder["essays"] for holder in held}
+
+    def let_time_pass(self, **length):
+        earlier = {name: assignments.c[name] - timedelta(**length) for name in _HOLD_TIMES}
+        self.call(lambda connection: connection.execute(update(assignments).values(earlier)))
+
+    def history(self, essay_id):
+        return self.api.get(f"/v1/essays/{essay_id}/history").json()
+
+    def events(self, essay_id, *fields):
+        return [tuple(event[name] for name in fields) for event in self.history(essay_id)["events"]]
 
     def final(self, essay_id):
         result = self.api.get(f"/v1/essays/{essay_id}").json()

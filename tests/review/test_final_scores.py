@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from essaymark.errors import InputError
 from essaymark.prompts import Scale
-from essaymark.review.final_scores import Final, final_score
+from essaymark.review.final_scores import Final, final_score, is_possible
 from essaymark.review.policy import KINDS, Policy
 
 SCALE = Scale(0, 6)
@@ -42,6 +42,13 @@ def test_without_a_machine_score_a_person_decides_under_every_policy(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_override_of_zero_beats_everything(kind):
     assert final_score(Policy(kind=kind), SCALE, 4, [4], override=0) == Final(0, "override")
+
+
+@pytest.mark.parametrize("scale", [Scale(1, 6), Scale(1, 5, 0.5), Scale(0.2, 1, 0.1)])
+def test_the_possible_final_scores_are_the_means_of_two_points_and_zero(scale):
+    means = {round((a + b) / 2, 6) for a in scale.points for b in scale.points}
+    tried = (round(n / 40, 6) for n in range(-40, 280))
+    assert {score for score in tried if is_possible(score, scale)} == means | {0}
 
 
 def test_a_gap_that_is_met_but_not_passed_calls_nobody():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from essaymark.prompts import Scale
 from essaymark.review.policy import Policy
 from essaymark.review.queue import Section, sections, window
-from essaymark.review.standing import Outcome, Rating, stand
+from essaymark.review.standing import Judgements, Outcome, Rating, stand
 from essaymark.review.tally import Tally
 
 SCALE = Scale(1, 6)
@@ -17,12 +17,16 @@ def outcome(advisories=(), score=4):
     return Outcome("a", None, status, score, score, 0.3, 200, advisories, flagged)
 
 
+def standing(found, *ratings, policy=None, **judged):
+    return stand(policy or Policy(), SCALE, (), found, Judgements(list(ratings), **judged))
+
+
 def sizes(policy, **tally):
     return {part.reason: part.size for part in sections(policy, Tally(**tally)) if part.size}
 
 
 def test_an_unscorable_essay_with_a_welfare_advisory_goes_first():
-    assert stand(Policy(), SCALE, outcome(["welfare"], score=None)).need == "welfare"
+    assert standing(outcome(["welfare"], score=None), concern=True).need == "welfare"
     assert sections(Policy(), Tally())[0].reason == "welfare"
 
 
@@ -30,7 +34,15 @@ def test_an_unscorable_essay_with_a_welfare_advisory_goes_first():
     ("reason", "expected"), [("uncertain", 2), ("flagged", 2), ("sample", 4), (None, 4)]
 )
 def test_under_the_machine_policy_only_a_rater_called_for_doubt_decides(reason, expected):
-    assert stand(Policy(), SCALE, outcome(), [Rating(2, reason)]).final_score == expected
+    assert standing(outcome(), Rating(2, reason)).final_score == expected
+
+
+def test_a_spare_rating_counts_only_while_the_essay_lacks_one():
+    flagged, late = outcome(["off_topic"]), Rating(6, "flagged", spare=True)
+    assert standing(flagged, Rating(2), late).final_score == 2
+    assert standing(flagged, late).final_score == 6
+    checked = standing(outcome(), Rating(2), late, policy=Policy(kind="confirmatory"))
+    assert (checked.final_score, checked.final_basis) == (4, "raters")
 
 
 def test_the_sample_follows_the_seed_and_takes_its_share():

@@ -55,6 +55,8 @@ def test_an_override_needs_an_admin_a_reason_and_a_possible_score(spring, api):
 
     assert attempt(spring.key("portal", "client"), score=2, reason="Why not") == 403
     assert attempt(score=2, reason=" ") == attempt(score=7, reason="Superb") == 422
+    assert attempt(score=3.14159, reason="Pi") == 422
+    assert attempt(score=2, reason="Of another text", revision=2) == 409
     assert attempt(score=None, reason="Nothing to withdraw") == 409
     assert spring.final("a") == (4, "machine")
 
@@ -100,12 +102,42 @@ def test_ratings_may_come_first_and_outlast_a_rescore(spring, api):
     assert [spring.final("a"), spring.final("b")] == [(2.5, "combined"), (6, "override")]
 
 
-def test_a_rescore_onto_a_scale_that_the_ratings_do_not_fit_is_refused(spring, api):
-    spring.score({"a": outcome(2)}, prompts=[ARTS])
-    assert spring.rate(("a", "r1", 0))["accepted"] == 1
-    moved = api.post(f"{SPRING}/rescore", json={"prompts": [ARTS | {"min_score": 1}]})
-    assert moved.status_code == 409
-    assert "Raters have scored" in moved.json()["detail"]
+def test_one_person_cannot_settle_their_own_discrepancy_by_another_spelling(spring, api):
+    spring.score({"a": outcome(2)})
+    spring.policy(kind="confirmatory")
+    receipt = spring.rate(("a", "Pat Doe", 6), ("a", "pat  DOE ", 6), ("a", "PAT DOE", 5))
+    assert (receipt["accepted"], receipt["duplicate"], len(receipt["rejected"])) == (1, 1, 1)
+    assert spring.final("a") == (None, "awaiting_second_rater")
+    assert spring.take(spring.key("pat doe")) is None
+    assert api.post("/v1/keys", json={"name": "Pat Doe", "role": "rater"}).status_code == 409
+
+
+def test_an_uploads_receipt_counts_every_row_and_names_the_columns(spring):
+    spring.score({name: outcome(3) for name in "abcd"})
+    spring.rate(("b", "Pat", 2))
+    header = "essay_id,score,raw_score,rater,Teacher mark\n"
+    rows = "a,3,3.1,Pat,6\nb,3,3.1,Pat,2\nc,3,3.1,Pat,\nd,3,3.1,Pat,OT\n"
+    receipt = spring.upload(header + rows).json()
+    counts = [receipt[name] for name in ("rows", "accepted", "duplicate", "unfilled", "upload")]
+    assert counts == [4, 1, 1, 1, 2]
+    assert [rejected["row"] for rejected in receipt["rejected"]] == [5]
+    assert receipt["unused_columns"] == ["score", "raw_score"]
+    assert spring.history("a")["ratings"][0]["score"] == 6
+
+
+def test_files_that_were_once_misread_give_the_persons_scores(spring, shared):
+    spring.score({"S1": outcome(3), "S2": outcome(2)})
+    expected = {
+        "results-with-teacher-marks": [("Pat", 6), ("Pat", 5)],
+        "rater-ids": [("1", 5), ("2", 5), ("2", 4), ("3", 4)],
+        "rater-case": [("Pat Doe", 6)],
+    }
+    for name, ratings in expected.items():
+        number = spring.upload((shared / f"faults/ratings/{name}.csv").read_text()).json()["upload"]
+        stored = table(spring.api.get(f"{SPRING}/ratings", params={"format": "csv"}))
+        assert [
+            (r["rater"], int(r["score"])) for r in stored if r["upload"] == str(number)
+        ] == ratings
 
 
 def test_a_policy_refuses_a_model_trained_on_sums_of_ratings(spring, api):
@@ -159,3 +191,19 @@ def test_the_evaluation_and_running_agreement_give_the_same_figures(spring, api)
     assert report["prmse"] is not None
     assert [group["n"] for group in report["subgroups"][0]["groups"]] == [30, 30]
     assert "School" in api.get(f"{SPRING}/evaluation", params={"by": "sex"}).json()["detail"]
+
+
+def test_a_scale_that_training_only_guessed_turns_no_rating_away(spring, api):
+    starter = Model.read()
+    scorers = {
+        key: replace(scorer, summary=replace(scorer.summary, guessed_scales=("score",)))
+        for key, scorer in starter.scorers.items()
+    }
+    api.post("/v1/models?name=guess", content=replace(starter, scorers=scorers).to_bytes())
+    spring.score({name: outcome(4, "off_topic") for name in "ab"}, model="guess")
+    assert spring.take(None)["scale_guessed"]
+    receipt = spring.rate(("a", "Ann", 7), ("b", "Ann", 6), ("b", "Bob", 60))
+    assert (receipt["accepted"], receipt["beyond"], spring.final("a")) == (2, 1, (7, "rater"))
+    assert spring.post("rescore", model="starter").status_code == 409
+    spring.post("ratings/void", essay_id="a", rater="Ann", reason="No such score")
+    spring.post("rescore", model="starter").raise_for_status()

@@ -8,7 +8,8 @@ from essaymark.model import Model
 from essaymark.prompts import Scale
 from essaymark.review.drift import drift
 from essaymark.review.tally import Tally
-from essaymark_store.review import summary, tables
+from essaymark_store.review import tables
+from essaymark_store.review.ledger import Ledger
 from tests.review.programme import SPRING, outcome
 
 
@@ -53,6 +54,8 @@ def test_the_running_totals_match_a_recount_whatever_has_happened(spring, api, s
         scored
     )
     report = api.get(f"{SPRING}/evaluation").json()
+    if status["agreement"][0]["source"] == "sample":
+        report = api.get(f"{SPRING}/evaluation", params={"sample": True}).json()
     assert status["agreement"][0]["qwk"] == pytest.approx(report["qwk"])
 
 
@@ -60,23 +63,28 @@ def test_status_reads_no_table_that_grows_with_the_essays(spring, engine, call):
     spring.score({"a": outcome()})
     run, statements = call.run("spring"), []
     event.listen(engine, "before_cursor_execute", lambda *sent: statements.append(sent[2]))
-    assert call(summary.summarise, run.id).distribution[0].essays == 1
+    assert call(lambda connection: Ledger(connection, run).overview()).distribution[0].essays == 1
     for name in ("essays", "results", "standings", "ratings"):
         assert not any(f" {name}." in statement for statement in statements)
 
 
 @pytest.mark.parametrize("path", ["/v1/essays/a", SPRING])
 def test_deleting_leaves_nothing_of_the_review(spring, api, call, path):
-    spring.score({"a": outcome(4, "off_topic")})
+    spring.score({"a": outcome(4, "welfare")})
+    spring.sheet()
     spring.rate(("a", "r1", 2))
+    spring.post("ratings/correct", essay_id="a", rater="r1", score=3, reason="Misread")
     spring.key("r2")
     api.post(f"{SPRING}/assignments", json={"rater": "r2", "essay_ids": ["a"]})
 
     def counts(connection):
-        kept = (tables.standings, tables.ratings, tables.changes, tables.assignments)
+        kept = (
+            *(tables.standings, tables.ratings, tables.former_ratings, tables.changes),
+            *(tables.assignments, tables.handouts, tables.concerns),
+        )
         return {connection.scalar(select(func.count()).select_from(table)) for table in kept}
 
-    assert call(counts) == {1}
+    assert call(counts) == {1, 2}
     api.delete(path).raise_for_status()
     assert call(counts) == {0}
 

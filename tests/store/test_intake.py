@@ -70,7 +70,7 @@ def test_the_same_file_sent_twice_at_once_is_stored_once(call):
 
 def test_sending_cancelled_essays_again_queues_them(call):
     call(intake.submit, DEFAULT, "a", rows(3), Terms())
-    assert call(control.cancel, call.run("a")) == 3
+    assert call(control.cancel, call.run("a"), "owner").essays == 3
     assert tally(call(intake.submit, DEFAULT, "a", rows(2), Terms())) == (0, 2, [])
     counts = call(status.of, call.run("a")).counts
     assert (counts["queued"], counts["cancelled"]) == (2, 1)

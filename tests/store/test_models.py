@@ -66,7 +66,7 @@ def test_an_unreadable_model_fails_its_own_essays_only_until_it_is_added_again(
     assert call(status.of, call.run("b")).counts["unscorable"] == 2
 
     call(models.add, DEFAULT, "ours", model_file())
-    call(control.retry, call.run("a"))
+    call(control.retry, call.run("a"), "owner")
     work()
     assert call(status.of, call.run("a")).counts["failed"] == 0
 

@@ -98,7 +98,7 @@ def test_an_essay_that_kills_its_worker_fails_alone_and_can_be_retried(call, cla
     assert [result.reason for result in stored(call)][1] == "worker_lost"
     assert counts(call) == {"unscorable": 3, "failed": 1}
 
-    assert call(control.retry, call.run("a")) == 1
+    assert call(control.retry, call.run("a"), "owner") == 1
     assert call(status.of, call.run("a")).review.waiting == 3
     run, batch = claim("again")
     call(queue.finish, run, "again", outcomes(batch))
@@ -130,7 +130,7 @@ def test_a_result_is_dropped_if_its_essay_was_taken_away_meanwhile(call, claim, 
     call(intake.submit, DEFAULT, "a", rows(1), Terms())
     run, batch = claim("lease")
     {
-        "cancel": lambda: call(control.cancel, call.run("a")),
+        "cancel": lambda: call(control.cancel, call.run("a"), "owner"),
         "replace": lambda: call(
             intake.submit_one, DEFAULT, Essay("e1", "New."), "a", Terms(replace=True)
         ),
@@ -162,8 +162,8 @@ def test_counts_stay_true_while_workers_and_users_race(call, claim):
         acts = [
             lambda: call(intake.submit, DEFAULT, "a", some_rows(dice), Terms(replace=True)),
             lambda: call(deletion.delete_essay, call.run("a"), f"e{dice.randrange(200)}"),
-            lambda: call(control.cancel, call.run("a")),
-            lambda: call(control.retry, call.run("a")),
+            lambda: call(control.cancel, call.run("a"), "owner"),
+            lambda: call(control.retry, call.run("a"), "owner"),
             lambda: call(control.rescore, call.run("a"), Terms()),
         ]
         for act in dice.choices(acts, [4, 4, 1, 2, 0.5], k=20):

@@ -14,7 +14,7 @@ from essaymark_api.pages.rendering import address, redirect, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import StaffVisit
 from essaymark_api.parameters import Cursor
-from essaymark_api.review_exports import export_queue
+from essaymark_api.review_exports import export_queue, export_sheet
 from essaymark_api.routes.review import Offset
 from essaymark_store import control, models, receipts, results, status
 from essaymark_store.review import evaluation, listing, queue
@@ -62,14 +62,15 @@ async def download_results(visit: StaffVisit, run: NamedRun, format: ResultForma
 @router.post("/administrations/{name:segment}/cancel")
 async def cancel(visit: StaffVisit, run: NamedRun) -> Response:
     await visit.form()
-    await visit.call(control.cancel, run)
+    await visit.call(control.cancel, run, visit.key.name)
+    visit.service.waker.wake()
     return redirect(address(run.administration))
 
 
 @router.post("/administrations/{name:segment}/retry")
 async def retry(visit: StaffVisit, run: NamedRun) -> Response:
     await visit.form()
-    await visit.call(control.retry, run)
+    await visit.call(control.retry, run, visit.key.name)
     visit.service.waker.wake()
     return redirect(address(run.administration))
 
@@ -86,8 +87,12 @@ async def show_queue(visit: StaffVisit, run: NamedRun, offset: Offset = 0) -> Re
 
 
 @router.get("/administrations/{name:segment}/queue.csv")
-async def download_queue(visit: StaffVisit, run: NamedRun, blind: bool = False) -> Response:
-    return for_excel(await visit.call(export_queue, run, "csv", blind=blind))
+async def download_queue(
+    visit: StaffVisit, run: NamedRun, blind: bool = False, rater: str = ""
+) -> Response:
+    if blind:
+        return for_excel(await visit.call(export_sheet, run, "csv", rater))
+    return for_excel(await visit.call(export_queue, run, "csv"))
 
 
 @router.get("/administrations/{name:segment}/evaluation")

@@ -1,4 +1,4 @@
-"""The stylesheet, script and icon. They need no key, since the sign-in page uses them."""
+"""The stylesheet, scripts and icon. They need no key, since the sign-in page uses them."""
 
 import hashlib
 from pathlib import Path
@@ -12,6 +12,7 @@ _FOLDER = Path(__file__).parent / "static"
 _ASSETS = {
     "style.css": (reports.stylesheet() + (_FOLDER / "pages.css").read_text("utf-8"), "text/css"),
     "live.js": ((_FOLDER / "live.js").read_text("utf-8"), "text/javascript"),
+    "drafts.js": ((_FOLDER / "drafts.js").read_text("utf-8"), "text/javascript"),
     "icon.svg": ((_FOLDER / "icon.svg").read_text("utf-8"), "image/svg+xml"),
 }
 _VERSION = hashlib.sha256(repr(_ASSETS).encode()).hexdigest()[:12]

@@ -1,9 +1,10 @@
-"""One essay: its result explained, its history, and overriding its final score."""
+"""One essay: its result explained, its history, and an admin's decisions on it."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 from http import HTTPStatus
+from typing import Literal
 
 from fastapi import Response
 from msgspec import Struct
@@ -11,16 +12,20 @@ from sqlalchemy import Connection
 
 from essaymark import reports
 from essaymark.errors import EssaymarkError, InputError, NotFoundError
+from essaymark.files import parse_number
 from essaymark.protocol import History
+from essaymark.review.documents import NewRating
 from essaymark_api.access import NamedRun
 from essaymark_api.pages.rendering import address, redirect, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit, convert
 from essaymark_api.problems import status_of
+from essaymark_api.routes.review import Count
 from essaymark_store import essays, runs
-from essaymark_store.review import ratings
+from essaymark_store.review import concerns, corrections
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
+from essaymark_store.tenants import Caller
 
 router = page_router()
 
@@ -31,10 +36,16 @@ class _Choice(Struct):
     download: bool = False
 
 
-class _Override(Struct):
-    score: float | None = None
+class _Decision(Struct):
+    """What the page's forms send. Each names the revision and the scale that it was opened on."""
+
+    do: Literal["override", "withdraw", "correct", "void", "raise", "close"]
+    revision: int
+    scale: str | None = None
+    score: str = ""
+    rater: str = ""
     reason: str = ""
-    withdraw: bool = False
+    through: Count | None = None
 
 
 @router.get("/administrations/{name:segment}/essays/{essay_id:segment}")
@@ -42,18 +53,35 @@ async def show_essay(visit: StaffVisit, run: NamedRun, essay_id: str) -> Respons
     return await visit.call(_essay_page, visit, run, essay_id, {})
 
 
-@router.post("/administrations/{name:segment}/essays/{essay_id:segment}/override")
-async def override(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
+@router.post("/administrations/{name:segment}/essays/{essay_id:segment}")
+async def decide(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
     form = await visit.form()
     try:
-        asked = convert(form, _Override)
-        if asked.score is None and not asked.withdraw:
-            raise InputError("Give the final score.")
-        score = None if asked.withdraw else asked.score
-        await visit.call(ratings.override, run, essay_id, score, asked.reason, visit.key.name)
+        done = await visit.call(_decide, run, visit.key, essay_id, convert(form, _Decision))
     except EssaymarkError as error:
         return await visit.call(_essay_page, visit, run, essay_id, form, error)
-    return redirect(f"{address(run.administration, 'essays', essay_id)}?done=overridden")
+    return redirect(f"{address(run.administration, 'essays', essay_id)}?done={done}")
+
+
+def _decide(connection: Connection, run: Run, key: Caller, essay_id: str, asked: _Decision) -> str:
+    """Returns the name of the confirmation."""
+    number, why = parse_number(asked.score), (asked.reason, key.name)
+    if asked.do == "override" and number is None:
+        raise InputError("Give the final score.")
+    if asked.do in ("override", "withdraw"):
+        score = number if asked.do == "override" else None
+        corrections.override(connection, run, essay_id, score, *why, asked.revision, asked.scale)
+    elif asked.do == "correct":
+        given = asked.score or None if number is None else number
+        rating = NewRating(essay_id, asked.rater, given, {}, asked.revision, scale=asked.scale)
+        return corrections.correct(connection, run, key, rating, asked.reason).outcome
+    elif asked.do == "void":
+        corrections.void(connection, run, essay_id, asked.rater, *why, asked.revision)
+    elif asked.do == "raise":
+        concerns.report(connection, run, key, essay_id, asked.reason)
+    else:
+        concerns.close(connection, run, essay_id, *why, asked.through)
+    return asked.do
 
 
 def _essay_page(
@@ -75,6 +103,9 @@ def _essay_page(
     if choice.download:
         page = reports.essay_page(result, text, training, prompt)
         return standalone(page, reports.page_name(essay_id))
+    scale = ledger.rating_scale(result.prompt_id)
+    if (entered.get("revision"), entered.get("scale")) != (str(result.revision), str(scale)):
+        entered = {**entered, "score": ""}  # It was meant for another text, or another scale.
     return visit.page(
         "essay.html",
         status_of(error) if error else HTTPStatus.OK,
@@ -85,6 +116,7 @@ def _essay_page(
         place=place,
         body=reports.essay_body(result, text, training, prompt),
         timeline=_timeline(history),
+        scale=scale,
     )
 
 
@@ -101,5 +133,7 @@ def _timeline(history: History) -> list[tuple[datetime, str, object]]:
         *((each.finished_at, "result", each) for each in history.results if each.finished_at),
         *((each.rated_at, "rating", each) for each in history.ratings),
         *((each.at, "change", each) for each in history.events),
+        *((each.raised_at, "concern", each) for each in history.concerns),
+        *((each.closed_at, "closing", each) for each in history.concerns if each.closed_at),
     ]
     return sorted(moments, key=lambda moment: moment[0])

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
 from essaymark import reports
+from essaymark.prompts import level_name
 from essaymark.reports import charts
 from essaymark.reports.formatting import counted
 from essaymark.review.documents import Distribution
@@ -34,13 +35,23 @@ CONFIRMATIONS = {
     "uploaded": "The file was accepted.",
     "updated": "Those essays were here already. Their other columns are updated.",
     "duplicate": "Everything in that file was here already.",
-    "policy": "The policy is saved, and applies to every essay.",
+    "policy": "The policy is saved. The history below says what that moved and freed.",
     "given": "The essays are given.",
     "none-free": "Nothing is free: other raters hold what is left, or it needs a different rater.",
-    "overridden": "The final score is saved.",
     "resending": "Whatever the webhook is owed is being sent again.",
-    "rated": "Your rating is saved. This is the next essay.",
-    "rated-last": "Your rating is saved. That was the last essay for you there.",
+    "taken": "The essays are taken back.",
+    "none-held": "That rater holds nothing now.",
+    "upload-void": "The upload is void. The history below says what that moved.",
+    "override": "The final score is saved.",
+    "withdraw": "The override is withdrawn.",
+    "corrected": "The rating is corrected.",
+    "unchanged": "The rating was that already.",
+    "void": "The rating is void.",
+    "raise": "The concern is raised, and stays open until an admin closes it.",
+    "close": "The concern is closed.",
+    "skipped": "That essay is skipped, and will go to another rater.",
+    "stopped": "What you took is free for others. Essays that were given to you stay yours, "
+    "unless they are urgent.",
 }
 
 
@@ -99,7 +110,9 @@ def _distribution_chart(distribution: Distribution) -> Markup:
 
 
 _environment = reports.environment(jinja2.FileSystemLoader(Path(__file__).parent / "templates"))
-_environment.globals.update(address=address, asset=asset, stylesheet_url=asset("style.css"))
+_environment.globals.update(
+    address=address, asset=asset, stylesheet_url=asset("style.css"), level_name=level_name, zip=zip
+)
 _environment.filters.update(
     plain=plain, duration=_duration, by_shift=by_shift, distribution_chart=_distribution_chart
 )

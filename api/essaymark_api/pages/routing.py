@@ -1,9 +1,9 @@
 """What every page's route does: it refuses forms from other sites, and shows errors as pages."""
 
 import secrets
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -17,6 +17,22 @@ from essaymark_api.pages.visits import form_token
 
 SIGN_IN_COOKIE = "essaymark_sign_in"
 """Ties the sign-in form to a browser that has no session yet."""
+NOT_SAVED = "Your session had ended, so nothing was saved yet. Sign in to go back to your choices."
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+Resume = Callable[[Request], Awaitable[str]]
+
+_RESUMED_AT: dict[Callable[..., Any], Resume] = {}
+
+
+def resumed_at(resume: Resume) -> Callable[[Endpoint], Endpoint]:
+    """Gives the address at which a form is taken up again, if it finds its session ended."""
+
+    def register(endpoint: Endpoint) -> Endpoint:
+        _RESUMED_AT[endpoint] = resume
+        return endpoint
+
+    return register
 
 
 def page_router() -> APIRouter:
@@ -50,7 +66,11 @@ class _PageRoute(APIRoute):
                 _check_origin(request)
                 return await handle(request)
             except Exception as error:
-                return _as_page(request, await _problem_reply(request, error))
+                reply = await _problem_reply(request, error)
+                resume = _RESUMED_AT.get(self.endpoint)
+                if resume and reply.status_code == HTTPStatus.UNAUTHORIZED:
+                    return sign_in_page(request, await resume(request), problem=NOT_SAVED)
+                return _as_page(request, reply)
 
         return handle_as_page
 

@@ -17,9 +17,11 @@ from essaymark_api.pages.visits import (
     form_fields,
 )
 from essaymark_store import keys, sessions
+from essaymark_store.review import assignments
 
 # Browsers read `//host` and `/\host` as another site.
 _OUR_OWN_PAGE = re.compile(r"/[a-z][!-~]*")
+_RATING = re.compile("/administrations/[^/]+/rate/")
 
 router = page_router()
 
@@ -44,13 +46,14 @@ async def sign_in(request: Request, service: Service) -> Response:
         return sign_in_page(request, then, problem="That key is unknown, or has been revoked.")
     token = secrets.token_urlsafe()
     await service.call(sessions.start, token, key)
-    onward = redirect("/review" if key.role == "rater" else then)
+    onward = redirect("/review" if key.role == "rater" and not _RATING.match(then) else then)
     return with_cookie(request, onward, SESSION_COOKIE, token)
 
 
 @router.post("/sign-out")
 async def sign_out(visit: AnyVisit) -> Response:
     await visit.form()
+    await visit.call(assignments.stop, visit.key)
     await visit.call(sessions.end, visit.request.cookies.get(SESSION_COOKIE, ""))
     onward = redirect("/sign-in")
     onward.delete_cookie(SESSION_COOKIE)

@@ -42,7 +42,7 @@ async def upload_file(visit: StaffVisit) -> Response:
             options = [field for field in form.items() if field[0] != "administration"]
             name = form.get("administration", "").strip() or await _named_after(received)
             upload = Upload(received.source, options)
-            receipt = await visit.call(take_file, visit.key.tenant_id, name, upload, Options())
+            receipt = await visit.call(take_file, visit.key, name, upload, Options())
     except EssaymarkError as error:
         return await _forms(visit, upload=form, paste={}, error=error)
     visit.service.waker.wake()

@@ -44,15 +44,17 @@ async def get_status(_: Staff, service: Service, run: NamedRun) -> Response:
 
 
 @router.post("/{name:segment}/cancel", responses=documented(Affected))
-async def cancel(_: Staff, service: Service, run: NamedRun) -> Response:
-    """Cancel the essays that have no outcome yet."""
-    return reply(Affected(run.administration, await service.call(control.cancel, run)))
+async def cancel(key: Staff, service: Service, run: NamedRun) -> Response:
+    """Cancel the essays that have no outcome yet. An unfinished rescore is abandoned."""
+    cancelled = await service.call(control.cancel, run, key.name)
+    service.waker.wake()  # Essays sent during an abandoned rescore are queued in the earlier run.
+    return reply(cancelled)
 
 
 @router.post("/{name:segment}/retry", responses=documented(Affected))
-async def retry(_: Staff, service: Service, run: NamedRun) -> Response:
+async def retry(key: Staff, service: Service, run: NamedRun) -> Response:
     """Queue the failed and cancelled essays again."""
-    retried = await service.call(control.retry, run)
+    retried = await service.call(control.retry, run, key.name)
     service.waker.wake()
     return reply(Affected(run.administration, retried))
 
@@ -64,12 +66,16 @@ async def retry(_: Staff, service: Service, run: NamedRun) -> Response:
     openapi_extra=accepts(Rescoring),
 )
 async def rescore(
-    _: Admin, service: Service, asked: Annotated[Rescoring, json_body(Rescoring)], run: NamedRun
+    key: Admin, service: Service, asked: Annotated[Rescoring, json_body(Rescoring)], run: NamedRun
 ) -> Response:
     """Score every essay again, as a new run. Earlier runs keep their results."""
     prompts = parse_prompts(msgspec.json.encode(asked.prompts or []))
     terms = Terms(
-        model=asked.model, prompts=prompts, pairs=asked.pairs, extractions=asked.extractions
+        model=asked.model,
+        prompts=prompts,
+        pairs=asked.pairs,
+        extractions=asked.extractions,
+        by=key.name,
     )
     queued = await service.call(control.rescore, run, terms)
     service.waker.wake()

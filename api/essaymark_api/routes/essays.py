@@ -4,6 +4,7 @@ import uuid
 from http import HTTPStatus
 from typing import Annotated
 
+import msgspec
 from fastapi import APIRouter, Request, Response
 from msgspec import Raw, Struct
 from sqlalchemy import Connection
@@ -20,6 +21,7 @@ from essaymark_api.essay_lists import as_prompt_id
 from essaymark_api.parameters import Holder, Replace, Wait
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import control, deletion, essays, intake, results
+from essaymark_store.review import history
 from essaymark_store.terms import Terms
 
 router = APIRouter(prefix="/v1/essays", tags=["essays"])
@@ -51,12 +53,16 @@ async def submit_essay(
     """Queue an essay ahead of any backlog. Give it an ID if you may send it twice."""
     essay_id = uuid.uuid4().hex if new.essay_id is None else str(new.essay_id)
     essay = Essay(essay_id, new.text, as_prompt_id(new.prompt_id), new.base_score)
-    terms = Terms(model=new.model, replace=replace)
+    terms = Terms(model=new.model, replace=replace, by=key.name)
     run = await service.call(intake.submit_one, key.tenant_id, essay, new.administration, terms)
     name = run.administration
     service.waker.wake()
     location = f"{router.prefix}/{paths.encode(essay_id)}?administration={paths.encode(name)}"
     document = await _result(request, service, key.tenant_id, essay_id, name, wait)
+    if replace and (dropped := await service.call(history.dropped_from, run, essay_id)):
+        result = msgspec.json.decode(document, type=Result)
+        noted = msgspec.structs.replace(result, notes=(*result.notes, dropped))
+        document = Raw(msgspec.json.encode(noted))
     return reply(document, HTTPStatus.ACCEPTED, {"Location": location})
 
 
@@ -74,7 +80,7 @@ async def retry_essay(
 ) -> Response:
     """Queue a failed or cancelled essay again."""
     run, _ = await service.call(essays.locate, key.tenant_id, essay_id, administration)
-    retried = await service.call(control.retry, run, essay_id)
+    retried = await service.call(control.retry, run, key.name, essay_id)
     service.waker.wake()
     return reply(Affected(run.administration, retried))
 

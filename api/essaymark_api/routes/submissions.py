@@ -18,6 +18,7 @@ from essaymark_api.parameters import Cursor, Limit
 from essaymark_api.replies import JSON, accepts, documented, reply
 from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
 from essaymark_store import intake, receipts
+from essaymark_store.tenants import Caller
 from essaymark_store.terms import Terms
 
 router = APIRouter(tags=["administrations"])
@@ -72,7 +73,7 @@ async def submit_essays(
     most_bytes = MAX_LIST_BYTES if listed else files.MAX_FILE_BYTES
     async with receive_file(request, most_bytes) as upload, service.upload_turns:
         take = _take_list if listed else take_file
-        receipt = await service.call(take, key.tenant_id, name, upload, options)
+        receipt = await service.call(take, key, name, upload, options)
     service.waker.wake()
     return reply(receipt, HTTPStatus.ACCEPTED)
 
@@ -99,25 +100,27 @@ async def list_rejected_rows(
 
 
 def _take_list(
-    connection: Connection, tenant_id: int, name: str, upload: Upload, options: Options
+    connection: Connection, key: Caller, name: str, upload: Upload, options: Options
 ) -> Receipt:
     if options.reading() != files.Reading():
         raise InputError("Columns, sheets and encodings can be named only for an uploaded file.")
     essays = ListedEssays(upload.source)
     options.model = essays.model or options.model
     return intake.submit(
-        connection, tenant_id, name, essays, _terms(options, essays.prompts), essays.part
+        connection, key.tenant_id, name, essays, _terms(key, options, essays.prompts), essays.part
     )
 
 
 def take_file(
-    connection: Connection, tenant_id: int, name: str, upload: Upload, options: Options
+    connection: Connection, key: Caller, name: str, upload: Upload, options: Options
 ) -> Receipt:
     options = options.with_fields(field for field in upload.fields if field[0] != "prompts")
     prompts = parse_prompts(dict(upload.fields).get("prompts") or "[]")
     rows = files.read_essays(upload.source, options.reading())
-    return intake.submit(connection, tenant_id, name, rows, _terms(options, prompts))
+    return intake.submit(connection, key.tenant_id, name, rows, _terms(key, options, prompts))
 
 
-def _terms(options: Options, prompts: dict[str, Prompt]) -> Terms:
-    return Terms(prompts=prompts, **options.model_dump(include=set(Terms.__struct_fields__)))
+def _terms(key: Caller, options: Options, prompts: dict[str, Prompt]) -> Terms:
+    return Terms(
+        prompts=prompts, by=key.name, **options.model_dump(include=set(Terms.__struct_fields__))
+    )

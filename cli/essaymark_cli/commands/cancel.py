@@ -14,6 +14,7 @@ def cancel(administration: str, as_json: bool) -> None:
     """Stop scoring an administration.
 
     Finished results are kept. `essaymark retry` queues the cancelled essays again.
+    Cancelling an unfinished rescore makes the earlier run the current one again.
 
     \b
     Example:

@@ -1,10 +1,13 @@
 """Starting a new run of an administration."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from essaymark.errors import ConflictError
+from essaymark_cli.commands.compare import summary
 from essaymark_cli.connection import connect
 from essaymark_cli.console import json_option, say
 from essaymark_cli.queueing import follow, no_wait_option, report_affected
@@ -48,7 +51,14 @@ def rescore(
         report_affected("Queued", queued, as_json)
         if model is None:
             _say_if_name_moved(client, administration)
+        run = client.status(administration).run
         follow(client, administration, no_wait)
+        if no_wait:
+            return
+        if (now := client.status(administration).run) != run:
+            raise ConflictError(f"This rescore was cut short, and run {now} is the current one.")
+        say(summary(client.compare(administration)))
+        say(f"`essaymark compare {shlex.quote(administration)}` shows which.")
 
 
 def _say_if_name_moved(client: "Client", administration: str) -> None:

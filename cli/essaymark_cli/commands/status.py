@@ -65,6 +65,10 @@ def _print_one(status: "AdministrationStatus") -> None:
         "Essays": f"{status.total:,}: {described_counts(status)}",
         "Review queue": f"{status.review.waiting:,} waiting",
     }
+    if concerns := status.review.queue["welfare"]:
+        lines["Welfare"] = f"{counted(concerns, 'essay')} with an open concern"
+    if released := status.review.released_at:
+        lines["Released"] = f"{released.astimezone():%Y-%m-%d %H:%M}"
     if status.near_duplicates:
         over = "over " if status.more_near_duplicates else ""
         lines["Near-duplicates"] = over + counted(len(status.near_duplicates), "group")

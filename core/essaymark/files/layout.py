@@ -40,10 +40,14 @@ class Layout:
         traits: Sequence[str] = (),
         contributions: Sequence[str] = (),
         inputs: Sequence[str] = (),
+        levels: bool = False,
     ) -> None:
+        # Only where a prompt has levels, so that an input's own `level` otherwise keeps its name.
+        self._levels = levels
         self._traits, self._contributions, self._inputs = traits, contributions, inputs
         ours = [
             *_LEADING,
+            *(["level"] if levels else []),
             *(f"trait_{trait}" for trait in traits),
             *(f"contribution_{group}" for group in contributions),
             *_TRAILING,
@@ -64,6 +68,7 @@ class Layout:
             *(result.score, result.raw_score, low, high, result.needs_review),
             " ".join(advisory.code for advisory in result.advisories),
             *(result.final_score, result.final_basis),
+            *([result.level] if self._levels else []),
             *(result.traits.get(trait) for trait in self._traits),
             *(_rounded(result.contributions.get(group)) for group in self._contributions),
             result.words,
@@ -140,14 +145,16 @@ def flat_table(records: Iterable[Record], selection: Selection) -> Iterator[Flat
     traits: dict[str, object] = {}
     groups: dict[str, object] = {}
     inputs: dict[str, object] = {}
+    levels = False
     with tempfile.TemporaryFile() as spool:
         for result, columns, *text in records:
             traits.update(result.traits)
             groups.update(result.contributions)
             inputs.update(columns)
+            levels = levels or result.level is not None or result.level_uncertainty is not None
             spool.write(json_line((result, dict(columns), "".join(text))))
         spool.seek(0)
-        layout = Layout(list(traits), list(groups), list(inputs))
+        layout = Layout(list(traits), list(groups), list(inputs), levels)
         decoder = msgspec.json.Decoder(tuple[Result, dict[str, str], str])
         yield selection.table(layout, map(decoder.decode, spool))
 

@@ -87,7 +87,12 @@ class ModelCard(Struct, frozen=True, kw_only=True):
         if self.generic or not (kept and stated):
             return stated or kept
         text, passage = kept.text or stated.text, kept.source_text or stated.source_text
-        return msgspec.structs.replace(kept, text=text, source_text=passage)
+        levels = stated.levels or kept.levels
+        return msgspec.structs.replace(kept, text=text, source_text=passage, levels=levels)
+
+    def check_levels(self, prompts: Mapping[str, Prompt]) -> None:
+        for prompt_id, prompt in prompts.items():
+            prompt.check_levels(self.rating_scale(prompt_id, prompts))
 
     def scale(
         self,

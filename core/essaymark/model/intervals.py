@@ -1,12 +1,14 @@
 """How a rater's score scatters around the machine's, and the interval that follows."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
 
 from essaymark.model.base import Numbers
-from essaymark.prompts import Scale
+from essaymark.prompts import Level, Scale, level_rank
 
 COVERAGE = 0.9
 
@@ -36,6 +38,14 @@ class Scatter(Struct, frozen=True):
         best = np.argmin(stops - starts - (below[stops] - below[starts]))
         run = points[starts[best]], points[stops[best] - 1]
         return run, float(1 - (below[score + 1] - below[score]))
+
+    def level_uncertainty(self, raw_score: float, scale: Scale, levels: Sequence[Level]) -> float:
+        """The chance that a rater's score and the machine's lie on different sides of a cut."""
+        points, edges = _points_and_edges(scale)
+        firsts = [0, *(bisect_left(points, level.cut - 1e-9) for level in levels), len(points)]
+        rank = level_rank(levels, scale.nearest(raw_score)) + 1
+        low, high = self.share_below(edges[firsts[rank : rank + 2]], position(raw_score, scale))
+        return float(1 - (high - low))
 
 
 def position(score: Numbers | float, scale: Scale) -> Numbers | float:

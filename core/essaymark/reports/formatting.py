@@ -1,5 +1,7 @@
 """Numbers and names as a page shows them."""
 
+from essaymark.errors import counted as counted
+
 MISSING = "–"
 
 
@@ -21,10 +23,6 @@ def signed(value: float | None, digits: int = 2) -> str:
 def percent(value: float | None, digits: int = 1) -> str:
     """Of a value that is already in percent."""
     return MISSING if value is None else f"{number(value, digits)}%"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def label(code: str) -> str:

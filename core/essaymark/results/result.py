@@ -38,6 +38,10 @@ class Result(Struct, frozen=True, kw_only=True):
     """The chance that a rater would give another score."""
     out_of_fold_score: float | None = None
     """Only if the model was trained on this essay: its raw score from a fit without it."""
+    level: str | None = None
+    """Where the prompt has levels: that of `score`, but in the service that of `final_score`."""
+    level_uncertainty: float | None = None
+    """The chance that a rater would put the essay in another level than `score` does."""
 
     needs_review: bool = False
     advisories: tuple[Advisory, ...] = ()

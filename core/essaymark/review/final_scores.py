@@ -1,5 +1,6 @@
 """How a machine score, ratings and an override become the score that is reported."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean, median
 from typing import Literal
@@ -19,6 +20,8 @@ Basis = Literal[
     "override",
     "awaiting_rater",
     "awaiting_second_rater",
+    "unscorable",
+    "withheld",
 ]
 
 
@@ -33,8 +36,13 @@ def final_score(
     machine: float | None,
     ratings: Sequence[float],
     override: float | None = None,
+    *,
+    same_level: bool = False,
 ) -> Final:
-    """`machine` is None where people alone decide; `ratings` are in the order of their arrival."""
+    """`machine` is None where people alone decide; `ratings` are in the order of their arrival.
+
+    `same_level` says that the first rater named a level, and the machine's score is within it.
+    """
     if override is not None:
         return Final(plain(override), "override")
     if machine is not None and policy.kind == "machine":
@@ -45,7 +53,7 @@ def final_score(
         return _by_people(ratings)
 
     first = ratings[0]
-    if not policy.is_discrepant(first, machine, scale):
+    if same_level or not policy.is_discrepant(first, machine, scale):
         if policy.kind == "confirmatory":
             return Final(plain(first), "confirmed")
         return Final(plain(fmean((first, machine))), "combined")
@@ -54,6 +62,13 @@ def final_score(
     if policy.kind == "confirmatory":
         return _by_people(ratings)
     return Final(plain(_adjudicate(ratings[1], first, machine)), "adjudicated")
+
+
+def is_possible(score: float, scale: Scale) -> bool:
+    """Whether a final score may be this: a point, midway between two as a mean can be, or 0."""
+    lower = scale.nearest(score - scale.step / 2)
+    midway = lower < scale.max_score and math.isclose(score, lower + scale.step / 2, abs_tol=1e-6)
+    return score == 0 or scale.holds(score) or midway
 
 
 def plain(score: float | None) -> int | float | None:

@@ -46,6 +46,13 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}.")
 
+    def __str__(self) -> str:
+        parts = [self.kind, *([] if self.gap is None else [f"a gap of {self.gap:g}"])]
+        parts.append(f"{100 * self.review_share:g}% to review")
+        if self.sampled_share:
+            parts.append(f"{100 * self.sampled_share:g}% sampled with seed {self.seed}")
+        return ", ".join(parts if self.self_serve else [*parts, "no self-serve"])
+
     @property
     def sampled_share(self) -> float:
         if self.sample_share is None:

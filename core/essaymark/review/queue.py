@@ -20,7 +20,7 @@ class Section(Struct, frozen=True):
 
 
 def sections(policy: Policy, tally: Tally) -> list[Section]:
-    """The queue from first to last.
+    """What awaits a person, from first to last.
 
     The least certain essays are not marked as such. They are whichever routine essays the share
     still has room for, so later waves of essays compete with earlier ones.
@@ -29,11 +29,15 @@ def sections(policy: Policy, tally: Tally) -> list[Section]:
     budget = math.floor(round(policy.review_share * tally.scored, 6))
     room = max(budget - tally.within_share, 0)
     everyone = policy.kind != "machine"
-    sample = waiting.get("sample", 0) if everyone else min(waiting.get("sample", 0), room)
+    # The sample has first call on the share, even if the least certain have already spent it.
+    sample = waiting.get("sample", 0)
+    if not everyone:
+        sample = min(sample, max(budget - tally.rated_sample.n, 0))
     routine = waiting.get("routine", 0)
     uncertain = min(routine, max(room - sample, 0))
     return [
         Section("welfare", "welfare", waiting.get("welfare", 0)),
+        Section("unscorable", "unscorable", waiting.get("unscorable", 0)),
         Section("flagged", "flagged", waiting.get("flagged", 0)),
         Section("discrepancy", "discrepancy", waiting.get("discrepancy", 0)),
         Section("uncertain", "routine", uncertain),

@@ -1,20 +1,34 @@
-"""Ratings and the review queue as flat tables."""
+"""Review's records as flat tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from msgspec import Struct
 
 from essaymark.files import Cell
-from essaymark.review.documents import QueueEntry, StoredRating
+from essaymark.review.documents import MovedEssay, QueueEntry, StoredRating
 from essaymark.review.standing import WELFARE
 
 Sheet = tuple[Sequence[str], Iterator[Sequence[Cell]]]
 
+TRAIT_PREFIX = "trait_"
+BLIND_HEADER = ("essay_id", "revision", "prompt_id", "note", "text", "rater", "score")
 
-def ratings_sheet(ratings: Iterable[StoredRating]) -> Sheet:
-    header = ("essay_id", "revision", "rater", "trait", "score", "reason", "rated_at")
-    return header, (
-        [*(getattr(rating, name) for name in header[:-1]), rating.rated_at.isoformat()]
-        for rating in ratings
+
+def ratings_sheet(ratings: Iterable[StoredRating], *, former: bool = False) -> Sheet:
+    """`score` holds what the rater wrote, so that the sheet can be sent as ratings again."""
+    header = (
+        *("essay_id", "revision", "rater", "trait", "score", "reason", "rated_at"),
+        *("note", "key", "upload", "spare"),
+        *(("ended", "ended_at", "ended_by", "ended_reason") if former else ()),
     )
+    fields = ["given" if name == "score" else name for name in header]
+    return header, (_cells(rating, fields) for rating in ratings)
+
+
+def moved_sheet(essays: Iterable[MovedEssay]) -> Sheet:
+    header = MovedEssay.__struct_fields__
+    return header, (_cells(essay, header) for essay in essays)
 
 
 def queue_sheet(entries: Iterable[QueueEntry], *, text: bool = False) -> Sheet:
@@ -35,13 +49,19 @@ def queue_sheet(entries: Iterable[QueueEntry], *, text: bool = False) -> Sheet:
     )
 
 
-def blind_sheet(entries: Iterable[QueueEntry]) -> Sheet:
+def blind_sheet(entries: Iterable[QueueEntry], traits: Sequence[str], rater: str | None) -> Sheet:
     """For raters to fill in and send back as ratings. The entries must carry their texts."""
-    header = ("essay_id", "revision", "prompt_id", "note", "text", "rater", "score")
+    header = (*BLIND_HEADER, *(TRAIT_PREFIX + trait for trait in traits))
     return header, (
         [
             *(entry.essay_id, entry.revision, entry.prompt_id),
-            *(WELFARE if entry.reason == WELFARE else None, entry.text, None, None),
+            *(WELFARE if entry.reason == WELFARE else None, entry.text, rater, None),
+            *(None for _ in traits),
         ]
         for entry in entries
     )
+
+
+def _cells(record: Struct, fields: Sequence[str]) -> list[Cell]:
+    values = (getattr(record, name) for name in fields)
+    return [value.isoformat() if isinstance(value, datetime) else value for value in values]

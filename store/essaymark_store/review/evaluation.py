@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from msgspec import Struct, structs
-from sqlalchemy import JSON, Connection, Select, cast, func, null, select
+from sqlalchemy import JSON, ColumnElement, Connection, Select, cast, func, null, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from essaymark.errors import ConflictError, InputError
 from essaymark.evaluation import Evaluation, Rated, evaluate
+from essaymark.evaluation.wording import level_note
 from essaymark.files.table import name_key
 from essaymark.prompts import Scale
 from essaymark_store.results import input_columns
@@ -33,7 +35,7 @@ def of(connection: Connection, run: Run, scope: Scope) -> Evaluation:
     """Each essay's first rating is its human score, and later ones are further raters'."""
     ledger = Ledger(connection, run)
     columns = input_columns(connection, ledger.run)
-    groups = [_column(name, columns) for name in scope.by]
+    groups = [column_named(name, columns) for name in scope.by]
     if scope.trait and scope.trait not in ledger.model.traits:
         known = ", ".join(ledger.model.traits) or "none"
         raise InputError(f"The model scores no trait {scope.trait!r}. Its traits: {known}.")
@@ -46,14 +48,15 @@ def of(connection: Connection, run: Run, scope: Scope) -> Evaluation:
     scales: dict[str | None, Scale] = {
         prompt_id: ledger.trait_scales(prompt_id)[scope.trait]
         if scope.trait
-        else ledger.scale(prompt_id)
+        else ledger.rating_scale(prompt_id)
         for prompt_id in {row.prompt_id for row in rows}
     }
-    evaluation = evaluate(rows, scales, left_out)
+    levels = {} if scope.trait else {prompt_id: ledger.levels(prompt_id) for prompt_id in scales}
+    evaluation = evaluate(rows, scales, left_out, levels)
     return structs.replace(evaluation, notes=(*_cautions(ledger, scope, rows), *evaluation.notes))
 
 
-def _column(name: str, columns: Sequence[str]) -> str:
+def column_named(name: str, columns: Sequence[str]) -> str:
     for column in sorted(columns, key=lambda column: column != name):
         if name_key(column) == name_key(name):
             return column
@@ -68,15 +71,19 @@ def _rated(
     for prompt_id, machine, given, columns in ledger.connection.execute(query):
         if machine is None:
             left_out["the machine gave no score"] += 1
-            continue
-        member_of = {name: (columns or {}).get(name, "") for name in groups}
-        yield Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of)
+        elif not given:
+            left_out["the rater marked it unscorable"] += 1
+        else:
+            member_of = {name: (columns or {}).get(name, "") for name in groups}
+            yield Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of)
 
 
 def _query(ledger: Ledger, scope: Scope) -> Select:
     key = standings.c.essay_key
     mine = (ratings.c.essay_key == key) & (ratings.c.trait == (scope.trait or OVERALL))
-    given = func.array_agg(aggregate_order_by(ratings.c.score, ratings.c.id))
+    given = func.array_agg(aggregate_order_by(ratings.c.score, ratings.c.id)).filter(
+        ratings.c.score.is_not(None)
+    )
     its_result = (results.c.run_id == ledger.run.id) & (results.c.essay_key == key)
     stored_trait = cast(results.c.document, JSON)["traits"][scope.trait].as_float()
     trait_score = select(stored_trait).where(its_result).scalar_subquery()
@@ -89,13 +96,20 @@ def _query(ledger: Ledger, scope: Scope) -> Select:
         .group_by(key, standings.c.run_id)
         .order_by(key)
     )
-    return query.where(standings.c.sampled) if scope.sample else query
+    # Release 0.1 marked these as sampled if a later seed drew them.
+    picked = func.bool_or(ratings.c.reason.is_not_distinct_from("uncertain"))
+    return query.where(standings.c.sampled).having(~picked) if scope.sample else query
 
 
 def _cautions(ledger: Ledger, scope: Scope, rows: Sequence[Rated]) -> Iterator[str]:
     scored = sum(tally.scored for tally in ledger.tallies().values())
     if scope.sample:
         yield f"These are {len(rows):,} essays drawn at random from the {scored:,} scored."
+        if picked := _picked_before_the_draw(ledger):
+            yield (
+                f"The draw also fell on {picked:,} that had been rated for being uncertain. They "
+                "are left out, so agreement may be overstated. Set the sample before review begins."
+            )
     elif len(rows) < scored:
         yield (
             f"{len(rows):,} of {scored:,} scored essays are rated. Essays rated for being flagged "
@@ -109,3 +123,18 @@ def _cautions(ledger: Ledger, scope: Scope, rows: Sequence[Rated]) -> Iterator[s
         )
     if scope.trait:
         yield "Trait scores are stored rounded, so the machine's score here is not continuous."
+    elif by_name := ledger.connection.scalar(_ratings_of(ledger, func.count(ratings.c.level))):
+        yield level_note(by_name)
+
+
+def _picked_before_the_draw(ledger: Ledger) -> int:
+    picked = _ratings_of(ledger, standings.c.essay_id).where(ratings.c.reason == "uncertain")
+    draws = map(ledger.policy.draw, ledger.connection.scalars(picked.distinct()))
+    return sum(draw < ledger.policy.sampled_share for draw in draws)
+
+
+def _ratings_of(ledger: Ledger, column: ColumnElement[Any]) -> Select:
+    rated = select(column).join_from(
+        standings, ratings, ratings.c.essay_key == standings.c.essay_key
+    )
+    return rated.where(whole_run(ledger.run))

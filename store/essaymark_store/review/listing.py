@@ -13,7 +13,7 @@ from essaymark_store.tables import essays, results
 Sort = Literal["arrival", "essay_id", "prompt_id", "score", "final_score", "uncertainty", "words"]
 Show = Literal["all", "flagged", "awaiting", "rated", "unscorable", "failed", "unfinished"]
 
-_SHOWN = ("score", "final_score", "final_basis", "uncertainty", "words", "advisories")
+_SHOWN = ("score", "final_score", "final_basis", "level", "uncertainty", "words", "advisories")
 _FILTERS = {
     "flagged": standings.c.flagged,
     "awaiting": standings.c.final_score.is_(None),

@@ -1,24 +1,26 @@
-"""Setting an administration's policy, and keeping it from models that it cannot work with."""
+"""What is decided for a whole administration: its policy, what it may be rescored with, release."""
 
-from collections.abc import Mapping
+from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, select
+from msgspec.structs import replace
+from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from essaymark.errors import ConflictError
-from essaymark.model.card import ModelCard
-from essaymark.prompts import Prompt
+from essaymark.errors import ConflictError, counted
+from essaymark.prompts import Scale, level_name
+from essaymark.review.documents import Action
+from essaymark.review.final_scores import is_possible
 from essaymark.review.policy import Policy
-from essaymark.review.rater_scale import check_rater_scale
-from essaymark_store.review import standings, tables
-from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.standings import Cause
-from essaymark_store.runs import Run
-from essaymark_store.tables import essays
+from essaymark_store import runs
+from essaymark_store.review import history, standings, tables
+from essaymark_store.review.history import Cause
+from essaymark_store.review.ledger import Ledger, checked_note
+from essaymark_store.review.tables import OVERALL, changes, end_holds, ratings
+from essaymark_store.runs import Pins, Run
+from essaymark_store.tables import PENDING, essays, results
 from essaymark_store.tables import runs as runs_table
 
-ESSAYS_PER_STEP = 5000
 # Workers cannot write to an administration while its essays are decided again, and past this many
 # they could lose their leases waiting.
 MAX_DECIDED_WHILE_SCORING = 50_000
@@ -29,52 +31,172 @@ def of(connection: Connection, run: Run) -> Policy:
 
 
 def change(connection: Connection, run: Run, policy: Policy, by: str) -> None:
-    """Set the policy, and decide every essay again under it."""
+    """Set the policy, decide every essay again under it, and free all that raters hold."""
     ledger = Ledger.current(connection, run)
     if policy == ledger.policy:
         return
-    check_rater_scale(policy, ledger.model, ledger.prompts)
-    _check_not_scoring(connection, ledger.run)
-    document = {"document": msgspec.json.encode(policy).decode()}
-    row = insert(tables.policies).values(administration_id=ledger.run.administration_id, **document)
-    connection.execute(row.on_conflict_do_update(tables.policies.primary_key, set_=document))
+    ledger.check_unreleased("its policy cannot change")
     ledger.policy = policy
+    _check_rater_scale(ledger)
+    _check_not_scoring(ledger, "Change its policy")
+    document = {"document": msgspec.json.encode(policy).decode()}
+    row = insert(tables.policies).values(administration_id=run.administration_id, **document)
+    connection.execute(row.on_conflict_do_update(tables.policies.primary_key, set_=document))
 
-    cause = Cause("policy", by, f"the policy is now {policy.kind}")
-    key = tables.standings.c.essay_key
-    everyone = select(key).where(standings.whole_run(ledger.run)).order_by(key)
-    streamed = everyone.execution_options(yield_per=ESSAYS_PER_STEP)
-    for keys in connection.scalars(streamed).partitions():
-        standings.refresh(ledger, dict.fromkeys(keys, cause))
-
-
-def check_model(
-    connection: Connection, run: Run, model: ModelCard, prompts: Mapping[str, Prompt]
-) -> None:
-    """Refuse to rescore `run` with a model that its policy or its ratings would not fit."""
-    ledger = Ledger(connection, run)
-    check_rater_scale(ledger.policy, model, prompts)
-    rated = (
-        select(essays.c.prompt_id, tables.ratings.c.score)
-        .distinct()
-        .join_from(tables.ratings, essays)
-        .where(essays.c.administration_id == run.administration_id, ~essays.c.superseded)
-        .where(tables.ratings.c.trait == tables.OVERALL)
+    freed = end_holds(connection, "policy", essays.c.administration_id == run.administration_id)
+    moved = standings.refresh_all(ledger, Cause("policy", by, f"the policy is now {policy.kind}"))
+    summary = (
+        f"Set the policy to {policy}. That moved {counted(moved, 'final score')}, "
+        f"and freed {counted(freed, 'essay')} that raters held."
     )
-    for prompt_id, score in connection.execute(rated):
-        old, new = ledger.scale(prompt_id), model.scale(prompt_id, prompts)
-        if new and (not new.holds(score) or (new != old and ledger.policy.kind != "machine")):
+    history.log_action(connection, ledger.run, "policy", by, summary)
+
+
+def release(
+    connection: Connection, run: Run, by: str, *, force: bool = False, note: str | None = None
+) -> Action:
+    """Lock the final scores. With `force`, even though some are missing or a concern is open."""
+    note = checked_note(note, "note")
+    ledger = Ledger.current(connection, run)
+    run = ledger.run
+    ledger.check_unreleased("it cannot be released again")
+    if is_rescoring(connection, run):
+        raise ConflictError(
+            f"{run.administration!r} is being rescored. Wait for that, or cancel it, first."
+        )
+    _check_not_scoring(ledger, "Release it")
+    final = tables.standings.c.final_score
+    settled = select(tables.standings.c.essay_key).where(
+        standings.whole_run(run), final.is_not(None)
+    )
+    scores = connection.execute(select(func.count()).select_from(settled.subquery())).scalar_one()
+    lacks = [
+        f"{counted(count, 'essay')} with {lack}"
+        for count, lack in (
+            (runs.total(connection, run) - scores, "no final score"),
+            (ledger.open_concerns(), "an open welfare concern"),
+        )
+        if count
+    ]
+    if lacks and not force:
+        raise ConflictError(
+            f"{run.administration!r} was not released: it has {' and '.join(lacks)}. See to "
+            "them, or force the release; a missing score can then come only from an override."
+        )
+
+    summary = f"Released {counted(scores, 'final score')} of run {run.number}"
+    summary += f", in spite of {' and '.join(lacks)}." if lacks else "."
+    unrated = sum(part.size for part in ledger.to_rate() if part.reason in ("uncertain", "sample"))
+    if unrated and ledger.policy.kind == "machine":
+        summary += f" {counted(unrated, 'essay')} chosen for review had not been rated."
+    action = history.log_action(connection, run, "release", by, summary, note)
+    ledger.released_at, cause = action.at, Cause("release", by, note)
+    end_holds(connection, "release", essays.c.administration_id == run.administration_id)
+    history.log_unmoved(connection, run, cause, essays.c.id.in_(settled.correlate(None)))
+    standings.refresh_all(ledger, cause, final.is_(None))
+    return action
+
+
+def is_rescoring(connection: Connection, run: Run) -> bool:
+    """Whether essays that a rescore queued are still waiting; not ones retried or sent since."""
+    started = select(runs_table.c.created_at).where(runs_table.c.id == run.id).scalar_subquery()
+    waiting = select(results.c.essay_key).where(
+        results.c.run_id == run.id, results.c.status.in_(PENDING), results.c.queued_at == started
+    )
+    return run.number > 1 and bool(connection.scalar(select(waiting.exists())))
+
+
+def check_rescore(connection: Connection, run: Run, pins: Pins, model_name: str) -> None:
+    """Refuse a model and prompts that the policy, the ratings or the overrides would not fit."""
+    old = Ledger(connection, run)
+    new = Ledger(connection, replace(run, pins=pins, model_name=model_name))
+    old.check_unreleased("it cannot be rescored")
+    _check_rater_scale(new)
+    latest = (essays.c.administration_id == run.administration_id) & ~essays.c.superseded
+    rated = select(essays.c.prompt_id, *ratings.c["trait", "level", "score"]).distinct()
+    rated = rated.join_from(ratings, essays).where(latest, ratings.c.score.is_not(None))
+    overridden = select(essays.c.id, essays.c.prompt_id).join_from(changes, essays)
+    prompt_of = dict(
+        connection.execute(overridden.where(latest, changes.c.cause == "override")).all()
+    )
+    given: list[tuple[Any, ...]] = [
+        *(("Raters have scored", *row) for row in connection.execute(rated)),
+        *(
+            ("An admin has overridden a score in", prompt_of[key], OVERALL, None, score)
+            for key, score in standings.overrides(old, prompt_of).items()
+        ),
+    ]
+    for who, prompt_id, trait, level, score in given:
+        (before, widest), (after, allowed) = (
+            _scales(each, prompt_id, trait) for each in (old, new)
+        )
+        where = f"{run.administration!r}{trait and f' for {trait}'}"
+        remedy = "Void or withdraw those first, or submit the essays as a new administration."
+        if before and after and not _is_one_scale(score, before, widest, after, allowed):
+            raise ConflictError(f"{who} {where} on {before}, but this scores on {after}. {remedy}")
+        if level and level != level_name(new.levels(prompt_id), score):
             raise ConflictError(
-                f"Raters have scored {run.administration!r} from {old}, but this model scores "
-                f"from {new}. Submit the essays as a new administration instead."
+                f"{who} {where} as {level}, stored as {score:g}, and these levels would make that "
+                f"another. {remedy}"
             )
 
 
-def _check_not_scoring(connection: Connection, run: Run) -> None:
+def _scales(ledger: Ledger, prompt_id: str | None, trait: str) -> tuple[Any, Any]:
+    """The machine's scale and the raters', or Nones. They differ where the first was guessed."""
+    model, prompts = ledger.model, ledger.prompts
+    raters = (
+        ledger.trait_scales(prompt_id).get(trait)
+        if trait
+        else model.rating_scale(prompt_id, prompts)
+    )
+    return model.scale(prompt_id, prompts, trait or None) or raters, raters
+
+
+def _is_one_scale(
+    score: float, old: Scale, old_raters: Scale, new: Scale, new_raters: Scale
+) -> bool:
+    """Whether both can be the scale of one rubric, on which the score means what it meant."""
+    ends_agree = all(
+        raters.min_score <= scale.min_score and scale.max_score <= raters.max_score
+        for scale, raters in ((old, new_raters), (new, old_raters))
+    )
+    fits = new_raters.holds(score) if old_raters.holds(score) else is_possible(score, new_raters)
+    return old_raters == new_raters or (ends_agree and fits)
+
+
+def _check_rater_scale(ledger: Ledger) -> None:
+    """Raise if the policy would compare a rating with a score on another scale.
+
+    The model knows when its training scores were sums of ratings. Otherwise the raters' scale is
+    the one that the administration's prompts state.
+    """
+    if ledger.policy.kind == "machine":
+        return
+    model, prompts = ledger.model, ledger.prompts
+    for prompt_id in dict.fromkeys((*model.scorers, *prompts)):
+        scale, training = model.scale(prompt_id, prompts), model.summary(prompt_id)
+        if scale is None or training is None:
+            continue
+        stated = prompts[prompt_id].scale if prompt_id in prompts else None
+        if not training.single_rater_scale:
+            fault = "which is a sum of ratings"
+        elif stated and stated != model.rating_scale(prompt_id, prompts):
+            fault = f"but raters score it from {stated}"
+        else:
+            continue
+        subject = f"prompt {prompt_id!r}" if prompt_id else "essays"
+        raise ConflictError(
+            f"This policy sets the machine's score beside one rater's, and the model scores "
+            f"{subject} from {scale}, {fault}. Train a model on one rater's scores."
+        )
+
+
+def _check_not_scoring(ledger: Ledger, remedy: str) -> None:
     counts = select(runs_table.c.queued + runs_table.c.scoring, runs_table.c.scored)
-    waiting, scored = connection.execute(counts.where(runs_table.c.id == run.id)).one()
+    ours = counts.where(runs_table.c.id == ledger.run.id)
+    waiting, scored = ledger.connection.execute(ours).one()
     if waiting and scored > MAX_DECIDED_WHILE_SCORING:
         raise ConflictError(
-            f"{run.administration!r} is still being scored, and has over "
-            f"{MAX_DECIDED_WHILE_SCORING:,} results. Change its policy once it has finished."
+            f"{ledger.run.administration!r} is still being scored, and has over "
+            f"{MAX_DECIDED_WHILE_SCORING:,} results. {remedy} once it has finished."
         )

@@ -1,23 +1,50 @@
-"""Reading the review queue."""
+"""Reading the review queue, and the sheet for raters."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Select, Subquery, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Exists,
+    Select,
+    Subquery,
+    exists,
+    func,
+    literal,
+    null,
+    select,
+)
+from sqlalchemy.dialects.postgresql import insert
 
+from essaymark.analysis import readable_text
 from essaymark.review.documents import QueueEntry, QueuePage
 from essaymark.review.final_scores import plain
 from essaymark.review.queue import Section, window
-from essaymark.review.standing import Reason, Standing
+from essaymark.review.sheets import Sheet, blind_sheet
+from essaymark.review.standing import WELFARE, Reason, Standing
+from essaymark_store import keys
+from essaymark_store.database import among
+from essaymark_store.names import check_name, folded
 from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.tables import OVERALL, assignments, ratings, standings
+from essaymark_store.review.tables import (
+    HELD,
+    OPEN,
+    OVERALL,
+    assignments,
+    concerns,
+    handouts,
+    ratings,
+    standings,
+)
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays
+from essaymark_store.tables import essays, results
 
 ROWS_PER_FETCH = 500
 
-LIVE = assignments.c.expires_at > func.now()
+CONCERNED = exists().where(concerns.c.essay_key == essays.c.id, OPEN)
+"""Whether a row of `essays` has an open concern."""
 
 
 def page(
@@ -25,14 +52,31 @@ def page(
 ) -> QueuePage:
     ledger = Ledger(connection, run)
     queue = ledger.queue()
-    entries = tuple(_entries(ledger, window(queue, offset, limit), text))
+    entries = tuple(_listed(ledger, window(queue, offset, limit), text))
     total = sum(section.size for section in queue)
     return QueuePage(total, entries, offset + limit if offset + limit < total else None)
 
 
 def whole(connection: Connection, run: Run, *, text: bool) -> Iterator[QueueEntry]:
     ledger = Ledger(connection, run)
-    return _entries(ledger, [section for section in ledger.queue() if section.size], text)
+    return _listed(ledger, [section for section in ledger.queue() if section.size], text)
+
+
+def sheet(connection: Connection, run: Run, rater: str | None) -> Sheet:
+    """The essays that want a rating and that nobody holds.
+
+    A named rater's sheet adds those that they hold, and leaves out those that they may not rate.
+    """
+    ledger = Ledger(connection, run)
+    if rater := (rater or "").strip() or None:
+        check_name("rater", rater)
+    prompt_ids = {*ledger.tallies(), *ledger.prompts}
+    traits = {t: None for each in sorted(prompt_ids, key=str) for t in ledger.trait_scales(each)}
+    entries = (
+        replace(entry, text=readable_text(entry.text or "", hidden=entry.reason == WELFARE))
+        for entry in _on_sheet(ledger, rater)
+    )
+    return blind_sheet(entries, list(traits), rater)
 
 
 def members(ledger: Ledger, section: Section) -> Subquery:
@@ -48,13 +92,11 @@ def members(ledger: Ledger, section: Section) -> Subquery:
 
 
 def reasons(ledger: Ledger, essays: Mapping[int, Standing]) -> dict[int, Reason]:
-    """Why the queue holds each of these essays; those that it does not hold are left out."""
+    """Why the queue wants each of these essays rated; those that it does not are left out."""
     found: dict[int, Reason] = {}
-    for section in ledger.queue():
+    for section in ledger.to_rate():
         keys = [key for key in essays.keys() - found.keys() if essays[key].need == section.need]
-        if not keys or not section.size:
-            continue
-        if section.reason == "uncertain":
+        if keys and section.reason == "uncertain":
             last = members(ledger, Section(section.reason, section.need, 1, section.size - 1))
             end = ledger.connection.execute(select(last.c.priority, last.c.essay_key)).one()
             keys = [key for key in keys if (essays[key].priority, key) <= tuple(end)]
@@ -62,31 +104,131 @@ def reasons(ledger: Ledger, essays: Mapping[int, Standing]) -> dict[int, Reason]
     return found
 
 
-def _entries(ledger: Ledger, queue: Iterable[Section], text: bool) -> Iterator[QueueEntry]:
+def held(essay_key: ColumnElement[int], *which: ColumnElement[bool]) -> Exists:
+    return exists().where(assignments.c.essay_key == essay_key, HELD, *which)
+
+
+def rated(essay_key: ColumnElement[int], rater: str) -> Exists:
+    theirs = (ratings.c.folded_rater == folded(rater)) & (ratings.c.trait == OVERALL)
+    return exists().where(ratings.c.essay_key == essay_key, theirs)
+
+
+def open_to(essay_key: ColumnElement[int], rater: str) -> ColumnElement[bool]:
+    """Whether the rater has neither rated the essay nor skipped it."""
+    skipped = (assignments.c.rater == rater) & (assignments.c.ended == "skipped")
+    return ~rated(essay_key, rater) & ~exists().where(assignments.c.essay_key == essay_key, skipped)
+
+
+def _listed(ledger: Ledger, queue: Iterable[Section], text: bool) -> Iterator[QueueEntry]:
     for section in queue:
-        query = _query(ledger, section).execution_options(yield_per=ROWS_PER_FETCH)
-        for row in ledger.connection.execute(query.add_columns(essays.c.text) if text else query):
-            entry = QueueEntry(reason=section.reason, **row._asdict())
-            yield replace(entry, score=plain(entry.score))
-
-
-def _query(ledger: Ledger, section: Section) -> Select[Any]:
-    queued = members(ledger, section)
-    rated = select(ratings.c.rater).where(
-        ratings.c.essay_key == essays.c.id, ratings.c.trait == OVERALL
-    )
-    given = select(assignments.c.rater).where(assignments.c.essay_key == essays.c.id, LIVE)
-    return (
-        select(
-            *queued.c["essay_id", "prompt_id", "status", "score", "uncertainty", "advisories"],
-            essays.c.revision,
-            _array(rated.order_by(ratings.c.id)).label("rated_by"),
-            _array(given.order_by(assignments.c.place)).label("given_to"),
+        query = (
+            _concerned(ledger).offset(section.start).limit(section.size)
+            if section.reason == WELFARE
+            else _in_section(ledger, section)
         )
+        found = []
+        for key, entry in _entries(ledger, query, section.reason, text):
+            found.append(key)
+            yield entry
+        if section.reason == "uncertain":
+            _hand_out(ledger, found, section.reason, on_sheet=False)
+
+
+def _on_sheet(ledger: Ledger, rater: str | None) -> Iterator[QueueEntry]:
+    key = keys.by_name(ledger.connection, ledger.run.tenant_id, rater) if rater else None
+    if key:
+        theirs = (
+            _any_essays(ledger.run)
+            .join(assignments, assignments.c.essay_key == essays.c.id)
+            .where(essays.c.administration_id == ledger.run.administration_id)
+            .where(assignments.c.rater == key.name, HELD)
+            .order_by(assignments.c.place)
+        )
+        # The sheet shows no reason but `welfare`, and the hold remembers the true one.
+        parts: list[tuple[Any, Reason]] = [(CONCERNED, "welfare"), (~CONCERNED, "first_rating")]
+        for which, reason in parts:
+            yield from (entry for _, entry in _entries(ledger, theirs.where(which), reason, True))
+        if not ledger.may_take(key):
+            return
+    for section in ledger.to_rate():
+        query = _in_section(ledger, section).where(~held(essays.c.id))
+        if rater:
+            query = query.where(open_to(essays.c.id, key.name if key else rater))
+        found = []
+        for essay_key, entry in _entries(ledger, query, section.reason, text=True):
+            found.append(essay_key)
+            yield entry
+        _hand_out(ledger, found, section.reason, on_sheet=True)
+
+
+def _hand_out(ledger: Ledger, essay_keys: list[int], reason: Reason, *, on_sheet: bool) -> None:
+    """Remember why these were listed, since the queue moves on before their ratings come back."""
+    rows = (
+        select(essays.c.id, literal(reason), func.clock_timestamp() if on_sheet else null())
+        .where(among(essays.c.id, essay_keys))
+        .order_by(essays.c.id)
+        # An essay that is being deleted is passed over.
+        .with_for_update(read=True, key_share=True, skip_locked=True)
+    )
+    added = insert(handouts).from_select(["essay_key", "reason", "on_sheet_at"], rows)
+    fresh = {name: added.excluded[name] for name in ("reason", "on_sheet_at")}
+    ledger.connection.execute(
+        added.on_conflict_do_update(handouts.primary_key, set_=fresh)
+        if on_sheet
+        else added.on_conflict_do_update(
+            handouts.primary_key, set_={"reason": reason}, where=handouts.c.reason != reason
+        )
+    )
+
+
+def _in_section(ledger: Ledger, section: Section) -> Select[Any]:
+    queued = members(ledger, section)
+    return (
+        select(*queued.c["status", "score", "uncertainty", "advisories"])
         .join_from(queued, essays, essays.c.id == queued.c.essay_key)
         .order_by(queued.c.priority, queued.c.essay_key)
     )
 
 
-def _array(query: Select[Any]) -> ColumnElement[Any]:
-    return func.array(query.scalar_subquery())
+def _concerned(ledger: Ledger) -> Select[Any]:
+    """With or without a result, and whether or not the text has been replaced since."""
+    run = ledger.run
+    theirs = select(concerns.c.essay_key).where(
+        concerns.c.administration_id == run.administration_id, OPEN
+    )
+    return _any_essays(run).where(essays.c.id.in_(theirs)).order_by(essays.c.id)
+
+
+def _any_essays(run: Run) -> Select[Any]:
+    its_result = (results.c.run_id == run.id) & (results.c.essay_key == essays.c.id)
+    its_standing = (standings.c.run_id == run.id) & (standings.c.essay_key == essays.c.id)
+    status = func.coalesce(results.c.status, "cancelled").label("status")
+    return (
+        select(status, *standings.c["score", "uncertainty", "advisories"])
+        .outerjoin_from(essays, results, its_result)
+        .outerjoin(standings, its_standing)
+    )
+
+
+def _entries(
+    ledger: Ledger, query: Select[Any], reason: Reason, text: bool
+) -> Iterator[tuple[int, QueueEntry]]:
+    rated_by = select(ratings.c.rater).where(
+        ratings.c.essay_key == essays.c.id, ratings.c.trait == OVERALL
+    )
+    given_to = (
+        select(assignments.c.rater)
+        .where(assignments.c.essay_key == essays.c.id, HELD)
+        .correlate(essays)
+    )
+    query = query.add_columns(
+        *essays.c["id", "essay_id", "revision", "prompt_id"],
+        func.array(rated_by.order_by(ratings.c.id).scalar_subquery()).label("rated_by"),
+        func.array(given_to.order_by(assignments.c.place).scalar_subquery()).label("given_to"),
+        *([essays.c.text] if text else []),
+    )
+    for row in ledger.connection.execute(query.execution_options(yield_per=ROWS_PER_FETCH)):
+        fields = row._asdict()
+        key = fields.pop("id")
+        entry = QueueEntry(reason=reason, **fields)
+        yield key, replace(entry, score=plain(entry.score), advisories=entry.advisories or [])

@@ -1,4 +1,4 @@
-"""Accepting ratings and overrides."""
+"""Accepting ratings, singly or as an upload."""
 
 import math
 from collections import defaultdict
@@ -6,30 +6,63 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, select, tuple_
+from msgspec import Struct
+from sqlalchemy import Connection, Row, delete, func, insert, select, tuple_
 
-from essaymark.errors import ConflictError, InputError, NotFoundError, TooLargeError
-from essaymark.prompts import Scale
-from essaymark.protocol import Receipt, RejectedRow
-from essaymark.review.documents import NewRating
-from essaymark.review.standing import Reason
+from essaymark.errors import AccessError, ConflictError, InputError, NotFoundError, TooLargeError
+from essaymark.files.table import tidy
+from essaymark.prompts import Scale, level_called
+from essaymark.protocol import RatingReceipt, RejectedRow
+from essaymark.review.documents import NewRating, Saved
+from essaymark.review.standing import UNSCORABLE, Reason
 from essaymark_store.database import among
-from essaymark_store.names import check_name
-from essaymark_store.review import queue, standings
-from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.standings import Cause
-from essaymark_store.review.tables import OVERALL, assignments, insert_rows, ratings
+from essaymark_store.names import check_name, folded
+from essaymark_store.review import assignments, queue, standings, tables
+from essaymark_store.review.history import Cause
+from essaymark_store.review.ledger import Ledger, checked_note
+from essaymark_store.review.tables import (
+    OVERALL,
+    former_ratings,
+    handouts,
+    insert_rows,
+    rating_uploads,
+    ratings,
+)
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays
+from essaymark_store.tenants import Caller
 
 # Workers wait while ratings are stored, so one request must take much less than a lease.
 MAX_RATINGS = 50_000
 RATINGS_PER_STEP = 2000
-MAX_REASON_CHARACTERS = 2000
 
 
-def add(connection: Connection, run: Run, entries: Iterable[NewRating | RejectedRow]) -> Receipt:
-    """Store what can be stored. A rating that is there already, unchanged, is a duplicate."""
+class Given(Struct, frozen=True):
+    """One score, as checked against its scale. None marks the essay unscorable."""
+
+    score: float | None
+    level: str | None = None
+
+    def __str__(self) -> str:
+        return self.level or (UNSCORABLE if self.score is None else f"{self.score:g}")
+
+    def same_as(self, other: "Given | Row[Any]") -> bool:
+        if self.score is None or other.score is None:
+            return self.score is other.score
+        return math.isclose(self.score, other.score)
+
+
+def add(
+    connection: Connection,
+    run: Run,
+    entries: Iterable[NewRating | RejectedRow],
+    by: str,
+    source: str | None = None,
+    token: str | None = None,
+) -> RatingReceipt:
+    """Store what can be stored. A rating that is there already, unchanged, is a duplicate.
+
+    Requests with the same `token` make one upload.
+    """
     listed = list(islice(entries, MAX_RATINGS + 1))
     if len(listed) > MAX_RATINGS:
         raise TooLargeError(
@@ -37,168 +70,200 @@ def add(connection: Connection, run: Run, entries: Iterable[NewRating | Rejected
             "`essaymark ratings add`, which takes a file of any length."
         )
     ledger = Ledger.current(connection, run)
+    ours = rating_uploads.c.administration_id == run.administration_id
+    continued = select(rating_uploads.c.number).where(ours, rating_uploads.c.token == token)
+    upload = connection.scalar(continued) if token else None
+    following = select(func.coalesce(func.max(rating_uploads.c.number), 0) + 1).where(ours)
+    number = upload or connection.execute(following).scalar_one()
+
     rejected = [entry for entry in listed if isinstance(entry, RejectedRow)]
     readable = [entry for entry in listed if isinstance(entry, NewRating)]
-    accepted = 0
+    accepted = spare = beyond = 0
     for start in range(0, len(readable), RATINGS_PER_STEP):
         step = readable[start : start + RATINGS_PER_STEP]
-        batch = _Batch(ledger, step)
+        batch = Batch(ledger, step, by, number)
         for rating in step:
             try:
                 accepted += batch.take(rating)
             except (InputError, NotFoundError, ConflictError) as refusal:
                 rejected.append(RejectedRow(rating.row, str(refusal), rating.essay_id))
-        batch.store()
-    duplicate = len(listed) - accepted - len(rejected)
-    return Receipt(
-        run.administration, accepted, duplicate, tuple(sorted(rejected, key=lambda r: r.row))
+        spare += batch.store()
+        beyond += batch.beyond
+    if accepted and upload is None:
+        upload, source = number, source and tidy(source)
+        row = {"number": number, "token": token, "by": by, "source": source}
+        connection.execute(
+            insert(rating_uploads).values(administration_id=run.administration_id, **row)
+        )
+    return RatingReceipt(
+        administration=run.administration,
+        accepted=accepted,
+        duplicate=len(listed) - accepted - len(rejected),
+        rejected=tuple(sorted(rejected, key=lambda rejection: rejection.row)),
+        rows=len(listed),
+        upload=upload,
+        spare=spare,
+        beyond=beyond,
+        released=ledger.released_at is not None,
     )
 
 
-def add_one(connection: Connection, run: Run, rating: NewRating) -> None:
-    batch = _Batch(Ledger.current(connection, run), [rating])
+def add_one(connection: Connection, run: Run, key: Caller, rating: NewRating) -> Saved:
+    """A rater's key rates under its own name, and only what it holds or has held."""
+    if key.role == "rater" and folded(rating.rater) != folded(key.name):
+        raise AccessError(f"Key {key.name!r} may rate only under its own name.")
+    ledger = Ledger.current(connection, run)
+    essay = assignments.allowed(ledger, key, rating.essay_id, rating.revision)
+    batch = Batch(ledger, [rating], key.name)
     if not batch.take(rating):
         raise ConflictError(f"{rating.rater!r} has already rated this essay.")
-    batch.store()
+    late = essay.ever_held and not essay.held
+    return Saved("added", late, bool(batch.store()), ledger.released_at is not None)
 
 
-def override(
-    connection: Connection,
-    run: Run,
-    essay_id: str,
-    score: float | None,
-    reason: str,
-    by: str,
-) -> None:
-    """Set an essay's final score, or with None withdraw the override. Zero is on every scale."""
-    if not 0 < len(reason.strip()) <= MAX_REASON_CHARACTERS:
-        raise InputError(f"Give a reason of up to {MAX_REASON_CHARACTERS:,} characters.")
-    ledger = Ledger.current(connection, run)
-    essay = find(ledger, [essay_id]).get(essay_id)
-    if essay is None:
-        raise NotFoundError(f"There is no essay {essay_id!r} in {run.administration!r}.")
-    stored = standings.read(ledger, [essay.id]).get(essay.id)
-    if stored is None:
-        raise ConflictError(f"Essay {essay_id!r} has no result yet, so nothing to override.")
-    scale = ledger.scale(essay.prompt_id)
-    if score is None and stored[1].final_basis != "override":
-        raise ConflictError(f"Essay {essay_id!r} has no override to withdraw.")
-    if score and not scale.min_score <= score <= scale.max_score:
-        raise InputError(f"The score {score:g} is neither 0 nor within the scale, {scale}.")
-    standings.refresh(ledger, {essay.id: Cause("override", by, reason.strip())}, {essay.id: score})
+def checked_scores(ledger: Ledger, prompt_id: str | None, rating: NewRating) -> dict[str, Given]:
+    """By trait."""
+    scale = ledger.rating_scale(prompt_id)
+    check_shown(rating.scale, scale)
+    scores = {}
+    if isinstance(rating.score, str):
+        scores[OVERALL] = _by_name(ledger, prompt_id, rating.score)
+    elif rating.score is not None:
+        scores[OVERALL] = _on_scale("score", rating.score, scale)
+    for trait, score in rating.traits.items():
+        scales = ledger.trait_scales(prompt_id)
+        if not trait or trait not in scales:
+            known = ", ".join(scales) or "none; give them scales in the prompts file"
+            raise InputError(f"There is no trait {trait[:200]!r}. The prompt's traits: {known}.")
+        scores[trait] = _on_scale(f"{trait} score", score, scales[trait])
+    if not scores:
+        raise InputError("The rating has no score.")
+    return scores
 
 
-def find(ledger: Ledger, essay_ids: Iterable[str]) -> dict[str, Row[Any]]:
-    """The latest revision of each essay that exists."""
-    query = select(*essays.c["id", "essay_id", "revision", "prompt_id"]).where(
-        essays.c.administration_id == ledger.run.administration_id,
-        among(essays.c.essay_id, {name for name in essay_ids if _is_storable(name)}),
-        ~essays.c.superseded,
-    )
-    return {essay.essay_id: essay for essay in ledger.connection.execute(query)}
+def check_shown(shown: str | None, scale: Scale) -> None:
+    """A rescore can change the scale while a form is open."""
+    if shown not in (None, str(scale)):
+        raise ConflictError(f"The scale has changed since you saw it, and is now {scale}.")
 
 
-def _is_storable(name: str) -> bool:
-    return "\0" not in name and name == name.encode(errors="replace").decode()
-
-
-class _Batch:
+class Batch:
     """Checks ratings one by one against what is stored, then stores them together."""
 
-    def __init__(self, ledger: Ledger, entries: Sequence[NewRating]) -> None:
-        self._ledger = ledger
-        self._essays = find(ledger, (entry.essay_id for entry in entries))
+    def __init__(
+        self, ledger: Ledger, entries: Sequence[NewRating], by: str, upload: int | None = None
+    ) -> None:
+        self._ledger, self._by, self._upload = ledger, by, upload
+        self._essays = ledger.find(entry.essay_id for entry in entries)
         keys = [essay.id for essay in self._essays.values()]
-        earlier = select(*ratings.c["essay_key", "rater", "trait", "score"])
-        rows = ledger.connection.execute(earlier.where(among(ratings.c.essay_key, keys)))
-        self._scores = {(key, rater, trait): score for key, rater, trait, score in rows}
-        self._new: list[tuple[int, str, str]] = []
+        execute = ledger.connection.execute
+        self._earlier = execute(select(ratings).where(among(ratings.c.essay_key, keys))).all()
+        self._scores: dict[tuple[int, str, str], list[Given]] = defaultdict(list)
+        for row in self._earlier:
+            self._scores[row.essay_key, row.folded_rater, row.trait].append(
+                Given(row.score, row.level)
+            )
+        # A file that is sent again must not bring back a rating that an admin singled out.
+        singled_out = (former_ratings.c.ended == "void") & ~former_ratings.c.with_upload
+        voided = select(former_ratings).where(among(former_ratings.c.essay_key, keys), singled_out)
+        self._voided = {
+            (row.essay_key, row.folded_rater, row.trait, row.score): row.ended_by
+            for row in (execute(voided) if upload else ())
+        }
+        self._new: list[dict[str, Any]] = []
+        self.beyond = 0
 
     def take(self, rating: NewRating) -> bool:
         """Whether it adds anything. Raises if it cannot be accepted."""
-        rater = rating.rater.strip()
+        rater = " ".join(rating.rater.split())
         if not rater:
             raise InputError("The rating names no rater.")
         check_name("rater", rater)
-        essay = self._essay(rating)
-        scores = self._checked_scores(essay.prompt_id, rating)
-        places = {(essay.id, rater, trait): score for trait, score in scores.items()}
-        for place, score in places.items():
-            if not math.isclose(earlier := self._scores.get(place, score), score):
+        who, note = folded(rater), checked_note(rating.note, "note")
+        found = self._essays.get(rating.essay_id)
+        essay = self._ledger.checked(found, rating.essay_id, rating.revision)
+        new = {}
+        for trait, given in checked_scores(self._ledger, essay.prompt_id, rating).items():
+            earlier = self._scores[essay.id, who, trait]
+            if earlier and not any(map(given.same_as, earlier)):
                 raise ConflictError(
-                    f"{rater!r} has already given this essay {earlier:g}, and nobody rates an "
-                    "essay twice. An admin can override its final score."
+                    f"{rater!r} has already given this essay {earlier[0]}, and nobody rates an "
+                    "essay twice. The rater or an admin can correct that rating."
                 )
-        new = [place for place in places if place not in self._scores]
-        self._scores.update(places)
-        self._new += new
+            if not earlier:
+                if admin := self._voided.get((essay.id, who, trait, given.score)):
+                    raise ConflictError(f"This rating was voided by {admin!r}, and stays void.")
+                new[trait] = given
+        if OVERALL in new and (score := new[OVERALL].score) is not None:
+            self.beyond += not self._ledger.scale(essay.prompt_id).holds(score)
+        for trait, given in new.items():
+            self._scores[essay.id, who, trait].append(given)
+            self._new.append(
+                {"essay_key": essay.id, "rater": rater, "folded_rater": who, "trait": trait}
+                | {"score": given.score, "level": given.level, "reason": None, "spare": False}
+                | {"note": note, "key": self._by, "upload": self._upload}
+            )
         return bool(new)
 
-    def store(self) -> None:
-        overall = [(key, rater) for key, rater, trait in self._new if trait == OVERALL]
-        reasons = self._close_assignments(overall)
-        rows = [
-            {
-                "essay_key": key,
-                "rater": rater,
-                "trait": trait,
-                "score": self._scores[key, rater, trait],
-                "reason": reasons.get((key, rater)),
-            }
-            for key, rater, trait in self._new
-        ]
-        insert_rows(self._ledger.connection, ratings, rows)
+    def store(self) -> int:
+        """Returns how many of the ratings came after their essays had been settled."""
+        overall = [row for row in self._new if row["trait"] == OVERALL]
+        self._answer_requests(overall)
+        insert_rows(self._ledger.connection, ratings, self._new)
         raters: dict[int, list[str]] = defaultdict(list)
-        for key, rater in overall:
-            raters[key].append(rater)
-        causes = {key: Cause("rating", ", ".join(names)) for key, names in raters.items()}
+        for row in overall:
+            raters[row["essay_key"]].append(row["rater"])
+        causes = {key: Cause("rating", self._by, by=", ".join(n)) for key, n in raters.items()}
         standings.refresh(self._ledger, causes)
+        return sum(row["spare"] for row in overall)
 
-    def _close_assignments(
-        self, rated: list[tuple[int, str]]
-    ) -> dict[tuple[int, str], Reason | None]:
-        """Why each rating was asked for: by the queue as it is, or when it gave out the essay."""
-        keys = {key for key, _ in rated}
-        stored = standings.read(self._ledger, keys)
-        queued = queue.reasons(self._ledger, {key: pair[1] for key, pair in stored.items()})
-        place = (assignments.c.essay_key, assignments.c.rater)
-        held = select(assignments).where(among(assignments.c.essay_key, keys))
-        given = {(r.essay_key, r.rater): r.reason for r in self._ledger.connection.execute(held)}
-        if closed := given.keys() & rated:
-            self._ledger.connection.execute(delete(assignments).where(tuple_(*place).in_(closed)))
-        return {(key, rater): queued.get(key) or given.get((key, rater)) for key, rater in rated}
+    def _answer_requests(self, rows: list[dict[str, Any]]) -> None:
+        """Set why each rating was asked for and whether it is still wanted, and end its hold."""
+        ledger, holds = self._ledger, tables.assignments
+        execute, keys = ledger.connection.execute, {row["essay_key"] for row in rows}
+        stored = {key: standing for key, (_, standing) in standings.read(ledger, keys).items()}
+        queued = queue.reasons(ledger, stored)
+        held = execute(select(holds).where(among(holds.c.essay_key, keys)))
+        given = {(hold.essay_key, folded(hold.rater)): hold for hold in held}
+        listed = execute(select(handouts).where(among(handouts.c.essay_key, keys)))
+        handed = {handout.essay_key: handout for handout in listed}
+        others = defaultdict(list)
+        for earlier in self._earlier:
+            if earlier.trait == OVERALL:
+                others[earlier.essay_key].append(earlier)
 
-    def _essay(self, rating: NewRating) -> Row[Any]:
-        name = rating.essay_id
-        essay = self._essays.get(name)
-        if essay is None:
-            administration = self._ledger.run.administration
-            raise NotFoundError(f"There is no essay {name[:200]!r} in {administration!r}.")
-        if rating.revision not in (None, essay.revision):
-            raise ConflictError(
-                f"The rating is of revision {rating.revision}, but the essay is now at "
-                f"revision {essay.revision}. Rate the new text."
+        answered = []
+        for row in rows:
+            key = row["essay_key"]
+            hold, handout = given.get((key, row["folded_rater"])), handed.get(key)
+            asked: Reason | None = (hold and hold.reason) or (handout and handout.reason) or None
+            now = queued.get(key)
+            row["reason"] = (now or asked) if others[key] else (asked or now)
+            # An admin who names two raters for an essay, or sends two sheets, means both to count.
+            overtaken = (hold and hold.kind != "named") or (
+                handout
+                and handout.on_sheet_at
+                and any(not r.upload and r.rated_at > handout.on_sheet_at for r in others[key])
             )
-        return essay
-
-    def _checked_scores(self, prompt_id: str | None, rating: NewRating) -> dict[str, float]:
-        scores = {}
-        if rating.score is not None:
-            scores[OVERALL] = _on_scale("score", rating.score, self._ledger.scale(prompt_id))
-        for trait, score in rating.traits.items():
-            scales = self._ledger.trait_scales(prompt_id)
-            if not trait or trait not in scales:
-                known = ", ".join(scales) or "none; give them scales in the prompts file"
-                raise InputError(
-                    f"There is no trait {trait[:200]!r}. The prompt's traits: {known}."
-                )
-            scores[trait] = _on_scale(f"{trait} score", score, scales[trait])
-        if not scores:
-            raise InputError("The rating has no score.")
-        return scores
+            wanted = key in stored and stored[key].final_basis.startswith("awaiting")
+            row["spare"] = bool(overtaken and others[key] and not wanted)
+            if hold:
+                answered.append((key, hold.rater))
+        if answered:
+            execute(delete(holds).where(tuple_(holds.c.essay_key, holds.c.rater).in_(answered)))
 
 
-def _on_scale(name: str, score: float, scale: Scale) -> float:
+def _by_name(ledger: Ledger, prompt_id: str | None, name: str) -> Given:
+    levels = ledger.levels(prompt_id)
+    if level := level_called(levels, name):
+        return Given(ledger.rating_scale(prompt_id).first_from(level.cut), level.name)
+    if folded(name) == UNSCORABLE:
+        return Given(None)
+    named = f", a level ({', '.join(level.name for level in levels)})" if levels else ""
+    raise InputError(f"{name[:20]!r} is no score: give a number{named} or {UNSCORABLE!r}.")
+
+
+def _on_scale(name: str, score: float, scale: Scale) -> Given:
     if not scale.holds(score):
         raise InputError(f"The {name} {score:g} is not on the scale, {scale}.")
-    return scale.nearest(score)
+    return Given(scale.nearest(score))
