@@ -13,6 +13,7 @@ from essaymark.training.data import RatedFile, Recipe
 from essaymark.training.trainer import Trainer
 from tests.packs import pairs_file
 from tests.rated_essays import rated_essays, text_for, trained, two_prompts
+from tests.service import example_texts
 
 TEXT = text_for(3, random.Random(5))
 
@@ -52,6 +53,18 @@ def test_an_essay_that_the_model_cannot_take_is_rejected_with_the_reason():
     assert all(cause in result.reason for cause, result in zip(causes, refused, strict=True))
     assert {result.status for result in refused} == {"rejected"}
     assert scored.status == "scored"
+
+
+def test_an_essay_is_scored_on_its_prompts_scale_or_rejected_by_name():
+    scorer = Scorer(prompts={"arts": Prompt("arts", min_score=0, max_score=20)})
+    text = example_texts()[0]
+    *known, other = scorer.score(
+        [Essay("1", text, each) for each in ("arts", "AR TS", None, "art")]
+    )
+    assert {(r.prompt_id, r.scale.max_score, r.score) for r in known} == {
+        ("arts", 20, known[0].score)
+    }
+    assert (other.status, "'art' is not among" in other.reason) == ("rejected", True)
 
 
 def test_a_fault_in_one_essay_fails_it_alone_and_keeps_its_text_out_of_the_log(monkeypatch, caplog):

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -144,6 +144,14 @@ def level_called(levels: Sequence[Level], name: str) -> Level | None:
 def label_key(label: str) -> str:
     """Equal for names of prompts, levels or subgroups that differ only in case or spacing."""
     return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """For each label, the commonest of those that differ from it only in case or spacing."""
+    counts = Counter(labels)
+    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
+    usual = {label_key(label): label for label in rarest_first}
+    return {label: usual[label_key(label)] for label in counts}
 
 
 def match_prompt(prompt_id: str | None, known: Collection[str]) -> str | None:

@@ -68,6 +68,15 @@ def test_a_subgroup_of_one_is_null_with_a_reason_and_an_empty_label_is_no_group(
     assert rare.undefined["dsm"] == rare.undefined["qwk"] == "there is only one essay"
 
 
+def test_labels_that_differ_only_in_case_or_spacing_are_one_group():
+    spellings = {"Non ELL": 30, "non  ell": 5, "NonELL ": 5, "ELL": 20}
+    rows = [row for label, count in spellings.items() for row in essays(count, l1=label)]
+    evaluation = evaluate(rows, SIX)
+    groups = [(group.name, group.n) for group in evaluation.subgroups[0].groups]
+    assert groups == [("Non ELL", 40), ("ELL", 20)]
+    assert any("'non  ell' as 'Non ELL'" in note for note in evaluation.notes)
+
+
 def test_without_a_usable_second_rating_there_is_no_prmse_and_the_report_says_why():
     evaluation = evaluate(msgspec.structs.replace(row, others=(None,)) for row in essays(100))
     assert (evaluation.prmse, evaluation.verdict) == (None, "pass")

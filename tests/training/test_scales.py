@@ -3,7 +3,7 @@ import pytest
 from essaymark.errors import EssaymarkError
 from essaymark.essays import Essay
 from essaymark.prompts import Prompt, Scale
-from essaymark.training.data import RatedEssay, Recipe, settle_scales
+from essaymark.training.data import RatedEssay, Recipe, settle_scales, with_prompts
 
 
 def essays(scores, prompt_id="p"):
@@ -30,6 +30,23 @@ def test_a_prompts_own_scale_comes_before_the_one_given_for_all():
     recipe = Recipe(prompts={"p": Prompt("p", min_score=0, max_score=9)}, scale=Scale(1, 4))
     scales = settle_scales(essays([1, 2] * 15) + essays([1, 2] * 15, "q"), recipe)
     assert scales == {("p", "score"): Scale(0, 9), ("q", "score"): Scale(1, 4)}
+
+
+def test_a_prompt_spelt_two_ways_is_one_and_one_that_is_not_given_is_left_out():
+    rated = [*essays([1, 2], "Arts"), *essays([3], "arts "), *essays([4], "cars")]
+
+    def placed(**recipe):
+        found = with_prompts(rated, Recipe(**recipe))
+        return [
+            each.essay.prompt_id if isinstance(each, RatedEssay) else each.reason for each in found
+        ]
+
+    given = {"ARTS": Prompt("ARTS", min_score=0, max_score=20)}
+    assert placed() == ["Arts"] * 3 + ["cars"]
+    assert placed(prompts=given) == ["ARTS"] * 3 + [
+        "prompt 'cars' is not among the prompts given: 'ARTS'"
+    ]
+    assert placed(prompts=given, scale=Scale(1, 6))[3] == "cars"
 
 
 def test_a_generic_model_does_not_pool_prompts_whose_scales_plainly_differ():

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,9 +16,10 @@ from essaymark.evaluation.figures import SEED, Figures, agreement_fields, averag
 from essaymark.evaluation.records import Evaluation, LevelAgreement, PromptAgreement, Rated
 from essaymark.evaluation.sample import Sample, point_indices, sample_of, scale_spanning, within
 from essaymark.evaluation.statistics import qwk
-from essaymark.prompts import Level, Scale
+from essaymark.prompts import Level, Scale, usual_spellings
 
 MAX_PROMPTS = 1000
+LABELS_LISTED = 10
 
 
 def evaluate(
@@ -50,15 +52,19 @@ def evaluate(
     names = dict.fromkeys(
         name for essays in by_prompt.values() for row in essays for name in row.groups
     )
-    columns = tuple(
-        subgroups(
-            name,
-            samples,
-            [[row.groups.get(name, "").strip() for row in essays] for essays in by_prompt.values()],
-            generator,
-        )
-        for name in names
-    )
+    columns = []
+    for name in names:
+        written = [
+            [row.groups.get(name, "").strip() for row in each] for each in by_prompt.values()
+        ]
+        usual = usual_spellings(chain.from_iterable(written))
+        labels = [[usual[label] for label in prompt] for prompt in written]
+        columns.append(subgroups(name, samples, labels, generator))
+        if merged := [
+            f"{label!r} as {meant!r}" for label, meant in usual.items() if label != meant
+        ]:
+            listed = ", ".join(merged[:LABELS_LISTED]) + ", …" * (len(merged) > LABELS_LISTED)
+            notes.append(f"Under {name}, case and spacing were ignored, counting {listed}.")
     checks = tuple(verdict.checks(prompts, columns))
     fields = agreement_fields(average(figures), samples)
     return Evaluation(
@@ -69,7 +75,7 @@ def evaluate(
         left_out=dict((+unused).most_common()),
         notes=tuple(notes),
         prompts=tuple(prompts),
-        subgroups=columns,
+        subgroups=tuple(columns),
     )
 
 

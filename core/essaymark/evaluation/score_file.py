@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from msgspec import Struct
@@ -14,7 +15,7 @@ from essaymark.evaluation.evaluate import evaluate
 from essaymark.evaluation.records import Evaluation, Rated
 from essaymark.evaluation.sample import step_of
 from essaymark.evaluation.wording import level_note
-from essaymark.prompts import Level, Prompt, Scale, level_called
+from essaymark.prompts import Level, Prompt, Scale, label_key, level_called, match_prompt
 
 MAX_NAMED_CODES = 20
 MAX_CODE_CHARACTERS = 12
@@ -50,14 +51,14 @@ def evaluate_table(
 ) -> Evaluation:
     left_out: Counter[str] = Counter()
     levels = _Levels(prompts)
-    rows = list(_rated(table, columns, levels, left_out))
+    rows = list(_rated(table, columns, prompts, levels, left_out))
     scales = _scales(rows, prompts, bounds)
     cuts = {prompt_id: levels.of(prompt_id) for prompt_id in {row.prompt_id for row in rows}}
     evaluation = evaluate(rows, scales, left_out, cuts)
     notes = [level_note(levels.read)] if levels.read else []
     if any(prompt.levels for prompt in prompts.values()) and not any(cuts.values()):
         notes.append("The levels were not used: the rows do not say which prompt's are meant.")
-    return replace(evaluation, notes=(*evaluation.notes, *notes))
+    return replace(evaluation, notes=(*evaluation.notes, *notes, *table.notes))
 
 
 class _Levels:
@@ -83,7 +84,11 @@ class _Levels:
 
 
 def _rated(
-    table: files.Table, columns: ScoreColumns, levels: _Levels, left_out: Counter[str]
+    table: files.Table,
+    columns: ScoreColumns,
+    prompts: Mapping[str, Prompt],
+    levels: _Levels,
+    left_out: Counter[str],
 ) -> Iterator[Rated]:
     scores = [table.index(name) for name in (columns.machine, columns.human, *columns.others)]
     if len(set(scores)) < len(scores):
@@ -92,9 +97,17 @@ def _rated(
     prompt = None if columns.pooled else files.prompt_column(table, columns.prompt)
     # Rows of one group share a string, which counts at a million rows.
     shared: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
+
+    @cache
+    def spelt(cell: str) -> str | None:
+        written = cell.strip()
+        first = first_spellings.setdefault(label_key(written), written)
+        return match_prompt(written, prompts) or first or None
+
     for row in table.rows:
         cells = row.cells
-        prompt_id = None if prompt is None else cells[prompt].strip() or None
+        prompt_id = None if prompt is None else spelt(cells[prompt])
         machine, human, *others = [levels.score(cells[index], prompt_id) for index in scores]
         if row.problem:
             left_out[

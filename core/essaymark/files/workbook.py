@@ -132,7 +132,9 @@ class _Outline:
         self._parser = expat.ParserCreate()
         self._parser.StartElementHandler = self._start
         with part:
-            self._parser.ParseFile(part)
+            if _may_have_outline(part):
+                part.seek(0)
+                self._parser.ParseFile(part)
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         match tag.rpartition(":")[2]:
@@ -156,6 +158,16 @@ class _Outline:
             row, column = self._formula
             self.uncalculated[row].discard(column - 1)
         self._parser.CharacterDataHandler = None
+
+
+def _may_have_outline(part: IO[bytes]) -> bool:
+    """Most sheets have none, and this look takes a tenth of the time of parsing them."""
+    block = b""
+    while more := part.read(_BLOCK_BYTES):
+        block = block[-20:] + more
+        if any(sign in block for sign in (b"mergeCell", b"hidden=", b"<f", b":f")):
+            return True
+    return False
 
 
 def _records(name: str, sheet: Any, part: IO[bytes], notes: Notes) -> Iterator[Record]:

@@ -24,7 +24,7 @@ from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
 from essaymark.model.model import Kind
 from essaymark.model.prompt_scorer import stretch
-from essaymark.prompts import Prompt, Scale, label_key, not_among, prompt_among
+from essaymark.prompts import Prompt, Scale, not_among, prompt_among, usual_spellings
 from essaymark.training.folds import Folds, Rows, assign_folds
 
 OPTIONAL_GROUPS = tuple(group for group in GROUPS if group != BASE_SCORE)
@@ -204,8 +204,7 @@ def read_rated(file: EssayFile, columns: Columns) -> RatedFile:
 
 def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[RatedEssay | LeftOut]:
     """Each prompt's ID spelt one way: as the recipe's prompts have it, or as most essays do."""
-    spellings = Counter(rated.essay.prompt_id or "" for rated in essays).most_common()
-    usual = {label_key(written): written for written, _ in reversed(spellings)}
+    usual = usual_spellings(rated.essay.prompt_id or "" for rated in essays)
     for rated in essays:
         written = rated.essay.prompt_id
         meant = prompt_among(written, recipe.prompts)
@@ -214,7 +213,7 @@ def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[Rated
                 rated.row, rated.essay.essay_id, written, not_among(written, recipe.prompts)
             )
         else:
-            meant = meant or usual[label_key(written or "")] or None
+            meant = meant or usual[written or ""] or None
             yield replace(rated, essay=replace(rated.essay, prompt_id=meant))
 
 
