@@ -29,7 +29,8 @@ def test_a_worker_recovers_compares_and_deletes_unasked(
 
     home = tmp_path_factory.getbasetemp()
     user = User(home, database_url=prepared_url, redis_url=redis_url, retention_days=1)
-    command = [sys.executable, "-m", "essaymark_worker", "--processes=1"]
+    ready = tmp_path_factory.mktemp("worker") / "ready"
+    command = [sys.executable, "-m", "essaymark_worker", "--processes=1", f"--ready-file={ready}"]
     with subprocess.Popen(command, env=user.environment) as worker:
         try:
             until(lambda: worker.poll() or call(status.of, call.run("a")).done)
@@ -37,6 +38,8 @@ def test_a_worker_recovers_compares_and_deletes_unasked(
             call(lambda c: c.execute(update(tables.runs).values(compared_at=long_ago)))
             until(lambda: not call(status.of, call.run("a")).near_duplicates_pending)
             until(lambda: call(runs.find, DEFAULT, "expired") is None)
+            touched_at = until(lambda: ready.exists() and ready.stat().st_mtime)
+            until(lambda: ready.stat().st_mtime > touched_at)
         finally:
             worker.terminate()
     assert call(status.of, call.run("a")).near_duplicates == (("x", "y"),)

@@ -44,9 +44,9 @@ class Child(ABC):
     def is_running(self) -> bool:
         return self.process.poll() is None
 
-    def heartbeat(self) -> int | None:
-        """A number that keeps changing unless the process is frozen; None if it gives none."""
-        return None
+    def is_silent(self) -> bool:
+        """Whether it shows no sign of life just now. One that is still starting is not silent."""
+        return False
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS

@@ -1,4 +1,4 @@
-"""Finding ports to listen on."""
+"""Finding ports to listen on, and whether a server is on one."""
 
 import random
 import socket
@@ -36,6 +36,17 @@ def is_listening(host: str, port: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def is_unanswered(host: str, port: int, question: bytes) -> bool:
+    """Whether a server holds the port and yet says nothing, as a frozen one does."""
+    try:
+        with socket.create_connection((host, port), timeout=1) as connection:
+            connection.sendall(question)
+            connection.recv(1024)
+    except OSError as error:
+        return isinstance(error, TimeoutError)
+    return False
 
 
 def _binding_problem(host: str, port: int) -> str | None:

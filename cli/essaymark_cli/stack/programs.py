@@ -12,7 +12,7 @@ from pathlib import Path
 from essaymark.downloads import server_programs
 from essaymark_cli.stack.child import Child
 from essaymark_cli.stack.home import Home
-from essaymark_cli.stack.ports import LOOPBACK, free_port, is_listening
+from essaymark_cli.stack.ports import LOOPBACK, free_port, is_listening, is_unanswered
 
 # The stack runs a process per core; threads within each would only fight over them.
 SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -43,6 +43,9 @@ class Redis(Child):
     def is_ready(self) -> bool:
         return is_listening(LOOPBACK, self.port)
 
+    def is_silent(self) -> bool:
+        return is_unanswered(LOOPBACK, self.port, b"PING\r\n")
+
 
 class PythonProgram(Child):
     def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
@@ -61,7 +64,7 @@ class Api(PythonProgram):
         super().__init__(home, environment)
         self._host = host
         self._port = port
-        reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+        self._reachable = reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
         self._address = f"[{reachable}]:{port}" if ":" in reachable else f"{reachable}:{port}"
         self.url = f"http://{self._address}"
 
@@ -79,6 +82,9 @@ class Api(PythonProgram):
         finally:
             connection.close()
 
+    def is_silent(self) -> bool:
+        return is_unanswered(self._reachable, self._port, b"GET /healthz HTTP/1.0\r\n\r\n")
+
 
 class Worker(PythonProgram):
     name = "worker"
@@ -87,6 +93,7 @@ class Worker(PythonProgram):
         super().__init__(home, environment)
         self._processes = processes
         self._ready_file = home.path / "worker.ready"
+        self._touched_at: int | None = None
 
     def start(self) -> None:
         self._ready_file.unlink(missing_ok=True)
@@ -99,10 +106,11 @@ class Worker(PythonProgram):
     def is_ready(self) -> bool:
         return self._ready_file.exists()
 
-    def heartbeat(self) -> int | None:
+    def is_silent(self) -> bool:
+        former, self._touched_at = self._touched_at, None
         with suppress(OSError):
-            return self._ready_file.stat().st_mtime_ns
-        return None
+            self._touched_at = self._ready_file.stat().st_mtime_ns
+        return former is not None and former == self._touched_at
 
 
 class Flower(PythonProgram):

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from secrets import token_hex
@@ -24,7 +25,9 @@ from essaymark_cli.stack.programs import Api, Flower, Redis, Worker
 WATCH_SECONDS = 0.2
 RESTART_GAP_SECONDS = 2
 """Between two starts of one child, so that one that keeps dying cannot take a whole core."""
+LOOK_SECONDS = 5
 FROZEN_SECONDS = 30
+"""Of silence. Postgres is never taken for frozen: killing a slow one would only set it back."""
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -46,7 +49,8 @@ class Supervisor:
         self._servers: list[Child] = []
         self._programs: list[Child] = []
         self._last_restart: dict[str, float] = {}
-        self._heartbeats: dict[str, tuple[int | None, int]] = {}
+        self._last_look: dict[str, float] = {}
+        self._silent_looks: Counter[str] = Counter()
         self.service: Service
 
     def start(self) -> None:
@@ -153,11 +157,13 @@ class Supervisor:
         return api_key
 
     def _is_frozen(self, child: Child) -> bool:
-        # Counted in rounds and not in seconds, as the supervisor may have been held up too.
-        beat, (former, rounds) = child.heartbeat(), self._heartbeats.get(child.name, (None, 0))
-        rounds = rounds + 1 if beat is not None and beat == former else 0
-        self._heartbeats[child.name] = beat, rounds
-        return rounds * WATCH_SECONDS > FROZEN_SECONDS
+        if time.monotonic() < self._last_look.get(child.name, 0) + LOOK_SECONDS:
+            return False
+        self._last_look[child.name] = time.monotonic()
+        # Counted in looks and not in seconds, as the supervisor may have been held up too.
+        looks = self._silent_looks[child.name] + 1 if child.is_silent() else 0
+        self._silent_looks[child.name] = looks
+        return looks * LOOK_SECONDS >= FROZEN_SECONDS
 
     def _restart(self, child: Child, why: str) -> None:
         now = time.monotonic()
