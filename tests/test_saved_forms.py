@@ -1,5 +1,6 @@
 """The same essay gets the same result however it was saved."""
 
+import csv
 import random
 
 import pytest
@@ -175,3 +176,20 @@ def test_files_that_the_first_release_misread(shared, scorer):
         ("Pat Doe0_100", "scored"),
         ("Pat Doe1_101", "scored"),
     ]
+
+
+def test_the_service_scores_a_list_and_an_upload_alike(api, work):
+    address = "/v1/administrations/a"
+    marked_up = forms.MARKUP["pasted from Word"]([forms.TITLE, *ESSAYS[0]])
+    listed = [{"essay_id": "plain", "text": TEXT}, {"essay_id": "html", "text": marked_up}]
+    api.post(f"{address}/essays", json={"essays": listed})
+    upload = forms.zipped({"libo_5102_880431_essay.pdf": forms.DOCUMENTS[".pdf"](ESSAYS[0])})
+    api.post(f"{address}/essays", files={"file": ("submissions.zip", upload)})
+    work()
+    rows = list(csv.DictReader(api.get(f"{address}/results?format=csv").iter_lines()))
+    assert [(row["essay_id"], row["words_left_out"]) for row in rows] == [
+        ("plain", "0"),
+        ("html", "5"),
+        ("libo_5102", "0"),
+    ]
+    assert len({float(row["raw_score"]) for row in rows}) == 1

@@ -32,6 +32,7 @@ class Tally:
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
         self.needs_review = 0
+        self.left_out: Counter[str] = Counter()
         self.problems: list[str] = []
         self.notes: dict[str, None] = {}
 
@@ -40,6 +41,7 @@ class Tally:
             result = record[0]
             self.statuses[result.status] += 1
             self.needs_review += result.needs_review
+            self.left_out.update(sorted({part.reason for part in result.left_out}))
             self.notes.update(dict.fromkeys(result.notes))
             if result.status in ("rejected", "failed") and len(self.problems) < PROBLEMS_SHOWN:
                 self.problems.append(f"{result.essay_id} {result.status}: {result.reason}")
@@ -53,6 +55,9 @@ class Tally:
             say(f"  {problem}")
         if more := self.statuses["rejected"] + self.statuses["failed"] - len(self.problems):
             say(f"  and {more:,} more")
+        if self.left_out:
+            reasons = ", ".join(f"{reason} {count:,}" for reason, count in self.left_out.items())
+            say(f"Essays with text that did not count: {reasons}.")
         for note in self.notes:
             say(f"Note: {note}")
 

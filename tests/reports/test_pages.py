@@ -68,7 +68,7 @@ def show(page, tmp_path):
 
 def test_an_essay_is_marked_in_place_and_its_markup_stays_text(show, check_accessibility):
     page = show(
-        reports.essay_page(RESULT, TEXT, Model.read(None).summary(None), Prompt("p", MARKUP))
+        reports.essay_page(RESULT, TEXT, Model.read(None).card.summary(None), Prompt("p", MARKUP))
     )
     assert page.locator("h1").inner_text() == f"Essay {MARKUP}"
     assert page.locator(".essay mark.error").inner_text() == "teh"

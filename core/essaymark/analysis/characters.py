@@ -1,6 +1,7 @@
 """Characters as a reader sees them, with the way back to the submitted text."""
 
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -67,6 +68,10 @@ class MappedText(NamedTuple):
         starts += self.starts[done:]
         ends += self.ends[done:]
         return MappedText("".join(pieces) + self.text[done:], starts, ends)
+
+    def place_of(self, start: int, end: int) -> tuple[int, int]:
+        """Where a span of the submitted text lies in `text`."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
 
     def omission(self, reason: str, start: int, end: int) -> "Omission":
         return Omission(reason, self.starts[start], self.ends[end - 1], self.text[start:end])

@@ -29,6 +29,7 @@ _LEADING = (
 _TRAILING = (
     *("words", "errors", "hat", "mean_pmi", "facts_supported", "facts_contradicted"),
     *("administration", "revision", "model", "scale_min", "scale_max", "scale_step"),
+    "words_left_out",
 )
 
 
@@ -80,6 +81,7 @@ class Layout:
             *(result.administration, result.revision),
             result.versions.model if result.versions else None,
             *(map(_whole, astuple(result.scale)) if result.scale else [None] * 3),
+            None if result.words is None else sum(part.words for part in result.left_out),
             *(columns.get(name) for name in self._inputs),
         ]
 

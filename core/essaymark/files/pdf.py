@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from math import hypot
 from statistics import median
 
 import pypdfium2
@@ -40,8 +41,8 @@ class _Line:
     runs: list[TextRun]
     left: float
     right: float
-    middle: float
-    height: float
+    baseline: float
+    size: float
     first_word: float = 0
     """Its width."""
     in_margin: bool = False
@@ -92,18 +93,18 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
             space, may_break = True, may_break or character in "\r\n"
             continue
         box = text.get_charbox(index, loose=True)
-        x, y, height = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[3] - box[1]
-        if line and may_break and abs(y - line.middle) > 0.6 * max(height, line.height):
+        x, (y, size) = (box[0] + box[2]) / 2, _baseline_and_size(text, index)
+        if line and may_break and abs(y - line.baseline) > 0.6 * max(size, line.size):
             yield line
             line = None
         if line is None:
             in_margin = min(y - bottom, top - y) < MARGIN_POINTS
-            line = _Line(number, [], box[0], box[2], y, height, in_margin=in_margin)
+            line = _Line(number, [], box[0], box[2], y, size, in_margin=in_margin)
         elif space:
             line.first_word = line.first_word or line.right - line.left
             line.runs.append(line.runs[-1]._replace(text=" "))
         # Recognised text is invisible too, but lies on its picture.
-        is_faint = max(height, box[2] - box[0]) < SMALLEST_LEGIBLE_POINTS or (
+        is_faint = size < SMALLEST_LEGIBLE_POINTS or (
             _has_no_ink(text, index) and not any(_holds(each, x, y) for each in pictures + fills)
         )
         space, may_break = False, character in _LINE_END_HYPHENS
@@ -114,10 +115,21 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
         yield line
 
 
+def _baseline_and_size(text: pypdfium2.PdfTextPage, index: int) -> tuple[float, float]:
+    """A character's box would not do: in some fonts it follows the letter's shape."""
+    x, y, matrix = ctypes.c_double(), ctypes.c_double(), pdfium.FS_MATRIX()
+    pdfium.FPDFText_GetCharOrigin(text, index, x, y)
+    pdfium.FPDFText_GetMatrix(text, index, matrix)
+    return y.value, abs(pdfium.FPDFText_GetFontSize(text, index)) * hypot(matrix.c, matrix.d)
+
+
 def _in_reading_order(page: list[_Line]) -> list[_Line]:
     """A text box is drawn last, wherever it stands. Columns are drawn as they are read."""
-    downwards = sorted(page, key=lambda line: -line.middle)
-    beside = sum(a.right < b.left or b.right < a.left for a, b in pairwise(downwards))
+    downwards = sorted(page, key=lambda line: -line.baseline)
+    beside = sum(
+        (a.right < b.left or b.right < a.left) and a.baseline - b.baseline < a.size
+        for a, b in pairwise(downwards)
+    )
     return page if beside > MOST_LINES_SIDE_BY_SIDE else downwards
 
 
@@ -156,7 +168,7 @@ def _without_page_headers(lines: list[_Line]) -> list[_Line]:
     """Lines in the top or bottom margin that number the page, or recur in the same place."""
 
     def pattern(line: _Line) -> tuple[str, int]:
-        return re.sub(r"\d+", "0", line.text), round(line.middle)
+        return re.sub(r"\d+", "0", line.text), round(line.baseline)
 
     uses = Counter(pattern(line) for line in lines if line.in_margin)
 
@@ -176,10 +188,10 @@ def _paragraphs(lines: list[_Line]) -> Iterator[TextRun]:
     def had_room(line: _Line, following: _Line, is_finished: bool) -> bool:
         word = following.first_word or following.right - following.left
         # A space may be one that does not break, so a line with no stop must have more to spare.
-        return line.right + word + (0.5 if is_finished else 5) * line.height < right
+        return line.right + word + (0.5 if is_finished else 5) * line.size < right
 
     def gap(line: _Line, following: _Line) -> float:
-        return line.middle - following.middle if line.page == following.page else 0
+        return line.baseline - following.baseline if line.page == following.page else 0
 
     wrapping = [gap(*pair) for pair in pairs if pair[1].text[0].islower() and gap(*pair) > 0]
     usual_gap = median(wrapping) if wrapping else float("inf")
@@ -197,9 +209,9 @@ def _paragraphs(lines: list[_Line]) -> Iterator[TextRun]:
         # Every line of a block quotation is indented, but only one of a paragraph.
         margin = left if opens and is_finished else line.left
         hangs = opens and not is_finished
-        is_indented = following.left > margin + line.height / 2 and not hangs
-        is_title = line.left > left + 5 * line.height or (
-            abs(line.height - following.height) > line.height / 6 and not is_finished
+        is_indented = following.left > margin + line.size / 2 and not hangs
+        is_title = line.left > left + 5 * line.size or (
+            abs(line.size - following.size) > line.size / 6 and not is_finished
         )
         return had_room(line, following, is_finished) or is_indented or is_title
 

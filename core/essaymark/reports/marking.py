@@ -1,7 +1,6 @@
 """An essay's text cut into paragraphs and runs, with a numbered note for everything marked."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,13 +8,13 @@ from itertools import pairwise
 from msgspec import Struct
 
 from essaymark.analysis.characters import MappedText
+from essaymark.analysis.layout import LINE, runs_on
 from essaymark.analysis.reading import Visible, read_markup
 from essaymark.results import Advisory, Claim, LeftOut, Result, WritingError
 
 Subject = WritingError | Advisory | Claim | LeftOut
 
-_BLANK_LINE = re.compile(r"\n[^\S\n]*\n\s*")
-_LINE_BREAK = re.compile(r"[\r\n]\s*")
+_LONE_RETURN = re.compile(r"\r(?!\r?\n)")
 
 
 class Note(Struct, frozen=True):
@@ -52,25 +51,28 @@ class _Mark(Struct, frozen=True):
 
 def marked_paragraphs(submitted: str, result: Result) -> list[Paragraph]:
     """Marks may overlap and cross paragraphs. The runs, joined, give the text without markup."""
-    (text, text_starts, text_ends), hidden, _ = _as_scored(submitted, result)
+    shown, hidden, _ = _as_scored(submitted, result)
+    text = shown.text
     unseen = {(part.start, part.end): part.text for part in hidden}
     opening: defaultdict[int, Counter[str]] = defaultdict(Counter)
     ending: defaultdict[int, list[Note]] = defaultdict(list)
     marks = sorted(_marks(result), key=lambda mark: (mark.end, -mark.start))
     for number, mark in enumerate(marks, 1):
-        start, end = bisect_right(text_ends, mark.start), bisect_left(text_starts, mark.end)
+        start, end = shown.place_of(mark.start, mark.end)
+        if (mark.start, mark.end) in unseen:
+            # Its note goes with the words before it, rather than open the next paragraph.
+            start = end = len(text[:end].rstrip())
         opening[start][mark.kind] += 1
         opening[end][mark.kind] -= 1
         ending[max(end, 1)].append(
             Note(number, mark.kind, mark.subject, unseen.get((mark.start, mark.end), ""))
         )
 
-    # Where blank lines part the paragraphs, a single line break is only wrapping.
-    gap = _BLANK_LINE if _BLANK_LINE.search(text.strip()) else _LINE_BREAK
-    starts = {0, *(found.end() for found in gap.finditer(text))}
+    lines = list(LINE.finditer(_LONE_RETURN.sub("\n", text)))
+    pairs = zip(lines[1:], runs_on(lines), strict=True)
+    starts = {0, *(line.start() for line, is_wrapped in pairs if not is_wrapped)}
     paragraphs: list[Paragraph] = []
     active: Counter[str] = Counter()
-    # An essay with nothing to see may still have notes.
     for start, end in pairwise(sorted({*starts, *opening, *ending, len(text)})):
         if start in starts:
             paragraphs.append(Paragraph([]))
