@@ -69,6 +69,8 @@ def left_out(text):
         ('"One two three.\\nFour five six seven."', "One two three.\nFour five six seven."),
         ('{"parts": [{"text": ""}]}', ""),
         ('{"parts": []}', ""),
+        (json.dumps({"answer": json.dumps({"parts": [{"text": "One.\nTwo."}]})}), "One.\nTwo."),
+        ("One._x000D_\nTwo.", "One.\nTwo."),
     ],
 )
 def test_markup_is_read_as_its_writer_saw_it(markup, seen):
@@ -145,6 +147,13 @@ def test_a_word_broken_at_the_end_of_a_line_is_whole(broken, whole):
         "The people who live across the river have a\nproblem that the council calls a very {} one."
     )
     assert paragraphs(text.format(broken)) == [text.replace("\n", " ").format(whole)]
+
+
+@pytest.mark.parametrize("margin", ["", "   "])
+@pytest.mark.parametrize("width", range(40, 80, 3))
+def test_an_indent_alone_divides_wrapped_paragraphs(margin, width):
+    lines = [line for each in (FIRST, LAST) for line in textwrap.wrap(f"    {each}", width)]
+    assert paragraphs("\n".join(margin + line for line in lines)) == [FIRST, LAST]
 
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n", "\r\r\n", "\n\n\n"])
@@ -230,6 +239,11 @@ def test_a_short_or_unpunctuated_answer_loses_nothing(text):
         "Sources: https://example.org/buses",
         "Sources\n- www.example.org\n- The Town Crier",
         f"{MLA}\n{APA}",
+        f"Works Cited {MLA} {APA}",
+        "Sources\nWikipedia\nA talk with my aunt",
+        "References\nNovak P, Osei K. Buses are what we make of them. Transit. 2019;12:44-61.",
+        "Bibliography\nNovak P (2019) The bus and how it helps those who need it. Leeds: Quay.",
+        'Ibarra, Lucia, and Tom Ek. "Who Rides." Transit Notes, 2020.',
         "References\nNovak, P. (2017). The buses that we have and the buses\n    that we need in a "
         "town like ours. Harbour Press, New\n    York.",
     ],

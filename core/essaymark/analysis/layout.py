@@ -19,6 +19,7 @@ WIDEST_MARGIN = 1.35
 """As a multiple of the median line. A longer line is one that could not be wrapped."""
 SHORTEST_RUNNING_LINE = 25
 """A shorter line with no stop may be a greeting or an item of a list."""
+LEAST_INDENT = 2
 RAREST_SURE_WORD = 3.5
 RAREST_LONG_HALF = 2.5
 
@@ -62,8 +63,11 @@ def runs_on(lines: Sequence[re.Match[str]]) -> list[bool]:
     if not any(unfinished):
         return unfinished
     width, spacing = _wrapping(texts, heights, unfinished)
-    # Without wider gaps, only a line's length can tell that a paragraph ended with it.
     gaps_divide = max(heights) > spacing
+    indents = [len(gap.rpartition("\n")[2].expandtabs()) for gap in gaps]
+    margin = min(indents)
+    indented = [indent >= margin + LEAST_INDENT for indent in indents]
+    ends_are_marked = gaps_divide or any(indented)
 
     def goes_on(number: int) -> bool:
         line, following = texts[number : number + 2]
@@ -73,10 +77,11 @@ def runs_on(lines: Sequence[re.Match[str]]) -> list[bool]:
             return False
         room_needed = len(line) + 1 + len(following.split(maxsplit=1)[0])
         if not unfinished[number]:
-            if not width or gaps[number].endswith(("\t", "  ")):
+            if not width or indented[number]:
                 return False
-            if gaps_divide:
+            if ends_are_marked:
                 return room_needed > RAGGED_MARGIN * width
+            # Only its length can tell that a paragraph ended with this line.
             return room_needed > width and not _PARAGRAPH_OPENER.match(following)
         if width and room_needed > RAGGED_MARGIN * width:
             return True

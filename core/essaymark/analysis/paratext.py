@@ -78,6 +78,7 @@ _ASKS = re.compile(r"(?i)\W*(?:why|how|what|should|is|are|can|do|does)\b")
 _OPEN_END = re.compile(
     r"(?i)(?:[,;:-]|\b(?:an?|the|of|and|or|but|because|if|that|by|said|says)|[ ,][\"']+)$"
 )
+_RULE = re.compile(r"[-=_*~ ]{5,}")
 _STOP = re.compile(r"""[.!?]["')\]]*$""")
 _INNER_STOP = re.compile(r"""[a-z]{4}[.!?]["')]? +\w""")
 _WORD = re.compile(r"[^\W\d_][\w']*")
@@ -86,14 +87,15 @@ _MINOR_WORDS = STOP_WORDS | {"vs", "v", "de", "van", "von", "bin", "al", "da", "
 _LIST_HEADING = re.compile(
     r"(?i)[\W\d]{0,4}(?:works? (?:cited|consulted)(?: page)?|(?:annotated )?bibliography"
     r"|(?:list of )?references?(?: list| page| cited)?|(?P<unsure>(?:my )?(?:re)?sources?"
-    r"(?: cited| used)?|citations?|(?:foot|end)notes))(?:[\s.*_]*$|\s*:[\s*_]*)"
+    r"(?: cited| used)?|citations?|(?:foot|end)notes))"
+    r"(?:[\s.*_]*$|\s*:[\s*_]*|(?<=cited)\s+(?-i:(?=[A-Z]\w+, [A-Z])))"
 )
 _ADDRESS = r"https?://|www\.|\bdoi\b|\w\.(?:com|org|edu|gov|net)\b"
 _DETAIL = re.compile(
     rf"{_ADDRESS}|\b(?:1[5-9]|20)\d\d[a-z]?\b|\b(?:pp?|vol|n\.d|eds?)\.|\b(?:Web|Print)\."
 )
-_NUMBER = r"(?:\[\d{1,3}\] ?|\d{1,3}[.)] |[-*•] )?"
-_SURNAME = r"[^\W\d_a-z][\w'-]+(?: [^\W\d_a-z][\w'-]+)?"
+_NUMBER = r"(?:\[\d{1,3}\]\s*|\d{1,3}[.)]\s+|[-*•]\s+)?"
+_SURNAME = r"[^\W\d_a-z][\w'-]+(?:\s[^\W\d_a-z][\w'-]+)?"
 _ENTRY = re.compile(
     rf"""(?x) {_NUMBER} (?: (?:https?://|www\.)\S+$
     | {_SURNAME},\ [A-Z]\.(?:[ -]?[A-Z]\.)* (?:,|\ &|\ and\ |\ et\ al|\ ?\(?\d{{4}}|\ \(n\.d|\ ")
@@ -101,7 +103,10 @@ _ENTRY = re.compile(
     | [A-Z][\w' .&-]{{2,60}}\ \((?:\d{{4}}[a-z]?(?:,\ [\w ]+)?|n\.d\.)\)\.\ \S )
     | \[\d{{1,3}}\]\ [A-Z]"""
 )
-_DATED_ENTRY = re.compile(rf"{_NUMBER}[A-Z][\w' ,.&-]{{2,120}}\. \((?:\d{{4}}[\w, ]*|n\.d\.)\)\. ")
+_DATED_ENTRY = re.compile(
+    rf"""(?x) {_NUMBER} (?: [A-Z][\w' ,.&-]{{2,120}}\ \((?:\d{{4}}[\w, ]*|n\.d\.)\)[.,]?\ ["'A-Z]
+    | {_SURNAME}\ [A-Z]{{1,2}}[,.]\ [A-Z] )"""
+)
 _QUOTED = re.compile(r'"[^"]{1,200}"')
 _PROSE_WORD = re.compile(
     r"\b(?:I|[Ww]e|[Yy]ou|[Tt]hey|[Hh]e|[Ss]he|[Ii]t|[Tt]his|[Tt]hese|that|my|me|our|your|their|is"
@@ -214,6 +219,8 @@ def _kind(
         return None
     if _is_field(line, words, goes_on):
         return "field"
+    if _RULE.fullmatch(line):
+        return "name"  # Like a name, it may stand anywhere in a header.
     is_open = _OPEN_END.search(line) or line.count('"') % 2
     if not words or is_open or _INNER_STOP.search(line) or len(line) < 2:
         return None
@@ -301,13 +308,14 @@ def _list_under(lines: Sequence[re.Match[str]], heading: int) -> list[int]:
     label = _LIST_HEADING.match(lines[heading][0])
     assert label
     inline = lines[heading][0][label.end() :]
-    if inline and _is_prose(inline):
+    if inline and (_is_prose(inline) or not _DETAIL.search(inline)) and _PROSE_WORD.search(inline):
         return []
     paragraphs = _paragraphs(lines, heading + 1)
     prose = [_is_prose(text) for _, text in paragraphs]
     entries = [n for n, (_, text) in enumerate(paragraphs) if not prose[n] and _DETAIL.search(text)]
     if not _DETAIL.search(inline) and (
-        (prose[:1] != [False] and not entries) or (label["unsure"] and 0 not in entries)
+        (prose[:1] != [False] and not entries)
+        or (label["unsure"] and 0 not in entries and any(prose))
     ):
         return []
     listed = [heading]
@@ -347,7 +355,8 @@ def _is_prose(text: str) -> bool:
     telling = len(_PROSE_WORD.findall(" ".join(words)))
     if not _DETAIL.search(text):
         is_long = len(words) > MOST_WORDS_WITHIN_LIST
-        return len(words) >= FEWEST_PROSE_WORDS and (telling > 0 or is_long)
+        is_sentence = len(words) > MOST_PLAIN_TITLE_WORDS or _STOP.search(text[-4:]) is not None
+        return len(words) >= FEWEST_PROSE_WORDS and (is_long or (telling > 0 and is_sentence))
     if _DATED_ENTRY.match(text) and len(words) <= MOST_ENTRY_WORDS:
         return False
     if _ENTRY.match(text):

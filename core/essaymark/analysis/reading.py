@@ -30,7 +30,8 @@ _ESCAPE = re.compile(
     rf"\\(?:u[dD][89abAB]{_HEX}{{2}}\\u{_HEX}{{4}}|u{_HEX}{{4}}|U000{_HEX}{{5}}|x{_HEX}{{2}}|(.))"
 )
 _LETTER_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "b": ""}
-_CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
+# What XML exports put round a text, and how workbooks write a carriage return.
+_LEFTOVER = re.compile(r"<!\[CDATA\[|\]\]>(?=\s*(?:<|$))|_x000D_")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
 _ENTITY_AS_WORD = re.compile(r"""\w,? ["'“‘(`]?&#?\w+;[ ,."'”’)`]""")
 _ABOUT_ENTITIES = re.compile(r"(?i)\b(?:html|xml|character (?:entit|referenc)|ampersand)")
@@ -62,8 +63,11 @@ def read_text(submitted: str, *, whole: bool = False) -> Body:
 def read_markup(submitted: str) -> Visible:
     """The text that the writer saw, out of the JSON, HTML and entities that it was stored in."""
     text, hidden = _from_json(MappedText.of(submitted))
-    if "<![CDATA[" in text.text and text.text.rstrip().endswith(">"):
-        text = text.edited((found.start(), found.end(), "") for found in _CDATA.finditer(text.text))
+    # A value may have been encoded twice.
+    text, inner = _from_json(text)
+    hidden += inner
+    if "<![CDATA[" in text.text or "_x000D_" in text.text:
+        text = text.edited((at.start(), at.end(), "") for at in _LEFTOVER.finditer(text.text))
     heading_end = 0
     # Some exports escape the tags as well.
     if is_html(text.text) or is_html((text := _unescaped(text)).text):
