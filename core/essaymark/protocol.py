@@ -29,6 +29,7 @@ MAX_PAGE = 1000
 """The most results in one page or look-up."""
 
 MAX_WAIT_SECONDS = 60
+MAX_RETENTION_DAYS = 36_500
 
 RowNumber = Annotated[int, Meta(ge=0, lt=2**31)]
 
@@ -300,6 +301,8 @@ class NewKey(Struct, frozen=True):
     role: Role
     secret: str
     tenant: str = "default"
+    first_of_tenant: bool = False
+    """Whether the tenant had no key before, which shows up a mistyped name."""
 
 
 class Tenant(Struct, frozen=True):

@@ -76,3 +76,20 @@ def test_doctor_installs_and_starts_nothing(tmp_path):
     user = User(tmp_path / "home", cache=tmp_path / "cache")
     assert "not installed yet" in user.run("doctor").stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_two_tenants_use_the_same_names_and_one_is_erased(idle, tmp_path):
+    added = idle.run("keys", "add", "office", "--role=admin", "--tenant=north")
+    assert "new tenant north" in added.stderr
+    north = User(tmp_path, url=idle.url, api_key=added.stdout.strip())
+    idle.client.submit("shared", practice_essays(1), model="starter")
+    north.run("submit", EXAMPLES, "--administration=shared", "--no-wait")
+    assert [(each["name"], each["total"]) for each in printed(north, "status")] == [("shared", 12)]
+    assert "Only an admin" in north.run("keys", "list", "--tenant=default", code=1).stderr
+
+    assert "--yes" in north.run("tenants", "set", "north", "--retention-days=1e-9", code=2).stderr
+    assert printed(north, "tenants", "set", "north", "--retention-days=30")["retention_days"] == 30
+    assert "12 essays" in idle.run("tenants", "delete", "north", code=2).stderr
+    assert printed(idle, "tenants", "delete", "north", "--yes")["essays"] == 12
+    assert [tenant.name for tenant in idle.client.tenants()] == ["default"]
+    assert idle.client.status("shared").total == 1

@@ -9,15 +9,22 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
 from essaymark.errors import AccessError, InputError
-from essaymark.protocol import Erased, Key, KeyList, NewKey, Role, Tenant, TenantList
+from essaymark.protocol import (
+    MAX_RETENTION_DAYS,
+    Erased,
+    Key,
+    KeyList,
+    NewKey,
+    Role,
+    Tenant,
+    TenantList,
+)
 from essaymark_api.access import Admin
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
 from essaymark_api.parameters import OtherTenant
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import deletion, keys, tenants
-
-MAX_RETENTION_DAYS = 36_500
 
 router = APIRouter(prefix="/v1", tags=["keys and tenants"])
 
@@ -58,12 +65,13 @@ async def add_key(
         raise InputError("The query and the body name different tenants.")
     its_tenant = next(iter(named), None)
 
-    def add(connection: Connection) -> str:
+    def add(connection: Connection) -> NewKey:
         tenant_id = tenants.chosen(connection, key, its_tenant, create=True)
-        return keys.create(connection, tenant_id, wanted.name, wanted.role)
+        is_first = not keys.list_all(connection, tenant_id)
+        secret = keys.create(connection, tenant_id, wanted.name, wanted.role)
+        return NewKey(wanted.name, wanted.role, secret, its_tenant or key.tenant, is_first)
 
-    created = NewKey(wanted.name, wanted.role, await service.call(add), its_tenant or key.tenant)
-    return reply(created, HTTPStatus.CREATED, {"Cache-Control": "no-store"})
+    return reply(await service.call(add), HTTPStatus.CREATED, {"Cache-Control": "no-store"})
 
 
 @router.delete("/keys/{name:segment}", responses=documented(Key))

@@ -292,14 +292,30 @@ class Client(Reviewing):
     def model_file(self, name: str) -> bytes:
         return self.request("GET", f"/v1/models/{segment(name)}/file").content
 
-    def keys(self) -> tuple[protocol.Key, ...]:
-        return self.call(protocol.KeyList, "GET", "/v1/keys").keys
+    def keys(self, *, tenant: str | None = None) -> tuple[protocol.Key, ...]:
+        """`tenant`, here and below, is by default this key's own."""
+        return self.call(protocol.KeyList, "GET", "/v1/keys", params={"tenant": tenant}).keys
 
-    def add_key(self, name: str, role: protocol.Role) -> protocol.NewKey:
-        return self.call(protocol.NewKey, "POST", "/v1/keys", json={"name": name, "role": role})
+    def add_key(
+        self, name: str, role: protocol.Role, *, tenant: str | None = None
+    ) -> protocol.NewKey:
+        wanted = {"name": name, "role": role} | ({} if tenant is None else {"tenant": tenant})
+        return self.call(protocol.NewKey, "POST", "/v1/keys", json=wanted)
 
-    def revoke_key(self, name: str) -> protocol.Key:
-        return self.call(protocol.Key, "DELETE", f"/v1/keys/{segment(name)}")
+    def revoke_key(self, name: str, *, tenant: str | None = None) -> protocol.Key:
+        path = f"/v1/keys/{segment(name)}"
+        return self.call(protocol.Key, "DELETE", path, params={"tenant": tenant})
+
+    def tenants(self) -> tuple[protocol.Tenant, ...]:
+        return self.call(protocol.TenantList, "GET", "/v1/tenants").tenants
+
+    def set_retention(self, tenant: str, days: float | None) -> protocol.Tenant:
+        """Older essays are deleted for good. With None, the installation's setting applies."""
+        path, settings = f"/v1/tenants/{segment(tenant)}", {"retention_days": days}
+        return self.call(protocol.Tenant, "PUT", path, json=settings, repeatable=True)
+
+    def delete_tenant(self, tenant: str) -> protocol.Erased:
+        return self.call(protocol.Erased, "DELETE", f"/v1/tenants/{segment(tenant)}")
 
     def events(
         self, cursor: str | None = None, *, types: Sequence[protocol.EventType] = ()
