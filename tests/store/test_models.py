@@ -10,12 +10,15 @@ from essaymark.essays import Essay
 from essaymark.model import Model
 from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt
+from essaymark_cli import dumps
 from essaymark_store import control, intake, models, queue, runs, schema, status, tables
 from essaymark_store.broker import Broker
+from essaymark_store.database import transaction
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
 from tests.rated_essays import trained
+from tests.releases.released import RELEASES
 from tests.service import example_texts, model_file, rows
 
 
@@ -41,6 +44,17 @@ def spoilt(api, call, work):
 def test_a_card_survives_being_stored():
     for model in (Model.read(), trained().model, trained(generic=True).model):
         assert msgspec.json.decode(msgspec.json.encode(model.card), type=ModelCard) == model.card
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_released_models_card_is_made_by_the_migration(release, empty_database_url):
+    dumps.load(empty_database_url, release / "database.dump")
+    schema.migrate(empty_database_url)
+    with transaction(empty_database_url) as connection:
+        stored = connection.execute(select(tables.models.c["card", "content"])).all()
+    assert len(stored) >= 5
+    for card, content in stored:
+        assert msgspec.json.decode(card, type=ModelCard) == Model.from_bytes(content).card
 
 
 def test_stored_results_are_read_exported_and_rated_without_the_file(api, spoilt):
