@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain
 
 import regex
 import spacy.tokenizer
@@ -23,7 +23,7 @@ SHOUTED_WORDS = 5
 LONGEST_ACRONYM = 4
 """A list of acronyms has no word as long as running text does."""
 
-_CHUNK = re.compile(r"\S+")
+_CHUNK = re.compile(r"\S+\s*")
 _PLAIN_CUT = regex.compile(r"\w{1,50}|\W{1,50}")
 _ADDRESS = re.compile(
     r"(?i)://|www\.|\w@\w+\.\w|\w\.(?:com|org|net|edu|gov|io|co|uk|html?|pdf|docx?|txt|jpg)\b"
@@ -67,21 +67,27 @@ class Tokenizer:
     def tokens(self, body: MappedText) -> list[list[Token]]:
         """The tokens of each line of a text that has been read, with offsets as submitted."""
         reading, starts, ends = body
-        return [
+        cached, split = self._cached_tokens, self._split_chunk
+        paragraphs = [
             [
-                Token(
-                    t.word,
-                    starts[at + t.start],
-                    ends[at + t.end - 1],
-                    t.form,
-                    t.is_mask,
-                    t.start > 0,
+                Token(t.word, at + t.start, at + t.end, t.form, t.is_mask, t.start > 0)
+                for chunk, at in zip(
+                    chunks, accumulate(map(len, chunks), initial=offset), strict=False
                 )
-                for chunk in _CHUNK.finditer(paragraph)
-                for at in (offset + chunk.start(),)
-                for t in self._tokens_of(chunk[0])
+                # The cache counts chunks, and one chunk can be a whole essay.
+                for t in (cached(chunk) if len(chunk) <= LONGEST_CHUNK else split(chunk))
             ]
             for offset, paragraph in _paragraphs(reading)
+            for chunks in (_CHUNK.findall(paragraph),)
+        ]
+        if isinstance(starts, range):  # Nothing was edited.
+            return paragraphs
+        return [
+            [
+                Token(t.word, starts[t.start], ends[t.end - 1], t.form, t.is_mask, t.touches)
+                for t in tokens
+            ]
+            for tokens in paragraphs
         ]
 
     def paragraphs(self, text: str) -> list[list[str]]:
@@ -92,17 +98,12 @@ class Tokenizer:
             for _, paragraph in _paragraphs(reading)
         ]
 
-    def _tokens_of(self, chunk: str) -> tuple[Token, ...]:
-        # The cache counts chunks, and one chunk can be a whole essay.
-        if len(chunk) > LONGEST_CHUNK:
-            return self._split_chunk(chunk)
-        return self._cached_tokens(chunk)
-
     def _chunk_words(self, chunk: str) -> tuple[str, ...]:
         return tuple([token.word for token in self._split_chunk(chunk)])
 
     def _split_chunk(self, chunk: str) -> tuple[Token, ...]:
-        """The tokens of a run of characters without spaces."""
+        """The tokens of a run of characters without spaces, which spaces may follow."""
+        chunk = chunk.rstrip()
         ordinary = _ORDINARY.fullmatch(chunk) if len(chunk) <= LONGEST_CHUNK else None
         if ordinary is None or not self._special_stems.isdisjoint(ordinary.groups()):
             return self._split_unusual(chunk)
