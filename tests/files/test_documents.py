@@ -168,7 +168,7 @@ def test_each_document_that_cannot_be_read_is_rejected_alone_and_by_name(texts):
 def test_a_document_that_takes_too_long_is_stopped(texts, monkeypatch):
     monkeypatch.setattr(documents, "MAX_DOCUMENT_SECONDS", 0)
     slow, fine = texts(zipped({"a.rtf": rb"{\rtf1 One.}", "b.txt": "Two."}))
-    assert ("could not be read in 0 seconds" in slow, fine) == (True, ("b", "Two."))
+    assert ("took over 0 seconds" in slow, fine) == (True, ("b", "Two."))
     with pytest.raises(TooLargeError, match="too much time"):
         texts(zipped({f"{number}.rtf": rb"{\rtf1 One.}" for number in range(9)}))
 

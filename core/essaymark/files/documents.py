@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -50,6 +51,8 @@ _KINDS = {
 _SIGNATURE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:(?P<pdf>%PDF)|(?P<rtf>\{\\rtf)|(?P<html>(?i:<!doctype html|<html)))"
 )
+# Up to these sizes, the time and memory that a document needs are known to be small.
+_READ_IN_PROCESS = {".txt": MAX_DOCUMENT_BYTES, ".docx": 1 << 20, ".html": MAX_ESSAY_CHARACTERS}
 _UNREAD_NOTES = "Documents whose footnotes or comments were not read"
 _LISTED_SUFFIXES = ".txt, .docx, .odt, .rtf, .html or .pdf"
 
@@ -130,8 +133,8 @@ def read_document(name: str, suffix: str, file: IO[bytes], encoding: str | None)
 
 
 class _Reader:
-    """Reads documents in turn. Those that need a library go to a process that can be stopped:
-    no such library bounds its time or memory, and PDFium cannot be shared between threads."""
+    """Reads documents in turn. Most go to a process that can be stopped: no library for
+    them bounds its time or memory, and PDFium cannot be shared between threads."""
 
     def __init__(self, encoding: str | None) -> None:
         self._encoding = encoding
@@ -145,10 +148,9 @@ class _Reader:
                 problem=f"holds over {MAX_DOCUMENT_BYTES:,} bytes, which is too much for one essay"
             )
         suffix = document_suffix(content[:SIGNATURE_BYTES], suffix) or suffix
-        self.unpacked += _xml_size(content) if suffix in (".docx", ".odt") else len(content)
-        if suffix in (".txt", ".docx") or (
-            suffix == ".html" and len(content) <= MAX_ESSAY_CHARACTERS
-        ):
+        size = _xml_size(content) if suffix in (".docx", ".odt") else len(content)
+        self.unpacked += size
+        if size <= _READ_IN_PROCESS.get(suffix, -1):
             return _convert(suffix, content, self._encoding)
         return self._convert_apart(suffix, content)
 
@@ -161,6 +163,7 @@ class _Reader:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
         assert converter.stdin and converter.stdout
+        started = time.monotonic()
         timer = threading.Timer(MAX_DOCUMENT_SECONDS, converter.kill)
         timer.start()
         try:
@@ -169,10 +172,10 @@ class _Reader:
         except (OSError, msgspec.DecodeError):
             self.stalled += 1
             self.close()
-            return _Converted(
-                problem=f"could not be read in {MAX_DOCUMENT_SECONDS} seconds and "
-                f"{MAX_CONVERTER_BYTES >> 20:,} MiB. Save its text as .docx or .txt"
-            )
+            cause = f"took over {MAX_DOCUMENT_SECONDS} seconds to read"
+            if time.monotonic() - started < MAX_DOCUMENT_SECONDS:
+                cause = f"stopped its reader, which has {MAX_CONVERTER_BYTES >> 20:,} MiB of memory"
+            return _Converted(problem=f"{cause}. Copy its text into a new document")
         finally:
             timer.cancel()
 
@@ -237,7 +240,9 @@ def _convert(suffix: str, content: bytes, encoding: str | None) -> _Converted:
         if suffix == ".txt":
             raise
         return _Converted(problem=str(error).rstrip("."))
-    except (*ZIP_ERRORS, LookupError, SyntaxError):
+    except MemoryError:
+        raise
+    except Exception:  # The libraries raise whatever a damaged file leads them to.
         pass
     return _Converted(problem=f"is damaged, encrypted or not {_KINDS[suffix]}")
 
@@ -266,7 +271,9 @@ def _as_text(runs: Sequence[TextRun]) -> str:
     has_ink = any(run.text.strip() and not (run.hidden or run.faint) for run in runs)
     pieces: list[tuple[str, bool]] = []
     for (hidden, faint), group in groupby(runs, lambda run: (run.hidden, run.faint and has_ink)):
-        text = "".join(run.text for run in group)
+        # PDF and rich text give an emoji as its two halves.
+        halves = "".join(run.text for run in group).encode("utf-16", "surrogatepass")
+        text = halves.decode("utf-16", "replace")
         is_unseen = hidden or (faint and not text.isspace())
         if is_unseen and not hidden:
             pieces.append(("\n" * text.count("\n") or " ", False))

@@ -77,9 +77,8 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
     left, bottom, right, top = page.get_bbox()
     pictures, fills = _backdrops(page)
     covered = sum((box[2] - box[0]) * (box[3] - box[1]) for box in pictures)
-    if count <= MOST_CHARACTERS_ON_SCAN and covered > SCANNED_SHARE * (right - left) * (
-        top - bottom
-    ):
+    area = (right - left) * (top - bottom)
+    if count <= MOST_CHARACTERS_ON_SCAN and covered > SCANNED_SHARE * area:
         raise InputError(
             f"is scanned: page {number + 1} has no text layer. "
             "Run text recognition (OCR) on it, or type it"

@@ -310,9 +310,7 @@ def read_rich_text(content: bytes) -> list[TextRun]:
     if b"{\\rtf" not in content[:100]:
         raise ValueError("no RTF header")
     marked = _with_looks(remove_pict_groups(content.decode("cp1252", "replace")))
-    # An emoji comes as its two halves.
-    halves = rtf_to_text(marked, errors="replace").encode("utf-16", "surrogatepass")
-    pieces = re.split(f"([{_RTF_LOOKS}])", _RTF_LOOKS[0] + halves.decode("utf-16", "replace"))
+    pieces = re.split(f"([{_RTF_LOOKS}])", _RTF_LOOKS[0] + rtf_to_text(marked, errors="replace"))
     looks = map(_RTF_LOOKS.index, pieces[1::2])
     return [
         TextRun(text, hidden=look == 2, faint=look == 1)
