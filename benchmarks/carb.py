@@ -13,7 +13,7 @@ import msgspec
 from benchmarks.data import shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
-from essaymark.facts.extraction.extractor import extract
+from essaymark.facts.extraction.whole import extract
 
 HELD_OUT_EVERY = 3
 

@@ -1,66 +1,133 @@
-"""Verdicts on true and false claims, with the starter: `python -m benchmarks.claims`.
+"""The fact checker's verdicts: `python -m benchmarks.claims [--deep] [--working] [--essays N]`.
 
-Every third pair is held out. With `--essays`, also lists every claim called contradicted in the
-PERSUADE and IELTS essays, for a reader to judge; that takes a few minutes.
+By default only what shaped no rule is judged: two passages, every third line of the other sets, and
+PERSUADE's last two folds. `--essays` lists verdicts on real essays, for a reader to judge.
 """
 
+import argparse
 import json
-import sys
+import random
+import time
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 
 from benchmarks.carb import split
 from benchmarks.data import essay_rows, shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
-from essaymark.facts import EXTRACTIONS_FILE, Extractions, check_facts, passage_repository
+from essaymark.facts import EXTRACTIONS_FILE, Extractions, Passage, check_facts
 from essaymark.knowledge import STARTER
 from essaymark.prompts import read_prompts
 
+SET_ASIDE = ("car-free-cities", "6")
+READ = 50
 
+Outcomes = Iterator[tuple[str, bool]]
+
+
+@cache
 def starter() -> Extractions:
     return Extractions.open(STARTER / EXTRACTIONS_FILE)
 
 
-def shares(lines: list[str]) -> dict[str, float]:
-    repositories, outcomes = [starter()], []
-    for pair in map(json.loads, lines):
-        analyses = shared_analyser().analyse([pair["true"], pair["false"]])
-        true, false = ([c.verdict for c in check_facts(a, repositories).claims] for a in analyses)
-        outcomes.append(
-            {
-                "true has more supported": true.count("supported") > false.count("supported"),
-                "true has fewer": true.count("supported") < false.count("supported"),
-                "false contradicted": "contradicted" in false,
-                "true contradicted": "contradicted" in true,
-            }
-        )
-    return {name: sum(each[name] for each in outcomes) / len(outcomes) for name in outcomes[0]}
+def analyse(text: str) -> Analysis:
+    return shared_analyser().analyse([text], whole=True)[0]
 
 
-def passages() -> dict[str, list[Extractions]]:
-    """The reading passage of each PERSUADE prompt that has one, as a repository."""
-    prompts = read_prompts(shared_data() / "essays" / "persuade_prompts.json").values()
-    texts = {prompt.prompt_id: prompt.source_text for prompt in prompts if prompt.source_text}
-    analyses = shared_analyser().analyse(list(texts.values()))
-    return {key: [passage_repository(a)] for key, a in zip(texts, analyses, strict=True)}
+@cache
+def passages() -> dict[str, Passage]:
+    files = (shared_data() / "essays" / f"{name}_prompts.json" for name in ("persuade", "asap"))
+    prompts = (prompt for file in files for prompt in read_prompts(file).values())
+    return {p.prompt_id: Passage(p.source_text, p.text, analyse) for p in prompts if p.source_text}
 
 
-def contradictions(analysis: Analysis, repositories: list[Extractions]) -> Iterator[str]:
-    for claim in check_facts(analysis, repositories).claims:
-        if claim.verdict == "contradicted":
-            row = claim.evidence[0]
-            said = analysis.text[claim.start : claim.end]
-            yield f"{said!r}, against: {row.subject} | {row.predicate} | {row.value}"
+class Benchmark:
+    def __init__(self, deep: bool, held_out: bool) -> None:
+        self.deep, self.held_out = deep, held_out
+
+    def verdicts(self, text: str, passage: Passage | None = None) -> list[str]:
+        claims = check_facts(analyse(text), starter(), passage, self.deep).facts.claims
+        return [claim.verdict for claim in claims]
+
+    def records(self, name: str) -> list[dict]:
+        lines = (shared_data() / "facts" / f"{name}.jsonl").read_text("utf-8").splitlines()
+        return list(map(json.loads, split(lines, self.held_out)))
+
+    def misstatements(self) -> Outcomes:
+        lines = Path(__file__).with_name("misstatements.txt").read_text("utf-8").splitlines()
+        prompt = ""
+        for line in (line for line in lines if line and line[0] != "#"):
+            if line[0] == "[":
+                prompt = line[1:-1]
+            elif (prompt in SET_ASIDE) == self.held_out:
+                true, *false = (self.verdicts(t, passages()[prompt]) for t in line.split(" | "))
+                yield "true sentences and opinions contradicted", "contradicted" in true
+                if false:
+                    yield "misstatements caught", "contradicted" in false[0]
+                    yield "faithful statements supported", "supported" in true
+
+    def claims(self) -> Outcomes:
+        for pair in self.records("claims"):
+            true, false = self.verdicts(pair["true"]), self.verdicts(pair["false"])
+            yield "false sentence contradicted", "contradicted" in false
+            yield "true better supported", true.count("supported") > false.count("supported")
+            yield "true sentence contradicted", "contradicted" in true
+
+    def fool_me_twice(self) -> Outcomes:
+        return self.labelled("fool_me_twice")
+
+    def creak(self) -> Outcomes:
+        return self.labelled("creak")
+
+    def labelled(self, name: str) -> Outcomes:
+        for record in self.records(name):
+            passage = Passage(record["passage"], "", analyse) if "passage" in record else None
+            found = self.verdicts(record["claim"], passage)
+            for verdict in ("contradicted", "supported"):
+                yield f"{'true' if record['true'] else 'false'} claims {verdict}", verdict in found
+
+    def essays(self, count: int) -> None:
+        rows = [r for r in essay_rows("persuade") if r["prompt_id"] in passages()]
+        rows = [row for row in rows if (row["fold"] in "34") == self.held_out]
+        rows = random.Random(0).sample(rows, min(count, len(rows)))
+        found, spent = defaultdict(list), [0.0, 0.0]
+        for row in rows:
+            times = [time.process_time()]
+            (analysis,) = shared_analyser().analyse([row["text"]])
+            times.append(time.process_time())
+            checked = check_facts(analysis, starter(), passages()[row["prompt_id"]], self.deep)
+            spent = [spent[0] + times[1] - times[0], spent[1] + time.process_time() - times[1]]
+            for claim in checked.facts.claims:
+                found[claim.verdict].append((row["text"][claim.start : claim.end], claim))
+        parsing, checking = (f"{1000 * each / len(rows):.1f} ms" for each in spent)
+        print(f"{len(rows)} essays, each analysed in {parsing} and checked in {checking}")
+        for verdict in ("contradicted", "supported"):
+            print(f"{len(found[verdict])} {verdict}")
+            for said, claim in random.Random(0).sample(
+                found[verdict], min(READ, len(found[verdict]))
+            ):
+                conflict = (
+                    f" ({claim.conflict.claimed} / {claim.conflict.stated})"
+                    if claim.conflict
+                    else ""
+                )
+                print(f"  {said!r}{conflict} <- {claim.evidence[0].sentence}")
 
 
 if __name__ == "__main__":
-    lines = (shared_data() / "facts" / "claims.jsonl").read_text(encoding="utf-8").splitlines()
-    for part, held_out in (("working", False), ("held out", True)):
-        figures = ", ".join(f"{k} {v:.1%}" for k, v in shares(split(lines, held_out)).items())
-        print(f"{part}, {len(split(lines, held_out))} pairs: {figures}")
-    for name in ("persuade", "ielts") if "--essays" in sys.argv else ():
-        own, pack = passages(), starter()
-        for row in essay_rows(name):
-            (analysis,) = shared_analyser().analyse([row["text"]])
-            for found in contradictions(analysis, [*own.get(row["prompt_id"], []), pack]):
-                print(name, row["essay_id"], found)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--deep", action="store_true")
+    parser.add_argument("--working", action="store_true", help="what the rules were written on")
+    parser.add_argument("--essays", type=int, metavar="N")
+    options = parser.parse_args()
+    benchmark = Benchmark(options.deep, held_out=not options.working)
+    if options.essays:
+        benchmark.essays(options.essays)
+    for name in () if options.essays else ("misstatements", "claims", "fool_me_twice", "creak"):
+        outcomes = defaultdict(list)
+        for measure, outcome in getattr(benchmark, name)():
+            outcomes[measure].append(outcome)
+        for measure, each in sorted(outcomes.items()):
+            print(f"{name:14} {measure:41} {sum(each) / len(each):6.1%} of {len(each)}")

@@ -10,11 +10,11 @@ from benchmarks.data import sample_rows, shared_data
 from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts import Extractions, check_facts
-from essaymark.facts.building import extract_shard
 from essaymark.facts.repository.merging import write_sorted
 from essaymark.facts.repository.rows import Row
 from essaymark.garbage import collect_rarely
 from essaymark.knowledge.corpus import read_documents
+from essaymark.knowledge.fact_steps import extract_shard
 
 ARTICLES = 3
 ESSAYS = 500
@@ -52,13 +52,13 @@ def checking(folder: Path) -> None:
     """Timed on essays not seen before, after as many again have warmed the caches."""
     rows, own = sample_rows("persuade", 2 * ESSAYS), passages()
     analyses = shared_analyser().analyse([row["text"] for row in rows])
-    essays = [(a, own.get(row["prompt_id"], [])) for a, row in zip(analyses, rows, strict=True)]
+    essays = [(a, own.get(row["prompt_id"])) for a, row in zip(analyses, rows, strict=True)]
     write_sorted(grown(starter()), folder / "grown")
     for pack in (starter(), Extractions.open(folder / "grown")):
 
         def check(part: slice, pack: Extractions = pack) -> None:
             for analysis, passage in essays[part]:
-                check_facts(analysis, [*passage, pack])
+                check_facts(analysis, pack, passage)
 
         first = seconds(lambda: check(slice(ESSAYS)))
         later = seconds(lambda: check(slice(ESSAYS, None)))

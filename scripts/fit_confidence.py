@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import carb
 from essaymark.analysis import Analysis
 from essaymark.facts import lists
-from essaymark.facts.extraction.extractor import candidates
+from essaymark.facts.extraction.whole import candidates
 
 PENALTY = 1.0
 NEWTON_STEPS = 10

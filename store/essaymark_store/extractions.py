@@ -1,7 +1,8 @@
-"""Extractions in Postgres: a row per triple, indexed by either argument."""
+"""Extractions in Postgres: a row per triple, with its sentence, indexed by either argument."""
 
 from collections.abc import Generator
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -23,16 +24,15 @@ from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import KnowledgeError
 from essaymark.facts import Extractions
-from essaymark.facts.repository.layout import BLOCK_ROWS
 from essaymark.facts.repository.merging import indexed_copy
 from essaymark.facts.repository.rows import Row
 from essaymark.progress import Progress, silent
 from essaymark_store.database import driver
 from essaymark_store.tables import metadata
 
-BLOCKS_PER_REPORT = 256
+ROWS_PER_WRITE = 8192
 
-_COLUMNS = "subject, predicate, value, count, source"
+_COLUMNS = "subject, predicate, value, count, source, sentence"
 
 extraction_sets = Table(
     "extraction_sets",
@@ -54,6 +54,7 @@ extractions = Table(
     Column("value", Text(collation="C"), nullable=False),
     Column("count", BigInteger, nullable=False),
     Column("source", Text, nullable=False),
+    Column("sentence", Text, nullable=False, server_default=""),
     PrimaryKeyConstraint("set_id", "subject", "predicate", "value"),
     Index("extractions_by_value", "set_id", "value"),
 )
@@ -75,10 +76,10 @@ def load(connection: Connection, path: Path, progress: Progress = silent) -> str
     file.verify()
     statement = f"COPY extractions ({_COLUMNS}, set_id) FROM STDIN (ENCODING 'UTF8')"
     with driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
-        for number, block in enumerate(file.blocks()):
-            copy.write(block.replace(b"\n", b"\t%d\n" % set_id))
-            if number % BLOCKS_PER_REPORT == 0:
-                progress("Loading extractions", number * BLOCK_ROWS, len(file))
+        lines, ending = file.lines(), f"\t{set_id}\n"
+        for done in range(0, len(file), ROWS_PER_WRITE):
+            progress("Loading extractions", done, len(file))
+            copy.write((ending.join(islice(lines, ROWS_PER_WRITE)) + ending).encode())
     progress("Loading extractions", len(file), len(file))
     return file.version
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, InputError, ModelError, NotFoundError
+from essaymark.measure.frozen import current_extractions
 from essaymark.model import Model
 from essaymark.model.card import ModelCard
 from essaymark.protocol import ModelInfo
@@ -136,7 +137,7 @@ def missing_knowledge(connection: Connection, pairs: str | None, facts: str | No
     """Which of these versions workers would look for in vain, in words."""
     for kind, version, loaded in (
         ("pairs", pairs, pair_counts.versions),
-        ("extractions", facts, extractions.versions),
+        ("extractions", current_extractions(facts), extractions.versions),
     ):
         if version and version not in (versions := [each.version for each in loaded(connection)]):
             held = ", ".join(versions) or "none"

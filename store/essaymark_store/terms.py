@@ -8,6 +8,7 @@ from sqlalchemy import Connection, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
+from essaymark.measure.frozen import current_extractions
 from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt, match_prompt
 from essaymark_store import essays, models, prompts, runs, tables, tenants
@@ -59,7 +60,7 @@ def pin(
     pins = Pins(
         version,
         terms.pairs or model.pairs,
-        terms.extractions or model.extractions,
+        current_extractions(terms.extractions or model.extractions),
         prompts.save(connection, terms.prompts),
     )
     if lack := models.missing_knowledge(connection, pins.pairs, pins.extractions):
@@ -125,7 +126,7 @@ def _check_same_model(connection: Connection, run: Run, terms: Terms) -> None:
     for kind, asked, pinned in (
         ("model", model, run.pins.model),
         ("pairs", terms.pairs, run.pins.pairs),
-        ("extractions", terms.extractions, run.pins.extractions),
+        ("extractions", *map(current_extractions, (terms.extractions, run.pins.extractions))),
     ):
         if asked and asked != pinned:
             raise ConflictError(

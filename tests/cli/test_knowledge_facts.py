@@ -66,3 +66,25 @@ def test_a_refused_import_leaves_the_pack_as_it_was(knowledge, tmp_path):
     result = knowledge("import", "good", "essays.csv", "--out", "pack", code=1)
     assert "Line 1 of essays.csv is not an extraction" in result.stderr
     assert (tmp_path / "pack" / "extractions.bin").read_bytes() == before
+
+
+def test_importing_a_file_again_changes_nothing(knowledge, tmp_path):
+    doubtful = LOVELACE.replace("0.9", "0.2").replace("born", "baptised")
+    (tmp_path / "tuples").write_text(LOVELACE + doubtful)
+    (tmp_path / "copy.gz").write_bytes(gzip.compress((LOVELACE + doubtful).encode()))
+    (tmp_path / "other").write_text(LOVELACE)
+
+    def counts():
+        found = json.loads(knowledge("lookup", "Lovelace", "--knowledge", "pack", "--json").stdout)
+        return sorted(row["count"] for row in found)
+
+    knowledge("import", "tuples", "tuples", "--out", "pack", "--min-confidence", "0.5")
+    assert counts() == [3]
+    knowledge("import", "tuples", "--out", "pack")
+    assert counts() == [3, 3]
+    before = (tmp_path / "pack" / "extractions.bin").read_bytes()
+    again = knowledge("import", "copy.gz", "--out", "pack")
+    assert "Left out 2 lines imported before" in again.stderr
+    assert (tmp_path / "pack" / "extractions.bin").read_bytes() == before
+    knowledge("import", "other", "--out", "pack")
+    assert counts() == [3, 6]

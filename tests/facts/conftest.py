@@ -1,7 +1,7 @@
 import pytest
 
 from essaymark.facts import Extractions, check_facts
-from essaymark.facts.building import extract_shard
+from essaymark.knowledge.fact_steps import extract_shard
 from tests.facts.encyclopedia import ARTICLES
 
 
@@ -14,4 +14,4 @@ def encyclopedia(tmp_path_factory):
 
 @pytest.fixture
 def check(analyse, encyclopedia):
-    return lambda text: check_facts(analyse(text), [encyclopedia])
+    return lambda text: check_facts(analyse(text), encyclopedia).facts

@@ -1,4 +1,4 @@
-"""Model-written articles, and repositories made from bare triples."""
+"""Model-written articles and a reading passage, and repositories made from bare triples."""
 
 from essaymark.facts import Extractions
 from essaymark.facts.repository.rows import Row
@@ -33,6 +33,24 @@ ARTICLES = {
     "Ulm": "Ulm is a city in Germany. It lies on the Danube.",
     "Paris": "Paris is a city in France. It lies on the Seine.",
 }
+
+TASK = "Explain why the keepers of Skerry Light were needed."
+PASSAGE = """The Keepers of Skerry Light
+
+1 Skerry Light was built in 1872 on a reef twelve miles from the harbour of
+Port Arran. Its tower is 140 feet tall, and its granite walls are very thick.
+
+2 Agnes Murdoch kept the lamp for thirty-one years. She rescued 44 sailors from
+
+the wreck of a Norwegian steamer. The keepers burned whale oil in the lamp.
+Supply boats could not land during the winter storms. The keepers grew potatoes
+and cabbages in a walled garden.
+
+3 Some fishermen believed that a ghost rang the fog bell. If the lamp had failed
+for two nights, ships would have been lost. The light was automated in March 1988.
+
+Explain why the keepers of Skerry Light were needed.
+"""
 
 
 def repository(*triples):

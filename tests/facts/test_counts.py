@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from essaymark.facts import check_facts, log_counts
+from essaymark.facts import Passage, check_facts, log_counts
 from essaymark.facts.extraction.articles import article_rows
-from essaymark.facts.extraction.extractor import extract
-from tests.facts.encyclopedia import repository
+from essaymark.facts.extraction.whole import extract
+from tests.facts.encyclopedia import ARTICLES, repository
 
 NAMES = "Plato, Aristotle, Galileo, Shakespeare, Mozart, Darwin, Lincoln and Gandhi"
 
@@ -29,7 +29,7 @@ def counts(facts):
 )
 def test_the_four_counts_ignore_the_essays_predicate(analyse, triple, expected):
     essay = analyse("Ansel Adams took a very beautiful photograph.")
-    assert counts(check_facts(essay, [repository(triple)])) == expected
+    assert counts(check_facts(essay, repository(triple)).facts) == expected
 
 
 def test_features_are_the_counts_on_a_log_scale(check):
@@ -60,8 +60,8 @@ def test_a_masked_name_makes_no_query(check, mask):
 
 
 def test_with_no_repository_nothing_is_matched(analyse):
-    facts = check_facts(analyse("Edison invented the phonograph."), [])
-    assert (counts(facts), facts.claims[0].verdict) == ((1, 1, 0, 0), "unverified")
+    facts = check_facts(analyse("Edison invented the phonograph."), None).facts
+    assert (counts(facts), facts.claims) == ((1, 1, 0, 0), ())
 
 
 def test_the_longest_essay_of_names_gives_a_bounded_result(check):
@@ -77,16 +77,21 @@ century|'s|he|her|its|who|whose|is|was|born|wrote|invented|not|if|by|of|in|as|an
 
 
 @given(st.lists(st.sampled_from(PIECES.split("|")), max_size=40).map(" ".join))
-def test_any_text_gives_ordered_counts_and_spans_that_cover_their_claims(
+def test_any_text_gives_ordered_counts_and_claims_within_their_sentences(
     analyser, encyclopedia, text
 ):
     (analysis,) = analyser.analyse([text])
-    facts = check_facts(analysis, [encyclopedia])
+    passage = Passage(ARTICLES["Albert Einstein"], "", lambda text: analyser.analyse([text])[0])
+    facts = check_facts(analysis, encyclopedia, passage if len(text) % 2 else None).facts
     assert facts.queries >= facts.matched >= facts.filtered >= 0
     for claim in facts.claims:
-        span = text[claim.start : claim.end]
-        assert claim.entity in span
-        assert claim.phrase in span
+        ends = [(analysis.starts[s[0]], analysis.ends[s[-1]]) for s in analysis.sentences]
+        assert any(start <= claim.start < claim.end <= end for start, end in ends)
+        assert bool(claim.conflict) == (claim.verdict == "contradicted")
+        assert (
+            not claim.conflict
+            or claim.start <= claim.conflict.start < claim.conflict.end <= claim.end
+        )
         assert bool(claim.evidence) == (claim.verdict != "unverified")
     assert all(0 < extraction.confidence < 1 for extraction in extract(analysis))
     assert all(all(row[:3]) for row in article_rows("Jane Austen", text, [analysis]))

@@ -1,8 +1,7 @@
 import pytest
 
-from essaymark.facts.extraction.articles import article_rows
-from essaymark.facts.extraction.asides import life_span, without_asides
-from essaymark.facts.extraction.extractor import extract
+from essaymark.facts.extraction.articles import article_rows, life_span, without_asides
+from essaymark.facts.extraction.whole import extract
 
 
 @pytest.fixture

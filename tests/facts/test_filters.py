@@ -2,14 +2,14 @@
 
 import pytest
 
-from essaymark.facts.checking.filters import (
+from essaymark.facts.counts.filters import (
     Context,
     argument_filter,
     diversity_filter,
+    find_matches,
     negation_filter,
     predicate_filter,
 )
-from essaymark.facts.checking.matching import find_matches
 from essaymark.facts.repository.terms import terms_of
 from tests.facts.encyclopedia import repository
 

@@ -3,8 +3,8 @@
 import pytest
 
 from essaymark.facts import PATHS, build_queries, named_entities
-from essaymark.facts.checking.relaxation import np1, np2, np3, relax
-from essaymark.facts.genders import gender_of
+from essaymark.facts.counts.relaxation import np1, np2, np3, relax
+from essaymark.facts.syntax.entities import gender_of
 
 KROEMER = "Kroemer received the Nobel Prize for his work on the Heterojunction Bipolar Transistor."
 

@@ -1,4 +1,7 @@
+import hashlib
 import zlib
+from itertools import islice
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -6,20 +9,25 @@ from hypothesis import strategies as st
 
 from essaymark.errors import InputError, KnowledgeError
 from essaymark.facts import EXTRACTIONS_FILE, Extractions
-from essaymark.facts.building import extract_shard, merge
-from essaymark.facts.checking.matching import resolve
 from essaymark.facts.repository import merging
-from essaymark.facts.repository.formats import Importer
 from essaymark.facts.repository.known_names import bucket_of, names_of_subject
+from essaymark.facts.repository.lookup import resolve
+from essaymark.facts.repository.merging import merge
 from essaymark.facts.repository.rows import Row, clean_row
 from essaymark.facts.repository.terms import INDEX_REVISION, terms_of
 from essaymark.knowledge import STARTER
+from essaymark.knowledge.fact_steps import extract_shard
+from essaymark.knowledge.importing import Importer
+from essaymark.measure.frozen import STARTER_EXTRACTIONS
 from tests.facts.encyclopedia import ARTICLES
 
 WORDS = ["Ulm", "Émile", "the", "U.S.", "cities", "city", "1879", "北京", "a\\b", "x\ty"]
 phrases = st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map(" ".join)
 rows = st.lists(
-    st.builds(clean_row, phrases, phrases, phrases, st.integers(1, 3), phrases), max_size=80
+    st.builds(
+        clean_row, phrases, phrases, phrases, st.integers(1, 3), phrases, st.just("") | phrases
+    ),
+    max_size=80,
 )
 
 
@@ -35,7 +43,8 @@ def test_a_lookup_finds_what_a_scan_finds(rows, first, second):
         )
         if first and second and {*first} <= {*terms_of(one)} and {*second} <= {*terms_of(other)}
     }
-    assert set(file.between(first, second)) == scanned
+    found = file.between(first, second)
+    assert {(file.with_sentence(row), is_reversed) for row, is_reversed in found} == scanned
     assert sum(row.times for row in file) == sum(row.times for row in rows)
 
 
@@ -80,7 +89,7 @@ def test_aliases_and_light_misspellings_resolve(encyclopedia, written, known):
         (lambda data: data[:-9], "damaged or cut short"),
         (lambda data: data[:30] + data[40:], "damaged or cut short"),
         (lambda data: data[:30] + b"????" + data[34:], "damaged or cut short"),
-        (lambda data: data.replace(b'"format":1', b'"format":9'), "in format 9"),
+        (lambda data: data.replace(b'"format":2', b'"format":9'), "in format 9"),
     ],
 )
 def test_a_spoilt_file_is_refused_with_its_fault(tmp_path, spoil, message):
@@ -90,11 +99,27 @@ def test_a_spoilt_file_is_refused_with_its_fault(tmp_path, spoil, message):
         list(Extractions.open(path))
 
 
+def test_the_starters_triples_are_those_that_released_models_count():
+    digest = hashlib.sha256()
+    for line in Extractions.open(STARTER / EXTRACTIONS_FILE).lines():
+        digest.update(line.rpartition("\t")[0].encode() + b"\n")
+    assert digest.hexdigest().startswith(STARTER_EXTRACTIONS[0])
+
+
+def test_a_released_pack_opens_and_keeps_its_version_without_sentences(tmp_path):
+    (path,) = (Path(__file__).parents[1] / "releases" / "0.1.0").rglob(EXTRACTIONS_FILE)
+    released = Extractions.open(path)
+    assert released.with_sentence(row := next(iter(released))) == row
+    assert merge([path], tmp_path / "rewritten") == released.version
+
+
 def test_the_starters_index_was_built_with_todays_aliases():
     starter = Extractions.open(STARTER / EXTRACTIONS_FILE)
-    assert (STARTER / EXTRACTIONS_FILE).stat().st_size <= 18_000_000
-    for block in list(starter.blocks())[::4]:
-        row = Row.parse(block.decode().partition("\n")[0])
+    assert (STARTER / EXTRACTIONS_FILE).stat().st_size <= 18_000_000 + 20_000_000
+    assert starter.version == STARTER_EXTRACTIONS[-1]
+    sample = [Row.parse(line) for line in islice(starter.lines(), 0, None, 256)]
+    assert sum(bool(row.sentence) for row in sample) > 0.99 * len(sample)
+    for row in (row._replace(sentence="") for row in sample):
         subject, value = terms_of(row.subject), terms_of(row.value)
         assert not (subject and value) or (row, False) in starter.between(subject, value)
 
@@ -116,10 +141,10 @@ def test_each_format_is_read_and_each_line_accounted_for():
     lines = [CLUEWEB, REVERB, OPEN_IE.format(""), OPEN_IE.format(context), "cut\tshort"]
     lines += [REVERB.replace("0.4", "0.2"), CLUEWEB.replace("\t3\t", "\tmany\t")]
     assert list(importer.rows(enumerate(lines, 1), "file")) == [
-        ("Ada Lovelace", "was born in", "1815", 3, "first"),
-        ("Ada", "wrote", "notes", 1, "file"),
-        ("Ada (the elder)", "is friend of", "Babbage; a genius", 1, "file"),
-        ("Ada (the elder)", "is friend of", "in 1833", 1, "file"),
+        ("Ada Lovelace", "was born in", "1815", 3, "first", ""),
+        ("Ada", "wrote", "notes", 1, "file", "Ada wrote notes"),
+        ("Ada (the elder)", "is friend of", "Babbage; a genius", 1, "file", "text"),
+        ("Ada (the elder)", "is friend of", "in 1833", 1, "file", "text"),
     ]
     assert (importer.imported, sorted(importer.skipped.values())) == (3, [1, 1, 2])
 

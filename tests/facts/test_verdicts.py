@@ -1,6 +1,6 @@
 import pytest
 
-from essaymark.facts import check_facts, passage_repository
+from essaymark.facts import check_facts
 from essaymark.results.facts import Evidence
 from tests.facts.encyclopedia import repository
 
@@ -36,13 +36,11 @@ def verdicts(facts):
         "Canberra is in Australia.",
         "Canberra is Australia's capital.",
         "Einstein won a Nobel Prize.",
-        "Einstein revolutionized physics.",
-        "Bell changed communication with the telephone.",
-        "Alcott makes this point in Little Women.",
-        "The Taj Mahal is the symbol of India.",
-        "Tourists travel to India to see the Taj Mahal.",
+        "In Little Women, Alcott shows a family.",
+        "Edison amazed the public by inventing the phonograph.",
+        "Jane Austen was a writer.",
+        "Jane Austen was a novelist from England.",
         "Alcott spent years writing Little Women.",
-        "Jane Austen lived in the eighteenth century.",
         "I think that Bell invented the telephone.",
         "Everybody knows that Bell invented the telephone.",
     ],
@@ -119,6 +117,7 @@ def test_a_relaxed_match_never_supports_what_its_dropped_words_deny(check, text)
 def test_a_wrong_value_is_answered_with_the_right_one(check, text, answer):
     (claim,) = [claim for claim in check(text).claims if claim.verdict == "contradicted"]
     assert any(answer in (row.subject, row.value) for row in claim.evidence)
+    assert claim.conflict.stated in answer
 
 
 @pytest.mark.parametrize("thing", ["Little Women", "Emma"])
@@ -184,14 +183,55 @@ def test_a_claim_has_its_span_and_evidence(check):
     assert (claim.entity, claim.phrase) == ("Kroemer", "the Nobel Prize")
     assert text[claim.start : claim.end] == "Kroemer received the Nobel Prize"
     assert claim.evidence == (
-        Evidence("Herbert Kroemer", "received", "Nobel Prize", 1, "Herbert Kroemer"),
+        Evidence(
+            "Herbert Kroemer",
+            "received",
+            "Nobel Prize",
+            1,
+            "Herbert Kroemer",
+            "He received the Nobel Prize.",
+        ),
     )
 
 
-def test_a_claim_made_through_a_pronoun_spans_back_to_the_name(check):
-    text = "Thomas Edison persevered. He invented the phonograph."
-    (claim,) = check(text).claims
-    assert text[claim.start : claim.end] == text[:-1]
+def test_a_claim_made_through_a_pronoun_spans_its_own_clause(check):
+    text = (
+        "Einstein was a slow child. He failed math every year. "
+        "Later he developed the theory of relativity."
+    )
+    (claim,) = [claim for claim in check(text).claims if claim.verdict == "supported"]
+    assert text[claim.start : claim.end] == "he developed the theory of relativity"
+    assert claim.entity == "Einstein"
+
+
+def test_a_conflict_points_to_its_words(check):
+    text = "Thomas Edison amazed the public by inventing the telephone."
+    (claim,) = [claim for claim in check(text).claims if claim.conflict]
+    assert claim.conflict.stated == "Alexander Graham Bell"
+    assert claim.evidence[0].sentence == "He invented the telephone."
+    (claim,) = check(text := "Little Women was published in 1968.").claims
+    assert text[claim.conflict.start : claim.conflict.end] == "1968"
+
+
+def test_a_date_from_an_opening_aside_has_the_aside_in_its_sentence(check):
+    (claim,) = check("Einstein was born in 1879.").claims
+    assert claim.evidence[0].sentence == (
+        "Albert Einstein (14 March 1879 – 18 April 1955) was a German physicist."
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Thomas invented the telephone for his school play.",
+        "My cousin Albert was born in Paris.",
+        "Nora discovered the truth about her family.",
+        "Sydney is an amazing city.",
+        "Many people live in Paris.",
+    ],
+)
+def test_a_story_an_opinion_or_an_empty_statement_is_no_claim(check, text):
+    assert not check(text).claims
 
 
 def test_a_pronoun_for_somebody_else_is_not_the_names(check):
@@ -203,66 +243,49 @@ def test_a_fact_is_reported_once_in_whatever_words(check):
     assert [claim.verdict for claim in facts.claims] == ["supported"]
 
 
-def test_a_reading_passage_is_a_repository(analyse):
-    passage = passage_repository(
-        analyse("Mara Quill founded the Harbour Club in 1946. She repaired old boats.")
-    )
-    facts = check_facts(analyse("Mara Quill repaired old boats."), [passage])
-    assert [(c.verdict, c.evidence[0].source) for c in facts.claims] == [
-        ("supported", "reading passage")
-    ]
-    wrong = check_facts(analyse("The Harbour Club was founded in 1964."), [passage])
-    assert verdicts(wrong) == {"contradicted"}
-
-
-def test_a_passages_name_is_not_contradicted_by_its_namesake(analyse, encyclopedia):
-    passage = repository("Einstein | is | school cat", "Einstein | chases | mice")
-    essay = analyse("Einstein was born in 2019.")
-    assert verdicts(check_facts(essay, [encyclopedia])) == {"contradicted"}
-    assert verdicts(check_facts(essay, [passage, encyclopedia])) == {"unverified"}
-
-
-def test_any_repositorys_support_outweighs_anothers_rival(analyse, encyclopedia):
-    passage = repository("Thomas Edison | invented | telephone")
-    facts = check_facts(analyse("Thomas Edison invented the telephone."), [encyclopedia, passage])
-    assert verdicts(facts) == {"supported"}
-
-
 @pytest.mark.parametrize("predicate", ["met", "was friend of", "asked Bell to meet"])
 def test_a_role_further_on_in_the_evidence_is_not_the_subjects(analyse, predicate):
     rows = repository(f"Mark Twain | {predicate} | author of Emma")
-    assert verdicts(check_facts(analyse("Mark Twain wrote Emma."), [rows])) == {"unverified"}
+    assert verdicts(check_facts(analyse("Mark Twain wrote Emma."), rows).facts) == {"unverified"}
 
 
 @pytest.mark.parametrize(
-    ("source", "right", "wrong"),
+    ("triples", "right", "wrong"),
     [
-        ("Venus is the second planet from the Sun.", "second", "third"),
-        ("Texas was part of Mexico.", "was", "is"),
-        ("Lincoln was the first president to be shot by Booth.", " to be shot by Booth", ""),
+        (
+            ["Venus | is | second planet", "Venus | is planet from | Sun"],
+            "Venus is the second planet from the Sun.",
+            "Venus is the third planet from the Sun.",
+        ),
+        (["Texas | was part of | Mexico"], "Texas was part of Mexico.", "Texas is part of Mexico."),
+        (
+            ["Jonas Salk | developed | polio vaccine"],
+            "Jonas Salk developed a vaccine for polio.",
+            "Jonas Salk developed a vaccine for measles.",
+        ),
     ],
 )
-def test_one_changed_word_loses_the_support(analyse, source, right, wrong):
-    passage = passage_repository(analyse(source))
-    assert "supported" in verdicts(check_facts(analyse(source), [passage]))
-    assert verdicts(check_facts(analyse(source.replace(right, wrong)), [passage])) == {"unverified"}
+def test_one_changed_word_loses_the_support(analyse, triples, right, wrong):
+    rows = repository(*triples)
+    assert "supported" in verdicts(check_facts(analyse(right), rows).facts)
+    assert verdicts(check_facts(analyse(wrong), rows).facts) == {"unverified"}
 
 
 def test_a_country_is_not_part_of_another_name(analyse):
-    rows = [
-        repository("Air France | is in | Paris", "Victoria | was | Queen of the United Kingdom")
-    ]
-    assert verdicts(check_facts(analyse("France is in Paris."), rows)) == {"unverified"}
-    assert verdicts(check_facts(analyse("Victoria was queen of Britain."), rows)) == {"supported"}
+    rows = repository("Air France | is in | Paris", "Victoria | was | Queen of the United Kingdom")
+    assert verdicts(check_facts(analyse("France is in Paris."), rows).facts) == {"unverified"}
+    assert verdicts(check_facts(analyse("Victoria was queen of Britain."), rows).facts) == {
+        "supported"
+    }
 
 
 def test_an_owners_role_reads_the_other_way(analyse):
-    rows = [repository("Plato | 's student | Aristotle")]
-    assert verdicts(check_facts(analyse("Plato taught Aristotle."), rows)) == {"supported"}
-    assert verdicts(check_facts(analyse("Aristotle taught Plato."), rows)) == {"unverified"}
+    rows = repository("Plato | 's student | Aristotle")
+    assert verdicts(check_facts(analyse("Plato taught Aristotle."), rows).facts) == {"supported"}
+    assert verdicts(check_facts(analyse("Aristotle taught Plato."), rows).facts) == {"unverified"}
 
 
 def test_other_extractors_long_arguments_are_understood(analyse):
     imported = repository("Abraham Lincoln | was | the 16th President of the United States")
-    facts = check_facts(analyse("Lincoln was the President of America."), [imported])
+    facts = check_facts(analyse("Lincoln was the President of America."), imported).facts
     assert verdicts(facts) == {"supported"}

@@ -2,8 +2,8 @@ import pytest
 from sqlalchemy import select, update
 
 from essaymark.errors import KnowledgeError
-from essaymark.facts.building import merge
 from essaymark.facts.repository import terms, writer
+from essaymark.facts.repository.merging import merge
 from essaymark.facts.repository.rows import clean_row
 from essaymark.knowledge import open_pack
 from essaymark_store import extractions
@@ -11,7 +11,7 @@ from essaymark_store.database import transaction
 
 SUBJECTS = ["Émile Zola", "Ulm", "Ulm Minster", "ulm", "北京", "\U0001f3c5", "a\\N\tb\0", "Zola"]
 ROWS = [
-    clean_row(name, "is in", f"place {n}", n + 1, "" if n else name)
+    clean_row(name, "is in", f"place {n}", n + 1, "" if n else name, f"{name} is\there." * (n % 2))
     for name in SUBJECTS
     for n in range(9)
 ]

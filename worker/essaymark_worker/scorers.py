@@ -8,6 +8,7 @@ from sqlalchemy import Engine
 from essaymark.association import PairCounts
 from essaymark.facts import Extractions
 from essaymark.knowledge import Knowledge
+from essaymark.measure.frozen import current_extractions
 from essaymark.scorer import Scorer
 from essaymark_store import extractions, models, pair_counts, prompts
 from essaymark_store.runs import Pins
@@ -33,6 +34,7 @@ class Scorers:
         return self._scorers[pins]
 
     def _make(self, pins: Pins) -> Scorer:
+        facts = current_extractions(pins.extractions)
         with self._engine.begin() as connection:
             model = models.load(connection, pins.model)
             run_prompts = prompts.load(connection, pins.prompts)
@@ -40,12 +42,10 @@ class Scorers:
                 self._pairs[pins.pairs] = pair_counts.local_copy(
                     connection, pins.pairs, self._folder
                 )
-            if pins.extractions and pins.extractions not in self._extractions:
-                self._extractions[pins.extractions] = extractions.local_copy(
-                    connection, pins.extractions, self._folder
-                )
+            if facts and facts not in self._extractions:
+                self._extractions[facts] = extractions.local_copy(connection, facts, self._folder)
         knowledge = Knowledge(
             self._pairs[pins.pairs] if pins.pairs else None,
-            self._extractions[pins.extractions] if pins.extractions else None,
+            self._extractions[facts] if facts else None,
         )
         return Scorer(model, knowledge, run_prompts, accepted=True)

@@ -1,18 +1,11 @@
 """`knowledge lookup`, `extract` and `import`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from essaymark_cli.console import counted, json_option, print_json, print_table, progress_bars, say
 from essaymark_cli.knowledge.looking import knowledge_option
-
-if TYPE_CHECKING:
-    from essaymark.progress import Progress
-
-LINES_PER_REPORT = 10_000
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -36,17 +29,19 @@ def lookup(entity: str, phrase: str | None, pack: Path | None, limit: int, as_js
     """
     from essaymark.errors import KnowledgeError
     from essaymark.facts import EXTRACTIONS_FILE, open_indexed
-    from essaymark.facts.lookup import look_up
+    from essaymark.facts.repository.lookup import look_up
     from essaymark.knowledge import pack_folder
     from essaymark.results.facts import Evidence
 
     if not (path := pack_folder(pack) / EXTRACTIONS_FILE).exists():
         raise KnowledgeError(f"{pack} holds no extractions; `knowledge add` or `import` adds some.")
-    rows = look_up(open_indexed(path), entity, phrase)
+    rows = look_up(repository := open_indexed(path), entity, phrase)
     if as_json:
-        print_json([Evidence(*row) for row in rows[:limit]])
+        print_json([Evidence(*repository.with_sentence(row)) for row in rows[:limit]])
     elif rows:
-        print_table(["Subject", "Predicate", "Value", "Count", "Source"], rows[:limit])
+        print_table(
+            ["Subject", "Predicate", "Value", "Count", "Source"], [row[:5] for row in rows[:limit]]
+        )
     if not rows:
         say(f"No extraction holds {entity!r}" + (f" and {phrase!r}." if phrase else "."))
     elif len(rows) > limit:
@@ -67,7 +62,7 @@ def extract(file: Path) -> None:
       essaymark knowledge extract sentences.txt > triples.jsonl
     """
     from essaymark.analysis.analyser import shared_analyser
-    from essaymark.facts.extraction.extractor import extract as extract_from
+    from essaymark.facts.extraction.whole import extract as extract_from
     from essaymark.knowledge.corpus import numbered_lines
 
     analyser = shared_analyser()
@@ -105,7 +100,7 @@ def import_(
     """Add another extractor's triples to a pack.
 
     Reads ReVerb's ClueWeb tuples, ReVerb's own output and the column format of Open IE 5, plain or
-    compressed (.gz, .bz2, .xz, .zst).
+    compressed (.gz, .bz2, .xz, .zst). Importing a file again changes nothing.
 
     \b
     Example:
@@ -114,18 +109,16 @@ def import_(
     from essaymark.atomic import replacing
     from essaymark.errors import InputError
     from essaymark.facts import EXTRACTIONS_FILE, Extractions
-    from essaymark.facts.repository.formats import Importer
-    from essaymark.facts.repository.merging import merge
     from essaymark.knowledge import locked_pack, pack_folder
+    from essaymark.knowledge.importing import ALREADY_THERE, Importer
 
     importer, path = Importer(min_confidence), pack / EXTRACTIONS_FILE
     base = pack_folder(None if source == "starter" else source) / path.name if source else path
     with locked_pack(pack), replacing(path) as temporary, progress_bars() as progress:
-        rows = (row for file in files for row in importer.rows(_lines(file, progress), file.name))
-        version = merge([base] if base.exists() else [], temporary, rows)
+        version = importer.add(files, base, temporary, progress)
         for reason, lines in importer.skipped.most_common():
             say(f"Left out {counted(lines, 'line')} {reason}.")
-        if not importer.imported:
+        if not importer.imported and not importer.skipped[ALREADY_THERE]:
             raise InputError(f"There was no triple to import, so {pack} is unchanged.")
     size = len(Extractions.open(path))
     if as_json:
@@ -136,12 +129,3 @@ def import_(
             f"Imported {counted(importer.imported, 'line')}. "
             f"{pack} now holds {counted(size, 'extraction')}, version {version}."
         )
-
-
-def _lines(file: Path, progress: "Progress") -> Iterator[tuple[int, str]]:
-    from essaymark.knowledge.corpus import numbered_lines
-
-    for number, line in numbered_lines(file):
-        if number % LINES_PER_REPORT == 0:
-            progress(f"Reading {file.name}", number, None)
-        yield number, line

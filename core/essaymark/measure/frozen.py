@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from essaymark.analysis import Analysis
 from essaymark.lexicon import STOP_WORDS
 
-STARTER_EXTRACTIONS = ("7514583aed756b62",)
+STARTER_EXTRACTIONS = ("7514583aed756b62", "d8ef4ebfd3c903f4")
 """The versions that have shipped, today's last. A model that names any of them takes any other."""
 
 BITS = 16

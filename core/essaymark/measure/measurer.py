@@ -15,7 +15,7 @@ from essaymark.analysis.analyser import shared_analyser
 from essaymark.association import profile
 from essaymark.errors import EssaymarkError
 from essaymark.essays import Essay
-from essaymark.facts import Extractions, check_facts, log_counts, passage_repository
+from essaymark.facts import Checked, Passage, check_facts, log_counts
 from essaymark.knowledge import Knowledge
 from essaymark.measure.duplicates import minhash
 from essaymark.measure.errors import find_errors
@@ -23,7 +23,7 @@ from essaymark.measure.features import Measurement, writing_features
 from essaymark.measure.features.sources import Source
 from essaymark.measure.frozen import count_ngrams
 from essaymark.measure.material import material_of
-from essaymark.measure.own_text import OwnText, own_text
+from essaymark.measure.own_text import OwnText, own_text, without_misstatements
 from essaymark.measure.signals import Signals, measure_signals
 from essaymark.measure.signals.unscorable import unscorable_reason
 from essaymark.measure.signals.welfare import welfare
@@ -31,6 +31,7 @@ from essaymark.prompts import Prompt
 from essaymark.results import Advisory, Facts, LeftOut, Profile, WritingError
 
 CACHED_SOURCES = 256
+CACHED_PASSAGES = 32
 WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
 
 Answer = TypeVar("Answer")
@@ -67,8 +68,9 @@ class Findings(NamedTuple):
 
 
 class Measurer:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
+    def __init__(self, knowledge: Knowledge, deep: bool = False) -> None:
+        self.knowledge, self.deep = knowledge, deep
+        self.heartbeat: Callable[[], None] = lambda: None
         self.pairs = knowledge.pairs.version if knowledge.pairs is not None else None
         extractions = knowledge.extractions
         self.extractions = extractions.version if extractions is not None else None
@@ -88,37 +90,44 @@ class Measurer:
     def _errors(self, batch: Sequence[Screening]) -> list[tuple[WritingError, ...]]:
         return [() if essay.reason else find_errors(essay.judged) for essay in batch]
 
-    def _facts(self, batch: Sequence[Screening]) -> list[Facts]:
-        return [check_facts(essay.judged, self._repositories(essay.prompt)) for essay in batch]
+    def _facts(self, batch: Sequence[Screening]) -> list[Checked]:
+        return [self._checked(essay.judged, essay.prompt, self.deep) for essay in batch]
 
-    def _repositories(self, prompt: Prompt | None) -> list[Extractions]:
-        passage = prompt.source_text if prompt else None
-        repositories = [_passage_repository(passage)] if passage else []
-        if self.knowledge.extractions is not None:
-            repositories.append(self.knowledge.extractions)
-        return repositories
+    def _checked(self, analysis: Analysis, prompt: Prompt | None, deep: bool = False) -> Checked:
+        passage = _passage(prompt.source_text, prompt.text) if prompt else None
+        return check_facts(analysis, self.knowledge.extractions, passage, deep, self.heartbeat)
 
     def _findings(
-        self, essay: Screening, errors: tuple[WritingError, ...], facts: Facts
+        self, essay: Screening, errors: tuple[WritingError, ...], checked: Checked
     ) -> Findings:
         whole, prompt, pairs = essay.analysis, essay.prompt, self.knowledge.pairs
-        found = profile(essay.judged, pairs) if pairs is not None else None
+        facts = checked.facts
+        counted, misstated = without_misstatements(
+            essay.judged, () if essay.reason else facts.claims
+        )
+        if misstated:
+            checked = self._checked(counted, prompt)
+        found = profile(counted, pairs) if pairs is not None else None
         concern = welfare(whole, material_of(prompt))
-        words, left_out = len(whole.word_indices), tuple(whole.left_out)
+        words, left_out = len(whole.word_indices), (*whole.left_out, *misstated)
         findings = Findings(words, left_out, essay.reason, concern, found, facts)
         if essay.reason:
             return findings
 
         question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
-        features = writing_features(essay.judged, errors, _source(question), _source(passage))
+        sources = _source(question), _source(passage), checked.faithful_use
+        features = writing_features(counted, errors, *sources)
+        if misstated:
+            # Or what the sentence borrowed from the passage would go unnoticed, and that is a gain.
+            features["source_use"] = writing_features(essay.judged, errors, *sources)["source_use"]
         measurement = Measurement(
             values=np.array([x for group in features.values() for x in group.values()], np.float32),
-            ngrams=count_ngrams(essay.judged),
+            ngrams=count_ngrams(counted),
             bins=np.array(found.bins, np.float32) if found else None,
-            fact_counts=np.array(list(log_counts(facts).values()), np.float32),
+            fact_counts=np.array(list(log_counts(checked.facts).values()), np.float32),
             fingerprint=minhash([whole.lower[index] for index in whole.word_indices]),
         )
-        signals = measure_signals(essay.own, errors, prompt)
+        signals = measure_signals(essay.own, errors, prompt, facts.claims)
         return findings._replace(errors=errors, signals=signals, measurement=measurement)
 
 
@@ -169,6 +178,6 @@ def _source(text: str | None) -> Source | None:
     return Source.of(_analysed(text)) if text and text.strip() else None
 
 
-@lru_cache(CACHED_SOURCES)
-def _passage_repository(passage: str) -> Extractions:
-    return passage_repository(_analysed(passage))
+@lru_cache(CACHED_PASSAGES)
+def _passage(text: str | None, task: str | None) -> Passage | None:
+    return Passage(text, task or "", _analysed) if text and text.strip() else None

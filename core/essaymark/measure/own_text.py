@@ -1,7 +1,7 @@
 """The part of an essay that is the writer's own, and said for the first time."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect, bisect_left
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, pairwise, starmap
@@ -19,7 +19,7 @@ from essaymark.measure.matching import (
 )
 from essaymark.measure.material import Material
 from essaymark.measure.stretches import span_of
-from essaymark.results import Span
+from essaymark.results import Claim, LeftOut, Span
 
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
 REPEATED = Likeness(alone=0.86, in_stretch=0.7, stretch_words=25)
@@ -32,6 +32,8 @@ LONGEST_QUOTATION_WORDS = 80
 QUOTED_WORDS_PER_OWN_WORD = 1.5
 ATTRIBUTION_REACH_TOKENS = 12
 LONGEST_PROMPT_TOKENS = 160
+LONGEST_MISSTATEMENT_TOKENS = 60
+"""A longer sentence is a run-on, which says much besides."""
 
 _TASK_WORDING = re.compile("|".join(read_lines(__package__, "task_wording.txt")))
 _ATTRIBUTION = re.compile(
@@ -92,6 +94,26 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
         longest_repeat=max(map(word_count, _stretches(repeated)), default=0),
         longest_copy=max(map(word_count, _stretches(copied)), default=0),
     )
+
+
+def without_misstatements(
+    analysis: Analysis, claims: Sequence[Claim]
+) -> tuple[Analysis, list[LeftOut]]:
+    """A contradicted sentence earns nothing, so it cannot earn more than a true one would.
+
+    At least half of the essay always stays.
+    """
+    wrong = [claim.start for claim in claims if claim.verdict == "contradicted"]
+    starts = [analysis.starts[sentence.start] for sentence in analysis.sentences] if wrong else []
+    room, left_out = len(analysis) // 2, {}
+    for number in sorted({bisect(starts, start) - 1 for start in wrong}):
+        if len(sentence := analysis.sentences[number]) <= min(room, LONGEST_MISSTATEMENT_TOKENS):
+            room -= len(sentence)
+            words = sum(index in sentence for index in analysis.word_indices)
+            end = analysis.ends[sentence[-1]]
+            left_out[number] = LeftOut("misstatement", starts[number], end, words)
+    kept = (number for number in range(len(analysis.sentences)) if number not in left_out)
+    return analysis.keep_sentences(kept), list(left_out.values())
 
 
 def _exact_repeats(wordings: Sequence[str]) -> Iterator[int]:

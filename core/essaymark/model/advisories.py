@@ -124,6 +124,13 @@ CHECKS = {
         ceiling=15,
         learnt_by_generic=False,
     ),
+    "misstatements": Check(
+        "misstatements",
+        "Two or more statements are contradicted by the passage or the knowledge.",
+        default=1,
+        floor=1,
+        ceiling=1,
+    ),
     "formula": Check(
         "formulaic",
         "A long stretch would suit any subject at all.",

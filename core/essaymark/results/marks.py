@@ -8,6 +8,7 @@ LEFT_OUT_REASONS = {
     "references": "A list of references is not part of the essay.",
     "hidden": "The text is hidden, so a reader would not see it.",
     "wrapper": "The text was stored beside the essay, in the same JSON value.",
+    "misstatement": "A sentence that the evidence contradicts earns nothing.",
 }
 
 

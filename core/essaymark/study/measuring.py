@@ -84,10 +84,9 @@ def _profile(analysis: Analysis, knowledge: Knowledge) -> Profile | None:
 
 
 def _fact_counts(analysis: Analysis, knowledge: Knowledge) -> FactCounts:
-    repositories = [] if knowledge.extractions is None else [knowledge.extractions]
-    facts = check_facts(analysis, repositories)
+    facts = check_facts(analysis, knowledge.extractions).facts
     counts = {"entities": facts.entities, "queries": facts.queries}
-    if repositories:
+    if knowledge.extractions is not None:
         counts |= {"matched": facts.matched, "filtered": facts.filtered}
     paths = Counter(query.path for query in build_queries(analysis))
     return FactCounts(len(named_entities(analysis)), counts, dict(paths))

@@ -1,34 +1,49 @@
-"""A verb with its subject, wherever the grammar has put that, and what completes it."""
+"""The extractor: each subject in a sentence, with its predicate and all that completes that.
 
+whole.py writes these extractions out, triples.py cuts them short, and claims are made of them.
+"""
+
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from essaymark.facts.lists import WORDS
+from essaymark.facts.syntax.names import DATE, PLACES
 from essaymark.facts.syntax.tree import SUBJECTS, Tree
 
 Kind = Literal["main", "subordinate", "coordinate", "relative", "participial", "adverbial"]
+Verbless = Literal["apposition", "possessive", "title", "setting"]
 
 RELATIVE_PRONOUNS = frozenset({"who", "whom", "which", "that"})
+LOCATIVES = frozenset({"in", "at", "on", "near", "during", "off", "from"})
+ARTICLES = frozenset({"a", "an", "the", "this", "that", "these", "those", '"'})
 AUXILIARIES = ("aux", "auxpass", "neg")
-_NOT_CLAUSES = frozenset({"aux", "auxpass", "amod", "xcomp", "pcomp", "prep", "compound"})
+_NOT_CLAUSES = frozenset({"aux", "auxpass", "amod", "xcomp", "prep", "compound"})
 _COMPLEMENTS = frozenset(
     {"dobj", "attr", "acomp", "oprd", "dative", "prep", "agent", "xcomp", "ccomp", "npadvmod"}
     | {"advmod", "advcl"}
 )
+_PRESUPPOSING = frozenset({"by", "after", "for", "since"})
+"""With one of these, `writing Emma` was done; with `without` or `of`, it may not have been."""
 _MARKERS = WORDS["negations"] | WORDS["hedges"]
 
 
 class Clause(NamedTuple):
-    kind: Kind
+    kind: Kind | Verbless
     subject: int
     verb: int
+    """With no verb, what stands in its place: the noun that is owned, or a preposition."""
     verb_group: list[int]
     """The verb, with its auxiliaries, particles, and words of negation and modality."""
     complements: list[int]
-    lacks_be: bool
+    lacks_be: bool = False
     """True of a bare participle, such as `written` in `a play written in 1600`."""
 
 
 def find_clauses(tree: Tree, sentence: range) -> list[Clause]:
+    return [*verb_clauses(tree, sentence), *verbless_clauses(tree, sentence)]
+
+
+def verb_clauses(tree: Tree, sentence: range) -> list[Clause]:
     tags, labels = tree.tags, tree.labels
     verbs = [token for token in sentence if tags[token][:2] == "VB"]
     clauses: dict[int, Clause] = {}
@@ -38,6 +53,55 @@ def find_clauses(tree: Tree, sentence: range) -> list[Clause]:
         if clause := _clause(tree, verb, clauses):
             clauses[verb] = clause
     return list(clauses.values())
+
+
+def verbless_clauses(tree: Tree, sentence: range) -> Iterator[Clause]:
+    """What appositions, possessives, titles and the prepositions after a name say."""
+    for node in sentence:
+        label, head = tree.labels[node], tree.heads[node]
+        if label == "appos" and tree.is_noun(node) and tree.is_noun(head):
+            if not any(map(tree.is_hyphen, range(node - 1, node + 2))):
+                is_named = tree.is_name(node) and head not in tree.names
+                subject, other = (node, head) if is_named else (head, node)
+                yield Clause("apposition", subject, node, [], [other])
+        elif label == "poss" and head not in tree.tokens(node):
+            yield Clause("possessive", node, head, [], [head])
+        elif label == "prep" and (noun := _noun_set_by(tree, node)) is not None:
+            yield Clause("setting", noun, node, [], [node])
+    for name in filter(tree.is_name, tree.names_in(sentence)):
+        if role := title_before(tree, name):
+            yield Clause("title", name, name, [], list(role))
+        # The parser goes wrong around titles, which are full of verbs: `Poe's tale Hop Frog`.
+        mark = tree.tokens(name).start - 1
+        mark -= tree.lower[mark] in ('"', ",")
+        mark -= tree.lower[mark] in WORDS["works"]
+        if mark - 1 in sentence and tree.lower[mark] == "'s" and tree.child(name, "poss") is None:
+            yield Clause("possessive", tree.node_of(mark - 1), name, [], [name])
+
+
+def title_before(tree: Tree, name: int) -> range | None:
+    """`famous astronomer` in `the famous astronomer Edwin Hubble`."""
+    start, stop = tree.base_phrase(name).start, tree.tokens(name).start
+    stop -= stop > start and tree.lower[stop - 1] == '"'
+    while start < stop and tree.lower[start] in ARTICLES:
+        start += 1
+    is_role = start < stop and tree.tags[stop - 1] == "NN" and stop - 1 not in tree.names
+    return range(start, stop) if is_role else None
+
+
+def _noun_set_by(tree: Tree, link: int) -> int | None:
+    """What a preposition places or credits. Straight after a name, the parser's choice is poor."""
+    word, head, inner = tree.lower[link], tree.heads[link], tree.child(link, "pobj")
+    if inner is None or (word not in LOCATIVES and word not in ("by", "of")):
+        return None
+    before, kind = tree.node_of(link - 1 - (tree.lower[link - 1] == '"')), tree.kind(inner)
+    is_event = not WORDS["events"].isdisjoint(tree.lower[token] for token in tree.tokens(before))
+    if is_event and kind == DATE:
+        return before
+    fits = kind == "PERSON" if word == "by" else word == "in" and kind in PLACES
+    if fits and tree.is_name(before) and tree.lower[tree.tokens(before).start - 1] != "of":
+        return before
+    return head if tree.is_noun(head) and word != "of" else None
 
 
 def verb_group(tree: Tree, verb: int) -> list[int]:
@@ -70,7 +134,7 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
     if (subject := tree.child(verb, *SUBJECTS)) is not None:
         kind: Kind = "main" if head == verb or label == "conj" else "subordinate"
         noun = antecedent(tree, subject, verb)
-        return Clause("relative" if label == "relcl" else kind, noun, verb, group, rest, False)
+        return Clause("relative" if label == "relcl" else kind, noun, verb, group, rest)
     if tree.lower[verb - 2 : verb] == ("co", "-") and (first := earlier.get(verb - 2)):
         # The parser makes a verb of each part of `co-founded`.
         return first._replace(verb=verb, verb_group=[verb], complements=rest)
@@ -88,12 +152,19 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
         return Clause("participial", head, verb, group, rest, bare or lacks_be)
     if label == "advcl" and bare and (subject := _subject_above(tree, verb)) is not None:
         return Clause("adverbial", subject, verb, group, rest, True)
+    if label == "pcomp":
+        # In `thanked her for writing`, the object is who writes.
+        outer = earlier.get(tree.heads[head])
+        is_own = tree.lower[head] != "for" or tree.child(tree.heads[head], "dobj") is None
+        if outer and is_own and tree.lower[head] in _PRESUPPOSING and len(outer.verb_group) == 1:
+            return Clause("adverbial", outer.subject, verb, group, rest)
+        return None
     if label == "advcl" and tree.lemmas[head] in ("work", "go") and tree.lower[verb - 1] == "to":
         # `worked together to discover` tells an outcome, where `travelled to see` tells an aim.
         first = earlier.get(head) if tree.child(head, "prep", "neg", "aux") is None else None
-        return first and Clause("adverbial", first.subject, verb, group, rest, False)
+        return first and Clause("adverbial", first.subject, verb, group, rest)
     if tree.child(verb, "expl") is not None and (subject := tree.child(verb, "attr")) is not None:
-        return Clause("main", subject, verb, group, [c for c in rest if c != subject], False)
+        return Clause("main", subject, verb, group, [c for c in rest if c != subject])
     return None
 
 

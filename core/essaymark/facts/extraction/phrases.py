@@ -1,18 +1,19 @@
 """Short noun phrases: the arguments of the triples that are stored and checked."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from essaymark.facts.extraction.clauses import ARTICLES
 from essaymark.facts.lists import WORDS
+from essaymark.facts.syntax.entities import expand_anaphors
 from essaymark.facts.syntax.names import PLACES
-from essaymark.facts.syntax.tree import Tree
+from essaymark.facts.syntax.tree import SUBJECTS, Tree
 
 TOPIC = -1
 """Stands in for the node of an article's title, which is not in the text."""
 MAX_LISTED = 12
 """Of a longer list, the rest are passed over."""
-
-_ARTICLES = frozenset({"a", "an", "the", "this", "that", "these", "those", '"'})
-_EXAMPLE_MARKERS = frozenset({"including", "like"})
+MAX_OF_PHRASES = 2
 
 
 class Phrase(NamedTuple):
@@ -20,7 +21,6 @@ class Phrase(NamedTuple):
     """Without its article; a pronoun is replaced by what it stands for."""
     head: int
     tokens: range
-    """Where the text has it: for a pronoun, where its antecedent is."""
     name: int | None
     """The node of the name that it is or holds."""
 
@@ -29,8 +29,58 @@ class Phrase(NamedTuple):
         return self.name == self.head
 
 
-Parts = tuple[Phrase, str, Phrase]
-"""A subject, a predicate and a value."""
+class Phrases(NamedTuple):
+    tree: Tree
+    anaphors: dict[int, Phrase]
+    """What each pronoun, or each short name for an article's topic, stands for."""
+
+    @classmethod
+    def of_names(cls, tree: Tree, names: Iterable[int]) -> "Phrases":
+        # An object is somebody other than the subject, and there is no telling who.
+        anaphors = {
+            token: plain_phrase(tree, name)._replace(tokens=range(token, token + 1))
+            for _, mentions, _ in expand_anaphors(tree, set(names), widely=True)
+            for token, name in mentions.items()
+            if token not in tree.names and tree.labels[token] in (*SUBJECTS, "poss")
+        }
+        return cls(tree, anaphors)
+
+    def at(self, node: int) -> Phrase | None:
+        """None for a pronoun whose antecedent is not known."""
+        if node in self.anaphors or self.tree.tags[node] in ("PRP", "PRP$"):
+            return self.anaphors.get(node)
+        return plain_phrase(self.tree, node)
+
+    def arguments(self, node: int) -> list[Phrase]:
+        """A noun with its owner and its `of` phrase; several where it is `of` several things."""
+        tree, phrase = self.tree, self.at(node)
+        if phrase is None or phrase.head != node or node in tree.names:
+            return [phrase] if phrase else []
+        is_part_of_word = tree.is_hyphen(node) or tree.is_hyphen(node + 1)
+        if is_part_of_word or not (tree.is_noun(node) or tree.tags[node] == "JJ"):
+            return []
+        if (poss := tree.child(node, "poss")) is not None and (owner := self.owner(poss)):
+            tokens = range(min(tree.tokens(poss).start, node), phrase.tokens.stop)
+            phrase = Phrase(f"{owner.text}'s {phrase.text}", node, tokens, owner.name)
+        return self.with_of_phrases(phrase)
+
+    def with_of_phrases(self, phrase: Phrase, depth: int = 1) -> list[Phrase]:
+        whole = []
+        for inner in of_objects(self.tree, phrase.head):
+            if part := self.at(inner):
+                goes_on = depth < MAX_OF_PHRASES and part.head == inner and not part.is_name
+                for end in self.with_of_phrases(part, depth + 1) if goes_on else [part]:
+                    tokens = range(phrase.tokens.start, max(end.tokens.stop, phrase.tokens.stop))
+                    name = end.name if phrase.name is None else phrase.name
+                    whole.append(Phrase(f"{phrase.text} of {end.text}", phrase.head, tokens, name))
+        return whole or [phrase]
+
+    def owner(self, possessor: int) -> Phrase | None:
+        """The possessor, if that is or holds a name."""
+        tree, verb = self.tree, self.tree.heads[self.tree.heads[possessor]]
+        is_relative = tree.lower[possessor] == "whose" and tree.labels[verb] == "relcl"
+        phrase = self.at(described(tree, tree.heads[verb]) if is_relative else possessor)
+        return phrase if phrase and phrase.name is not None else None
 
 
 def plain_phrase(tree: Tree, node: int) -> Phrase:
@@ -39,33 +89,26 @@ def plain_phrase(tree: Tree, node: int) -> Phrase:
         tokens = tree.tokens(node)
         return Phrase(tree.text(tokens), node, tokens, node if tree.is_name(node) else None)
     tokens = tree.base_phrase(node)
-    start = tokens.start
-    while start < node and tree.lower[start] in _ARTICLES:
-        start += 1
+    start = next((token for token in tokens if tree.lower[token] not in ARTICLES), node)
     name = next((token for token in tokens if tree.is_name(token)), None)
     return Phrase(tree.text(range(start, tokens.stop)), node, tokens, name)
 
 
-def title_before(tree: Tree, name: int) -> range | None:
-    """`famous astronomer` in `the famous astronomer Edwin Hubble`."""
-    start, stop = tree.base_phrase(name).start, tree.tokens(name).start
-    stop -= stop > start and tree.lower[stop - 1] == '"'
-    while start < stop and tree.lower[start] in _ARTICLES:
-        start += 1
-    is_role = start < stop and tree.tags[stop - 1] == "NN" and stop - 1 not in tree.names
-    return range(start, stop) if is_role else None
+def of_objects(tree: Tree, node: int) -> list[int]:
+    links = (child for child in tree.children[node] if child > node and tree.lower[child] == "of")
+    inner = next((tree.child(link, "pobj") for link in links), None)
+    return [] if inner is None else alternatives(tree, inner)
 
 
 def alternatives(tree: Tree, node: int) -> list[int]:
     """The noun, and those that share its place: conjuncts, appositives and examples of it."""
     found = [node]
     for member in found:
-        if len(found) >= MAX_LISTED:
-            break
-        for child in tree.children[member]:
+        for child in tree.children[member] if len(found) < MAX_LISTED else ():
             label = tree.labels[child]
             # The parser takes the bare nouns of `a novelist, essayist, critic` for appositives.
-            is_listed = tree.is_name(child) or (label == "appos" and _is_bare(tree, child, member))
+            is_bare = member not in tree.names and tree.child(child, "det") is None
+            is_listed = tree.is_name(child) or (is_bare and tree.is_noun(child))
             if label == "conj" or (label == "appos" and is_listed):
                 found.append(child)
             elif label == "prep" and introduces_examples(tree, child):
@@ -73,24 +116,19 @@ def alternatives(tree: Tree, node: int) -> list[int]:
     return found[:MAX_LISTED]
 
 
-def _is_bare(tree: Tree, noun: int, previous: int) -> bool:
-    return previous not in tree.names and tree.is_noun(noun) and tree.child(noun, "det") is None
-
-
 def introduces_examples(tree: Tree, preposition: int) -> bool:
     word = tree.lower[preposition]
     if word == "like":
         return tree.tags[tree.heads[preposition]] == "NNS"
-    return word in _EXAMPLE_MARKERS or (word == "as" and tree.lower[preposition - 1] == "such")
+    return word == "including" or (word == "as" and tree.lower[preposition - 1] == "such")
 
 
 def described(tree: Tree, node: int) -> int:
     """What a noun describes: `Hamlet` for `play` in `Hamlet is a play` or `Hamlet, a play`."""
     if node in tree.names:
         return node
-    for child in tree.children[node]:
-        if tree.labels[child] == "appos" and tree.is_name(child):
-            return child
+    for name in filter(tree.is_name, tree.all_children(node, "appos")):
+        return name
     first = tree.first_conjunct(node)
     label, head = tree.labels[first], tree.heads[first]
     if label == "appos" and tree.is_name(head):

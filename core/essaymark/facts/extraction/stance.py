@@ -15,8 +15,11 @@ def is_question(tree: Tree, sentence: range) -> bool:
     return tree.lower[first] in ("did", "does", "is", "was", "were", "has", "had")
 
 
-def is_asserted(tree: Tree, node: int) -> bool:
-    """Negation and modality of the clause's own verb are not weighed: its predicate keeps them."""
+def is_asserted(tree: Tree, node: int, speakers: frozenset[str] = WORDS["speakers"]) -> bool:
+    """Negation and modality of the clause's own verb are not weighed: its predicate keeps them.
+
+    What one of the `speakers` is said to say is asserted.
+    """
     # What a noun phrase takes for granted stays so, whoever is said to believe the rest.
     is_presupposed = not tree.is_verb(node)
     for inner in (node, *tree.ancestors(node)):
@@ -26,11 +29,11 @@ def is_asserted(tree: Tree, node: int) -> bool:
         if tree.lower[inner] in WORDS["conditions"] or _is_condition(tree, inner):
             return False
         is_complement = label == "ccomp" or (label in ("acl", "relcl") and _is_whole(tree, inner))
-        if is_complement and not is_presupposed and not _vouches(tree, outer, inner):
+        if is_complement and not is_presupposed and not _vouches(tree, outer, inner, speakers):
             return False
         if label == "relcl" and not is_complement:
             break
-    return not _is_attributed(tree, node)
+    return not _is_attributed(tree, node, speakers)
 
 
 def is_denied(tree: Tree, noun: int) -> bool:
@@ -69,7 +72,7 @@ def _is_condition(tree: Tree, verb: int) -> bool:
     return bool(children) and tree.lower[children[0]] == "had" and tree.labels[verb] == "advcl"
 
 
-def _vouches(tree: Tree, governor: int, clause: int) -> bool:
+def _vouches(tree: Tree, governor: int, clause: int, speakers: frozenset[str]) -> bool:
     if any(tree.lower[child] in ("why", "when") for child in tree.children[clause][:1]):
         return True
     word = tree.lemmas[governor]
@@ -85,16 +88,16 @@ def _vouches(tree: Tree, governor: int, clause: int) -> bool:
         is_past_view = word in ("think", "believe") and tree.tags[governor] not in ("VBP", "VBZ")
         if speaker is None or is_past_view or tree.labels[speaker] == "nsubjpass":
             return False
-        return tree.lower[speaker] in WORDS["speakers"]
+        return tree.lower[speaker] in speakers
     # The parser hangs the first of two run-on sentences under the second.
     return clause < governor and tree.child(clause, "mark") is None and word not in WORDS["hedges"]
 
 
-def _is_attributed(tree: Tree, verb: int) -> bool:
+def _is_attributed(tree: Tree, verb: int, speakers: frozenset[str]) -> bool:
     """As in `According to conspiracy theorists, ...`."""
     for according in tree.children[verb]:
         if tree.lower[according] == "according":
             to = tree.child(according, "prep")
             source = None if to is None else tree.child(to, "pobj")
-            return source is not None and tree.lower[source] not in WORDS["speakers"]
+            return source is not None and tree.lower[source] not in speakers
     return False

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from essaymark.facts.genders import Gender, gender_of
 from essaymark.facts.lists import WORDS
+from essaymark.facts.syntax.entities import PRONOUNS, gender_of, is_empty_it
 from essaymark.facts.syntax.tree import SUBJECTS, Tree
 
 DEFINING_TOKENS = 25
@@ -16,7 +16,7 @@ OPENING_PARAGRAPHS = 3
 
 class Topic(NamedTuple):
     name: str
-    gender: Gender | None
+    gender: str | None
     """None for anything but a person."""
     short_names: frozenset[str]
     kinds: frozenset[str]
@@ -64,7 +64,7 @@ def _definition(tree: Tree, title_words: set[str]) -> tuple[int | None, list[str
     return None, []
 
 
-def _gender(lead: Sequence[Tree], opening: int) -> Gender | None:
+def _gender(lead: Sequence[Tree], opening: int) -> str | None:
     words = Counter(word for tree in lead for word in tree.lower)
     male, female = words["he"] + words["his"], words["she"] + words["her"]
     if lead[0].kind(opening) != "PERSON" and male + female <= words["it"] + words["its"]:
@@ -72,3 +72,40 @@ def _gender(lead: Sequence[Tree], opening: int) -> Gender | None:
     if male == female == 0:
         return gender_of(lead[0].text(lead[0].tokens(opening)))
     return "male" if male >= female else "female"
+
+
+def topic_mentions(tree: Tree, topic: Topic, opening: int | None) -> Iterator[int]:
+    """A paragraph's short names for the topic, and its pronouns until the subject is another."""
+    is_current = True
+    for sentence in tree.sentences:
+        named = {t for t in sentence if t == opening or _is_short_name(tree, topic, t)}
+        yield from named
+        subjects = (t for t in sentence if tree.labels[t] in SUBJECTS and tree.is_noun(t))
+        subject = next((t for t in subjects if tree.labels[tree.heads[t]] == "ROOT"), None)
+        was_current = is_current
+        if subject in named or (subject is not None and tree.child(subject, "poss") in named):
+            is_current = tree.lower[subject] not in WORDS["relatives"]
+        elif subject is not None:
+            is_person = tree.kind(subject) == "PERSON" or tree.lower[subject] in WORDS["relatives"]
+            is_current = is_current and bool(topic.gender) and not is_person
+        for token in sentence:
+            fits = PRONOUNS.get(tree.lower[token]) == (topic.gender or "neuter")
+            # In `His father stayed`, `his` is still the topic, though the next `he` is not.
+            in_reach = is_current or (was_current and tree.heads[token] == subject)
+            if (
+                fits
+                and in_reach
+                and tree.labels[token] in (*SUBJECTS, "poss")
+                and not is_empty_it(tree, token)
+            ):
+                yield token
+
+
+def _is_short_name(tree: Tree, topic: Topic, node: int) -> bool:
+    if node in tree.names:
+        return tree.text(tree.tokens(node)) in topic.short_names
+    if tree.lower[node] not in topic.kinds:
+        return False
+    is_bare = tree.lower[node - 1] in ("the", "this") and len(tree.children[node]) <= 2
+    is_bare = is_bare and tree.child(node, "prep") is None
+    return is_bare or tree.text(tree.base_phrase(node)) == topic.name

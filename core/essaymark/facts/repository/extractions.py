@@ -6,7 +6,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain, repeat, takewhile
 from pathlib import Path
 
 import msgspec
@@ -16,13 +16,23 @@ from numpy.typing import NDArray
 
 from essaymark.errors import KnowledgeError
 from essaymark.facts.repository.known_names import KnownName, bucket_of, corrected, dominant
-from essaymark.facts.repository.layout import BLOCK_ROWS, FORMAT, MAGIC, Format, Summary, term_key
+from essaymark.facts.repository.layout import (
+    BLOCK_ROWS,
+    FORMAT,
+    MAGIC,
+    SENTENCE_BLOCK_ROWS,
+    Format,
+    Summary,
+    term_key,
+)
 from essaymark.facts.repository.rows import Row, added_up
 from essaymark.facts.repository.terms import INDEX_RULES, Terms
 from essaymark.facts.repository.writer import write_extractions
 
 CACHED_BLOCKS = 4096
+CACHED_SENTENCE_BLOCKS = 128
 CACHED_LOOKUPS = 8192
+MAX_SUMMARY_BYTES = 2**24
 
 Slots = NDArray[np.integer]
 Found = tuple[Row, bool]
@@ -33,18 +43,21 @@ class Extractions:
     def __init__(self, content: bytes | mmap.mmap, origin: str) -> None:
         self._content, self._origin = content, origin
         self._summary = summary = self._read_summary()
-        self.version = summary.version
+        self.version, self.imports = summary.version, summary.imports
         self.has_current_index = summary.rules == INDEX_RULES
         offset = summary.blocks_end + -summary.blocks_end % 8
         blocks = summary.row_blocks + summary.buckets
-        self._summary_start = (
-            offset + 8 * (blocks + 1) + 4 * (2 * summary.terms + 1 + summary.slots)
-        )
+        self._index_end = offset + 8 * (blocks + 1) + 4 * (2 * summary.terms + 1 + summary.slots)
+        starts = summary.sentence_blocks + bool(summary.sentence_bytes)
+        self._summary_start = self._index_end + summary.sentence_bytes + 8 * starts
         if self._summary_start != len(content) - 4 - self._summary_length() or not summary.buckets:
             raise self._damaged()
         self._block_starts = np.frombuffer(content, "<u8", blocks + 1, offset)
         offset += self._block_starts.nbytes
-        numbers = np.frombuffer(content, "<u4", (self._summary_start - offset) // 4, offset)
+        numbers = np.frombuffer(content, "<u4", (self._index_end - offset) // 4, offset)
+        self._sentence_starts = np.frombuffer(
+            content, "<u8", starts, self._summary_start - 8 * starts
+        )
         # Plain views, as bisecting and indexing a memoryview is far quicker than calling numpy.
         self._term_keys = numbers[: summary.terms].data
         self._term_starts = numbers[summary.terms : 2 * summary.terms + 1].data
@@ -52,6 +65,7 @@ class Extractions:
 
         self._lines = lru_cache(CACHED_BLOCKS)(self._read_lines)
         self._bucket = lru_cache(CACHED_BLOCKS // 4)(self._read_bucket)
+        self._sentences = lru_cache(CACHED_SENTENCE_BLOCKS)(self._read_sentences)
         self._slots = lru_cache(CACHED_LOOKUPS)(self._find_slots)
 
     @classmethod
@@ -72,12 +86,21 @@ class Extractions:
         return self._summary.rows
 
     def __iter__(self) -> Iterator[Row]:
-        for block in self.blocks():
-            yield from map(Row.parse, block.decode().split("\n")[:-1])
+        return map(Row.parse, self.lines())
 
-    def blocks(self) -> Iterator[bytes]:
-        """All the rows in order, as lines of tab-separated UTF-8."""
-        return map(self._read_block, range(self._summary.row_blocks))
+    def lines(self) -> Iterator[str]:
+        """All the rows in order, each with its sentence, tab-separated."""
+        rows = chain.from_iterable(map(self._read_lines, range(self._summary.row_blocks)))
+        blocks = map(self._read_sentences, range(self._summary.sentence_blocks))
+        return map("{}\t{}".format, rows, chain(chain.from_iterable(blocks), repeat("")))
+
+    def with_sentence(self, row: Row) -> Row:
+        """A row that was looked up here, with the sentence that it came from if that was kept."""
+        if row.sentence or not self._summary.sentence_bytes:
+            return row
+        number = bisect_left(range(len(self)), row[:3], key=lambda number: self._row(number)[:3])
+        block, place = divmod(number, SENTENCE_BLOCK_ROWS)
+        return row._replace(sentence=self._sentences(block)[place])
 
     def verify(self) -> None:
         """Reads the whole file, to be sure that it is as it was written."""
@@ -143,18 +166,21 @@ class Extractions:
     def _row(self, number: int) -> Row:
         try:
             return Row.parse(self._lines(number // BLOCK_ROWS)[number % BLOCK_ROWS])
-        except (IndexError, ValueError) as error:
-            raise self._damaged() from error
-
-    def _read_block(self, number: int) -> bytes:
-        start, stop = self._block_starts[number : number + 2].tolist()
-        try:
-            return zstd.decompress(self._content[start:stop])
-        except zstd.ZstdError as error:
+        except (IndexError, TypeError, ValueError) as error:
             raise self._damaged() from error
 
     def _read_lines(self, block: int) -> list[str]:
-        return self._read_block(block).decode().split("\n")[:-1]
+        return self._read_frame(*self._block_starts[block : block + 2].tolist())
+
+    def _read_sentences(self, block: int) -> list[str]:
+        start, stop = self._sentence_starts[block : block + 2].tolist()
+        return self._read_frame(self._index_end + start, self._index_end + stop)
+
+    def _read_frame(self, start: int, stop: int) -> list[str]:
+        try:
+            return zstd.decompress(self._content[start:stop]).decode().split("\n")[:-1]
+        except zstd.ZstdError as error:
+            raise self._damaged() from error
 
     def _read_bucket(self, bucket: int) -> list[KnownName]:
         fields = (line.split("\t") for line in self._read_lines(self._summary.row_blocks + bucket))
@@ -166,12 +192,12 @@ class Extractions:
     def _read_summary(self) -> Summary:
         if self._content[: len(MAGIC)] != MAGIC:
             raise KnowledgeError(f"{self._origin} is not a file of extractions.")
-        document = self._content[-4 - min(self._summary_length(), 4096) : -4]
+        document = self._content[-4 - min(self._summary_length(), MAX_SUMMARY_BYTES) : -4]
         try:
-            if (found := msgspec.json.decode(document, type=Format).format) != FORMAT:
+            if (found := msgspec.json.decode(document, type=Format).format) not in (1, FORMAT):
                 raise KnowledgeError(
                     f"The extractions in {self._origin} are in format {found}, and this essaymark "
-                    f"reads format {FORMAT}. Build the pack again."
+                    f"reads formats up to {FORMAT}. Upgrade it, or build the pack again."
                 )
             return msgspec.json.decode(document, type=Summary)
         except (msgspec.DecodeError, UnicodeError) as error:

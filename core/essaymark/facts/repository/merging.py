@@ -19,13 +19,23 @@ MAX_OPEN_FILES = 128
 RUN_ROWS = 250_000
 
 
-def write_sorted(rows: Iterable[Row], out: Path) -> str:
+def write_sorted(rows: Iterable[Row], out: Path, imports: dict[str, float] | None = None) -> str:
     with out.open("wb") as file:
-        return write_extractions(added_up(rows), file)
+        return write_extractions(added_up(rows), file, imports)
 
 
-def merge(parts: Sequence[Path], out: Path, more: Iterable[Row] = ()) -> str:
-    """Writes the rows of these files and any more, in any order, and returns their version."""
+def merge(
+    parts: Sequence[Path],
+    out: Path,
+    more: Iterable[Row] = (),
+    imports: dict[str, float] | None = None,
+) -> str:
+    """Writes the rows of these files and any more, in any order, and returns their version.
+
+    The first file's record of imports is carried over, unless `imports` takes its place.
+    """
+    if imports is None and parts:
+        imports = Extractions.open(parts[0]).imports
     pending, rows = list(parts), iter(more)
     with tempfile.TemporaryDirectory(prefix=".sorting-", dir=out.parent) as folder:
 
@@ -39,7 +49,9 @@ def merge(parts: Sequence[Path], out: Path, more: Iterable[Row] = ()) -> str:
         while len(pending) - done > MAX_OPEN_FILES:
             spill(heapq.merge(*map(Extractions.open, pending[done : done + MAX_OPEN_FILES])))
             done += MAX_OPEN_FILES
-        return write_sorted(heapq.merge(last_run, *map(Extractions.open, pending[done:])), out)
+        return write_sorted(
+            heapq.merge(last_run, *map(Extractions.open, pending[done:])), out, imports
+        )
 
 
 def open_indexed(path: Path) -> Extractions:

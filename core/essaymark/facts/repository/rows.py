@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 MAX_FIELD_CHARACTERS = 200
+MAX_SENTENCE_CHARACTERS = 1000
 MAX_ARGUMENT_WORDS = 8
 """Section 6.2 filters out a match on a longer argument, so our extractor stores none."""
 
@@ -23,11 +24,13 @@ class Row(NamedTuple):
     """How often it was extracted."""
     source: str
     """The title of one text that says it."""
+    sentence: str = ""
+    """Where that text says it. A lookup leaves it empty; see `Extractions.with_sentence`."""
 
     @classmethod
     def parse(cls, line: str) -> "Row":
-        subject, predicate, value, times, source = line.split("\t")
-        return cls(subject, predicate, value, int(times), source)
+        subject, predicate, value, times, *origin = line.split("\t")
+        return cls(subject, predicate, value, int(times), *origin)
 
     @property
     def line(self) -> str:
@@ -38,15 +41,23 @@ class Row(NamedTuple):
         return self.source.partition(" (")[0].lower() == self.subject.lower()
 
 
-def clean_row(subject: str, predicate: str, value: str, times: int, source: str) -> Row | None:
+def clean_row(
+    subject: str, predicate: str, value: str, times: int, source: str, sentence: str = ""
+) -> Row | None:
     """None if a part of the triple is empty or too long."""
-    subject, predicate, value, source = (
-        " ".join((field if field.isprintable() and "\\" not in field else _blank(field)).split())
-        for field in (subject, predicate, value, source)
+    subject, predicate, value, source, sentence = (
+        " ".join(
+            (
+                field if field.isprintable() and "\\" not in field else field.translate(_BLANKED)
+            ).split()
+        )
+        for field in (subject, predicate, value, source, sentence)
     )
     if not all(0 < len(field) <= MAX_FIELD_CHARACTERS for field in (subject, predicate, value)):
         return None
-    return Row(subject, predicate, value, times, source[:MAX_FIELD_CHARACTERS])
+    if len(sentence) > MAX_SENTENCE_CHARACTERS:
+        sentence = sentence[: MAX_SENTENCE_CHARACTERS - 1] + "…"
+    return Row(subject, predicate, value, times, source[:MAX_FIELD_CHARACTERS], sentence)
 
 
 def added_up(rows: Iterable[Row]) -> Iterator[Row]:
@@ -54,12 +65,10 @@ def added_up(rows: Iterable[Row]) -> Iterator[Row]:
     for _, run in groupby(rows, key=lambda row: row[:3]):
         first, *rest = run
         if rest:
-            best = min(
-                first, *rest, key=lambda r: (not r.is_from_own_article, not r.source, r.source)
-            )
+            best = min(first, *rest, key=_rank_as_source)
             first = best._replace(times=first.times + sum(row.times for row in rest))
         yield first
 
 
-def _blank(field: str) -> str:
-    return field.translate(_BLANKED)
+def _rank_as_source(row: Row) -> tuple[object, ...]:
+    return not row.is_from_own_article, not row.sentence, not row.source, *row[4:]

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO
 
 import msgspec
 import numpy as np
@@ -19,56 +20,74 @@ from essaymark.facts.repository.known_names import (
     bucket_of,
     names_of_subject,
 )
-from essaymark.facts.repository.layout import BLOCK_ROWS, FORMAT, MAGIC, Summary, term_key
+from essaymark.facts.repository.layout import (
+    BLOCK_ROWS,
+    FORMAT,
+    MAGIC,
+    SENTENCE_BLOCK_ROWS,
+    Summary,
+    term_key,
+)
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import INDEX_RULES, UNINDEXED, normalise
 
-COMPRESSION_LEVEL = 3
+SENTENCE_BYTES_IN_MEMORY = 2**22
 VERSION_DIGITS = 16
 
 
-def write_extractions(rows: Iterable[Row], file: BinaryIO) -> str:
-    """Returns the version. The rows must be sorted, with no triple twice."""
-    out, index, digest = _Output(file), _Index(), hashlib.sha256()
-    lines = index.noting(rows)
-    while block := "".join(islice(lines, BLOCK_ROWS)).encode():
-        digest.update(block)
-        out.write_block(block)
-    buckets = index.name_buckets()
-    for bucket in buckets:
-        out.write_block("".join(f"{key}\t{name}\t{n}\n" for key, name, n in bucket).encode())
-    blocks_end = out.block_starts[-1]
-    out.write(bytes(-blocks_end % 8))
-    out.write(np.array(out.block_starts, "<u8").tobytes())
-    keys, starts, slots = index.arrays()
-    for numbers in (keys, starts, slots):
-        out.write(numbers.astype("<u4").tobytes())
-    version = digest.hexdigest()[:VERSION_DIGITS]
-    sizes = (index.rows, len(buckets), len(keys), len(slots), blocks_end)
-    summary = msgspec.json.encode(Summary(FORMAT, version, *sizes, out.checksum, INDEX_RULES))
-    out.write(summary + len(summary).to_bytes(4, "little"))
+def write_extractions(
+    rows: Iterable[Row], file: BinaryIO, imports: dict[str, float] | None = None, level: int = 6
+) -> str:
+    """Returns the version. The rows must be sorted, with no triple twice.
+
+    `level` is how hard the sentences are compressed.
+    """
+    file.write(MAGIC)
+    with SpooledTemporaryFile(SENTENCE_BYTES_IN_MEMORY) as spool:
+        out, sentences, index = _Output(file, MAGIC), _Output(spool, level=level), _Index()
+        noted, has_sentences = index.noting(rows), False
+        while run := list(islice(noted, SENTENCE_BLOCK_ROWS)):
+            for start in range(0, len(run), BLOCK_ROWS):
+                out.write_block(row.line for row in run[start : start + BLOCK_ROWS])
+            sentences.write_block(row.sentence for row in run)
+            has_sentences = has_sentences or any(row.sentence for row in run)
+        # Rows without sentences keep the version that they had in format 1.
+        out.digest.update(sentences.digest.digest() * has_sentences)
+        version = out.digest.hexdigest()[:VERSION_DIGITS]
+        for bucket in (buckets := index.name_buckets()):
+            out.write_block(f"{key}\t{name}\t{weight}" for key, name, weight in bucket)
+        keys, starts, slots = index.arrays()
+        out.write(bytes(-out.starts[-1] % 8) + np.array(out.starts, "<u8").tobytes())
+        for numbers in (keys, starts, slots):
+            out.write(numbers.astype("<u4").tobytes())
+        if has_sentences:
+            sentences.write(np.array(sentences.starts, "<u8").tobytes())
+            spool.seek(0)
+            while piece := spool.read(SENTENCE_BYTES_IN_MEMORY):
+                out.write(piece)
+    sizes = (index.rows, len(buckets), len(keys), len(slots), out.starts[-1])
+    rest = (out.checksum, INDEX_RULES, sentences.starts[-1] * has_sentences, imports or {})
+    summary = msgspec.json.encode(Summary(FORMAT, version, *sizes, *rest))
+    file.write(summary + len(summary).to_bytes(4, "little"))
     return version
 
 
 class _Output:
-    def __init__(self, file: BinaryIO) -> None:
-        self.file, self.checksum, self.block_starts = file, 0, [len(MAGIC)]
+    def __init__(self, file: IO[bytes], written: bytes = b"", level: int = 3) -> None:
+        self.file, self.checksum, self.starts = file, zlib.crc32(written), [len(written)]
+        self.digest, option = hashlib.sha256(), zstd.CompressionParameter
         self.compressor = zstd.ZstdCompressor(
-            options={
-                zstd.CompressionParameter.compression_level: COMPRESSION_LEVEL,
-                zstd.CompressionParameter.checksum_flag: 1,
-            }
+            options={option.compression_level: level, option.checksum_flag: 1}
         )
-        self.write(MAGIC)
 
     def write(self, data: bytes) -> None:
         self.file.write(data)
         self.checksum = zlib.crc32(data, self.checksum)
 
-    def write_block(self, data: bytes) -> None:
-        frame = self.compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
-        self.write(frame)
-        self.block_starts.append(self.block_starts[-1] + len(frame))
+    def write_block(self, lines: Iterable[str]) -> None:
+        self.digest.update(data := "".join(line + "\n" for line in lines).encode())
+        self.write(frame := self.compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME))
+        self.starts.append(self.starts[-1] + len(frame))
 
 
 class _Index:
@@ -78,7 +97,7 @@ class _Index:
         self.keys_in_slot = array("H")
         self.names: list[KnownName] = []
 
-    def noting(self, rows: Iterable[Row]) -> Iterator[str]:
+    def noting(self, rows: Iterable[Row]) -> Iterator[Row]:
         for subject, run in groupby(rows, key=attrgetter("subject")):
             about, subject_keys = list(run), _term_keys(subject)
             self.names += names_of_subject(about)
@@ -87,7 +106,7 @@ class _Index:
                 value_keys = _term_keys(row.value)
                 self.keys.extend(subject_keys + value_keys)
                 self.keys_in_slot.extend((len(subject_keys), len(value_keys)))
-                yield row.line + "\n"
+                yield row
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         entries = np.array(self.keys, np.uint64)

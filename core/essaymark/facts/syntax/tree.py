@@ -1,8 +1,7 @@
 """A text's dependency trees, with each name and each date folded into one node."""
 
-from bisect import bisect, bisect_left
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import groupby
 
 from essaymark.analysis import Analysis
 from essaymark.facts.syntax.names import DATE, MAX_SENTENCE_TOKENS, Name, find_names
@@ -74,12 +73,6 @@ class Tree:
     def _depth(self, node: int) -> int:
         return sum(1 for _ in self.ancestors(node))
 
-    def paragraphs(self) -> Iterator[list[range]]:
-        """The sentences of each paragraph."""
-        starts = [paragraph.start for paragraph in self.analysis.paragraphs]
-        for _, sentences in groupby(self.sentences, lambda s: bisect(starts, s.start)):
-            yield list(sentences)
-
     def names_in(self, tokens: range) -> list[int]:
         """The nodes of the names and dates among these tokens."""
         nodes = self._nodes
@@ -138,6 +131,10 @@ class Tree:
         name = self.names.get(node)
         return range(name.start, name.stop) if name else range(node, node + 1)
 
+    def node_of(self, token: int) -> int:
+        """The name that holds the token, or else the token."""
+        return self.heads[token] if token in self.tokens(self.heads[token]) else token
+
     def base_phrase(self, node: int) -> range:
         """The node and the modifiers just before it, back to any possessor."""
         own = self.tokens(node)
@@ -165,6 +162,10 @@ class Tree:
                 break
             node = before[0]
         return self.tokens(node).start
+
+    def offsets(self, tokens: range) -> tuple[int, int]:
+        """Where the tokens start and end in the submitted text."""
+        return self.analysis.starts[tokens[0]], self.analysis.ends[tokens[-1]]
 
     def text(self, tokens: range) -> str:
         """The tokens spaced as they were written, without quotation marks."""

@@ -49,6 +49,7 @@ def writing_features(
     errors: Sequence[WritingError],
     prompt: Source | None = None,
     passage: Source | None = None,
+    faithful_use: float | None = None,
 ) -> dict[str, dict[str, float]]:
     """By group, then by name. The analysis must hold at least one sentence."""
     wording = Wording(analysis)
@@ -62,7 +63,7 @@ def writing_features(
         "lexical_complexity": vocabulary.lexical_complexity(wording),
         "vocabulary": vocabulary.vocabulary(wording),
         "coherence": coherence.coherence(wording),
-        "source_use": source_use(wording, prompt, passage),
+        "source_use": source_use(wording, prompt, passage, faithful_use or 0),
         "content": _content(wording),
     }
 

@@ -39,7 +39,9 @@ class Source:
 _ABSENT = Source({}, frozenset(), {}, np.zeros(DIMENSIONS))
 
 
-def source_use(wording: Wording, prompt: Source | None, passage: Source | None) -> dict[str, float]:
+def source_use(
+    wording: Wording, prompt: Source | None, passage: Source | None, faithful_use: float
+) -> dict[str, float]:
     asked, read = prompt or _ABSENT, passage or _ABSENT
     of_prompt = _shared("prompt", wording, asked) | {
         "opening_on_prompt": len(wording.opening & asked.uses.keys()) / max(len(asked.uses), 1),
@@ -50,6 +52,7 @@ def source_use(wording: Wording, prompt: Source | None, passage: Source | None) 
         "passage_coverage": len({int(read.first_use[word] * PASSAGE_PARTS) for word in details}),
         "own_ideas": sum(word not in read.uses for word in wording.topics),
         "unquoted_phrases": wording.rate(_unquoted_phrases(wording, read)),
+        "faithful_use": math.sqrt(faithful_use),
     }
     return _if_given(prompt, of_prompt) | _if_given(passage, of_passage)
 

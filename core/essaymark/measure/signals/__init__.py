@@ -16,7 +16,7 @@ from essaymark.measure.signals.digression import Blocks
 from essaymark.measure.signals.vocabulary import Terms, Vocabulary
 from essaymark.measure.stretches import Finding, oddest_stretch, span_of
 from essaymark.prompts import Prompt
-from essaymark.results import Span, WritingError
+from essaymark.results import Claim, Span, WritingError
 
 # Shares are taken as if the essay had this many more ordinary words, so short ones are not extreme.
 ORDINARY_WORDS = 20
@@ -50,10 +50,14 @@ class Signals:
     terms: Terms
 
 
-def measure_signals(own: OwnText, errors: Sequence[WritingError], prompt: Prompt | None) -> Signals:
+def measure_signals(
+    own: OwnText, errors: Sequence[WritingError], prompt: Prompt | None, claims: Sequence[Claim]
+) -> Signals:
     material = material_of(prompt)
     vocabulary = Vocabulary.of(own.analysis, material)
-    findings = _findings(own, vocabulary, errors, material)
+    findings = _findings(own, vocabulary, errors, material) | {
+        "misstatements": _misstatements(claims)
+    }
     return Signals(
         prompt_id=prompt.prompt_id if prompt else None,
         words=len(own.analysis.word_indices),
@@ -96,6 +100,15 @@ def _findings(
         "symbols": Finding((len(analysis) - len(analysis.masks) - words) / padded),
         "choppiness": Finding(len(analysis.sentences) / padded),
     }
+
+
+def _misstatements(claims: Sequence[Claim]) -> Finding:
+    """Contradicted claims whose words overlap are one statement."""
+    spans: list[Span] = []
+    for claim in claims:
+        if claim.verdict == "contradicted" and (not spans or spans[-1].end <= claim.start):
+            spans.append(Span(claim.start, claim.end))
+    return Finding(len(spans), tuple(spans))
 
 
 def _disorder(analysis: Analysis, vocabulary: Vocabulary) -> Finding:

@@ -1,1 +1,0 @@
-"""Sections 5 and 6: queries, relaxation and filters; then a verdict on each claim."""

@@ -1,0 +1,135 @@
+"""Sections 6.2 to 6.4: which matches are statements of fact about the things asked for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from essaymark.facts.lists import WORDS
+from essaymark.facts.repository.extractions import Extractions
+from essaymark.facts.repository.rows import MAX_ARGUMENT_WORDS, Row
+from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
+from essaymark.facts.syntax.predicates import read_predicate
+from essaymark.lexicon import frequency
+
+MAX_MATCHES = 16
+"""Of a query's matches, at most this many are read: enough to tell their pattern."""
+MAX_UNSEEN_WORDS_BEFORE = 1
+MAX_WORDS_AFTER = 3
+RARE = 3.0
+"""On the Zipf scale: one word in a million."""
+
+MAX_NEGATION_RATIO = 0.1
+
+# The paper names the measures of its diversity filters, but not the thresholds; these are ours.
+MIN_DIVERSE_MATCHES = 5
+MIN_PURITY = 0.2
+MIN_CONTEXT_OVERLAP = 0.2
+MIN_PREDICATE_RECURRENCE = 0.3
+FREQUENT = 4.5
+
+_NOT_TELLING = UNINDEXED | WORDS["honorifics"] | WORDS["months"]
+
+
+class Match(NamedTuple):
+    row: Row
+    reversed: bool
+    """Whether the first phrase was found in the row's value."""
+    first: Terms
+    second: Terms
+
+    @property
+    def arguments(self) -> tuple[str, str]:
+        """The paper's mARG for the first phrase, and for the second."""
+        subject, _, value, *_ = self.row
+        return (value, subject) if self.reversed else (subject, value)
+
+
+@lru_cache(maxsize=2**11)
+def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
+    found = repository.between(first, second, MAX_MATCHES)
+    return tuple([Match(row, is_reversed, first, second) for row, is_reversed in found])
+
+
+class Context:
+    """The paper's EC: the essay's sentence, or sentences. Few matches depend on it."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = words
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(normalise(" ".join(self._words)))
+
+
+def predicate_filter(predicate: str) -> bool:
+    """False for a modal, hedged or future predicate."""
+    return not read_predicate(predicate).hedged
+
+
+def argument_filter(argument: Terms, matched: str, context: Context) -> bool:
+    """False where the matched argument is more specific than the essay's."""
+    if (surroundings := _surroundings(argument, matched)) is None:
+        return False
+    before, after = surroundings
+    if not after and len(before) <= MAX_UNSEEN_WORDS_BEFORE:
+        return True
+    return after <= context.terms and len(before - context.terms) <= MAX_UNSEEN_WORDS_BEFORE
+
+
+def match_specific_filters(matches: Sequence[Match], context: Context) -> list[Match]:
+    return [
+        match
+        for match in matches
+        if predicate_filter(match.row.predicate)
+        and argument_filter(match.first, match.arguments[0], context)
+        and argument_filter(match.second, match.arguments[1], context)
+    ]
+
+
+def negation_filter(matches: Sequence[Match]) -> bool:
+    """False where too many matches deny the connection for everybody to accept it."""
+    tally: Counter[bool] = Counter()
+    for match in matches:
+        tally[read_predicate(match.row.predicate).negated] += match.row.times
+    return tally[True] <= MAX_NEGATION_RATIO * tally[False]
+
+
+def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
+    """False where two common things meet often, but never in the same way twice."""
+    if len(matches) < MIN_DIVERSE_MATCHES:
+        return True
+    terms = (*matches[0].first, *matches[0].second)
+    if min(frequency(word) for term in terms for word in term.split("_")) < FREQUENT:
+        return True
+    predicates = Counter(read_predicate(match.row.predicate).stems for match in matches)
+    if max(predicates.values()) >= MIN_PREDICATE_RECURRENCE * len(matches):
+        return True
+    extras = [set(terms_of(" ".join(match.arguments))).difference(terms) for match in matches]
+    impure = [words for words in extras if words]
+    if len(matches) - len(impure) >= MIN_PURITY * len(matches):
+        return True
+    overlapping = sum(not context.terms.isdisjoint(words) for words in impure)
+    return overlapping >= MIN_CONTEXT_OVERLAP * len(impure)
+
+
+def passes_filters(matches: Sequence[Match], context: Context) -> bool:
+    kept = match_specific_filters(matches, context)
+    return bool(kept) and negation_filter(kept) and diversity_filter(kept, context)
+
+
+@lru_cache(maxsize=2**14)
+def _surroundings(argument: Terms, matched: str) -> tuple[frozenset[str], frozenset[str]] | None:
+    """The telling words before the argument and the capitalised ones after; None if too many."""
+    words, written = words_of(matched), matched.split()
+    if len(written) > MAX_ARGUMENT_WORDS or not set(argument).issubset(words):
+        return None
+    places = [words.index(term) for term in argument]
+    before, after = words[: min(places)], words[max(places) + 1 :]
+    if len(after) > MAX_WORDS_AFTER:
+        return None
+    capitalised = set(terms_of(" ".join(word for word in written if not word.islower())))
+    telling = {word for word in before if word in capitalised or frequency(word) < RARE}
+    return frozenset(word for word in telling - _NOT_TELLING if not word.isdigit()), frozenset(
+        capitalised.intersection(after) - WORDS["name_suffixes"]
+    )

@@ -1,0 +1,106 @@
+"""Section 5: queries <NE, ?, NP>, built along the dependency paths of Table 3."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from essaymark.analysis import Analysis
+from essaymark.facts.syntax.entities import Entities, expand_anaphors, find_entities
+from essaymark.facts.syntax.names import DATE
+from essaymark.facts.syntax.tree import PREPOSITIONS, SUBJECTS, Tree
+
+PATHS = ("↑", "↓", "↑↑", "↓↓", "↑↓", "↑↓↓", "↑↓↓↓", "↑↑↓")
+MAX_MENTION_QUERIES = 12
+MAX_STEPS = 12
+"""The most nodes that one step may fan out to."""
+MAX_CONTEXT_TOKENS = 200
+
+_PREFIXES = frozenset(path[:length] for path in PATHS for length in range(1, len(path) + 1))
+_INSIDE_PHRASE = frozenset(
+    {"compound", "nmod", "amod", "det", "punct", "cc", "conj", "aux", "case"}
+)
+
+
+class Query(NamedTuple):
+    entity: str
+    words: tuple[str, ...]
+    """The noun phrase, up to its head."""
+    tags: tuple[str, ...]
+    path: str
+    context: range
+    """The tokens of its sentence, and of those that an anaphor leads back through."""
+
+
+def build_queries(analysis: Analysis) -> list[Query]:
+    tree = Tree(analysis)
+    return list(queries_of(tree, find_entities(tree)))
+
+
+def queries_of(tree: Tree, entities: Entities) -> Iterator[Query]:
+    analysis = tree.analysis
+    for sentence, mentions, context in expand_anaphors(tree, entities.counted):
+        context = context[-MAX_CONTEXT_TOKENS:]
+        has_verb = any(map(tree.is_verb, sentence))
+        for mention, name in mentions.items():
+            entity = tree.text(tree.tokens(name))
+            is_linked = has_verb or tree.labels[mention] == "poss"
+            for node, path in islice(select_noun_phrases(tree, mention), MAX_MENTION_QUERIES):
+                # Names that only stand side by side say nothing about each other.
+                is_beside = node in tree.names and not is_linked and tree.labels[node] != "pobj"
+                if is_beside or node in entities.listed or mentions.get(node) == name:
+                    continue
+                tokens = tree.tokens(node) if tree.kind(node) == DATE else tree.base_phrase(node)
+                start = tree.tokens(mention).stop if mention in tokens else tokens.start
+                words, tags = (
+                    analysis.words[start : tokens.stop],
+                    analysis.tags[start : tokens.stop],
+                )
+                if words and analysis.masks.isdisjoint(tokens):
+                    yield Query(entity, words, tags, path, context)
+
+
+def select_noun_phrases(tree: Tree, entity: int) -> Iterator[tuple[int, str]]:
+    """Section 5.2: the head of each noun phrase at the end of a path, nearest first."""
+    seen = set(tree.conjuncts(tree.first_conjunct(entity)))
+    reached = [(entity, "")]
+    for node, path in reached:
+        for step, move in (("↑", _up), ("↓", _down)):
+            if (longer := path + step) not in _PREFIXES:
+                continue
+            for other in move(tree, node)[:MAX_STEPS]:
+                if other not in seen:
+                    seen.add(other)
+                    reached.append((other, longer))
+                    if tree.is_noun(other):
+                        yield other, longer
+
+
+# As in the paper's collapsed Stanford dependencies, a preposition is a link rather than a step,
+# and conjuncts share their links.
+
+
+def _up(tree: Tree, node: int) -> list[int]:
+    node = tree.first_conjunct(node) if not tree.is_verb(node) else node
+    head = tree.heads[node]
+    while tree.labels[head] in PREPOSITIONS and not tree.is_noun(head):
+        head = tree.heads[head]
+    if head == node or tree.labels[node] == "conj":
+        return []
+    if tree.labels[node] not in SUBJECTS:
+        return [head]
+    return [v for v in tree.conjuncts(head) if v == head or tree.child(v, *SUBJECTS) is None]
+
+
+def _down(tree: Tree, node: int) -> list[int]:
+    below = []
+    pending = list(tree.children[node])
+    for child in pending:
+        label = tree.labels[child]
+        if label in PREPOSITIONS and not tree.is_noun(child):
+            pending += tree.children[child]
+        elif label not in _INSIDE_PHRASE:
+            if tree.children[child]:
+                below += tree.conjuncts(child)
+            elif tree.is_noun(child):
+                below.append(child)
+    return below

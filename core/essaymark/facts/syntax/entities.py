@@ -1,0 +1,136 @@
+"""Sections 5.1 and 5.2: an essay's named entities, and the anaphors that carry a name on."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from essaymark.analysis import Analysis
+from essaymark.facts.lists import WORDS, read_table
+from essaymark.facts.syntax.names import PLACES, UNRECOGNISED, Name, is_ordinary
+from essaymark.facts.syntax.tree import SUBJECTS, Tree
+from essaymark.lexicon import frequency, is_name
+
+ORDINARY = 3.5
+"""On the Zipf scale. A word this common has its capital for emphasis, unless it is recognised."""
+LIST_LENGTH = 4
+"""This many names in a row are a list, and only the first of them counts."""
+
+PRONOUNS = dict.fromkeys(("he", "him", "his"), "male")
+PRONOUNS |= dict.fromkeys(("she", "her", "hers"), "female")
+PRONOUNS |= dict.fromkeys(("it", "its"), "neuter")
+
+_SEPARATORS = frozenset({",", ";", ".", "and", "or", "&", "/", "the", "-", '"'})
+_CALENDAR = WORDS["months"] | WORDS["weekdays"]
+
+
+class Entities(NamedTuple):
+    counted: set[int]
+    listed: set[int]
+    """Those that follow the first of a list. Claims about them are checked, but earn nothing."""
+
+
+def find_entities(tree: Tree) -> Entities:
+    named = {node for node in tree.names if is_named_entity(tree, node)}
+    listed = named & _listed_names(tree)
+    return Entities(named - listed, listed)
+
+
+def named_entities(analysis: Analysis) -> list[Name]:
+    """Every mention of a name: the paper's NE tokens."""
+    tree = Tree(analysis)
+    return [name for node, name in tree.names.items() if is_named_entity(tree, node)]
+
+
+def is_named_entity(tree: Tree, node: int) -> bool:
+    """Leaves out the paper's grey area: nationalities as adjectives, and capitals for emphasis."""
+    if not tree.is_name(node) or tree.tags[node] == "JJ":
+        return False
+    name, word = tree.names[node], tree.lower[node]
+    if name.stop - name.start > 1:
+        return True
+    is_ordinary = frequency(word) >= ORDINARY and not is_name(word)
+    return word not in _CALENDAR and not (name.kind == UNRECOGNISED and is_ordinary)
+
+
+def _listed_names(tree: Tree) -> set[int]:
+    runs: list[list[int]] = []
+    end = None
+    for node, name in tree.names.items():
+        gap = tree.lower[end : name.start] if end is not None and name.start - end <= 3 else None
+        if gap is not None and _SEPARATORS.issuperset(gap):
+            runs[-1].append(node)
+        else:
+            runs.append([node])
+        end = name.stop
+    return {node for run in runs if len(run) >= LIST_LENGTH for node in run[1:]}
+
+
+def gender_of(name: str) -> str | None:
+    """None unless the first name is predominantly male or female in the US Census."""
+    given = [word for word in name.lower().split() if word.rstrip(".") not in WORDS["honorifics"]]
+    return _first_names().get(given[0]) if given else None
+
+
+@cache
+def _first_names() -> dict[str, str]:
+    table = read_table("first_names.toml")
+    return {name: gender for gender, names in table.items() for name in names.split()}
+
+
+def expand_anaphors(
+    tree: Tree, entities: set[int], widely: bool = False
+) -> Iterator[tuple[range, dict[int, int], range]]:
+    """Each sentence, its mentions, and its essay context.
+
+    A mention maps a node to the name that it stands for. A person's name is carried on for as long
+    as each following sentence has a part of it, or a pronoun of its gender. `widely` goes beyond
+    the paper: any name that is a subject is carried on, by `he`, `she` or `it`.
+    """
+    people: list[int] = []
+    context = range(0)
+    for sentence in tree.sentences:
+        found = {node: node for node in tree.names_in(sentence) if node in entities}
+        if not found and not people:
+            continue
+        carried = [person for person in people if _resolve(tree, person, sentence, found, widely)]
+        own = [node for node, name in found.items() if node == name]
+        subjects = [node for node in own if widely and tree.labels[node] in SUBJECTS]
+        new = subjects[:1] or [node for node in own if tree.kind(node) == "PERSON"]
+        for person in new[:LIST_LENGTH]:
+            _resolve(tree, person, range(person + 1, sentence.stop), found, widely)
+        context = range(context.start if carried else sentence.start, sentence.stop)
+        people = [*reversed(new), *carried][:LIST_LENGTH]
+        yield sentence, found, context
+
+
+def _resolve(tree: Tree, person: int, tokens: range, found: dict[int, int], widely: bool) -> bool:
+    """Adds the person's anaphors among these tokens, and tells whether there were any."""
+    parts = {tree.lower[token] for token in tree.tokens(person)}
+    genders, kind = {gender_of(tree.text(tree.tokens(person)))}, tree.kind(person)
+    if widely and genders == {None}:
+        # The recogniser takes many a surname for a company; a later `he` shows that it is not.
+        is_thing = kind in PLACES or (kind != "PERSON" and any(map(is_ordinary, parts)))
+        genders = (
+            {"neuter"} if is_thing else {"male", "female", None if kind == "PERSON" else "neuter"}
+        )
+    is_used = False
+    for token in tokens:
+        word = tree.lower[token]
+        if token in tree.names:
+            is_anaphor = found.get(token, token) == token and parts.issuperset(
+                tree.lower[part] for part in tree.tokens(token)
+            )
+        else:
+            is_anaphor = PRONOUNS.get(word, "") in genders and token not in found
+        if is_anaphor and not is_empty_it(tree, token):
+            found[token], is_used = person, True
+        elif widely and tree.labels[token] in SUBJECTS and tree.is_noun(token):
+            # The next pronoun may be this subject's.
+            genders -= {"neuter", "male", "female"} if word in WORDS["relatives"] else {"neuter"}
+    return is_used
+
+
+def is_empty_it(tree: Tree, token: int) -> bool:
+    """As in `it is hard to imagine`."""
+    verb = tree.heads[token]
+    return tree.lower[token] == "it" and tree.child(verb, "ccomp", "acomp", "xcomp") is not None

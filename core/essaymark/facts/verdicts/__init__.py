@@ -1,0 +1,66 @@
+"""Finds an essay's claims and the evidence for each, then judges the claim against it."""
+
+from collections.abc import Iterator, Sequence
+
+from essaymark.facts.extraction.clauses import verb_clauses, verbless_clauses
+from essaymark.facts.extraction.phrases import Phrases
+from essaymark.facts.extraction.stance import is_question
+from essaymark.facts.lists import WORDS
+from essaymark.facts.repository.extractions import Extractions
+from essaymark.facts.syntax.entities import is_named_entity
+from essaymark.facts.syntax.tree import Tree
+from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim, is_known, knowledge_claims
+from essaymark.facts.verdicts.passage import Passage
+from essaymark.facts.verdicts.passage_claims import PassageClaim, passage_claims
+from essaymark.results.facts import Claim
+
+Judged = PassageClaim | KnowledgeClaim
+
+
+def find_claims(
+    tree: Tree, passage: Passage | None, repository: Extractions | None
+) -> Iterator[Judged]:
+    """With the fast judge's verdicts: by the passage first, and then by the knowledge."""
+    # `Rwandan` is no entity, but `Rwandan genocide` is a name.
+    in_events = {n for n in tree.names if tree.lower[tree.heads[n]] in WORDS["events"]}
+    names = {n for n in tree.names if is_named_entity(tree, n) or n in in_events}
+    # The Vauban of a reading passage is not the encyclopedia's.
+    local = {n for n in names if passage and passage.read(tree.lower[n])[0] in passage.postings}
+    known = {n for n in names - local if repository and is_known(tree, n, repository)}
+    phrases = Phrases.of_names(tree, names) if known else Phrases(tree, {})
+    mentions = known | {token for token, name in phrases.anaphors.items() if name.name in known}
+    for sentence in tree.sentences:
+        part = slice(sentence.start, sentence.stop)
+        is_near = passage and (
+            "CD" in tree.tags[part] or passage.near(map(passage.read, tree.lemmas[part]))
+        )
+        is_named = not mentions.isdisjoint(sentence)
+        if not (is_near or is_named) or is_question(tree, sentence):
+            continue
+        clauses, settled = verb_clauses(tree, sentence), set[int]()
+        for claim in (
+            passage_claims(tree, sentence, clauses, passage) if passage and is_near else ()
+        ):
+            settled.update(claim.best.statement.tokens if claim.verdict != "unverified" else ())
+            yield claim
+        for clause in (*clauses, *verbless_clauses(tree, sentence)) if is_named else ():
+            if repository and clause.verb not in settled:
+                yield from knowledge_claims(phrases, clause, known, local, repository)
+
+
+def faithful_use(claims: Sequence[Judged], passage: Passage) -> float:
+    supported = (c for c in claims if isinstance(c, PassageClaim) and c.verdict == "supported")
+    used = {found[0] for claim in supported for found in claim.best.pairs.values()}
+    return len(used) / max(passage.mentions.total(), 1)
+
+
+def reported(found: Sequence[Judged]) -> tuple[Claim, ...]:
+    """In the essay's order. A claim that is made again is reported once, unless it is wrong."""
+    claims: dict[object, Claim] = {}
+    for same, claim in filter(None, (each.reported() for each in found)):
+        claims.setdefault((claim.verdict, same), claim)
+    kept = [claim for claim in claims.values() if claim.evidence]
+    for claim in (claim for claim in claims.values() if not claim.evidence):
+        if not any(claim.start < other.end and other.start < claim.end for other in kept):
+            kept.append(claim)
+    return tuple(sorted(kept, key=lambda claim: (claim.start, claim.end)))

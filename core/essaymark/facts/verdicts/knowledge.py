@@ -1,0 +1,362 @@
+"""The fast judge of a claim against a repository's triples.
+
+Students are rarely wrong, so it would sooner miss an error than invent one.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+from essaymark.facts.counts.filters import Match, negation_filter
+from essaymark.facts.lists import WORDS, implied_by
+from essaymark.facts.repository.extractions import Extractions
+from essaymark.facts.repository.lookup import resolve
+from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.terms import (
+    COUNTRIES,
+    Terms,
+    country_named,
+    looks_like_name,
+    terms_of,
+    words_of,
+)
+from essaymark.facts.syntax.entities import gender_of
+from essaymark.facts.syntax.predicates import (
+    DIRECT,
+    FROM,
+    IS,
+    LOCATED,
+    OWNS,
+    SETTING,
+    Sense,
+    has_one,
+    read_predicate,
+    stem,
+)
+from essaymark.results.facts import Verdict
+
+MAX_OWN_ROWS, MAX_OTHER_ROWS, MAX_LINKS = 400, 100, 64
+MAX_RIVALS = 4
+"""With more values than this, the relation does not have one after all."""
+
+_AUTHORSHIP = {
+    Sense(verb, True, DIRECT) for verb in ("write", "paint", "compose", "record", "direct")
+}
+_EVENT = {LOCATED, *(Sense(verb, False, SETTING) for verb in ("occur", "begin", "end"))}
+_BORN = Sense("born", False, SETTING)
+_OTHERNESS = WORDS["privatives"] | WORDS["place_prefixes"]
+_YEAR = re.compile(r"(?:\D*(?:\d\d?\D+)?(\d{4})(s?)|(\d{3})|\D*(?:\d\d?\D+)?(\d{1,4}) (bc|ad|ce))")
+_CENTURY = re.compile(r"\D*(\d\d?)(?:st|nd|rd|th)? century")
+
+
+class Fact(NamedTuple):
+    """A triple, with a role moved into its predicate: `is` `author of Emma` is `is author of`."""
+
+    subject: str
+    predicate: str
+    value: str
+
+    @classmethod
+    def of(cls, subject: str, predicate: str, value: str) -> "Fact":
+        senses = read_predicate(predicate).sole_senses
+        if (IS in senses and not looks_like_name(subject) and looks_like_name(value)) or (
+            IS in senses and " of " in subject and subject[0].islower()
+        ):
+            subject, value = value, subject
+        role, joint, inner = value.partition(" of ")
+        owner, mark, office = value.partition("'s ")
+        if IS in senses and mark and looks_like_name(owner):
+            return cls(subject, f"{predicate} {office.lower()} of", owner)
+        shown = {sense.relation for sense in read_predicate(f"is {role} of").shows} if joint else ()
+        if joint and predicate.endswith(" as") and IS not in senses and role.islower():
+            return cls(subject, f"was {role} of", inner)
+        is_role = IS in senses or (OWNS in senses and any(has_one("agent", each) for each in shown))
+        if joint and is_role and (role.islower() or "lead" in shown):
+            return cls(subject, f"{predicate} {role.lower()} of", inner.removeprefix("the "))
+        if joint and role.rpartition(" ")[2].lower() in WORDS["parts"] and LOCATED not in senses:
+            value = inner if any(sense.link == SETTING for sense in senses) else value
+        if OWNS in senses and country_named(subject) and looks_like_name(value):
+            return cls(value, "in", subject)
+        # `In Emma, Austen shows ...` says only that Emma is hers.
+        first = next(iter(read_predicate(predicate).needs), ())
+        if any(sense.relation == "express" and sense.link == SETTING for sense in first):
+            return cls(subject, "in" if years_in(value) else "'s work", value)
+        return cls(subject, predicate, value)
+
+
+class Entry(NamedTuple):
+    """What a row says of one thing."""
+
+    senses: frozenset[Sense]
+    shows: frozenset[Sense]
+    other: str
+    row: Row
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    rows: list[Row]
+    claimed: str = ""
+    stated: str = ""
+    """For a contradiction, the claim's subject or value, and the evidence's in its place."""
+
+
+def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
+    if matches := list(_matches(fact, repository)):
+        rows = sorted(
+            {m.row for m in matches}, key=lambda r: (-r.times, not r.is_from_own_article, r)
+        )
+        denials = [row for row in rows if read_predicate(row.predicate).negated]
+        agreeing = [row for row in rows if row not in denials]
+        return (
+            Finding("supported", agreeing)
+            if negation_filter(matches)
+            else Finding("disputed", denials + agreeing)
+        )
+    if rows := _described(fact, repository):
+        return Finding("supported", rows)
+    senses = read_predicate(fact.predicate).sole_senses
+    for thing, said, claimed in () if is_loose else sides(fact, senses):
+        if rivals := _rivals(thing, said, claimed, repository):
+            rows = list(dict.fromkeys(entry.row for entry in rivals))
+            return Finding("contradicted", rows, claimed, rivals[0].other)
+    return Finding("unverified", [])
+
+
+def sides(fact: Fact, senses: frozenset[Sense]) -> Iterator[tuple[str, frozenset[Sense], str]]:
+    """The fact as it is said of its value, and of its subject."""
+    yield fact.value, reversed_senses(senses), fact.subject
+    yield fact.subject, senses, fact.value
+
+
+def _matches(fact: Fact, repository: Extractions) -> Iterator[Match]:
+    """The rows that affirm or deny this very statement."""
+    claim = read_predicate(fact.predicate)
+    for first in forms(repository, fact.subject):
+        for second in forms(repository, fact.value):
+            for row, _ in repository.between(first, second, MAX_LINKS):
+                for subject, predicate, value in {Fact.of(*row[:3]), Fact(*row[:3])}:
+                    stated = read_predicate(predicate)
+                    if stated.hedged or not _OTHERNESS.isdisjoint(
+                        set(words_of(predicate)) - set(words_of(fact.predicate))
+                    ):
+                        continue
+                    if _is(subject, first) and _is(value, second):
+                        shows = stated.shows
+                    elif _is(subject, second) and _is(value, first):
+                        shows = reversed_senses(stated.shows)
+                    else:
+                        continue
+                    shows |= {
+                        s._replace(relation=f"~{t}") for s in shows for t in implied_by(s[0][1:])
+                    }
+                    met = [not shows.isdisjoint(senses) for senses in claim.needs]
+                    # The object in `won Nobel Prize in` need only be there.
+                    rest = zip(met[1:], claim.stems[1:], strict=True)
+                    is_said = met[0] and all(is_met or w in stated.stems for is_met, w in rest)
+                    is_former = predicate.startswith("was ") and fact.predicate.startswith("is ")
+                    if is_said and not (is_former and LOCATED in shows and len(stated.stems) < 2):
+                        yield Match(row, False, first, second)
+
+
+def _is(argument: str, terms: Terms) -> bool:
+    """Whether an argument is this thing, as `vice president` and `Air France` are not."""
+    words = terms_of(argument)
+    if words == terms or not set(terms) <= set(words):
+        return words == terms
+    head = terms_of(re.split(r" (?:of|in|for|and|from|to) ", argument)[0])
+    if "s" in words_of(argument) or not _OTHERNESS.isdisjoint(set(words) - set(terms)):
+        return False
+    if words[-1] in WORDS["name_suffixes"]:
+        words = words[:-1]
+    if looks_like_name(argument) and not set(terms).isdisjoint(WORDS["prizes"]):
+        return terms in (head, words[: len(terms)])
+    if looks_like_name(argument):
+        is_prefixed = (
+            gender_of(argument) or argument.split()[0].isupper() or words[0] in WORDS["honorifics"]
+        )
+        return words == terms or (words[-1] == terms[-1] and bool(is_prefixed))
+    return terms[-1] in (head[-1:] + words[-1:] * (terms[0] == words[0]))
+
+
+def _described(fact: Fact, repository: Extractions) -> list[Row]:
+    """Support in other words: a `novelist` is a writer, and 1879 in the 19th century."""
+    senses = read_predicate(fact.predicate).sole_senses
+    if (claimed := years_in(fact.value)) and senses:
+        entries = (e for e in dossier(repository, fact.subject) if e.shows & senses)
+        dated = ((entry.row, years_in(entry.other)) for entry in entries)
+        return [row for row, years in dated if years and {years[0], years[-1]} <= {*claimed}]
+    if FROM in senses and (country := country_named(fact.value)):
+        entries = (e for e in dossier(repository, fact.subject) if FROM in e.shows)
+        return [entry.row for entry in entries if country_named(entry.other) == country]
+    if IS not in senses or not (wanted := {stem(term) for term in _plain(fact.value)}):
+        return []
+    # An `English poet` who is also a `novelist` is an English novelist, but `first` must be said.
+    rows, unmet = [], set(wanted)
+    for entry in dossier(repository, fact.subject):
+        words = words_of(entry.other)
+        if (
+            IS in entry.senses
+            and words
+            and not looks_like_name(entry.other)
+            and (_OTHERNESS | {"of", "s"}).isdisjoint(words)
+        ):
+            said = {*map(stem, words), *implied_by(stem(words[-1]))}
+            if (wanted - COUNTRIES <= said or unmet <= COUNTRIES & said) and unmet & said:
+                rows.append(entry.row)
+                unmet -= said
+    return [] if unmet else rows
+
+
+def _rivals(
+    thing: str, senses: frozenset[Sense], claimed: str, repository: Extractions
+) -> list[Entry]:
+    """Other values of the same kind, for a relation that has only one."""
+    if IS in senses and (country := next(iter(_plain(claimed)), "")) in COUNTRIES:
+        if claimed.istitle() and " " in claimed:
+            return []
+        senses, claimed = frozenset({FROM}), country.replace("_", " ").title()
+    if not (kind := _kind(claimed, repository)):
+        return []
+    if kind == "agent" and any(s.relation in ("own", "credit") and s.inverse for s in senses):
+        senses = frozenset(_AUTHORSHIP)
+    is_event = kind == "date" and not WORDS["events"].isdisjoint(terms_of(thing))
+    if is_event and any(sense.relation in ("locate", "occur") for sense in senses):
+        single = set(_EVENT)
+    elif kind == "agent" or (kind == "town" and Sense("capital", True, DIRECT) in senses):
+        single = {s for s in senses if has_one("agent", s.relation) and s.inverse and not s.link}
+    else:
+        what = "date" if kind == "date" else "place"
+        single = {s for s in senses if has_one(what, s.relation) and s.link == SETTING}
+    is_common = not looks_like_name(thing) and not is_event
+    if not single or (is_common and not any(s.relation in ("invent", "discover") for s in single)):
+        return []
+    entries = dossier(repository, thing)
+    if LOCATED in single and kind != "date" and (is_person(entries) or country_named(thing)):
+        return []
+    if kind == "country" and (_BORN in single or LOCATED in single):
+        single.add(FROM)
+    rivals = [e for e in entries if e.senses & single and _kind(e.other, repository, e.row) == kind]
+    if not rivals or len({terms_of(entry.other)[-1] for entry in rivals}) > MAX_RIVALS:
+        return []
+    if years := years_in(claimed):
+        # A war may be dated by any of its years, so the claim must miss them all.
+        dated = (years_in(e.other) for e in (entries if single == _EVENT else rivals))
+        known = [year for each in dated if each for year in (each[0], each[-1])]
+        return [] if years[0] <= max(known) and min(known) <= years[-1] else rivals
+    # Much is made by several people, and borders move: any link gives the benefit of the doubt.
+    places = [e.other for e in entries if e.senses & single and not country_named(e.other)]
+    for other in _alike(claimed, repository, today=LOCATED in single):
+        if any(
+            OSA.distance(other[-1], t) <= len(t) // 4 for e in rivals for t in terms_of(e.other)
+        ):
+            return []
+        linked = (
+            form
+            for each in (thing, *places * (kind != "agent"))
+            for form in forms(repository, each)
+        )
+        # A town is linked to its country in any case.
+        role = ("capital",) * any(sense.relation == "capital" for sense in single)
+        if any(repository.between((*role, *form), other, 1) for form in linked):
+            return []
+    return rivals
+
+
+def _kind(text: str, repository: Extractions, row: Row | None = None) -> str | None:
+    if years_in(text) or country_named(text):
+        return "country" if country_named(text) else "date"
+    if not looks_like_name(text):
+        return None
+    entries = dossier(repository, text)
+    kinds = {terms_of(e.other.partition(" of ")[0])[-1:] for e in entries if IS in e.senses}
+    is_capital = any(sense.relation == "capital" for entry in entries for sense in entry.senses)
+    if is_capital or any((town,) in kinds for town in WORDS["towns"]):
+        return "town"
+    is_named = " " in text and (gender_of(text) or (row and row.is_from_own_article))
+    return "agent" if is_person(entries) or is_named else None
+
+
+def is_person(entries: tuple[Entry, ...]) -> bool:
+    return any(sense.relation in ("born", "die") for entry in entries for sense in entry.senses)
+
+
+def _alike(claimed: str, repository: Extractions, today: bool) -> set[Terms]:
+    """The ways in which the repository might speak of the claimed person or place."""
+    if not (country := country_named(claimed)):
+        return {form[-1:] for form in (terms_of(claimed), *forms(repository, claimed))}
+    lines = WORDS["nested_countries"] | (frozenset() if today else WORDS["once_joined_countries"])
+    groups = [group for line in lines if country in (group := line.split("/"))]
+    return {(each,) for group in ([country], *groups) for each in group}
+
+
+@lru_cache(maxsize=256)
+def dossier(repository: Extractions, name: str) -> tuple[Entry, ...]:
+    """All that the repository states about one thing."""
+    name = (looks_like_name(name) and resolve(repository, name)) or name
+    terms = terms_of(name)
+    rows = repository.with_subject(name, MAX_OWN_ROWS) or repository.about(terms, MAX_OTHER_ROWS)
+    # Elsewhere the same name may be somebody else's.
+    rows = [row for row in rows if row.is_from_own_article and row.subject == name] or rows
+    # A country is the value of too many rows for its capital to be sure of a place among them.
+    wanted = (*terms, "capital") if country_named(name) else terms
+    entries = []
+    for row in (*rows, *repository.about(wanted, MAX_OTHER_ROWS, in_value=True)):
+        for subject, predicate, value in dict.fromkeys((Fact(*row[:3]), Fact.of(*row[:3]))):
+            reading = read_predicate(predicate)
+            if reading.negated or reading.hedged:
+                continue
+            senses = reading.needs[-1] if predicate != row.predicate else reading.sole_senses
+            if terms_of(subject) == terms:
+                # In a thing's own article, `is palace in` says where it is, whatever the noun.
+                is_placed = row.is_from_own_article and predicate.startswith("is ")
+                senses |= reading.shows & {LOCATED} if is_placed else frozenset()
+                entries.append(Entry(senses, reading.shows, value, row))
+                if IS in senses and country_named(nation := re.split("[ -]", value)[0]):
+                    entries.append(Entry(frozenset({FROM}), frozenset({FROM}), nation, row))
+            elif terms_of(value) == terms:
+                entries.append(
+                    Entry(reversed_senses(senses), reversed_senses(reading.shows), subject, row)
+                )
+    return tuple(entries)
+
+
+@lru_cache(maxsize=2**13)
+def forms(repository: Extractions, text: str) -> tuple[Terms, ...]:
+    """The ways in which the repository may have written an argument."""
+    found = [terms_of(text)]
+    if not looks_like_name(text):
+        found = [_plain(text)]
+    elif known := resolve(repository, text):
+        surname = terms_of(known)[-1:]
+        found += [terms_of(known), *[surname] * (repository.known_as(surname) == known)]
+    return tuple(form for form in dict.fromkeys(found) if form and repository.count(form))
+
+
+def _plain(text: str) -> Terms:
+    """Praise is the writer's own, and the only thing that a match may leave out."""
+    *modifiers, head = terms_of(text) or ("",)
+    kept = tuple(term for term in modifiers if term not in WORDS["praise"])
+    return kept if kept and head in WORDS["vague_heads"] else (*kept, head)
+
+
+def reversed_senses(senses: frozenset[Sense]) -> frozenset[Sense]:
+    """What a triple says when it is read from its value to its subject."""
+    return frozenset(
+        Sense.of(name, not inverse, link) for name, inverse, link in senses if not link
+    )
+
+
+@lru_cache(maxsize=2**12)
+def years_in(text: str) -> range | None:
+    """The years that `4 July 1776`, `the 1980s` or `the nineteenth century` stands for."""
+    normalised = " ".join(terms_of(text))
+    if century := _CENTURY.fullmatch(normalised):
+        return range(100 * int(century[1]) - 100, 100 * int(century[1]) + 1)
+    if not (found := _YEAR.fullmatch(normalised)):
+        return None
+    year = int(found[1] or found[3] or found[4]) * (-1 if found[5] == "bc" else 1)
+    return range(year, year + ((100 if year % 100 == 0 else 10) if found[2] else 1))

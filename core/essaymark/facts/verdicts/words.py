@@ -1,0 +1,197 @@
+"""A sentence's content words, as a claim's are compared with those of its evidence."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+from typing import Literal, NamedTuple
+
+from essaymark.facts.lists import WORDS, read_table
+from essaymark.facts.repository.terms import terms_of
+from essaymark.facts.syntax.predicates import stem
+from essaymark.facts.syntax.tree import Tree
+from essaymark.lexicon import STOP_WORDS, frequency
+
+CONVERTED, APPROXIMATE, ROUGH = 1.03, 1.12, 4.0
+"""How many times greater one amount may be than another, and still agree with it."""
+COMMONEST, LIGHTEST, HEAVIEST = 6.6, 0.5, 2.5
+"""A word weighs this Zipf frequency less its own, within these limits."""
+REACH = 3
+"""Content words this many tokens apart are still neighbours."""
+
+_NUMBERS = read_table("numbers.toml")
+_UNITS = {stem(u): (kind, n) for kind, us in _NUMBERS.pop("units").items() for u, n in us.items()}
+_IN_WORDS = {word: (n, kind) for kind, words in _NUMBERS.items() for word, n in words.items()}
+_FIGURE = re.compile(r"((?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,6})?)(st|nd|rd|th|'?s)?")
+_YEAR = re.compile(r"(?:1\d|20)\d\d(?:'?s)?")
+_EMPTY = (STOP_WORDS - WORDS["comparing"]) | WORDS["deniers"] | WORDS["titles"]
+_SILENT = (_EMPTY | {",", ".", '"'}) - WORDS["deniers"] - {"i"}
+_ROLES = {"nsubj": "subject", "nsubjpass": "object", "dobj": "object", "agent": "subject"}
+
+Kind = Literal["word", "name", "number"]
+Read = Callable[[str], tuple[str, float]]
+"""Gives a lemma's term and weight."""
+
+
+class Amount(NamedTuple):
+    value: float
+    units: frozenset[str]
+    """What may be counted or measured: `year` or `day` in a date, `rank` for an ordinal."""
+    slack: float = 1
+    is_floor: bool = False
+    """As `over ten` is, which agrees with up to twice that."""
+
+    def agrees(self, other: "Amount") -> bool:
+        low, high = (self, other) if self.value <= other.value else (other, self)
+        if "year" in self.units | other.units:
+            return high.value - low.value < max(self.slack, other.slack)
+        return high.value <= low.value * max(self.slack, other.slack, 2 * low.is_floor)
+
+
+@dataclass(eq=False, slots=True)
+class Word:
+    tree: Tree
+    token: int
+    stop: int
+    term: str
+    weight: float
+    kind: Kind
+    denier: int | None
+    """The token that denies it, such as `not`."""
+    amount: Amount | None
+    before: "Word | None"
+    after: "Word | None" = None
+
+    @property
+    def lower(self) -> str:
+        return self.tree.lower[self.token]
+
+    @property
+    def label(self) -> str:
+        return self.tree.labels[self.tree.node_of(self.token)]
+
+    @property
+    def name(self) -> range:
+        """The whole name that it is part of, or else its own tokens."""
+        node = self.tree.node_of(self.token)
+        return self.tree.tokens(node) if self.tree.is_name(node) else range(self.token, self.stop)
+
+    def slots(self) -> dict[tuple[str, str], int]:
+        """Where it stands, with how much each tells: beside which words, and in what role."""
+        tree, found = self.tree, {}
+        beyond = self.after.after if self.amount and self.after else None
+        for side, other in (("after", self.before), ("before", self.after), ("beyond", beyond)):
+            if other and abs(other.token - self.token) <= REACH * (1 + (other is beyond)):
+                found[side, other.term] = 1
+        node = tree.first_conjunct(tree.node_of(self.stop - 1))
+        role, head = _ROLES.get(tree.labels[node], tree.labels[node]), tree.heads[node]
+        if role == "pobj":
+            found["link", tree.lower[head]] = 1
+            role, head = _ROLES.get(tree.labels[head], tree.lower[head]), tree.heads[head]
+        if tree.lemmas[head] == "be" and role != "ROOT":
+            parties = tree.all_children(head, "nsubj", "attr", "acomp")
+            role, head = "is", next((party for party in parties if party != node), head)
+        return found | {(role, stem(tree.lemmas[head])): 2}
+
+    def fit(self, other: "Word") -> int:
+        """How well the other word stands in this one's place."""
+        theirs = other.slots()
+        return sum(weight for slot, weight in self.slots().items() if slot in theirs)
+
+
+@lru_cache(maxsize=2**15)
+def term_of(lemma: str) -> tuple[str, float]:
+    """A word's stem, which is empty if it has no content, and its weight."""
+    if lemma in _EMPTY or lemma in WORDS["framing"] or not (terms := terms_of(lemma)):
+        return ("percent", 1.0) if lemma == "%" else ("", 0)
+    return stem(terms[0]), min(HEAVIEST, max(LIGHTEST, COMMONEST - frequency(lemma)))
+
+
+def read_words(tree: Tree, sentence: range, read: Read = term_of) -> list[Word]:
+    lower, masks, words, denier, stop = tree.lower, tree.analysis.masks, list[Word](), None, 0
+    named = {t for n in tree.names_in(sentence) if tree.is_name(n) for t in tree.tokens(n)}
+    for token in sentence:
+        word, amount = lower[token], None
+        if token < stop or (word in _SILENT and denier is None) or token in masks:
+            continue
+        if word in WORDS["deniers"] and _denies(tree, token):
+            denier = token
+        elif denier is not None and _ends_denial(tree, token):
+            denier = None
+        stop, is_named = token + 1, token in named or (word in WORDS["months"] and word != "may")
+        term, weight = read(word if is_named else tree.lemmas[token])
+        if word in _IN_WORDS or word[0].isdigit():
+            stop, amount = _amount(
+                tree, token, sentence.stop, is_named and token - 1 in named, read
+            )
+            is_cited = tree.lemmas[token - 1] in WORDS["citing"]
+            term = f"{amount.value:g}" if amount and not is_cited else ""
+            weight = LIGHTEST if amount and amount.slack == ROUGH else HEAVIEST
+        elif is_named and word.rstrip(".") in ("i", "ii", "iii"):
+            term, weight = str(word.count("i")), 1.0
+        if term:
+            last = words[-1] if words else None
+            kind: Kind = "number" if amount else "name" if is_named else "word"
+            words.append(Word(tree, token, stop, term, weight, kind, denier, amount, last))
+            if last:
+                last.after = words[-1]
+    return words
+
+
+def _denies(tree: Tree, token: int) -> bool:
+    """Not so `not only` and `a few`."""
+    word, after = tree.lower[token], "".join(tree.lower[token + 1 : token + 2])
+    if word == "few":
+        return tree.lower[token - 1] not in ("a", "the", "next", "first", "last")
+    return after == "than" if word == "rather" else after not in ("only", "just", "matter", "doubt")
+
+
+def _ends_denial(tree: Tree, token: int) -> bool:
+    word, head = tree.lower[token], tree.heads[token]
+    if word == "and" or tree.labels[token] in ("nsubj", "nsubjpass", "mark"):
+        # `no spacecraft survived` denies its verb.
+        is_bare = tree.base_phrase(token).start == token
+        return tree.is_verb(head) and is_bare and tree.lower[token - 1] not in WORDS["deniers"]
+    return word in WORDS["breaks"] or (word == "," and tree.child(head, "conj", "amod") is None)
+
+
+def _amount(
+    tree: Tree, start: int, end: int, in_name: bool, read: Read
+) -> tuple[int, Amount | None]:
+    """Where the number that starts here stops, and its value and unit."""
+    lower, stop, figure = tree.lower, start + 1, _FIGURE.fullmatch(tree.lower[start])
+    value, kind = _IN_WORDS.get(lower[start], (0, ""))
+    if figure:
+        value = float(figure[1].replace(",", ""))
+        kind = "ordinals" if figure[2] in ("st", "nd", "rd", "th") else "cardinals"
+    elif (value == 1 or kind == "ordinals") and tree.labels[start] not in ("nummod", "amod"):
+        kind = ""
+    if not kind:
+        return stop, None
+    while stop < end and (more := _IN_WORDS.get(lower[min(stop + (lower[stop] == "-"), end - 1)])):
+        if more[1] != "multiples" and (figure or value % (10 if more[0] < 10 else 100)):
+            break
+        value = min(value * more[0] if more[1] == "multiples" else value + more[0], 1e18)
+        stop += 1 + (lower[stop] == "-")
+    before = lower[start - 1 - (lower[start - 1] == "$")] if start else ""
+    if in_name:
+        return stop, Amount(value, frozenset({read(before)[0]}))
+    if figure and _YEAR.fullmatch(lower[start]) and (figure[2] or tree.tags[stop:][:1] != ["NNS"]):
+        half = 0 if not figure[2] else 50 if value % 100 == 0 else 5
+        return stop, Amount(value + half, frozenset({"year"}), half + 0.5)
+    if value <= 31 and (month := WORDS["months"].intersection((before, *lower[stop : stop + 2]))):
+        return stop, Amount(value, frozenset({f"day of {min(month)[:3]}"}))
+
+    def goes_on(token: int) -> bool:
+        return tree.tags[token][0] in "NJHC" or lower[token] in ("%", "so")
+
+    nouns = takewhile(goes_on, range(stop, min(stop + REACH + 1, end)))
+    units = [read(tree.lemmas[t])[0] for t in nouns if tree.tags[t][0] == "N" or lower[t] == "%"]
+    if kind == "ordinals":
+        return stop, Amount(value, frozenset(f"rank {unit}" for unit in units))
+    measure, size = _UNITS.get("$" if lower[start - 1] == "$" else "".join(units[:1]), (None, 1))
+    is_loose = before in WORDS["approximate"] or lower[stop : stop + 1] == ("or",)
+    slack = ROUGH if kind == "rough" else APPROXIMATE if is_loose else CONVERTED if size != 1 else 1
+    is_floor = before in ("over", "least") or lower[start - 2 : start] == ("more", "than")
+    return stop, Amount(value * size, frozenset([measure] if measure else units), slack, is_floor)

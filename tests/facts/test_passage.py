@@ -1,0 +1,195 @@
+"""Claims about a reading passage, before the fast judge and then the deep one."""
+
+import csv
+import math
+
+import pytest
+
+from essaymark.errors import UnavailableError
+from essaymark.essays import Essay
+from essaymark.facts import Passage, check_facts
+from essaymark.measure.features import feature_columns
+from essaymark.prompts import Prompt, read_prompts
+from essaymark.scorer import Scorer
+from tests.facts.encyclopedia import PASSAGE, TASK
+
+FAITHFUL = [
+    "Skerry Light was built in 1872.",
+    "The article says that the tower is 140 ft tall.",
+    "Agnes Murdoch kept the lamp for 31 years.",
+    "She kept the lamp for about thirty years.",
+    "Agnes resuced forty-four sailers from a wreck.",
+    "Supply boats couldnt land in winter storms.",
+    "The keepers grew cabbages in a garden.",
+    "The light was automated in the 1980s.",
+]
+MISSTATED = [
+    ("Skerry Light was built in 1892.", "1892", "1872"),
+    ("The tower is 40 feet tall.", "40 feet", "140 feet"),
+    ("Agnes Murdoch kept the lamp for thirty-one days.", "thirty-one days", "thirty-one years"),
+    ("She rescued 14 sailors from the wreck.", "14 sailors", "44 sailors"),
+    ("Peter Lang kept the lamp for thirty-one years.", "Peter Lang", "Agnes Murdoch"),
+    ("The light was automated in June 1988.", "June", "March"),
+    ("Supply boats could land during the winter storms.", "land", "not land"),
+    ("The keepers did not burn whale oil in the lamp.", "not burn", "burned"),
+    ("The granite walls are very thin.", "thin", "thick"),
+]
+UNCLAIMED = [
+    "Was Skerry Light built in 1892?",
+    "If the tower was 40 feet tall, nobody would see it.",
+    "Maybe she rescued 14 sailors from the wreck.",
+    "Some people think that Skerry Light was built in 1892.",
+    "The keepers should not burn whale oil in the lamp.",
+    "The walled garden was a wonderful place.",
+    "A ghost rang the fog bell.",
+    "The lamp failed for three nights.",
+    "The keepers of Skerry Light were not needed.",
+    "My uncle grew tomatoes for ten years.",
+]
+
+
+@pytest.fixture(scope="module")
+def passage(analyser):
+    return Passage(PASSAGE, TASK, lambda text: analyser.analyse([text])[0])
+
+
+@pytest.fixture(params=["fast", "deep"])
+def marks(request, analyse, passage, encyclopedia):
+    def of(text):
+        try:
+            checked = check_facts(analyse(text), encyclopedia, passage, request.param == "deep")
+        except UnavailableError as error:
+            pytest.skip(str(error))
+        return [claim for claim in checked.facts.claims if claim.verdict != "unverified"]
+
+    return of
+
+
+deep_only = pytest.mark.parametrize("marks", ["deep"], indirect=True)
+
+
+@pytest.mark.parametrize("text", FAITHFUL)
+def test_the_same_statement_is_supported_by_its_sentence(marks, text):
+    (claim,) = marks(text)
+    assert (claim.verdict, claim.evidence[0].source) == ("supported", "reading passage")
+    assert claim.evidence[0].sentence in " ".join(PASSAGE.split())
+
+
+@pytest.mark.parametrize(("text", "claimed", "stated"), MISSTATED)
+def test_a_conflict_points_to_the_words_on_both_sides(marks, text, claimed, stated):
+    (claim,) = marks(text)
+    conflict = claim.conflict
+    assert (claim.verdict, conflict.claimed, conflict.stated) == ("contradicted", claimed, stated)
+    assert text[conflict.start : conflict.end] == claimed
+    assert stated in claim.evidence[0].sentence
+
+
+@pytest.mark.parametrize("text", UNCLAIMED)
+def test_what_either_side_only_asks_supposes_or_believes_gets_no_mark(marks, text):
+    assert not marks(text)
+
+
+def test_each_clause_has_its_own_verdict_and_span(marks):
+    text = "Life was hard. The tower is 140 feet tall, but Agnes rescued only 14 sailors from it."
+    assert [(text[claim.start : claim.end], claim.verdict) for claim in marks(text)] == [
+        ("The tower is 140 feet tall", "supported"),
+        ("Agnes rescued only 14 sailors", "contradicted"),
+    ]
+
+
+def test_a_sentence_that_the_scan_broke_is_shown_whole(marks):
+    (claim,) = marks("She rescued 44 sailors.")
+    assert (
+        claim.evidence[0].sentence
+        == "She rescued 44 sailors from the wreck of a Norwegian steamer."
+    )
+
+
+def test_markup_changes_no_verdict(marks):
+    (claim,) = marks(text := "<p>The tower is <b>40</b>&nbsp;feet tall.</p>")
+    assert claim.conflict.claimed == "40 feet"
+    assert text[claim.conflict.start :].startswith("40</b>")
+
+
+def test_the_knowledge_answers_what_the_passage_does_not(marks):
+    (claim,) = marks("Thomas Edison invented the phonograph.")
+    assert claim.evidence[0].source == "Thomas Edison"
+
+
+def test_a_passages_name_is_not_contradicted_by_its_namesake(analyse, encyclopedia):
+    cat = Passage("Einstein is the school cat. He chases mice in the library.", "", analyse)
+    essay = analyse("Einstein was born in 2019.")
+    assert check_facts(essay, encyclopedia).facts.claims[0].verdict == "contradicted"
+    assert not any(claim.evidence for claim in check_facts(essay, encyclopedia, cat).facts.claims)
+
+
+@pytest.mark.parametrize("text", ["", "...", "Why?", "7", "<p></p>"])
+def test_a_passage_with_no_statement_supports_nothing(analyse, text):
+    checked = check_facts(analyse(FAITHFUL[0]), None, Passage(text, "", analyse))
+    assert (checked.facts.claims, checked.faithful_use) == ((), 0)
+
+
+@deep_only
+@pytest.mark.parametrize(
+    "text", ["Agnes saved dozens of sailors from a wreck.", "Whale oil was the fuel for the lamp."]
+)
+def test_the_deep_judge_supports_other_words(marks, text):
+    assert [claim.verdict for claim in marks(text)] == ["supported"]
+
+
+@deep_only
+@pytest.mark.parametrize(
+    ("text", "claimed", "stated"),
+    [
+        ("The keepers burned coal in the lamp.", "coal", "whale oil"),
+        ("Agnes rescued 44 horses from the wreck of a steamer.", "horses", "sailors"),
+        ("Thomas Edison was a famous painter.", "famous painter", "American inventor"),
+    ],
+)
+def test_the_deep_judge_finds_a_conflict_of_ordinary_words(marks, text, claimed, stated):
+    assert [(c.conflict.claimed, c.conflict.stated) for c in marks(text)] == [(claimed, stated)]
+
+
+@deep_only
+@pytest.mark.parametrize(
+    "text", ["The keepers cleaned the lamp at night.", "Thomas Edison played the piano."]
+)
+def test_what_is_only_different_is_not_contradicted(marks, text):
+    assert not marks(text)
+
+
+ESSAY = """The keepers had a hard and lonely life, but every ship on that coast depended on them.
+{} That shows how much courage the work took, and why people still tell the story today.
+{} Nobody could simply walk to a shop, so they had to plan for months ahead.
+In the end a machine took over, yet it could never have pulled anyone out of the sea."""
+
+
+def test_misstatements_are_flagged_and_earn_nothing():
+    scorer = Scorer(prompts={"light": Prompt("light", TASK, source_text=PASSAGE)})
+    true = "Agnes rescued 44 sailors from a wreck.", "Supply boats could not land in winter storms."
+    false = "Agnes rescued 4,400 sailors from a wreck.", "Supply boats could land in winter storms."
+    texts = [ESSAY.format(*pair) for pair in (true, (true[0], false[1]), false)]
+    results = scorer.score([Essay("1", text, "light") for text in texts])
+    assert results[0].raw_score > results[1].raw_score > results[2].raw_score
+    flagged = [[a for a in result.advisories if a.code == "misstatements"] for result in results]
+    assert list(map(len, flagged)) == [0, 0, 1]
+    assert [texts[2][span.start : span.end] + "." for span in flagged[2][0].spans] == list(false)
+    assert [(part.reason, part.words) for part in results[1].left_out] == [("misstatement", 7)]
+
+    prompts = [scorer.prompt("light")] * 3 + [None]
+    found = scorer.measurer.measure(scorer.analyse([*texts, texts[0]]), prompts)
+    use = [each.measurement.values[feature_columns()["faithful_use"]] for each in found]
+    assert use[0] > use[1] > use[2] == 0
+    assert math.isnan(use[3])
+
+
+def test_the_essay_that_misstates_its_passage_no_longer_scores_highest(shared):
+    scorer = Scorer(prompts=read_prompts(shared / "essays" / "persuade_prompts.json"))
+    with (shared / "faults" / "facts" / "venus.csv").open(newline="") as file:
+        true, *false = scorer.score(
+            [Essay(row["essay_id"], row["text"], row["prompt_id"]) for row in csv.DictReader(file)]
+        )
+    assert not any(claim.conflict for claim in true.facts.claims)
+    for result in false:
+        assert result.raw_score < true.raw_score
+        assert "misstatements" in [advisory.code for advisory in result.advisories]
