@@ -80,7 +80,7 @@ class DeepJudge:
         hypothesis, linking = _as_sentence(fact), _linking(fact, repository)
         for row in linking[:MAX_SENTENCES]:
             if self._infer(_with_title(row), hypothesis).entailment >= ENTAILED:
-                # The sentence is the evidence; the triple that led to it may be about something else.
+                # The triple that led to the sentence may be about something else.
                 return Finding("supported", [Row("", "", "", 1, *row[4:]) if row.sentence else row])
         # Any sentence that has both gives the writer the benefit of the doubt.
         needed = set(terms_of(fact.value * (not looks_like_name(fact.value)))) - WORDS["praise"]

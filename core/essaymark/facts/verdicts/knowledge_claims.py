@@ -151,7 +151,8 @@ def _is_loose(tree: Tree, clause: Clause, triple: Triple) -> bool:
 
 def _says_more(claim: KnowledgeClaim, earlier: list[KnowledgeClaim]) -> bool:
     """As `the third planet from the Sun` does than `planet from`, and `a vaccine for measles`."""
-    tree, (subject, predicate, value), tokens = claim.tree, claim.triple, list(claim.span)
+    tree, (subject, predicate, value) = claim.tree, claim.triple
+    tokens = [token for token in claim.span if token not in (*subject.tokens, *value.tokens)]
     borne_out = [each.triple.value.text for each in earlier if each.finding.rows]
     borne_out += [text for row in claim.finding.rows for text in row[:3]]
     known = WORDS["praise"].union(*map(terms_of, (*borne_out, subject.text, predicate, value.text)))
