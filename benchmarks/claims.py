@@ -19,6 +19,7 @@ from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, Passage, check_facts
 from essaymark.knowledge import STARTER
+from essaymark.pretrained.entailment import shared_entailment
 from essaymark.prompts import read_prompts
 
 SET_ASIDE = ("car-free-cities", "6")
@@ -45,10 +46,10 @@ def passages() -> dict[str, Passage]:
 
 class Benchmark:
     def __init__(self, deep: bool, held_out: bool) -> None:
-        self.deep, self.held_out = deep, held_out
+        self.infer, self.held_out = shared_entailment().infer if deep else None, held_out
 
     def verdicts(self, text: str, passage: Passage | None = None) -> list[str]:
-        claims = check_facts(analyse(text), starter(), passage, self.deep).facts.claims
+        claims = check_facts(analyse(text), starter(), passage, self.infer).facts.claims
         return [claim.verdict for claim in claims]
 
     def records(self, name: str) -> list[dict]:
@@ -97,7 +98,7 @@ class Benchmark:
             times = [time.process_time()]
             (analysis,) = shared_analyser().analyse([row["text"]])
             times.append(time.process_time())
-            checked = check_facts(analysis, starter(), passages()[row["prompt_id"]], self.deep)
+            checked = check_facts(analysis, starter(), passages()[row["prompt_id"]], self.infer)
             spent = [spent[0] + times[1] - times[0], spent[1] + time.process_time() - times[1]]
             for claim in checked.facts.claims:
                 found[claim.verdict].append((row["text"][claim.start : claim.end], claim))

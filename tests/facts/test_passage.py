@@ -9,6 +9,7 @@ from essaymark.errors import UnavailableError
 from essaymark.essays import Essay
 from essaymark.facts import Passage, check_facts
 from essaymark.measure.features import feature_columns
+from essaymark.pretrained.entailment import shared_entailment
 from essaymark.prompts import Prompt, read_prompts
 from essaymark.scorer import Scorer
 from tests.facts.encyclopedia import PASSAGE, TASK
@@ -55,11 +56,13 @@ def passage(analyser):
 
 @pytest.fixture(params=["fast", "deep"])
 def marks(request, analyse, passage, encyclopedia):
+    try:
+        infer = shared_entailment().infer if request.param == "deep" else None
+    except UnavailableError as error:
+        pytest.skip(str(error))
+
     def of(text):
-        try:
-            checked = check_facts(analyse(text), encyclopedia, passage, request.param == "deep")
-        except UnavailableError as error:
-            pytest.skip(str(error))
+        checked = check_facts(analyse(text), encyclopedia, passage, infer)
         return [claim for claim in checked.facts.claims if claim.verdict != "unverified"]
 
     return of

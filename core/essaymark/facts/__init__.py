@@ -7,7 +7,6 @@ counts/      sections 5, 6 and 8: queries, relaxation, filters and the four coun
 verdicts/    claims, their evidence, and the fast and deep judges
 """
 
-from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from essaymark.facts.repository.merging import open_indexed
 from essaymark.facts.syntax.entities import named_entities
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts import faithful_use, find_claims, reported
+from essaymark.facts.verdicts.deep import DeepJudge, Infer
 from essaymark.facts.verdicts.passage import Passage
 from essaymark.results.facts import Facts
 
@@ -49,17 +49,14 @@ def check_facts(
     analysis: Analysis,
     repository: Extractions | None,
     passage: Passage | None = None,
-    deep: bool = False,
-    heartbeat: Callable[[], None] = lambda: None,
+    infer: Infer | None = None,
 ) -> Checked:
-    """`heartbeat` is called at each step of the deep judge."""
+    """With an entailment model to `infer` by, the deep judge reads what the fast one left open."""
     tree = Tree(analysis)
     claims = list(islice(find_claims(tree, passage, repository), MAX_CLAIMS))
     faithful = faithful_use(claims, passage) if passage else None
-    if deep:
-        from essaymark.facts.verdicts.deep import DeepJudge  # A fast model loads no transformer.
-
-        DeepJudge(len(analysis), heartbeat).reconsider(claims)
+    if infer:
+        DeepJudge(infer, len(analysis)).reconsider(claims)
     repositories = (passage.repository if passage else None, repository)
     counts = count_facts(tree, list(filter(None, repositories)))
     return Checked(Facts(*counts, reported(claims)), faithful)

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, lru_cache
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -29,6 +29,9 @@ from essaymark.measure.signals.unscorable import unscorable_reason
 from essaymark.measure.signals.welfare import welfare
 from essaymark.prompts import Prompt
 from essaymark.results import Advisory, Facts, LeftOut, Profile, WritingError
+
+if TYPE_CHECKING:
+    from essaymark.pretrained.entailment import Inference
 
 CACHED_SOURCES = 256
 CACHED_PASSAGES = 32
@@ -95,7 +98,15 @@ class Measurer:
 
     def _checked(self, analysis: Analysis, prompt: Prompt | None, deep: bool = False) -> Checked:
         passage = _passage(prompt.source_text, prompt.text) if prompt else None
-        return check_facts(analysis, self.knowledge.extractions, passage, deep, self.heartbeat)
+        return check_facts(
+            analysis, self.knowledge.extractions, passage, self._infer if deep else None
+        )
+
+    def _infer(self, premise: str, hypothesis: str) -> "Inference":
+        from essaymark.pretrained.entailment import shared_entailment  # Fast models never need it.
+
+        self.heartbeat()
+        return shared_entailment().infer(premise, hypothesis)
 
     def _findings(
         self, essay: Screening, errors: tuple[WritingError, ...], checked: Checked

@@ -6,6 +6,7 @@ words that conflict, and with the passage's words in their place the claim must 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
 
@@ -22,7 +23,12 @@ from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
 from essaymark.facts.verdicts.words import Word
 from essaymark.lexicon import frequency
-from essaymark.pretrained.entailment import Inference, shared_entailment
+
+if TYPE_CHECKING:
+    from essaymark.pretrained.entailment import Inference
+
+Infer = Callable[[str, str], "Inference"]
+"""From a premise and a hypothesis."""
 
 PIECES_PER_TOKEN, LEAST_PIECES = 1.0, 400
 """What the model may read for one essay, which takes less than the encoder's time."""
@@ -37,8 +43,8 @@ _NO_CHANGE = Change(range(0), "")
 
 
 class DeepJudge:
-    def __init__(self, tokens: int, heartbeat: Callable[[], None]) -> None:
-        self._pieces, self._heartbeat = max(LEAST_PIECES, PIECES_PER_TOKEN * tokens), heartbeat
+    def __init__(self, infer: Infer, tokens: int) -> None:
+        self._model, self._pieces = infer, max(LEAST_PIECES, PIECES_PER_TOKEN * tokens)
 
     def reconsider(self, claims: Sequence[Judged]) -> None:
         """The likeliest to be settled go first, for as long as the essay's allowance lasts."""
@@ -48,9 +54,8 @@ class DeepJudge:
             elif self._pieces > 0 and isinstance(claim, KnowledgeClaim):
                 claim.finding = self._by_knowledge(claim)
 
-    def _infer(self, premise: str, hypothesis: str) -> Inference:
-        self._heartbeat()
-        inference = shared_entailment().infer(premise, hypothesis)
+    def _infer(self, premise: str, hypothesis: str) -> "Inference":
+        inference = self._model(premise, hypothesis)
         self._pieces -= max(inference.pieces, 1)
         return inference
 
