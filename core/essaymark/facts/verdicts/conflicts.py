@@ -146,20 +146,16 @@ def _is_sure_opposite(comparison: Comparison, word: Word, rival: Word, is_read: 
 def _is_sure_name(comparison: Comparison, word: Word, rival: Word, is_read: bool) -> bool:
     passage, fit = comparison.passage, word.fit(rival)
     own, other = (_SORTS.get(w.tree.kind(w.tree.node_of(w.token)) or "") for w in (word, rival))
-    is_real = own or is_name(word.lower) or word.term in passage.namesakes or word.term.isdigit()
+    parts = [word.tree.lower[token] for token in word.name]
+    is_spelt = frequency(word.lower) and (own or word.term in passage.namesakes)
+    is_real = is_spelt or any(map(is_name, parts)) or word.term.isdigit()
     is_scanned = not frequency(rival.lower) and passage.mentions[rival.term] == len(rival.name) == 1
     is_cited = any(word.tree.lower[token] in WORDS["citing"] for token in word.name)
     is_same = word.term in passage.topic or rival.term in passage.namesakes.get(word.term, ())
     is_unlike = own != other and ("date" in (own, other) or (own and other and fit <= 2))
     # The passage's `Red Planet` may be another name for the same thing.
-    parts = [word.tree.lower[token] for token in word.name]
     is_nickname = word.term in passage.postings and len(parts) > 1 and all(map(is_ordinary, parts))
-    is_real = (
-        is_real
-        and not is_nickname
-        and (word.term.isdigit() or any(map(is_name, parts)) or frequency(word.lower))
-    )
-    if not is_real or is_scanned or is_cited or is_same or is_unlike:
+    if not is_real or is_nickname or is_scanned or is_cited or is_same or is_unlike:
         return False
     # `Italy` for `Venice` is likely to be as true, if the passage has it close by.
     places = passage.postings.get(word.term, ())
