@@ -10,7 +10,7 @@ from essaymark import Essay
 from essaymark.files import EssayRow
 from tests.review.programme import table
 
-TEXT = f"I beleive \x1b[2J this.\n\n{practice_essays(1)[0].text}"
+TEXT = f"<p>I <b>bel</b>eive \x1b[2J this.</p><p>{practice_essays(1)[0].text}</p>"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,9 @@ def scored(stack):
 def test_one_essay_is_shown_whole_and_cannot_steer_the_terminal(scored):
     shown = scored.run("results", "shaped", "--essay=007").stdout
     assert "\x1b" not in shown
-    assert "".join(practice_essays(1)[0].text.split()) in "".join(shown.split())
+    assert practice_essays(1)[0].text in shown
+    assert "<p>" not in shown
+    print(shown)
     for expected in ("Final score", "name  Zoë", '"beleive": '):
         assert expected in shown
 

@@ -1,7 +1,9 @@
 """Fetching stored results."""
 
 import shutil
+import sys
 import textwrap
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -117,19 +119,24 @@ def _one(
 
 
 def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[str]:
-    width = min(shutil.get_terminal_size().columns, WIDEST_LINE)
+    wrapped, width = sys.stdout.isatty(), min(shutil.get_terminal_size().columns, WIDEST_LINE) - 2
     for title, lines in _sections(result, columns, text).items():
         if lines:
             yield click.style(printable(title), bold=True)
             for line in lines:
                 shown = printable(line.expandtabs())
-                yield textwrap.fill(shown, width, initial_indent="  ", subsequent_indent="  ")
+                yield textwrap.indent(textwrap.fill(shown, width) if wrapped else shown, "  ")
             yield ""
 
 
 def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str, list[str]]:
+    from essaymark.analysis.markup import read_markup
+
+    seen, starts, ends = read_markup(text).text
+
     def quoted(start: int, end: int) -> str:
-        words = " ".join(text[start:end].split())
+        passage = seen[bisect_right(ends, start) : bisect_left(starts, end)] or text[start:end]
+        words = " ".join(passage.split())
         return f'"{words[:QUOTED_CHARACTERS]}{"..." if words[QUOTED_CHARACTERS:] else ""}"'
 
     claims = [c for c in (result.facts.claims if result.facts else ()) if c.verdict != "unverified"]
@@ -138,7 +145,8 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
         "Traits": _aligned({name: f"{score:g}" for name, score in result.traits.items()}),
         "Other columns": _aligned(columns),
         "Advisories": [f"{each.code}: {each.message}" for each in result.advisories],
-        "Text": text.strip().splitlines() or ["(empty)"],
+        "Text": seen.strip().splitlines() or ["(empty)"],
+        "Left out": [f"{quoted(part.start, part.end)}: {part.reason}" for part in result.left_out],
         counted(len(result.errors), "error"): [
             f"{quoted(error.start, error.end)}: {error.message}" for error in result.errors
         ],
