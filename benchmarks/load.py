@@ -12,6 +12,8 @@ import multiprocessing
 import os
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -30,7 +32,7 @@ from sqlalchemy import select
 
 from benchmarks.data import sample_texts
 from benchmarks.receiver import Inbox
-from benchmarks.stack import Stack, cpu_seconds, until
+from benchmarks.stack import Stack, User, cpu_seconds, until
 from benchmarks.timing import alternate, report, seconds
 from essaymark import Result, Scorer
 from essaymark_store import events, queue, runs, tables, tenants
@@ -42,20 +44,14 @@ MB = 1 << 20
 
 
 @contextmanager
-def service() -> Iterator[tuple[Stack, httpx.Client]]:
-    with tempfile.TemporaryDirectory() as home, Stack(Path(home), rate_limit=10**7) as stack:
+def service(workers: int = 2) -> Iterator[tuple[Stack, httpx.Client]]:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Stack(Path(home), workers, rate_limit=10**7) as stack,
+    ):
         headers = {"Authorization": f"Bearer {stack.api_key}"}
         with httpx.Client(base_url=stack.url, headers=headers, timeout=None) as http:
             yield stack, http
-
-
-@contextmanager
-def workers_paused(stack: Stack) -> Iterator[None]:
-    stack.child("worker").suspend()
-    try:
-        yield
-    finally:
-        stack.child("worker").resume()
 
 
 def essay_rows(essays: int) -> Iterator[tuple[str, str]]:
@@ -105,7 +101,7 @@ def backlog(essays: int, rounds: int) -> None:
 
 
 def intake(essays: int, rounds: int) -> None:
-    with service() as (stack, http), workers_paused(stack):
+    with service(workers=0) as (stack, http):
         rows, names = list(essay_rows(essays)), count()
         table, listed = write_csv(stack, essays), stack.home / "essays.json"
         entries = [{"essay_id": essay_id, "text": text} for essay_id, text in rows]
@@ -137,7 +133,7 @@ def intake(essays: int, rounds: int) -> None:
 
 def scale(essays: int, rounds: int) -> None:
     results = Scorer().score(sample_texts("persuade", 100))
-    with service() as (stack, http), workers_paused(stack):
+    with service(workers=0) as (stack, http):
         api, postgres = stack.child("api"), stack.child("postgres")
         empty = database_bytes(stack)
         for size in (1000, essays):
@@ -200,30 +196,43 @@ def event_costs(essays: int, rounds: int) -> None:
     start = time.thread_time()
     scorer.score(texts[200:])
     scoring = (time.thread_time() - start) / 100
-    with service() as (stack, http), Inbox() as inbox:
+    with service(workers=0) as (stack, http), Inbox() as inbox:
         path, names = write_csv(stack, essays), map(str, count())
 
-        def stacks_seconds() -> float:
+        def stacks_seconds(*others: psutil.Process) -> float:
             upload(http, next(names), path)
-            before = cpu_seconds(psutil.Process(stack.up.pid))
+            processes = (psutil.Process(stack.up.pid), *others)
+            before = sum(map(cpu_seconds, processes))
             write_back(stack.database_url, results, pace=scoring / 2)
             time.sleep(3)
             until(lambda: not any(each.waiting for each in stack.client.webhooks()), pause=1)
-            return (cpu_seconds(psutil.Process(stack.up.pid)) - before) / essays
+            return (sum(map(cpu_seconds, processes)) - before) / essays
 
-        with workers_paused(stack):
-            without = statistics.median(stacks_seconds() for _ in range(rounds))
+        without = statistics.median(stacks_seconds() for _ in range(rounds))
         recording = recording_seconds(stack, "0") / essays
         inbox.secret = stack.client.add_webhook(inbox.url).secret
-        stack.client.score(texts[0])
-        until(lambda: inbox.accepted)
-        with workers_paused(stack):
-            posting = statistics.median(stacks_seconds() for _ in range(rounds)) - without
+        with delivery_process(stack) as sender:
+            http.post("/v1/essays", json={"text": "This waits for the sender to start."})
+            write_back(stack.database_url, results)
+            until(lambda: inbox.accepted)
+            posting = statistics.median(stacks_seconds(sender) for _ in range(rounds)) - without
         assert len(inbox.ids) == rounds * (essays + 1) + 2
     whole = scoring + without
     report("CPU to score and store an essay", f"{1000 * whole:.1f} ms")
     for work, cost in (("Recording its event", recording), ("Posting it to a webhook", posting)):
         report(work, f"{1000 * cost:.2f} ms", f"{cost / whole:.1%} of that")
+
+
+@contextmanager
+def delivery_process(stack: Stack) -> Iterator[psutil.Process]:
+    """As a worker would start it."""
+    user = User(stack.home, database_url=stack.database_url, redis_url=stack.redis_url)
+    command = [sys.executable, "-m", "essaymark_worker.deliveries", str(os.getpid()), "1"]
+    with psutil.Popen(command, env=user.environment, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def recording_seconds(stack: Stack, administration: str, batch: int = 40) -> float:

@@ -17,7 +17,6 @@ from benchmarks.load import (
     median_ms,
     service,
     upload,
-    workers_paused,
     write_back_all,
     write_csv,
 )
@@ -70,7 +69,7 @@ def time_review(stack: Stack, http: httpx.Client, name: str) -> None:
 @click.option("--essays", default=30_000, help="The size of the large administration.")
 def main(essays: int) -> None:
     results = Scorer().score(sample_texts("persuade", 200))
-    with service() as (stack, http), workers_paused(stack):
+    with service(workers=0) as (stack, http):
         for size in (SMALL, essays):
             upload(http, f"a{size}", write_csv(stack, size))
             write_back_all(stack.database_url, results)

@@ -29,7 +29,6 @@ def test_one_essay_is_shown_whole_and_cannot_steer_the_terminal(scored):
     assert "\x1b" not in shown
     assert practice_essays(1)[0].text in shown
     assert "<p>" not in shown
-    print(shown)
     for expected in ("Final score", "name  Zoë", '"beleive": '):
         assert expected in shown
 

@@ -30,6 +30,8 @@ from essaymark_store.webhooks import DeliveryBatch
 QUEUE = "webhooks"
 TASK = "essaymark.deliver_events"
 LOOK_SECONDS = 1
+BUSY_LOOK_SECONDS = 2
+"""A look and its tasks cost as much as some fifty posts, so a stream of events is bunched."""
 SILENT_SECONDS = 120
 """A delivery process that has not looked for work for this long is replaced."""
 
@@ -158,11 +160,12 @@ def _dispatch(app: Celery, broker: Broker, engine: Engine, parent: int, heartbea
     with suppress(BrokenPipeError):
         while os.getppid() == parent:
             os.write(heartbeats, b".")
+            due: list[int] = []
             with logging_failure():
                 due = due_webhooks(engine)
                 for webhook_id in due if due and broker.answers() else ():
                     app.send_task(TASK, [webhook_id], queue=QUEUE, ignore_result=True, retry=False)
-            time.sleep(LOOK_SECONDS)
+            time.sleep(BUSY_LOOK_SECONDS if due else LOOK_SECONDS)
     os._exit(0)
 
 
