@@ -3,6 +3,7 @@
 import ssl
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
@@ -50,6 +51,10 @@ class Inbox(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     server: Inbox
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # The soak kills senders.
+            super().handle()
 
     def do_POST(self) -> None:
         inbox = self.server

@@ -3,7 +3,6 @@
 import shutil
 import sys
 import textwrap
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -130,12 +129,12 @@ def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[
 
 
 def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str, list[str]]:
-    from essaymark.analysis.markup import read_markup
+    from essaymark.analysis.reading import read_markup
 
-    seen, starts, ends = read_markup(text).text
+    seen = read_markup(text).text
 
     def quoted(start: int, end: int) -> str:
-        passage = seen[bisect_right(ends, start) : bisect_left(starts, end)] or text[start:end]
+        passage = seen.text[slice(*seen.place_of(start, end))] or text[start:end]
         words = " ".join(passage.split())
         return f'"{words[:QUOTED_CHARACTERS]}{"..." if words[QUOTED_CHARACTERS:] else ""}"'
 
@@ -145,7 +144,7 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
         "Traits": _aligned({name: f"{score:g}" for name, score in result.traits.items()}),
         "Other columns": _aligned(columns),
         "Advisories": [f"{each.code}: {each.message}" for each in result.advisories],
-        "Text": seen.strip().splitlines() or ["(empty)"],
+        "Text": seen.text.strip().splitlines() or ["(empty)"],
         "Left out": [f"{quoted(part.start, part.end)}: {part.reason}" for part in result.left_out],
         counted(len(result.errors), "error"): [
             f"{quoted(error.start, error.end)}: {error.message}" for error in result.errors
@@ -173,6 +172,7 @@ def _outcome(result: "Result") -> dict[str, object]:
     return {
         "Status": result.status + (f" ({result.reason})" if result.reason else ""),
         "Final score": final and f"{final} ({result.final_basis})",
+        "Level": result.level,
         "Machine's score": score,
         "Likely range": result.interval and "{:g} to {:g}".format(*result.interval),
         "Prompt": result.prompt_id,

@@ -6,15 +6,12 @@ import click
 
 from essaymark.errors import NotFoundError
 from essaymark.protocol import EVENT_TYPES, EventType
+from essaymark_cli.commands.keys import tenant_option
 from essaymark_cli.connection import connect
 from essaymark_cli.console import counted, json_option, print_json, print_table, say
 
 if TYPE_CHECKING:
     from essaymark.client import Client
-
-tenant_option = click.option(
-    "--tenant", metavar="NAME", help="Another tenant than your key's; for admins of default."
-)
 
 
 @click.group()
