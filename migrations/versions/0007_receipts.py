@@ -42,9 +42,7 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
     )
-    op.create_index(
-        "receipt_rows_essay_idx", "receipt_rows", ["administration_id", "essay_id", "receipt"]
-    )
+    op.create_index("receipt_rows_essay_idx", "receipt_rows", ["essay_id"])
     op.create_index(
         "essays_unnamed_idx",
         "essays",

@@ -1,6 +1,7 @@
 """Accepting essays. A submission is one transaction: all of it is stored, or none."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 
 import msgspec
@@ -100,6 +101,8 @@ def submit(
     rejected = [*receipt.rejected, *(part.rejected if part else ())]
     nameless = (replace(row, essay_id=None) if row.reason == DELETED else row for row in rejected)
     receipts.keep_rows(connection, run, number, nameless)
+    if receipt.duplicate and not (part and part.index):
+        receipts.drop_old_matches(connection, run)
     receipts.finish(connection, run, receipt, intake.updated, part)
     return receipt
 
@@ -256,13 +259,16 @@ class _Intake:
             for key, revision, columns, *fields in rows
         }
 
+    @cached_property
+    def _held_essays(self) -> bool:
+        return bool(runs.total(self._connection, self._run))
+
     def _recognised(self, rows: list[EssayRow], known: dict[str, _Known]) -> list[EssayRow]:
         """The rows, each under the ID that an earlier file gave it, if it came with none."""
         strangers = [row for row in rows if row.unnamed and row.essay.essay_id not in known]
-        ids = strangers and unnamed.stored_ids(
-            self._connection, self._run, self._receipt, strangers
-        )
-        if not ids:
+        if not (strangers and self._held_essays):
+            return rows
+        if not (ids := unnamed.stored_ids(self._connection, self._run, self._receipt, strangers)):
             return rows
         known.update(self._stored(list(ids.values())))
         taken = (

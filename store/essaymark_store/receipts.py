@@ -1,12 +1,15 @@
 """What became of each submission, kept with its administration."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, tuple_, update
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, text, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import NotFoundError
@@ -27,9 +30,19 @@ from essaymark_store.tables import receipt_rows, receipts
 
 MAX_NOTES = 100
 ROWS_PER_CURSOR = 2**31
+LONGEST_SUBMISSION = timedelta(days=1)
+
+# A row that was found to be a stored essay may then be rejected for its other cells.
+_KEEP_ROWS = text("""
+INSERT INTO receipt_rows (administration_id, receipt, row, essay_id, reason)
+SELECT :administration, :receipt, *
+FROM unnest(CAST(:rows AS int[]), CAST(:essay_ids AS text[]), CAST(:reasons AS text[]))
+ON CONFLICT (administration_id, receipt, row)
+DO UPDATE SET reason = coalesce(receipt_rows.reason, excluded.reason)
+""")
 
 
-class Remarks(Struct, frozen=True):
+class Remarks(Struct, frozen=True, omit_defaults=True):
     file: FileReport | None = None
     notes: tuple[str, ...] = ()
 
@@ -53,24 +66,30 @@ def start(connection: Connection, run: Run, submission: UUID | None) -> int:
 def keep_rows(
     connection: Connection, run: Run, number: int, rows: Iterable[RejectedRow | StoredRow]
 ) -> None:
-    place = {"administration_id": run.administration_id, "receipt": number}
-    records = [
-        {
-            **place,
-            "row": row.row,
-            "essay_id": row.essay_id and row.essay_id.replace("\0", ""),
-            "reason": row.reason.replace("\0", "") if isinstance(row, RejectedRow) else None,
-        }
-        for row in rows
-    ]
-    if records:
-        new = insert(receipt_rows)
-        # A row that was found to be a stored essay may then be rejected for its other cells.
-        statement = new.on_conflict_do_update(
-            index_elements=[*place, "row"],
-            set_={"reason": func.coalesce(receipt_rows.c.reason, new.excluded.reason)},
-        )
-        connection.execute(statement, records)
+    by_row = {row.row: row for row in rows}
+    if not by_row:
+        return
+    reasons = (row.reason if isinstance(row, RejectedRow) else None for row in by_row.values())
+    arguments = {
+        "administration": run.administration_id,
+        "receipt": number,
+        "rows": list(by_row),
+        "essay_ids": [row.essay_id and row.essay_id.replace("\0", "") for row in by_row.values()],
+        "reasons": [reason and reason.replace("\0", "") for reason in reasons],
+    }
+    connection.execute(_KEEP_ROWS, arguments)
+
+
+def drop_old_matches(connection: Connection, run: Run) -> None:
+    """Which essay a row was found to be matters only until its submission is whole."""
+    old = select(func.max(receipts.c.number)).where(
+        receipts.c.administration_id == run.administration_id,
+        receipts.c.received_at < func.now() - LONGEST_SUBMISSION,
+    )
+    kept = receipt_rows.c
+    ours = kept.administration_id == run.administration_id
+    spent = kept.receipt <= old.scalar_subquery(), kept.reason.is_(None)
+    connection.execute(delete(receipt_rows).where(ours, *spent))
 
 
 def finish(
@@ -129,7 +148,7 @@ def rejected(
         receipts.c.administration_id == run.administration_id,
         among(receipts.c.number, {row.receipt for row in found}),
     )
-    files = {each: _remarks(text).file for each, text in connection.execute(theirs)}
+    files = {each: _remarks(stored).file for each, stored in connection.execute(theirs)}
     names = {each: file.name for each, file in files.items() if file}
     rows = tuple(KeptRejection(each, names.get(each), *rest) for each, *rest in found[:limit])
     cursor = str(rows[-1].receipt * ROWS_PER_CURSOR + rows[-1].row) if found[limit:] else None
@@ -141,7 +160,27 @@ def forget(connection: Connection, run: Run, essay_ids: Sequence[str]) -> None:
     ours = receipt_rows.c.administration_id == run.administration_id
     theirs = among(receipt_rows.c.essay_id, essay_ids)
     connection.execute(delete(receipt_rows).where(ours, theirs, receipt_rows.c.reason.is_(None)))
-    connection.execute(update(receipt_rows).where(ours, theirs).values(essay_id=None))
+    # The reason may name the essay's file.
+    forgotten = {"essay_id": None, "reason": "its essay has since been deleted"}
+    connection.execute(update(receipt_rows).where(ours, theirs).values(forgotten))
+    names = set(essay_ids)
+    its_receipts = select(receipts.c.number, receipts.c.remarks).where(
+        receipts.c.administration_id == run.administration_id, receipts.c.remarks != "{}"
+    )
+    for number, stored in connection.execute(its_receipts).all():
+        before = after = _remarks(stored)
+        if (
+            before.file
+            and before.file.text is None
+            and PurePosixPath(before.file.name).stem in names
+        ):
+            after = replace(after, file=None)
+        notes = tuple(
+            note for note in before.notes if not any(repr(name) in note for name in names)
+        )
+        if (after := replace(after, notes=notes)) != before:
+            remarks = msgspec.json.encode(after).decode()
+            connection.execute(update(receipts).where(*_one(run, number)).values(remarks=remarks))
 
 
 _RECEIPTS = select(

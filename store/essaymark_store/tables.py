@@ -218,7 +218,7 @@ receipt_rows = Table(
         ["receipts.administration_id", "receipts.number"],
         ondelete="CASCADE",
     ),
-    Index("receipt_rows_essay_idx", "administration_id", "essay_id", "receipt"),
+    Index("receipt_rows_essay_idx", "essay_id"),
 )
 
 results = Table(

@@ -20,6 +20,8 @@ DISTINCTIVE_CHARACTERS = 100
 """Many writers leave a shorter text alike: none, or "I don't know"."""
 
 _MADE_ID = re.compile(MADE_ID)
+# A submission outgrows the planner's statistics. "+ 0" and "OFFSET 0" leave it only the plan that
+# looks each text, and then each ID, up in its own index.
 _CANDIDATES = text(f"""
 SELECT wanted.hash, found.essay_id, found.prompt_id, found.columns
 FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, most), LATERAL (
@@ -27,11 +29,12 @@ FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, mo
     WHERE administration_id = :administration AND {TEXT_HASH} = wanted.hash
         AND essay_id ~ '{MADE_ID}' AND NOT superseded AND NOT starts_with(essay_id, :own_file)
         AND NOT EXISTS (
-            SELECT FROM receipt_rows
-            WHERE administration_id = :administration AND receipt = :receipt AND row < :first_row
-                AND receipt_rows.essay_id = essays.essay_id
+            SELECT FROM receipt_rows AS taken
+            WHERE taken.essay_id = essays.essay_id AND taken.administration_id + 0 = :administration
+                AND taken.receipt + 0 = :receipt AND taken.row + 0 < :first_row
+            OFFSET 0
         )
-    ORDER BY id LIMIT wanted.most
+    ORDER BY id + 0 LIMIT wanted.most
 ) AS found
 """)
 SPARE_CANDIDATES = 1000

@@ -208,3 +208,17 @@ def test_the_parts_of_a_submission_share_a_receipt_and_a_repeated_one_counts_onc
 def test_a_malformed_list_is_refused_with_its_cause(api, body, cause):
     reply = api.post(f"{A}/essays", content=body, headers={"Content-Type": "application/json"})
     assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+
+
+def test_a_deleted_essay_is_named_in_no_receipt(api):
+    for text in ("First.", "Second."):
+        api.post(f"{A}/essays", files={"file": ("A. Writer.txt", text)})
+    api.post(f"{A}/essays", json={"essays": [{"essay_id": "other", "text": "Text."}]})
+
+    def kept():
+        return api.get(f"{A}/receipts").text + api.get(f"{A}/rejected").text
+
+    assert "A. Writer" in kept()
+    api.delete("/v1/essays/A. Writer")
+    assert "A. Writer" not in kept()
+    assert len(api.get(f"{A}/rejected").json()["rejected"]) == 1
