@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuild the starter model from PERSUADE. Needed whenever the features or starter knowledge change.
+# Rebuild the starter model from PERSUADE.
 set -eu
 
 essays="${ESSAYMARK_SHARED_DATA:?Set it to the folder of public data}/essays"

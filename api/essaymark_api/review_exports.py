@@ -12,7 +12,7 @@ from essaymark.files import csv_chunks
 from essaymark.files.writing import json_line
 from essaymark.review.sheets import Sheet, moved_sheet, queue_sheet, ratings_sheet
 from essaymark_api.exports import Format, download, sent
-from essaymark_store.review import comparison, history, queue
+from essaymark_store.review import comparison, history, queue, training
 from essaymark_store.runs import Run
 
 
@@ -39,6 +39,11 @@ def export_ratings(
     return _export(ratings, layout, f"{run.administration}-ratings", format)
 
 
+def export_rated_essays(connection: Connection, run: Run) -> StreamingResponse:
+    lines = map(json_line, training.rated_essays(connection, run))
+    return _spooled(lines, f"{run.administration}-rated", "jsonl")
+
+
 def export_moved(
     connection: Connection, run: Run, format: Format, numbers: Sequence[int]
 ) -> StreamingResponse:
@@ -49,8 +54,13 @@ def export_moved(
 def _export(
     records: Iterable[Any], layout: Callable[[Any], Sheet], stem: str, format: Format
 ) -> StreamingResponse:
+    chunks = csv_chunks(*layout(records)) if format == "csv" else map(json_line, records)
+    return _spooled(chunks, stem, format)
+
+
+def _spooled(chunks: Iterable[bytes], stem: str, format: Format) -> StreamingResponse:
     # The queue moves as raters work, so it is read at one go. It waits on disk, where a slow
     # reader holds no connection to the database.
     spool = TemporaryFile()  # noqa: SIM115 (closed once it has been sent)
-    spool.writelines(csv_chunks(*layout(records)) if format == "csv" else map(json_line, records))
+    spool.writelines(chunks)
     return download(sent(spool), stem, format)

@@ -60,6 +60,8 @@ def print_evaluation(evaluation: Evaluation) -> None:
         click.echo(f"  {count:,} left out: {printable(reason)}")
     if "prmse" in evaluation.undefined:
         click.echo(f"No PRMSE: {evaluation.undefined['prmse']}.")
+    if evaluation.trait_overlap:
+        click.echo(wording.trait_overlap(evaluation.trait_overlap))
     for note in evaluation.notes:
         click.echo(printable(note))
 

@@ -47,6 +47,8 @@ CALLS = {
     f"GET {A}/ratings": [{}, {"params": {"format": "csv"}}],
     f"GET {A}/evaluation": [{"params": {"by": "group"}}, {"params": {"format": "html"}}],
     f"GET {A}/policy": [{}],
+    f"GET {A}/rated-essays": [{}],
+    f"GET {A}/prompts": [{}],
     f"GET {A}/review-queue": [{"params": {"format": f, "text": True}} for f in ("json", "csv")],
     "GET /v1/assignments": [{}, {"params": {"administration": "spring"}}],
     f"GET {E}": [{}, {"params": {"administration": "spring"}}],

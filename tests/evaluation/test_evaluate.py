@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark.errors import InputError
-from essaymark.evaluation import Agreement, Rated, evaluate, qwk
+from essaymark.evaluation import Agreement, Rated, evaluate, qwk, wording
+from essaymark.evaluation.verdict import with_traits
 from essaymark.prompts import Scale
 
 SIX = {None: Scale(1, 6)}
@@ -127,7 +128,7 @@ def test_a_group_with_two_essays_on_each_prompt_agrees_as_well_as_the_rest():
     [
         (essays(400), "pass", set()),
         (essays(400, shift=0.3), "fail", {"smd"}),
-        (essays(400, noise=1.5), "fail", {"qwk", "r", "drop_qwk", "drop_r"}),
+        (essays(400, noise=1.5), "fail", {"qwk", "qwk_rounded", "r", "drop_qwk", "drop_r"}),
         (essays(12), "inconclusive", set()),
     ],
 )
@@ -135,6 +136,24 @@ def test_the_verdict_follows_the_limits(rows, verdict, failed):
     evaluation = evaluate(rows, SIX)
     assert evaluation.verdict == verdict
     assert {check.statistic for check in evaluation.checks if check.outcome == "fail"} == failed
+
+
+def test_a_rounded_score_under_the_limit_fails_though_the_raw_score_meets_it():
+    machine = [1.45, 1.55, 1.55, 1.45, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0]
+    human = [1, 2, 1, 2, 1, 1, 1, 2, 2, 2]
+    rows = [Rated(None, *pair) for pair in zip(machine, human, strict=True)] * 20
+    failed = [check for check in evaluate(rows, SIX).checks if check.outcome == "fail"]
+    assert [check.statistic for check in failed] == ["qwk_rounded"]
+
+
+def test_the_verdict_covers_the_traits_and_counts_no_check_that_passes_by_construction():
+    good, poor = (evaluate(essays(400, noise=x), SIX, mean_is_fitted=True) for x in (0.3, 1.5))
+    assert good.verdict == "pass"
+    whole = with_traits(good, {"voice": poor, "ideas": None})
+    assert whole.verdict == "fail"
+    assert wording.tally(whole).startswith("5 of 10 checks passed. Not checked: the mean score")
+    assert "ideas" in wording.tally(whole)
+    assert "for trait voice" in wording.concerns(whole)[0]
 
 
 @pytest.mark.parametrize("count", [300, 6000])

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 
 from essaymark import reports
 from essaymark.evaluation import Evaluation
+from essaymark.prompts import Prompt
 from essaymark.protocol import RatingReceipt, RejectedRow
 from essaymark.results import Result
 from essaymark.review.documents import Action, NewRating, OwnRating, RatingUpload, Saved
@@ -25,10 +26,10 @@ from essaymark_api.dependencies import Service
 from essaymark_api.exports import Format
 from essaymark_api.parameters import Holder
 from essaymark_api.replies import JSON, accepts, documented, reply
-from essaymark_api.review_exports import export_ratings
+from essaymark_api.review_exports import export_rated_essays, export_ratings
 from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
 from essaymark_store import essays, results
-from essaymark_store.review import assignments, corrections, evaluation, history, ratings
+from essaymark_store.review import assignments, corrections, evaluation, history, ratings, training
 from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
 
@@ -142,6 +143,18 @@ async def list_ratings(
 ) -> Response:
     """The ratings that stand, in the order of arrival, those of replaced revisions too."""
     return await service.call(export_ratings, run, format, former=former)
+
+
+@router.get("/administrations/{name:segment}/rated-essays", response_class=Response)
+async def list_rated_essays(_: Staff, service: Service, run: NamedRun) -> Response:
+    """As JSON lines, each essay that a person has scored, with its text: what a model trains on."""
+    return await service.call(export_rated_essays, run)
+
+
+@router.get("/administrations/{name:segment}/prompts", responses=documented(list[Prompt]))
+async def list_prompts(_: Staff, service: Service, run: NamedRun) -> Response:
+    """The prompts that the essays answer, with the scales that raters are held to."""
+    return reply(await service.call(training.prompts_in_use, run))
 
 
 @router.get("/ratings", responses=documented(list[OwnRating]))

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from essaymark.client.transport import Transport, administration_path, essay_path, segment
 from essaymark.errors import InputError
 from essaymark.progress import Progress, silent
+from essaymark.prompts import Prompt
 from essaymark.protocol import Affected, RatingReceipt, RejectedRow
 from essaymark.results import Result
 from essaymark.review.documents import (
@@ -23,6 +24,7 @@ from essaymark.review.documents import (
     MovedEssay,
     NewRating,
     QueueEntry,
+    RatedText,
     RatingUpload,
     Saved,
     StoredRating,
@@ -92,6 +94,15 @@ class Reviewing(Transport):
         params = {"format": "jsonl", "former": former}
         lines = self.lines(f"{administration_path(administration)}/ratings", params)
         return map(msgspec.json.Decoder(StoredRating).decode, lines)
+
+    def rated_essays(self, administration: str) -> Iterator[RatedText]:
+        lines = self.lines(f"{administration_path(administration)}/rated-essays", {})
+        return map(msgspec.json.Decoder(RatedText).decode, lines)
+
+    def prompts(self, administration: str) -> dict[str, Prompt]:
+        """Those that its essays answer, with the scales that raters are held to."""
+        listed = self.call(list[Prompt], "GET", f"{administration_path(administration)}/prompts")
+        return {prompt.prompt_id: prompt for prompt in listed}
 
     def rating_uploads(self, administration: str) -> list[RatingUpload]:
         path = f"{administration_path(administration)}/ratings/uploads"

@@ -27,8 +27,13 @@ def evaluate(
     scales: Mapping[str | None, Scale] | None = None,
     left_out: Mapping[str, int] | None = None,
     levels: Mapping[str | None, Sequence[Level]] | None = None,
+    *,
+    mean_is_fitted: bool = False,
 ) -> Evaluation:
-    """`left_out` counts, by reason, rows that the caller could not use."""
+    """`left_out` counts, by reason, rows that the caller could not use.
+
+    `mean_is_fitted` says that the machine's scores were scaled to these very ratings.
+    """
     scales, unused = scales or {}, Counter(left_out)
     by_prompt = _usable_by_prompt(rows, scales, unused)
     generator = np.random.default_rng(SEED)
@@ -65,12 +70,13 @@ def evaluate(
         ]:
             listed = ", ".join(merged[:LABELS_LISTED]) + ", …" * (len(merged) > LABELS_LISTED)
             notes.append(f"Under {name}, case and spacing were ignored, counting {listed}.")
-    checks = tuple(verdict.checks(prompts, columns))
+    checks = tuple(verdict.checks(prompts, columns, mean_is_fitted))
     fields = agreement_fields(average(figures), samples)
     return Evaluation(
         **fields,
         verdict=verdict.overall(checks),
         checks=checks,
+        unchecked=verdict.unchecked(checks),
         rows=fields["n"] + unused.total(),
         left_out=dict((+unused).most_common()),
         notes=tuple(notes),

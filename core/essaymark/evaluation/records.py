@@ -30,6 +30,8 @@ class Weights(Struct, frozen=True):
     groups: dict[str, float]
     length_share: float | None
     features: dict[str, float] = {}
+    wrong_way: dict[str, float] = {}
+    """Features whose improvement lowers the score: points for a standard deviation, worst first."""
 
 
 class Spread(Struct, frozen=True):
@@ -167,6 +169,14 @@ class Check(Struct, frozen=True, kw_only=True):
     column: str | None = None
     group: str | None = None
     reason: str | None = None
+    trait: str | None = None
+
+
+class TraitOverlap(Struct, frozen=True):
+    """The mean correlation between two traits' scores. At 1, the traits all say the same."""
+
+    machine: float
+    raters: float
 
 
 class Evaluation(Agreement, frozen=True, kw_only=True):
@@ -180,3 +190,6 @@ class Evaluation(Agreement, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     prompts: tuple[PromptAgreement, ...]
     subgroups: tuple[Subgroups, ...]
+    unchecked: tuple[str, ...] = ()
+    """What the verdict does not cover, and why."""
+    trait_overlap: TraitOverlap | None = None

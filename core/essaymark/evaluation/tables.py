@@ -66,6 +66,7 @@ def weights_table(model: Sequence[Weights]) -> list[Record]:
             ("share_of_variance", scorer.groups),
             ("explained_by", {"length": scorer.length_share}),
             ("feature_weight", scorer.features),
+            ("wrong_way", scorer.wrong_way),
         )
         for name, value in values.items()
     ]

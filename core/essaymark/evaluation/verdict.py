@@ -1,12 +1,20 @@
 """The acceptance limits of Williamson, Xi & Breyer 2012, as RSMTool codes them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from essaymark.evaluation.records import Agreement, Check, Outcome, PromptAgreement, Subgroups
+from essaymark.evaluation.records import (
+    Agreement,
+    Check,
+    Evaluation,
+    Outcome,
+    PromptAgreement,
+    Subgroups,
+)
 
 # Fewer essays than this cannot show that a prompt meets the limits.
 MIN_ESSAYS_TO_PASS = 30
@@ -32,6 +40,7 @@ class Limit(Struct, frozen=True):
 
 LIMITS = {
     "qwk": Limit("Quadratic weighted kappa", low=0.70),
+    "qwk_rounded": Limit("Quadratic weighted kappa of the rounded score", low=0.70),
     "r": Limit("Correlation", low=0.70),
     "smd": Limit("Standardised mean difference", -0.15, 0.15),
     "drop_qwk": Limit("Drop from the raters' QWK", high=0.10),
@@ -40,10 +49,21 @@ LIMITS = {
 }
 
 
-def checks(prompts: Sequence[PromptAgreement], columns: Sequence[Subgroups]) -> Iterator[Check]:
+_NEEDS = {
+    "smd": "the mean score, which was fitted to these ratings",
+    "drop_qwk": "the drop from rater agreement, which needs a second rater",
+    "dsm": "fairness, which needs subgroups",
+}
+
+
+def checks(
+    prompts: Sequence[PromptAgreement], columns: Sequence[Subgroups], mean_is_fitted: bool
+) -> Iterator[Check]:
     """A limit that needs a second rater or a second writer is checked only where there is one."""
     for prompt in prompts:
-        for statistic in ("qwk", "r", "smd", "drop_qwk", "drop_r"):
+        for statistic in ("qwk", "qwk_rounded", "r", "smd", "drop_qwk", "drop_r"):
+            if statistic == "smd" and mean_is_fitted:
+                continue  # It would pass by construction.
             if statistic.startswith("drop_") and getattr(prompt, statistic) is None:
                 continue
             yield _check(statistic, prompt, prompt_id=prompt.prompt_id)
@@ -51,6 +71,26 @@ def checks(prompts: Sequence[PromptAgreement], columns: Sequence[Subgroups]) -> 
         for group in column.groups:
             if group.dsm is not None:
                 yield _check("dsm", group, column=column.column, group=group.name)
+
+
+def unchecked(results: Sequence[Check]) -> tuple[str, ...]:
+    checked = {check.statistic for check in results}
+    return tuple(what for statistic, what in _NEEDS.items() if statistic not in checked)
+
+
+def with_traits(evaluation: Evaluation, traits: Mapping[str, Evaluation | None]) -> Evaluation:
+    """The verdict on all that a model reports. None is a trait that could not be evaluated."""
+    every = evaluation.checks + tuple(
+        replace(check, trait=name)
+        for name, trait in traits.items()
+        if trait
+        for check in trait.checks
+    )
+    missing = [name for name, trait in traits.items() if trait is None]
+    more = [f"{', '.join(missing)}, which need trait ratings of new essays"] if missing else []
+    return replace(
+        evaluation, checks=every, verdict=overall(every), unchecked=(*evaluation.unchecked, *more)
+    )
 
 
 def overall(results: Sequence[Check]) -> Outcome:

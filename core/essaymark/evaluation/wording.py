@@ -1,7 +1,9 @@
 """The verdict in words, for the terminal and the report alike."""
 
-from essaymark.evaluation.records import Check, Evaluation
+from essaymark.evaluation.records import Check, Evaluation, TraitOverlap
 from essaymark.evaluation.verdict import LIMITS
+
+NOTABLE_OVERLAP = 0.1
 
 _HEADLINES = {
     "pass": "Meets the acceptance limits",
@@ -17,17 +19,19 @@ def headline(evaluation: Evaluation) -> str:
 def tally(evaluation: Evaluation) -> str:
     """How many checks passed, and which limits could not be checked at all."""
     passed = sum(check.outcome == "pass" for check in evaluation.checks)
-    checked = {check.statistic for check in evaluation.checks}
-    unchecked = [
-        what
-        for statistic, what in (
-            ("drop_qwk", "the drop from rater agreement, which needs a second rater"),
-            ("dsm", "fairness, which needs subgroups"),
-        )
-        if statistic not in checked
-    ]
     text = f"{passed:,} of {len(evaluation.checks):,} checks passed."
-    return f"{text} Not checked: {'; '.join(unchecked)}." if unchecked else text
+    unchecked = "; ".join(evaluation.unchecked)
+    return f"{text} Not checked: {unchecked}." if unchecked else text
+
+
+def trait_overlap(overlap: TraitOverlap) -> str:
+    text = (
+        f"The machine's traits correlate {overlap.machine:.2f} with each other, and the raters' "
+        f"{overlap.raters:.2f}."
+    )
+    if overlap.machine - overlap.raters < NOTABLE_OVERLAP:
+        return text
+    return f"{text} So they tell a writer's strengths apart less well than the raters do."
 
 
 def concerns(evaluation: Evaluation) -> list[str]:
@@ -44,9 +48,12 @@ def level_note(count: int) -> str:
 
 
 def subject(check: Check) -> str | None:
+    parts = [] if check.trait is None else [f"trait {check.trait}"]
     if check.group is not None:
-        return f"{check.column} = {check.group}"
-    return None if check.prompt_id is None else f"prompt {check.prompt_id}"
+        parts.append(f"{check.column} = {check.group}")
+    elif check.prompt_id is not None:
+        parts.append(f"prompt {check.prompt_id}")
+    return ", ".join(parts) or None
 
 
 def _sentence(check: Check) -> str:

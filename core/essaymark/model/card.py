@@ -25,6 +25,7 @@ ANY_PROMPT = ""
 """The key of a scorer that is tied to no prompt ID."""
 SCORE = "score"
 """The name of the overall score among a scorer's targets; the others are traits."""
+MOST_OVERFITTED_BY_GENERIC = 5000
 GUESSED_SCALE_MARGIN = 0.25
 """How far above a guessed scale, as a share of its range, the true one may well reach."""
 
@@ -78,6 +79,15 @@ class ModelCard(Struct, frozen=True, kw_only=True):
     scorers: dict[str, ScorerCard]
     salvaged: bool = False
     """The file could not be read, so this was pieced together from the database."""
+
+    @property
+    def may_hide_training_essays(self) -> bool:
+        """Whether its scores may be flattered by its training, with no sign of it in a result."""
+        summaries = [scorer.summary for scorer in self.scorers.values() if scorer.summary]
+        return any(
+            not summary.knows_training_essays and overfits(summary.essays, self.generic)
+            for summary in summaries
+        )
 
     def prompt(self, prompt_id: str | None, given: Mapping[str, Prompt]) -> Prompt | None:
         """A scorer's own prompt is measured against the texts that it was trained with."""
@@ -184,6 +194,11 @@ class ModelCard(Struct, frozen=True, kw_only=True):
         if (scorer := self._scorer(prompt_id)) is None:
             return None
         return scorer.traits.get(trait) if trait else scorer.scale
+
+
+def overfits(essays: int, generic: bool) -> bool:
+    """Whether a scorer scores its training essays noticeably better than others."""
+    return not generic or essays <= MOST_OVERFITTED_BY_GENERIC
 
 
 def stated_scale(prompt: Prompt | None, target: str) -> Scale | None:

@@ -114,6 +114,23 @@ class StoredRating(Struct, frozen=True):
         return self.level or (UNSCORABLE if self.score is None else self.score)
 
 
+class RatedText(Struct, frozen=True, kw_only=True):
+    """An essay with what people made of it, to train a model on."""
+
+    essay_id: str
+    prompt_id: str | None
+    text: str
+    base_score: float | None
+    input: dict[str, str]
+    scores: tuple[float | None, ...]
+    """Its ratings in the order of arrival. Null marks it unscorable."""
+    reason: Reason | None
+    """Why the queue held it when it was first rated."""
+    override: float | None
+    traits: dict[str, float]
+    """Each trait's first rating."""
+
+
 class OwnRating(Struct, frozen=True):
     """A rating as its rater may see it."""
 

@@ -38,6 +38,8 @@ class Outcome(Struct, frozen=True):
     words: int | None
     advisories: Sequence[str]
     flagged: bool
+    out_of_fold_score: float | None = None
+    """Only of an essay that the model was trained on."""
 
     @classmethod
     def of(cls, result: Result) -> "Outcome":
@@ -52,6 +54,7 @@ class Outcome(Struct, frozen=True):
             words=result.words,
             advisories=sorted({advisory.code for advisory in result.advisories}),
             flagged=result.needs_review or result.status != "scored",
+            out_of_fold_score=result.out_of_fold_score,
         )
 
 

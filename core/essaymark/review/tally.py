@@ -45,9 +45,11 @@ class Tally(Struct):
         self.within_share += sign * standing.within_share
         if standing.first_rating is None or outcome.raw_score is None:
             return
-        self.rated.count(standing.first_rating, outcome.raw_score, scale, sign)
+        unseen = outcome.out_of_fold_score
+        machine = outcome.raw_score if unseen is None else unseen
+        self.rated.count(standing.first_rating, machine, scale, sign)
         if standing.sampled:
-            self.rated_sample.count(standing.first_rating, outcome.raw_score, scale, sign)
+            self.rated_sample.count(standing.first_rating, machine, scale, sign)
 
 
 def combine(tallies: Iterable[Tally]) -> Tally:

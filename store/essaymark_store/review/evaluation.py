@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, structs
@@ -10,6 +11,7 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from essaymark.errors import ConflictError, InputError
 from essaymark.evaluation import Evaluation, Rated, evaluate
+from essaymark.evaluation.verdict import with_traits
 from essaymark.evaluation.wording import level_note
 from essaymark.files.table import name_key
 from essaymark.prompts import Scale
@@ -40,11 +42,24 @@ def of(connection: Connection, run: Run, scope: Scope) -> Evaluation:
         known = ", ".join(ledger.model.traits) or "none"
         raise InputError(f"The model scores no trait {scope.trait!r}. Its traits: {known}.")
 
-    left_out: Counter[str] = Counter()
-    rows = list(_rated(ledger, scope, groups, left_out))
+    overall = _evaluation(ledger, scope, groups)
+    if scope.trait:
+        return overall
+    traits: dict[str, Evaluation | None] = dict.fromkeys(ledger.model.traits)
+    for trait in traits:
+        with suppress(ConflictError):
+            traits[trait] = _evaluation(ledger, structs.replace(scope, trait=trait), groups)
+    return with_traits(overall, traits)
+
+
+def _evaluation(ledger: Ledger, scope: Scope, groups: Sequence[str]) -> Evaluation:
+    rows, left_out, trained_on = _rated(ledger, scope, groups)
     if not rows:
         which = "essay of the random sample" if scope.sample else "scored essay"
-        raise ConflictError(f"No {which} in {run.administration!r} has such a rating yet.")
+        other = f", other than {trained_on:,} that the model was trained on" if trained_on else ""
+        raise ConflictError(
+            f"No {which} in {ledger.run.administration!r} has such a rating yet{other}."
+        )
     scales: dict[str | None, Scale] = {
         prompt_id: ledger.trait_scales(prompt_id)[scope.trait]
         if scope.trait
@@ -52,8 +67,10 @@ def of(connection: Connection, run: Run, scope: Scope) -> Evaluation:
         for prompt_id in {row.prompt_id for row in rows}
     }
     levels = {} if scope.trait else {prompt_id: ledger.levels(prompt_id) for prompt_id in scales}
-    evaluation = evaluate(rows, scales, left_out, levels)
-    return structs.replace(evaluation, notes=(*_cautions(ledger, scope, rows), *evaluation.notes))
+    mean_is_fitted = not scope.trait and 2 * trained_on > len(rows)
+    evaluation = evaluate(rows, scales, left_out, levels, mean_is_fitted=mean_is_fitted)
+    notes = (*_on_training(ledger, scope, trained_on), *_cautions(ledger, scope, rows))
+    return structs.replace(evaluation, notes=(*notes, *evaluation.notes))
 
 
 def column_named(name: str, columns: Sequence[str]) -> str:
@@ -65,17 +82,26 @@ def column_named(name: str, columns: Sequence[str]) -> str:
 
 
 def _rated(
-    ledger: Ledger, scope: Scope, groups: Sequence[str], left_out: Counter[str]
-) -> Iterator[Rated]:
+    ledger: Ledger, scope: Scope, groups: Sequence[str]
+) -> tuple[list[Rated], Counter[str], int]:
+    """The rows, why others were left out, and how many essays the model was trained on."""
+    rows, trained_on = [], 0
+    left_out: Counter[str] = Counter()
     query = _query(ledger, scope).execution_options(yield_per=ROWS_PER_FETCH)
-    for prompt_id, machine, given, columns in ledger.connection.execute(query):
+    for prompt_id, machine, out_of_fold, given, columns in ledger.connection.execute(query):
         if machine is None:
             left_out["the machine gave no score"] += 1
         elif not given:
             left_out["the rater marked it unscorable"] += 1
+        elif out_of_fold is not None and scope.trait:
+            trained_on += 1
+            left_out["the model was trained on it"] += 1
         else:
+            trained_on += out_of_fold is not None
             member_of = {name: (columns or {}).get(name, "") for name in groups}
-            yield Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of)
+            machine = machine if out_of_fold is None else out_of_fold
+            rows.append(Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of))
+    return rows, left_out, trained_on
 
 
 def _query(ledger: Ledger, scope: Scope) -> Select:
@@ -88,9 +114,10 @@ def _query(ledger: Ledger, scope: Scope) -> Select:
     stored_trait = cast(results.c.document, JSON)["traits"][scope.trait].as_float()
     trait_score = select(stored_trait).where(its_result).scalar_subquery()
     machine = trait_score if scope.trait else standings.c.raw_score
+    unseen = standings.c.out_of_fold_score
     columns = select(essays.c["columns"]).where(essays.c.id == key).scalar_subquery()
     query = (
-        select(standings.c.prompt_id, machine, given, columns if scope.by else null())
+        select(standings.c.prompt_id, machine, unseen, given, columns if scope.by else null())
         .join_from(standings, ratings, mine)
         .where(whole_run(ledger.run))
         .group_by(key, standings.c.run_id)
@@ -99,6 +126,19 @@ def _query(ledger: Ledger, scope: Scope) -> Select:
     # Release 0.1 marked these as sampled if a later seed drew them.
     picked = func.bool_or(ratings.c.reason.is_not_distinct_from("uncertain"))
     return query.where(standings.c.sampled).having(~picked) if scope.sample else query
+
+
+def _on_training(ledger: Ledger, scope: Scope, trained_on: int) -> Iterator[str]:
+    if trained_on and not scope.trait:
+        yield (
+            f"The model was trained on {trained_on:,} of these essays. Each is judged by its "
+            "out-of-fold score, from a fit without it, and not by the score that it was given."
+        )
+    if ledger.model.may_hide_training_essays:
+        yield (
+            "This model is too old to know its own training essays. If any of these was among "
+            "them, agreement is overstated: train it again to find out."
+        )
 
 
 def _cautions(ledger: Ledger, scope: Scope, rows: Sequence[Rated]) -> Iterator[str]:

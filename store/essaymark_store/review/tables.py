@@ -121,6 +121,7 @@ standings = Table(
     Column("words", Integer),
     Column("advisories", ARRAY(Text), nullable=False),
     Column("flagged", Boolean, nullable=False),
+    Column("out_of_fold_score", Double),
     Column("final_score", Double),
     Column("final_basis", Text, nullable=False),
     Column("level", Text),

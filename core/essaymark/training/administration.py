@@ -1,0 +1,62 @@
+"""Rated essays from the service, in the form that a file of them would take."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from essaymark.errors import InputError
+from essaymark.essays import Essay
+from essaymark.files.table import name_key
+from essaymark.model.card import SCORE
+from essaymark.review.documents import RatedText
+from essaymark.training.data import LeftOut, RatedEssay, RatedFile
+
+NOT_AT_RANDOM = ("welfare", "flagged", "uncertain")
+
+
+def rated_file(texts: Sequence[RatedText], traits: Sequence[str], by: Sequence[str]) -> RatedFile:
+    """Only people's scores are learnt: an override if there is one, else the first rating."""
+    traits = _named(traits, {name for each in texts for name in each.traits}, "rated trait")
+    by = _named(by, {name for each in texts for name in each.input}, "column")
+    essays, left_out = [], []
+    for row, each in enumerate(texts, 1):
+        first, second = (*each.scores, None, None)[:2]
+        if (score := first if each.override is None else each.override) is None:
+            reason = "its rater marked it unscorable" if each.scores else "only traits are rated"
+            left_out.append(LeftOut(row, each.essay_id, each.prompt_id, reason))
+            continue
+        rated = {name: each.traits[name] for name in traits if name in each.traits}
+        essays.append(
+            RatedEssay(
+                Essay(each.essay_id, each.text, each.prompt_id, each.base_score),
+                {SCORE: score} | rated,
+                row,
+                # An override has seen the ratings, so their agreement with it would mean nothing.
+                second if each.override is None else None,
+                {name: each.input.get(name, "") for name in by},
+            )
+        )
+    return RatedFile(essays, left_out)
+
+
+def cautions(texts: Sequence[RatedText], traits: Sequence[str]) -> Iterator[str]:
+    if picked := sum(each.reason in NOT_AT_RANDOM for each in texts):
+        yield (
+            f"{picked:,} of {len(texts):,} essays were rated for being flagged or uncertain, and "
+            "are not typical. Rate a random sample, above all before calibrating."
+        )
+    if overridden := sum(each.override is not None for each in texts):
+        yield f"Essays whose override stands in the place of a rating: {overridden:,}."
+    asked = set(map(name_key, traits))
+    unused = Counter(name for each in texts for name in each.traits if name_key(name) not in asked)
+    if unused:
+        listed = ", ".join(f"{name} ({count:,})" for name, count in unused.items())
+        yield f"Ratings of these traits were not used: {listed}. Name one with --trait."
+
+
+def _named(wanted: Sequence[str], known: set[str], kind: str) -> list[str]:
+    spelt = {name_key(name): name for name in known}
+    for name in wanted:
+        if name_key(name) not in spelt:
+            listed = ", ".join(map(repr, sorted(known))) or "none"
+            raise InputError(f"The rated essays have no {kind} {name!r}. They have: {listed}.")
+    return [name if name in known else spelt[name_key(name)] for name in wanted]

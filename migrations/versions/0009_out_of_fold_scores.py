@@ -1,0 +1,15 @@
+"""The score by which a model's own training essay is evaluated."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0009"
+down_revision = "0008"
+
+
+def upgrade() -> None:
+    op.add_column("standings", sa.Column("out_of_fold_score", sa.Double))
+
+
+def downgrade() -> None:
+    op.drop_column("standings", "out_of_fold_score")
