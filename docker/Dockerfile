@@ -7,13 +7,14 @@ COPY . /source
 RUN python -m venv /opt/essaymark \
     && /opt/essaymark/bin/pip install --no-cache-dir /source \
     && /opt/essaymark/bin/python -c \
-        "from essaymark import downloads; downloads.language_model(); downloads.server_programs()"
+        "from essaymark import downloads; downloads.language_model(); downloads.server_programs()" \
+    && mkdir /var/cache/essaymark/encoders
 
 FROM python:3.12-slim
 
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/essaymark essaymark
 COPY --from=build /opt/essaymark /opt/essaymark
-# Commands write to the cache.
+# Commands write to the cache, and deep models download their weights to its `encoders` folder.
 COPY --from=build --chown=10001:10001 /var/cache/essaymark /var/cache/essaymark
 ENV PATH=/opt/essaymark/bin:$PATH \
     ESSAYMARK_CACHE=/var/cache/essaymark \

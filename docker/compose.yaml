@@ -81,7 +81,7 @@ services:
   worker:
     <<: *essaymark
     command: [python, -m, essaymark_worker, --ready-file=/dev/shm/ready]
-    volumes: ["knowledge:/var/lib/essaymark"]
+    volumes: ["knowledge:/var/lib/essaymark", "encoders:/var/cache/essaymark/encoders"]
     healthcheck:
       <<: *checked
       test: [CMD, sh, -c, find /dev/shm/ready -mmin -1 | grep -q .]
@@ -112,3 +112,4 @@ configs:
 volumes:
   postgres:
   knowledge:
+  encoders:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from essaymark import __version__, downloads
 from essaymark.cores import available_cores
 from essaymark.errors import EssaymarkError, InputError, UnavailableError
+from essaymark.pretrained import weights
 from essaymark.settings import Settings, read_settings
 from essaymark_cli.connection import running_locally
 from essaymark_cli.console import counted
@@ -34,6 +35,7 @@ def findings() -> Iterator[Finding]:
         "language model": lambda: (
             downloads.own_language_model() or _download(downloads.LANGUAGE_MODEL)
         ),
+        "encoders": _encoders,
         "home": partial(_home, settings),
     }
     if not (settings.url or (settings.database_url and settings.redis_url)):
@@ -68,6 +70,21 @@ def _download(download: downloads.Download) -> str:
     if damage := download.damage(thorough=True):
         raise UnavailableError(f"{download.folder} is damaged: {damage}. Delete the folder.")
     return str(download.folder)
+
+
+def _encoders() -> str:
+    found = []
+    for model in weights.MODELS:
+        if (folder := weights.find_weights(model)) is None:
+            found.append(f"{model.name}: not downloaded; only deep models fetch it")
+        elif damaged := weights.unmatched(folder, model.sha256):
+            raise UnavailableError(
+                f"{folder / damaged[0]} has the wrong checksum. "
+                f"`essaymark encoders {folder.parent}` fetches it again."
+            )
+        else:
+            found.append(str(folder))
+    return "; ".join(found)
 
 
 def _postgres(url: str) -> str:

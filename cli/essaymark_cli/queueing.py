@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from essaymark.errors import UnavailableError
 from essaymark_cli.connection import running_locally
 from essaymark_cli.console import SOME_NOT_SCORED, counted, print_json, progress_bars, say, warn
 
@@ -23,6 +24,21 @@ def report_affected(verb: str, affected: "Affected", as_json: bool) -> None:
         say(affected.note)
     if as_json:
         print_json(affected)
+
+
+def prepare_if_deep(client: "Client", model: str | None) -> None:
+    """The local stack's workers would download a deep model's weights too, but out of sight."""
+    local = running_locally()
+    if not (model and local and local.url == client.url):
+        return
+    if any(each.name == model and each.description.get("deep") for each in client.models()):
+        from essaymark.pretrained.__main__ import prepare
+
+        try:
+            prepare()
+        except UnavailableError:
+            if local.on_demand:  # Under `up`, the workers may have been given other settings.
+                raise
 
 
 def follow(client: "Client", administration: str, no_wait: bool) -> None:

@@ -33,9 +33,10 @@ _OTHER_KNOWLEDGE_NOTES = {
 class Scorer:
     """Scores essays in this process. Not to be shared between threads.
 
-    `model` is a model or its file; by default, the starter. `knowledge` is a pack; by default, the
-    one that the model was trained with. `prompts` adds to the prompts that the model keeps, and
-    an essay whose prompt is in neither is rejected, unless the service has `accepted` it already.
+    `model` is a model, its file or a starter's name; by default, the starter. `knowledge` is a
+    pack; by default, the one that the model was trained with. `prompts` adds to the prompts that
+    the model keeps, and an essay whose prompt is in neither is rejected, unless the service has
+    `accepted` it already. A deep model keeps its `encodings` in that folder, and reuses them.
     """
 
     def __init__(
@@ -45,12 +46,14 @@ class Scorer:
         prompts: Mapping[str, Prompt] | Path | str | None = None,
         *,
         accepted: bool = False,
+        encodings: Path | None = None,
     ) -> None:
         self._accepted = accepted
         self.model = model if isinstance(model, Model) else Model.read(model)
         self.prompts = read_prompts(Path(prompts)) if isinstance(prompts, Path | str) else prompts
         self.model.card.check_levels(self.prompts or {})
-        self.measurer = measurer = Measurer(_knowledge_for(self.model, knowledge))
+        knowledge = _knowledge_for(self.model, knowledge)
+        self.measurer = measurer = Measurer(knowledge, self.model.deep, encodings)
         self.versions = Versions(
             self.model.version, measurer.pairs, measurer.extractions, __version__
         )

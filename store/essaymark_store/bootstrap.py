@@ -1,4 +1,4 @@
-"""Making a database ready for use: the schema, the starter's knowledge and the starter model."""
+"""Making a database ready for use: the schema, the starter's knowledge and the starter models."""
 
 from sqlalchemy import Connection, func, select
 
@@ -6,7 +6,7 @@ from essaymark.association import PAIRS_FILE
 from essaymark.errors import UnavailableError
 from essaymark.facts import EXTRACTIONS_FILE
 from essaymark.knowledge import STARTER
-from essaymark.model import STARTER_MODEL
+from essaymark.model import STARTERS
 from essaymark.progress import Progress, silent
 from essaymark_store import extractions, models, pair_counts, schema, tenants
 from essaymark_store.database import transaction
@@ -20,8 +20,8 @@ def prepare(database_url: str, progress: Progress = silent) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(schema.SCHEMA_LOCK)))
         pair_counts.load(connection, STARTER / PAIRS_FILE, progress)
         extractions.load(connection, STARTER / EXTRACTIONS_FILE, progress)
-        starter = STARTER_MODEL.read_bytes()
-        models.register(connection, tenants.EVERYONE, models.STARTER, starter, replace=True)
+        for name, path in STARTERS.items():
+            models.register(connection, tenants.EVERYONE, name, path.read_bytes(), replace=True)
 
 
 def check_prepared(connection: Connection) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, InputError, ModelError, NotFoundError
 from essaymark.measure.frozen import current_extractions
-from essaymark.model import Model
+from essaymark.model import STARTERS, Model
 from essaymark.model.card import ModelCard
 from essaymark.protocol import ModelInfo
 from essaymark_store import extractions, pair_counts, tenants
@@ -22,7 +22,7 @@ from essaymark_store.names import check_name
 from essaymark_store.tables import model_names, models
 
 STARTER = "starter"
-BUILT_IN = (STARTER,)
+BUILT_IN = tuple(STARTERS)
 MODELS_IN_MEMORY = 8
 CARDS_IN_MEMORY = 64
 

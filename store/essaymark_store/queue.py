@@ -4,7 +4,7 @@ An essay is `queued`, then `scoring` under a lease, then final. Only the lease's
 final, and doing so ends the lease, so a late or repeated write finds nothing to change.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from enum import IntEnum
 from itertools import accumulate, takewhile
@@ -119,12 +119,15 @@ def any_waiting(connection: Connection) -> bool:
     return bool(connection.scalar(_ANY_WAITING))
 
 
-def next_run(connection: Connection) -> Run | None:
+def next_run(connection: Connection, skipped_models: Collection[str] = ()) -> Run | None:
     """The run whose turn it is. Tenants take turns, and within each, so do its runs.
 
     So a small run never waits for a large one, nor a tenant for another that has many.
     """
-    row = connection.execute(_LEAST_RECENTLY_SERVED).first()
+    query = _LEAST_RECENTLY_SERVED
+    if skipped_models:
+        query = query.where(tables.runs.c.model_version.not_in(skipped_models))
+    row = connection.execute(query).first()
     return runs.from_row(row) if row else None
 
 
@@ -134,13 +137,20 @@ def pass_turn(connection: Connection, run: Run) -> None:
 
 
 def claim(
-    connection: Connection, run: Run, lease: str, *, seconds: float, most: int, most_bytes: int
+    connection: Connection,
+    run: Run,
+    lease: str,
+    *,
+    seconds: float,
+    most: int,
+    most_bytes: int,
+    untried_only: bool = False,
 ) -> list[Leased]:
     """Lease the run's next essays. The attempt is counted now, in case the worker never returns."""
     # A lease that a crash of Postgres forgets leaves its essays queued, so the disk is not awaited.
     connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
     head = connection.execute(_HEAD, {"run": run.id, "most": most}).all()
-    if not head:
+    if not head or (untried_only and head[0].attempts):
         pass_turn(connection, run)
         return []
     if runs.by_id(connection, run.id).pins != run.pins:
@@ -161,6 +171,13 @@ def claim(
     )
     pass_turn(connection, run)
     return _read(connection, keys)
+
+
+def renew(connection: Connection, lease: str, seconds: float) -> None:
+    ends_at = func.clock_timestamp() + timedelta(seconds=seconds)
+    connection.execute(
+        update(results).where(_MINE).values(lease_ends_at=ends_at), {"holder": lease}
+    )
 
 
 def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Outcome]) -> int:

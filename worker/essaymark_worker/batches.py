@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypedDict
+from uuid import uuid4
 
 import structlog
 from sqlalchemy import Engine
@@ -18,11 +19,13 @@ from essaymark_store.broker import Broker
 from essaymark_store.database import outage
 from essaymark_store.queue import Leased, Outcome
 from essaymark_store.runs import Run
-from essaymark_worker.scorers import Scorers
+from essaymark_worker.scorers import NotReadyError, Scorers
 
-BATCH_SECONDS = 0.5
+# Both by whether the model is deep.
+BATCH_SECONDS = {False: 0.5, True: 2.0}
 """Long enough to spread the cost of a lease, short enough that nobody waits long for a turn."""
-FIRST_BYTES_PER_SECOND = 100_000
+FIRST_BYTES_PER_SECOND = {False: 100_000, True: 4_000}
+HEARTBEAT_SECONDS = 0.5
 MAX_BATCH_ESSAYS = 250
 WRITE_RETRY_SECONDS = 0.5
 
@@ -42,23 +45,14 @@ class BatchWorker:
     ) -> None:
         self._engine, self._broker, self._scorers = engine, broker, scorers
         self._lease_seconds = lease_seconds
-        self._bytes_per_second: float = FIRST_BYTES_PER_SECOND
+        self._bytes_per_second: dict[bool, float] = dict(FIRST_BYTES_PER_SECOND)
 
-    def take_turn(self, lease: str) -> Turn | None:
-        """None if there was nothing to take."""
-        with self._engine.begin() as connection:
-            run = queue.next_run(connection)
-            if run and run.pins not in self._scorers:
-                # Loading may be slow, or fail every time; other runs need not wait for it.
-                queue.pass_turn(connection, run)
-        if run is None:
+    def take_turn(self, lease: str, *, interrupting: bool = False) -> Turn | None:
+        """None if there was nothing to take. A turn `interrupting` a deep one is a fast run's."""
+        if (found := self._next_run(fast_only=interrupting)) is None:
             return None
-        scorer: Scorer | EssaymarkError
-        try:
-            scorer = self._scorers.get(run.pins)
-        except EssaymarkError as refusal:
-            scorer = refusal
-
+        run, scorer = found
+        deep = isinstance(scorer, Scorer) and scorer.model.deep
         with self._engine.begin() as connection:
             batch = queue.claim(
                 connection,
@@ -66,10 +60,11 @@ class BatchWorker:
                 lease,
                 seconds=self._lease_seconds,
                 most=MAX_BATCH_ESSAYS,
-                most_bytes=round(self._bytes_per_second * BATCH_SECONDS),
+                most_bytes=round(self._bytes_per_second[deep] * BATCH_SECONDS[deep]),
+                # An essay that kills its worker must not take the interrupted ones with it again.
+                untried_only=interrupting,
             )
             more = queue.any_waiting(connection)
-        deadline = time.monotonic() + self._lease_seconds
         if more:
             self._broker.wake()
         if not batch:
@@ -78,20 +73,65 @@ class BatchWorker:
             log.error("run cannot be scored", administration=run.administration, cause=str(scorer))
             outcomes = [queue.failure(run, each, "model_unusable", str(scorer)) for each in batch]
         else:
-            outcomes = self._score(scorer, run, batch)
-        written = self._write(run, lease, outcomes, deadline)
+            outcomes = self._score(scorer, run, lease, batch)
+        written = self._write(run, lease, outcomes, time.monotonic() + self._lease_seconds)
         return Turn(administration=run.administration, essays=written)
 
-    def _score(self, scorer: Scorer, run: Run, batch: list[Leased]) -> list[Outcome]:
-        started = time.monotonic()
+    def _next_run(self, fast_only: bool) -> tuple[Run, Scorer | EssaymarkError] | None:
+        with self._engine.begin() as connection:
+            run = queue.next_run(connection, self._scorers.deep if fast_only else ())
+            if run and run.pins not in self._scorers:
+                # Loading may be slow, or fail every time; other runs need not wait for it.
+                queue.pass_turn(connection, run)
+        if run is None:
+            return None
+        scorer: Scorer | EssaymarkError
+        try:
+            scorer = self._scorers.get(run.pins)
+        except NotReadyError:
+            return self._next_run(fast_only=True)
+        except EssaymarkError as refusal:
+            scorer = refusal
+        if fast_only and run.pins.model in self._scorers.deep:
+            return self._next_run(fast_only=True)
+        return run, scorer
+
+    def _score(self, scorer: Scorer, run: Run, lease: str, batch: list[Leased]) -> list[Outcome]:
+        started, deep = time.monotonic(), scorer.model.deep
+        next_beat = started + HEARTBEAT_SECONDS
+
+        def heartbeat() -> None:
+            nonlocal started, next_beat
+            if (paused := time.monotonic()) >= next_beat:
+                self._renew_and_give_way(lease)
+                started += time.monotonic() - paused
+                next_beat = time.monotonic() + HEARTBEAT_SECONDS
+
+        scorer.measurer.heartbeat = heartbeat
         with _killed_after(self._lease_seconds):
             results = scorer.score([each.essay for each in batch])
             outcomes = [_outcome(run, *pair) for pair in zip(batch, results, strict=True)]
         seconds = time.monotonic() - started
         speed = sum(len(each.essay.text.encode()) for each in batch) / seconds
-        weight = min(seconds / BATCH_SECONDS, 1) / 2
-        self._bytes_per_second += weight * (speed - self._bytes_per_second)
+        weight = min(seconds / BATCH_SECONDS[deep], 1) / 2
+        self._bytes_per_second[deep] += weight * (speed - self._bytes_per_second[deep])
         return outcomes
+
+    def _renew_and_give_way(self, lease: str) -> None:
+        """Deep work that is getting on keeps its lease, and lets a waiting fast run have a turn."""
+        signal.alarm(0)
+        try:
+            with self._engine.begin() as connection:
+                queue.renew(connection, lease, self._lease_seconds)
+            if self.take_turn(f"{lease}+{uuid4().hex[:8]}", interrupting=True):
+                with self._engine.begin() as connection:
+                    queue.renew(connection, lease, self._lease_seconds)
+        except Exception as error:  # No fault of the essay that is being scored.
+            if outage(error):
+                self._broker.excuse(lease)
+            else:
+                log.error("task failed", exc_info=error)
+        signal.alarm(self._lease_seconds)
 
     def _write(self, run: Run, lease: str, outcomes: list[Outcome], deadline: float) -> int:
         while True:

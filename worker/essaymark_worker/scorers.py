@@ -1,11 +1,17 @@
 """A scorer for each run, made from what Postgres holds."""
 
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import structlog
 from cachetools import LRUCache
 from sqlalchemy import Engine
 
 from essaymark.association import PairCounts
+from essaymark.errors import UnavailableError
 from essaymark.facts import Extractions
 from essaymark.knowledge import Knowledge
 from essaymark.measure.frozen import current_extractions
@@ -15,6 +21,44 @@ from essaymark_store.runs import Pins
 
 SCORERS_IN_MEMORY = 16
 KNOWLEDGE_IN_MEMORY = 4
+QUICK_PREPARATION_SECONDS = 1
+REFUSAL_SECONDS = 10
+"""How long a failure to get the weights stands, before they are tried for again."""
+
+log = structlog.get_logger()
+
+
+class NotReadyError(Exception):
+    """A deep model's weights are on their way."""
+
+
+class Preparation:
+    """Gets the pretrained weights in another process, so that fast essays need not wait."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[str] | None = None
+        self._cause, self._retry_at = "", 0.0
+
+    def check(self) -> None:
+        if time.monotonic() < self._retry_at:
+            raise UnavailableError(self._cause)
+        if self._process is None:
+            command = [sys.executable, "-Pm", "essaymark.pretrained"]
+            self._process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+            )
+            log.info("preparing the weights of deep models")
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(QUICK_PREPARATION_SECONDS)
+        if (code := self._process.poll()) is None:
+            raise NotReadyError
+        if code:
+            unexplained = (
+                f"The weights could not be prepared (code {code}); run `essaymark encoders`."
+            )
+            self._cause = self._process.communicate()[0].strip() or unexplained
+            self._process, self._retry_at = None, time.monotonic() + REFUSAL_SECONDS
+            raise UnavailableError(self._cause)
 
 
 class Scorers:
@@ -23,6 +67,9 @@ class Scorers:
         self._scorers: LRUCache[Pins, Scorer] = LRUCache(SCORERS_IN_MEMORY)
         self._pairs: LRUCache[str, PairCounts] = LRUCache(KNOWLEDGE_IN_MEMORY)
         self._extractions: LRUCache[str, Extractions] = LRUCache(KNOWLEDGE_IN_MEMORY)
+        self._preparation = Preparation()
+        self.deep: set[str] = set()
+        """The versions of the deep models met so far."""
 
     def __contains__(self, pins: Pins) -> bool:
         return pins in self._scorers
@@ -36,6 +83,9 @@ class Scorers:
     def _make(self, pins: Pins) -> Scorer:
         facts = current_extractions(pins.extractions)
         with self._engine.begin() as connection:
+            if models.card(connection, pins.model).deep:
+                self.deep.add(pins.model)
+                self._preparation.check()
             model = models.load(connection, pins.model)
             run_prompts = prompts.load(connection, pins.prompts)
             if pins.pairs and pins.pairs not in self._pairs:

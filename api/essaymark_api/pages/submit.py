@@ -107,6 +107,8 @@ async def _forms(
 ) -> Response:
     registered = await visit.call(models.list_all, visit.key.tenant_id)
     newest_first = sorted(registered, key=lambda model: model.registered_at, reverse=True)
+    # The first is chosen unasked, and a deep starter would start a large download.
+    newest_first.sort(key=lambda model: model.name in set(models.BUILT_IN) - {models.STARTER})
     return visit.page(
         "submit.html",
         status_of(error) if error else HTTPStatus.OK,

@@ -60,7 +60,7 @@ def list_models(as_json: bool) -> None:
 
 
 def _kind(description: dict[str, Any]) -> str:
-    kind = description["kind"]
+    kind = "deep" if description.get("deep") else description["kind"]
     if not description["generic"]:
         return kind
     return "generic" if kind == "default" else f"generic, {kind}"

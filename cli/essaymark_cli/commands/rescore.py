@@ -10,7 +10,7 @@ from essaymark.errors import ConflictError
 from essaymark_cli.commands.compare import summary
 from essaymark_cli.connection import connect
 from essaymark_cli.console import json_option, say
-from essaymark_cli.queueing import follow, no_wait_option, report_affected
+from essaymark_cli.queueing import follow, no_wait_option, prepare_if_deep, report_affected
 from essaymark_cli.scoring_options import prompts_option
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def rescore(
       essaymark rescore spring --model rubric-2
     """
     with connect() as client:
+        prepare_if_deep(client, model)
         queued = client.rescore(
             administration, model=model, prompts=prompts, pairs=pairs, extractions=extractions
         )

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     "--model",
     metavar="FILE",
     type=click.Path(path_type=Path),
-    help="A model made by `train`.  [default: the starter]",
+    help="A model made by `train`, or a starter by name.  [default: starter]",
 )
 @prompts_option
 @knowledge_option

@@ -17,7 +17,7 @@ from essaymark_cli.console import (
     say,
 )
 from essaymark_cli.options import essay_file, results_file, say_how_read
-from essaymark_cli.queueing import follow, no_wait_option
+from essaymark_cli.queueing import follow, no_wait_option, prepare_if_deep
 from essaymark_cli.scoring_options import prompts_option
 
 if TYPE_CHECKING:
@@ -33,7 +33,9 @@ DUPLICATES_SHOWN = 10
     metavar="NAME",
     help="The administration that the essays join. Default: the file's name and a hash of it.",
 )
-@click.option("--model", metavar="NAME", help="A model registered with `essaymark models add`.")
+@click.option(
+    "--model", metavar="NAME", help="A starter, or a model registered with `essaymark models add`."
+)
 @prompts_option
 @click.option(
     "--replace",
@@ -82,6 +84,7 @@ def submit(
             raise InputError(f"{source.name} holds no essays.")
 
         with connect() as client, Submission(client, name, total, progress) as submission:
+            prepare_if_deep(client, model)
             essays = files.read_essays(source, reading)
             submission.send(essays, model, listed_prompts, replace)
             say_how_read(report := essays.report())

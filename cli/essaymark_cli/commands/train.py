@@ -9,6 +9,7 @@ from essaymark_cli.console import (
     counted,
     json_option,
     print_json,
+    print_table,
     printable,
     progress_bars,
     say,
@@ -18,6 +19,7 @@ from essaymark_cli.options import essay_file, say_how_read
 from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts_option
 
 if TYPE_CHECKING:
+    from essaymark.evaluation import Evaluation
     from essaymark.files import Reading
     from essaymark.training.data import Recipe
 
@@ -39,6 +41,11 @@ CAUTIONS_SHOWN = 5
 @click.option("--max", "highest", type=float, help="The highest score.")
 @click.option("--step", type=float, help="The gap between scale points.  [default: 1]")
 @click.option("--generic", is_flag=True, help="One scorer for any prompt, not one for each.")
+@click.option(
+    "--deep",
+    is_flag=True,
+    help="Read with a pretrained encoder too: slower, and best for learners and adults.",
+)
 @click.option("--transparent", is_flag=True, help="A linear model on named features alone.")
 @click.option(
     "--without",
@@ -50,7 +57,7 @@ CAUTIONS_SHOWN = 5
     "--calibrate",
     metavar="MODEL",
     type=click.Path(path_type=Path),
-    help="Move this generic model, or `starter`, onto these essays' scale.",
+    help="Move this generic model, or a starter by name, onto these essays' scale.",
 )
 @click.option("--human2", metavar="COL", help="Column of a second rater's scores, for the report.")
 @click.option("--by", metavar="COL", multiple=True, help="Column of subgroups, for the report.")
@@ -92,6 +99,7 @@ def train(
     import msgspec
 
     from essaymark import files
+    from essaymark.settings import read_settings
     from essaymark.training import report as reporting
     from essaymark.training.data import Columns, read_rated
     from essaymark.training.trainer import Trainer
@@ -106,15 +114,16 @@ def train(
         rated = read_rated(essays, Columns(score, traits, human2, by))
     say_how_read(essays.report())
     with progress_bars() as progress:
-        training = Trainer(recipe).train(rated, jobs, progress)
+        training = Trainer(recipe, read_settings().home / "encodings").train(rated, jobs, progress)
     with files.open_output(out) as opened:
         opened.write(training.model.to_bytes())
 
     found = reporting.report_on(training)
     page = reporting.write_report(report, f"Model {out.name}, cross-validated", training, found)
-    overall, evaluations, _, cautions = found
+    overall, evaluations, _, cautions, fast = found
     if as_json:
         details = {"traits": evaluations, "model": training.model.describe(), "cautions": cautions}
+        details |= {"fast": fast} if fast else {}
         print_json(msgspec.structs.asdict(overall) | details | {"out": out, "report": page})
     else:
         print_evaluation(overall)
@@ -123,12 +132,25 @@ def train(
             click.echo(
                 printable(f"Trait {trait}: QWK {agreement}, {counted(evaluation.n, 'essay')}")
             )
+        if fast:
+            _print_side_by_side(fast, evaluations, overall)
     for caution in cautions[:CAUTIONS_SHOWN]:
         warn(caution)
     if len(cautions) > CAUTIONS_SHOWN:
         say(f"The report has {counted(len(cautions) - CAUTIONS_SHOWN, 'more warning')}.")
     say(f"Wrote the model {out} (version {training.model.version})")
     say(f"Wrote {page}, and the out-of-fold predictions in {report / reporting.PREDICTIONS_FILE}")
+
+
+def _print_side_by_side(
+    fast: dict[str, "Evaluation"], traits: dict[str, "Evaluation"], overall: "Evaluation"
+) -> None:
+    pairs = {name: (figures, traits.get(name, overall)) for name, figures in fast.items()}
+    click.echo()
+    print_table(
+        ("rating", "fast QWK", "deep QWK", "fast r", "deep r"),
+        ((name, ours.qwk, deep.qwk, ours.r, deep.r) for name, (ours, deep) in pairs.items()),
+    )
 
 
 def _recipe(
@@ -138,6 +160,7 @@ def _recipe(
     highest: float | None,
     step: float | None,
     generic: bool,
+    deep: bool,
     transparent: bool,
     without: tuple[str, ...],
     calibrate: Path | None,
@@ -162,6 +185,7 @@ def _recipe(
     return Recipe(
         kind="transparent" if transparent else "base_score" if has_base_score else "default",
         generic=generic,
+        deep=deep,
         without=frozenset(without),
         prompts=read_prompts(prompts) if prompts else {},
         keep_prompts=not forget_prompts,

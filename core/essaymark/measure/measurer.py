@@ -5,6 +5,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, lru_cache
+from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +21,7 @@ from essaymark.facts import Checked, Passage, check_facts, log_counts
 from essaymark.knowledge import Knowledge
 from essaymark.measure.duplicates import minhash
 from essaymark.measure.errors import find_errors
-from essaymark.measure.features import Measurement, writing_features
+from essaymark.measure.features import Measurement, deep_values, writing_features
 from essaymark.measure.features.sources import Source
 from essaymark.measure.frozen import count_ngrams
 from essaymark.measure.material import material_of
@@ -71,9 +73,19 @@ class Findings(NamedTuple):
 
 
 class Measurer:
-    def __init__(self, knowledge: Knowledge, deep: bool = False) -> None:
+    """If `deep`, it also runs the encoder, and keeps what that finds in any `encodings` folder."""
+
+    def __init__(
+        self, knowledge: Knowledge, deep: bool = False, encodings: Path | None = None
+    ) -> None:
         self.knowledge, self.deep = knowledge, deep
         self.heartbeat: Callable[[], None] = lambda: None
+        """Called many times a second during deep work, which can take a minute for one essay."""
+        if deep:
+            from essaymark.measure.deep import DeepReader
+            from essaymark.pretrained.entailment import shared_entailment
+
+            self._reader, self._entailment = DeepReader(encodings), shared_entailment()
         self.pairs = knowledge.pairs.version if knowledge.pairs is not None else None
         extractions = knowledge.extractions
         self.extractions = extractions.version if extractions is not None else None
@@ -84,7 +96,8 @@ class Measurer:
         """Step by step over the whole batch. No essay's findings may depend on its neighbours."""
         with _one_thread():
             batch = [screen(*pair) for pair in zip(analyses, prompts, strict=True)]
-            return list(map(self._findings, batch, self._errors(batch), self._facts(batch)))
+            found = list(map(self._findings, batch, self._errors(batch), self._facts(batch)))
+            return list(map(self._deepened, batch, found)) if self.deep else found
 
     def warm_up(self) -> None:
         """Loads the language model and the word lists, so that forked processes share them."""
@@ -103,10 +116,8 @@ class Measurer:
         )
 
     def _infer(self, premise: str, hypothesis: str) -> "Inference":
-        from essaymark.pretrained.entailment import shared_entailment  # Fast models never need it.
-
         self.heartbeat()
-        return shared_entailment().infer(premise, hypothesis)
+        return self._entailment.infer(premise, hypothesis)
 
     def _findings(
         self, essay: Screening, errors: tuple[WritingError, ...], checked: Checked
@@ -140,6 +151,19 @@ class Measurer:
         )
         signals = measure_signals(essay.own, errors, prompt, facts.claims)
         return findings._replace(errors=errors, signals=signals, measurement=measurement)
+
+    def _deepened(self, essay: Screening, findings: Findings) -> Findings:
+        """The fast values and signals rest on the rules' errors alone, to keep their meaning."""
+        if (fast := findings.measurement) is None:
+            return findings
+        counted, _ = without_misstatements(essay.judged, findings.facts.claims)
+        mean_state, detection = self._reader.read(essay.judged, counted, self.heartbeat)
+        detected = self._reader.detector.errors(essay.judged, detection, findings.errors)
+        values = np.array(deep_values(essay.judged, mean_state, detected), np.float32)
+        return findings._replace(
+            errors=tuple(sorted([*findings.errors, *detected], key=attrgetter("start", "end"))),
+            measurement=fast._replace(values=np.concatenate([fast.values, values])),
+        )
 
 
 def screen(analysis: Analysis, prompt: Prompt | None) -> Screening:

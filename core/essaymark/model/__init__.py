@@ -2,6 +2,6 @@
 
 from essaymark.model.card import ModelCard, Summary
 from essaymark.model.file import MAX_MODEL_BYTES
-from essaymark.model.model import STARTER_MODEL, Model
+from essaymark.model.model import STARTER_MODEL, STARTERS, Model
 
-__all__ = ["MAX_MODEL_BYTES", "STARTER_MODEL", "Model", "ModelCard", "Summary"]
+__all__ = ["MAX_MODEL_BYTES", "STARTERS", "STARTER_MODEL", "Model", "ModelCard", "Summary"]

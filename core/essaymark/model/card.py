@@ -70,6 +70,7 @@ class ModelCard(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     kind: str
     generic: bool
+    deep: bool = False
     notes: tuple[str, ...]
     prompts: dict[str, Prompt]
     pairs: str | None

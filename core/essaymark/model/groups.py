@@ -3,6 +3,8 @@
 import tomllib
 from importlib.resources import files
 
+from essaymark.measure.features import DETECTED, ENCODER
+
 CONTENT = "content"
 WORD_ASSOCIATION = "word_association"
 FACTS = "facts"
@@ -20,6 +22,7 @@ GROUPS = {
     "coherence": "Whether each sentence follows from those before it",
     "source_use": "Use of the prompt and of the reading passage",
     CONTENT: "Likeness in wording to essays on this prompt that raters scored high or low",
+    ENCODER: "How the sentences read to a language model, beside essays rated high or low",
     WORD_ASSOCIATION: "How tightly the essay's words are associated with each other",
     FACTS: "Statements about named people, places and things",
     BASE_SCORE: "The score that another engine gave",
@@ -38,4 +41,5 @@ LAYOUT = _directions(_TABLES["layout"])
 """Features of the paragraphs, each at its worst with no breaks at all. No model reverses them."""
 UNSOUND_LAYOUT = frozenset(_TABLES["layout"]["unused"])
 """Deleting the breaks can move these either way, so only older models use them."""
-DIRECTED = NAMED | LAYOUT | _directions(_TABLES["other"])
+ALWAYS_DIRECTED = LAYOUT | dict.fromkeys(DETECTED, -1)
+DIRECTED = NAMED | ALWAYS_DIRECTED | _directions(_TABLES["other"])

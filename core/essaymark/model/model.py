@@ -23,7 +23,9 @@ from essaymark.model.regression import INTERCEPT
 from essaymark.prompts import Prompt
 
 STARTER_MODEL = Path(__file__).parent.parent / "starter" / "model.essaymark"
-STARTER_NAME = "starter"
+STARTERS = {
+    "starter": STARTER_MODEL,
+}
 FACT_COUNTS = 4
 
 Kind = Literal["default", "transparent", "base_score"]
@@ -33,6 +35,8 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     kind: Kind
     generic: bool
     """Made for prompts that it has not seen."""
+    deep: bool = False
+    """Runs the pretrained transformers too."""
     engine: str
     notes: tuple[str, ...]
     prompts: dict[str, Prompt]
@@ -49,9 +53,9 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
 
     @classmethod
     def read(cls, path: Path | str | None = None) -> "Model":
-        """None is the starter, and so is the name `starter` where no file has it."""
-        if path is None or (str(path) == STARTER_NAME and not Path(path).is_file()):
-            path = STARTER_MODEL
+        """None is the starter, and a starter's name stands for it where no file has that name."""
+        if path is None or (str(path) in STARTERS and not Path(path).is_file()):
+            path = STARTERS[str(path or "starter")]
         try:
             file.check_size(Path(path).stat().st_size)
             with Path(path).open("rb") as opened:
@@ -98,6 +102,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         return ModelCard(
             kind=self.kind,
             generic=self.generic,
+            deep=self.deep,
             notes=self.notes,
             prompts=self.prompts,
             pairs=self.pairs,
@@ -153,7 +158,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
             }
             for key, scorer in self.scorers.items()
         ]
-        names = ("version", "kind", "generic", "engine", "pairs", "extractions")
+        names = ("version", "kind", "generic", "deep", "engine", "pairs", "extractions")
         description = {name: getattr(self, name) for name in names}
         description |= {"traits": self.card.traits, "notes": self.notes, "scorers": scorers}
         return dict(msgspec.json.decode(msgspec.json.encode(description)))
@@ -161,7 +166,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     @cached_property
     def columns(self) -> np.ndarray:
         """Where each of the model's features is among the engine's."""
-        measured = feature_columns()
+        measured = feature_columns(self.deep)
         used = {self.features[column].name for basis in self.bases for column in basis.columns}
         if missing := sorted(used - measured.keys()):
             raise ModelError(
@@ -175,7 +180,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         if not self.scorers:
             raise ValueError("no scorers")
         essay = Measurement(
-            values=np.ones(len(feature_columns()), np.float32),
+            values=np.ones(len(feature_columns(self.deep)), np.float32),
             ngrams=(Ngrams(np.array([BUCKETS - 1], np.uint16), np.ones(1, np.uint8)),) * len(KINDS),
             bins=np.ones(len(BIN_EDGES), np.float32),
             fact_counts=np.ones(FACT_COUNTS, np.float32),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.analysis.masks import stand_in
+from essaymark.analysis.tokens import stand_in
 from essaymark.pretrained.runtime import Floats, GraphBuilder, open_transformer
 from essaymark.pretrained.weights import ROBERTA
 
@@ -42,6 +42,10 @@ class Pieces(NamedTuple):
     last: Integers
     windows: tuple[range, ...]
 
+    def by_token(self, rows: Floats) -> Floats:
+        """From a row for each piece to one for each token."""
+        return (rows[self.first] + rows[self.last]) / 2
+
 
 class Encoder:
     def __init__(self) -> None:
@@ -53,7 +57,7 @@ class Encoder:
             stand_in(word) if index in analysis.masks else word
             for index, word in enumerate(analysis.words)
         ]
-        spaced = [not touches(analysis, index) for index in range(len(words))]
+        spaced = [not touches for touches in analysis.touches]
         text = "".join(" " * space + word for space, word in zip(spaced, words, strict=True))
         ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
         # A piece is spelt with one character for each byte.
@@ -76,10 +80,6 @@ class Encoder:
 def shared_encoder() -> Encoder:
     """The one encoder that a process needs."""
     return Encoder()
-
-
-def touches(analysis: Analysis, index: int) -> bool:
-    return index > 0 and analysis.ends[index - 1] >= analysis.starts[index]
 
 
 def _windows(cuts: Sequence[int]) -> Iterator[range]:

@@ -1,5 +1,6 @@
 """A transformer as an ONNX graph with int8 weights: built once, then mapped by every process."""
 
+import json
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,13 +22,15 @@ from essaymark.pretrained.weights import (
     checked_weights,
     downloads_folder,
     find_weights,
+    sha256,
+    unmatched,
 )
 
 Floats = NDArray[np.float32]
 
 LARGEST_WEIGHT = 63
 """Seven bits: AVX2 adds pairs of byte products in 16 bits, which eight could saturate."""
-GRAPH = "graph.onnx"
+GRAPH, HASHES = "graph.onnx", "sha256.json"
 _MICROSOFT_OPERATORS = frozenset({"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"})
 
 
@@ -106,7 +109,7 @@ def open_transformer(
     """`build` returns the graph's outputs. Give it a new `version` whenever it changes."""
     find_weights(model)  # A wrong ESSAYMARK_ENCODERS shows now, not once the cache is emptied.
     folder = downloads_folder() / "graphs" / f"{model.name}-{model.revision[:7]}-{version}"
-    if not folder.is_dir():
+    if not _is_whole(folder):
         try:
             _build(model, build, folder)
         except OSError as error:
@@ -114,26 +117,32 @@ def open_transformer(
                 f"{model.repository} could not be prepared in {folder.parent}: {error.strerror}. "
                 "The first use of a deep model needs 1.5 GB in a writable ESSAYMARK_CACHE."
             ) from error
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
+    return Transformer(tokenizer, _session(folder / GRAPH, _options()))
+
+
+def _is_whole(folder: Path) -> bool:
+    """Damaged weights would still give scores, so every process checks them."""
     try:
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
-        return Transformer(tokenizer, _session(folder / GRAPH, _options()))
-    except Exception as error:  # Neither library's errors have a base class.
-        raise UnavailableError(
-            f"{folder} cannot be loaded ({error}). Delete it, and it will be built again."
-        ) from error
+        return not unmatched(folder, json.loads((folder / HASHES).read_bytes()))
+    except (OSError, ValueError):
+        return False
 
 
 def _build(model: Pretrained, build: Callable[[GraphBuilder], Sequence[str]], folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if folder.is_dir():
+        if _is_whole(folder):
             return
         files = checked_weights(model)
+        shutil.rmtree(folder, ignore_errors=True)
         with replacing(folder) as partial:
             partial.mkdir()
             shutil.copyfile(files / TOKENIZER, partial / TOKENIZER)
             graph = GraphBuilder(files / WEIGHTS)
             graph.save(build(graph), partial)
+            hashes = {path.name: sha256(path) for path in partial.iterdir()}
+            (partial / HASHES).write_text(json.dumps(hashes))
 
 
 def _options() -> onnxruntime.SessionOptions:

@@ -48,6 +48,7 @@ ENTAILMENT = Pretrained(
         WEIGHTS: "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9",
     },
 )
+MODELS = (ROBERTA, ENTAILMENT)
 
 
 def downloads_folder() -> Path:
@@ -74,7 +75,7 @@ def checked_weights(model: Pretrained) -> Path:
     """The folder of the model's files, downloaded if need be, and each compared with its hash."""
     if read_settings().encoders is None or (folder := find_weights(model)) is None:
         return download(model, downloads_folder())
-    if damaged := _unmatched(model, folder):
+    if damaged := unmatched(folder, model.sha256):
         raise UnavailableError(
             f"{folder / damaged[0]} is damaged, or is not from revision {model.revision[:7]} of "
             f"{model.repository} (wrong checksum). {REMEDY}"
@@ -87,7 +88,7 @@ def download(model: Pretrained, root: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
     folder = root / model.name
-    if not (wanted := _unmatched(model, folder)):
+    if not (wanted := unmatched(folder, model.sha256)):
         return folder
     print(f"Downloading {model.repository}, {model.megabytes} MB, once", file=sys.stderr)
     try:
@@ -99,7 +100,7 @@ def download(model: Pretrained, root: Path) -> Path:
             f"A deep model needs {model.repository}, which could not be downloaded from the model "
             f"hub into {folder} ({type(error).__name__}: {str(error).partition('. ')[0]}). {REMEDY}"
         ) from error
-    if damaged := _unmatched(model, folder):
+    if damaged := unmatched(folder, model.sha256):
         for name in damaged:
             (folder / name).unlink()
         raise UnavailableError(
@@ -108,11 +109,12 @@ def download(model: Pretrained, root: Path) -> Path:
     return folder
 
 
-def _unmatched(model: Pretrained, folder: Path) -> list[str]:
-    return [name for name, sha256 in model.sha256.items() if _sha256(folder / name) != sha256]
+def unmatched(folder: Path, hashes: Mapping[str, str]) -> list[str]:
+    """The names of the files that are missing or have another hash."""
+    return [name for name, wanted in hashes.items() if sha256(folder / name) != wanted]
 
 
-def _sha256(path: Path) -> str | None:
+def sha256(path: Path) -> str | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:

@@ -29,8 +29,10 @@ def evaluation_page(
     traits: Mapping[str, Evaluation] | None = None,
     model: Sequence[Weights] = (),
     notes: Sequence[str] = (),
+    fast: Mapping[str, Evaluation] | None = None,
 ) -> str:
-    extras = {"title": title, "traits": traits or {}, "model": model, "notes": notes}
+    """`fast` is a fast model's agreement on the `score` and the traits, beside a deep one's."""
+    extras = {"title": title, "traits": traits or {}, "model": model, "notes": notes, "fast": fast}
     return str(render("evaluation_page.html", **_context(evaluation) | extras))
 
 
@@ -41,13 +43,15 @@ def write_evaluation(
     traits: Mapping[str, Evaluation] | None = None,
     model: Sequence[Weights] = (),
     notes: Sequence[str] = (),
+    fast: Mapping[str, Evaluation] | None = None,
 ) -> Path:
     """Write the report, its tables as CSV and its figures as JSON. Returns the report's path."""
     report = folder / REPORT_FILE
     with files.open_output(report) as file:
-        file.write(evaluation_page(evaluation, title, traits, model, notes).encode())
+        file.write(evaluation_page(evaluation, title, traits, model, notes, fast).encode())
     with files.open_output(folder / JSON_FILE) as file:
         document = msgspec.to_builtins(evaluation) | {"traits": traits or {}, "model": model}
+        document |= {"fast": fast} if fast else {}
         file.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
 
     records = tables(evaluation) | {"weights": weights_table(model)}
@@ -76,6 +80,7 @@ def _context(evaluation: Evaluation) -> dict[str, Any]:
         "traits": {},
         "model": (),
         "notes": (),
+        "fast": None,
     }
 
 

@@ -44,6 +44,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     kind: Kind = "default"
     generic: bool = False
     """One scorer for every prompt, seen or not, in place of one for each."""
+    deep: bool = False
     without: frozenset[str] = frozenset()
     prompts: dict[str, Prompt] = {}
     keep_prompts: bool = True
@@ -63,6 +64,15 @@ class Recipe(Struct, frozen=True, kw_only=True):
             raise InputError("Only a model that was trained with --generic can be calibrated.")
         if self.calibrate and (self.kind == "transparent" or self.without):
             raise InputError("Calibration keeps a model's weights, so it cannot change its groups.")
+        if self.deep and self.calibrate and not self.calibrate.deep:
+            raise InputError(
+                "Calibration cannot make a fast model deep. Calibrate starter-deep or "
+                "starter-learners, or train with --deep alone."
+            )
+        if self.deep and self.kind != "default":
+            raise InputError(
+                "The encoder has no part in a transparent or base-score model; leave out --deep."
+            )
 
     @property
     def is_monotone(self) -> bool:
@@ -129,6 +139,11 @@ class Example(NamedTuple):
     @property
     def prompt_id(self) -> str:
         return self.rated.essay.prompt_id or ANY_PROMPT
+
+    def narrowed(self, features: int) -> "Example":
+        """A deep measurement begins with the fast one."""
+        values = self.measurement.values[:features]
+        return self._replace(measurement=self.measurement._replace(values=values))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from essaymark.errors import InputError
-from essaymark.measure.features import LENGTH, feature_columns, measured_features
+from essaymark.measure.features import ENCODER, LENGTH, feature_columns, measured_features
 from essaymark.measure.frozen import BUCKETS, Ngrams
 from essaymark.model.base import (
     MAX_DEVIATIONS,
@@ -23,7 +23,7 @@ from essaymark.model.base import (
     Scaling,
     powered,
 )
-from essaymark.model.groups import CONTENT, DIRECTED, LAYOUT, NAMED, UNSOUND_LAYOUT
+from essaymark.model.groups import ALWAYS_DIRECTED, CONTENT, DIRECTED, NAMED, UNSOUND_LAYOUT
 from essaymark.training.data import Recipe
 from essaymark.training.folds import Rows, sample
 
@@ -64,7 +64,9 @@ def choose_powers(sets: Sequence[np.ndarray]) -> Numbers:
     """For each feature, the power that leaves it least skewed over all the training sets."""
     values = _sampled(sets)
     skews = [np.abs((fit_scaling(values, p).apply(values) ** 3).mean(axis=0)) for p in POWERS]
-    return np.array(POWERS)[np.argmin(skews, axis=0)]
+    # The encoder's states are symmetric already, and a root would bend them at zero.
+    is_state = [group == ENCODER for group, _ in measured_features(deep=True)[: values.shape[1]]]
+    return np.where(is_state, 1, np.array(POWERS)[np.argmin(skews, axis=0)])
 
 
 def fit_scaling(values: np.ndarray, powers: Numbers | float = 1) -> Scaling:
@@ -94,22 +96,22 @@ def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[Block]:
 
 def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
     groups: dict[str, dict[str, int]] = {}
-    for column, (group, name) in enumerate(measured_features()):
+    for column, (group, name) in enumerate(measured_features(recipe.deep)):
         if group not in recipe.without and name not in UNSOUND_LAYOUT:
             groups.setdefault(group, {})[name] = column
     length = feature_columns()[LENGTH]
     has_length = any(LENGTH in columns for columns in groups.values())
     is_transparent = recipe.kind == "transparent"
-    directions = NAMED if is_transparent else DIRECTED if recipe.generic else LAYOUT
+    directions = NAMED if is_transparent else DIRECTED if recipe.generic else ALWAYS_DIRECTED
     for group, columns in groups.items():
         if directed := [name for name in columns if name in directions]:
             block = linear_block if is_transparent else curve_block
             found = block(group, [columns[n] for n in directed], [directions[n] for n in directed])
             yield found._replace(is_bounded=True)
-        if recipe.is_monotone:
+        if recipe.is_monotone and group != ENCODER:
             continue
         free = [column for name, column in columns.items() if name not in directions]
-        if group == CONTENT:
+        if group in (CONTENT, ENCODER):
             yield linear_block(group, free, [len(free) ** -0.5] * len(free))
         elif deviations[:, free].any():
             by_length = has_length and group in WEIGHED_BY_LENGTH

@@ -22,6 +22,7 @@ from essaymark.training.trainer import FittedScorer, Training
 
 PREDICTIONS_FILE = "predictions.csv"
 ADVISED_ESSAYS = 300
+LEAST_DEEP_GAIN = 0.01
 
 ESSAYS_FOR_SLOPES = 300
 LEAST_WRONG_SLOPE = 0.005
@@ -37,6 +38,8 @@ class TrainingReport(NamedTuple):
     traits: dict[str, Evaluation]
     weights: list[Weights]
     cautions: list[str]
+    fast: dict[str, Evaluation]
+    """Beside a deep model, a fast one's agreement on the `score` and each trait."""
 
 
 class OutOfFold(NamedTuple):
@@ -52,7 +55,16 @@ def report_on(training: Training) -> TrainingReport:
     traits = {name: _evaluation(training, predictions, name) for name in names}
     overall = _evaluation(training, predictions, SCORE)
     weights = [_weights(key, each, training.model) for key, each in training.fitted.items()]
-    return TrainingReport(overall, traits, weights, list(_cautions(training, weights)))
+    cautions, fast = list(_cautions(training, weights)), {}
+    if training.fast:
+        predictions = list(_out_of_fold(training.fast))
+        fast = {name: _evaluation(training.fast, predictions, name) for name in (SCORE, *names)}
+        if (overall.qwk or 0) < (fast[SCORE].qwk or 0) + LEAST_DEEP_GAIN:
+            cautions.append(
+                f"The deep model gains less than {LEAST_DEEP_GAIN} QWK on a fast one, and is about "
+                "20 times slower. Unless you want its error marks, train without --deep."
+            )
+    return TrainingReport(overall, traits, weights, cautions, fast)
 
 
 def write_report(folder: Path, title: str, training: Training, report: TrainingReport) -> Path:
@@ -61,7 +73,7 @@ def write_report(folder: Path, title: str, training: Training, report: TrainingR
     method += ", and without its prompt." if _is_by_prompt(training) else "."
     notes = [method, *report.cautions]
     return reports.write_evaluation(
-        folder, report.overall, title, report.traits, report.weights, notes
+        folder, report.overall, title, report.traits, report.weights, notes, report.fast
     )
 
 

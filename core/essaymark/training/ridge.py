@@ -21,7 +21,13 @@ from essaymark.training.folds import Rows, sample
 MOST_ESSAYS_IN_A_KERNEL = 2200
 
 # Where the search for each variance starts, and what holds it when essays are few.
-GROUP_VARIANCES = {"development": 0.05, "vocabulary": 0.012, "source_use": 0.012, "content": 0.012}
+GROUP_VARIANCES = {
+    "development": 0.05,
+    "vocabulary": 0.012,
+    "source_use": 0.012,
+    "content": 0.012,
+    "encoder": 0.1,
+}
 OTHER_GROUP_VARIANCE = 0.0025
 NGRAM_VARIANCES = (0.06, 0.03, 0.02)
 PRIOR_MEAN_VARIANCE = 1.0

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -58,18 +59,24 @@ class Training(NamedTuple):
     recipe: Recipe
     fitted: dict[str, FittedScorer]
     left_out: list[LeftOut]
+    fast: "Training | None" = None
+    """Beside a deep model, the fast one that the same essays and folds give."""
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._generic = Scorer(recipe.calibrate, recipe.pack) if recipe.calibrate else None
-        if self._generic:
+    """Deep training keeps its encodings in the folder `encodings`, if given, and reuses them."""
+
+    def __init__(self, recipe: Recipe, encodings: Path | None = None) -> None:
+        self._recipe, self._generic = recipe, None
+        if recipe.calibrate:
+            self._generic = Scorer(recipe.calibrate, recipe.pack, encodings=encodings)
             self._measurer = self._generic.measurer
         else:
             knowledge = open_pack(recipe.pack)
             pairs = None if WORD_ASSOCIATION in recipe.without else knowledge.pairs
-            self._measurer = Measurer(Knowledge(pairs, knowledge.extractions))
+            self._measurer = Measurer(
+                Knowledge(pairs, knowledge.extractions), recipe.deep, encodings
+            )
 
     def train(self, file: RatedFile, jobs: int = 1, progress: Progress = silent) -> Training:
         essays, left_out = [], list(file.left_out)
@@ -83,7 +90,12 @@ class Trainer:
                 essays.append(rated)
         with _explained_by(left_out):
             data.settle_scales(essays, self._recipe)  # Bad ratings should fail before long work.
-        return self.fit([*left_out, *self.measure(essays, jobs, progress)], progress)
+        measured = [*left_out, *self.measure(essays, jobs, progress)]
+        training = self.fit(measured, progress)
+        if not self._recipe.deep or self._generic:
+            return training
+        fast = Trainer(replace(self._recipe, deep=False))
+        return training._replace(fast=fast.fit(measured, progress))
 
     def measure(
         self, essays: Sequence[RatedEssay], jobs: int = 1, progress: Progress = silent
@@ -103,7 +115,8 @@ class Trainer:
 
     def fit(self, measured: Sequence[Example | LeftOut], progress: Progress = silent) -> Training:
         recipe = self._recipe
-        examples = [each for each in measured if isinstance(each, Example)]
+        width = len(measured_features(self._measurer.deep))
+        examples = [each.narrowed(width) for each in measured if isinstance(each, Example)]
         left_out = [each for each in measured if isinstance(each, LeftOut)]
         with _explained_by(left_out):
             data.check_counts([example.rated for example in examples], recipe)
@@ -152,13 +165,14 @@ def _fit(
     model = Model(
         kind=recipe.kind,
         generic=recipe.generic,
+        deep=recipe.deep,
         engine=__version__,
         notes=(UNCALIBRATED_NOTE, *recipe.notes) if recipe.generic else recipe.notes,
         prompts=_kept_prompts(sets, recipe),
         pairs=measurer.pairs if WORD_ASSOCIATION in groups else None,
         extractions=measurer.extractions,
         pack=recipe.pack,
-        features=measured_features(),
+        features=measured_features(recipe.deep),
         bases=tuple(block.basis for block in bases.blocks),
         scorers={key: each.scorer for key, each in fitted.items()},
     )

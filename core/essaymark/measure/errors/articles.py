@@ -32,9 +32,13 @@ def a_or_an(tokens: Tokens) -> Iterator[WritingError]:
             and _is_read_as_word(tokens.words[index + 1])
             and not _EITHER_SOUND.match(word)
         ):
-            right = "an" if _VOWEL_SOUND.match(word) else "a"
+            right = indefinite_article(word)
             if tokens.lower[index] != right:
                 yield tokens.error("article", f'Write "{right}" before this sound.', index)
+
+
+def indefinite_article(word: str) -> str:
+    return "an" if _VOWEL_SOUND.match(word) else "a"
 
 
 def _is_read_as_word(word: str) -> bool:

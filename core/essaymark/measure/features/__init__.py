@@ -3,6 +3,7 @@
 Models bind a feature by its name, so it keeps its meaning for good. A new meaning takes a new name.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -19,7 +20,12 @@ from essaymark.measure.frozen import Ngrams
 from essaymark.results import WritingError
 
 LENGTH = "words"
+ENCODER = "encoder"
+"""The group that a deep model adds."""
+DETECTED = {f"detected_{group}_errors": group for group in ("grammar", "usage", "mechanics")}
+"""Rates of the errors that only a deep model finds."""
 
+_STATE_NAMES = tuple(f"roberta_{axis}" for axis in range(768))
 _CONTENT_NAMES = (
     *(f"meaning_{axis}" for axis in range(DIMENSIONS)),
     *(f"topic_{number}" for number in range(TOPICS)),
@@ -35,7 +41,7 @@ class Measurement(NamedTuple):
     """All that a model may know of an essay's text."""
 
     values: NDArray[np.float32]
-    """One for each of `measured_features`, in order; NaN where one does not apply."""
+    """One for each of `measured_features`, fast or deep, in order; NaN where one does not apply."""
     ngrams: tuple[Ngrams, ...]
     bins: NDArray[np.float32] | None
     """The word association profile."""
@@ -68,9 +74,21 @@ def writing_features(
     }
 
 
+def deep_values(
+    analysis: Analysis, mean_state: NDArray[np.float32], detected: Sequence[WritingError]
+) -> list[float]:
+    """What a deep measurement has after the fast values."""
+    counts = Counter(error.group for error in detected)
+    words = max(len(analysis.word_indices), 1)
+    return [*(100 * counts[group] / words for group in DETECTED.values()), *mean_state.tolist()]
+
+
 @cache
-def measured_features() -> tuple[Feature, ...]:
+def measured_features(deep: bool = False) -> tuple[Feature, ...]:
     """What each of a measurement's values is. Finding out needs no language model."""
+    if deep:
+        rates = (Feature(group, name) for name, group in DETECTED.items())
+        return (*measured_features(), *rates, *(Feature(ENCODER, name) for name in _STATE_NAMES))
     one_word = Analysis(
         text="word",
         words=("word",),
@@ -95,8 +113,8 @@ def measured_features() -> tuple[Feature, ...]:
 
 
 @cache
-def feature_columns() -> dict[str, int]:
-    return {name: column for column, (_, name) in enumerate(measured_features())}
+def feature_columns(deep: bool = False) -> dict[str, int]:
+    return {name: column for column, (_, name) in enumerate(measured_features(deep))}
 
 
 def _content(wording: Wording) -> dict[str, float]:

@@ -1,0 +1,248 @@
+"""The errors that deep models find: a small network on the encoder's states for each token.
+
+It gives each token's odds of being wrong, and the chance of each edit that might mend it.
+`scripts/train_detector.py` makes its weights.
+"""
+
+import hashlib
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+from essaymark.analysis import Analysis
+from essaymark.lexicon import adjacency, frequency
+from essaymark.measure.errors.articles import indefinite_article
+from essaymark.measure.errors.tokens import CODES
+from essaymark.results import WritingError
+
+Floats = NDArray[np.float32]
+
+WEIGHTS_FILE = "detector.npz"
+READ_LAYERS = 2
+"""It reads this many of the encoder's top layers."""
+# These were chosen on REALEC's development part and the development half of the edited prose.
+LEAST_ODDS = 0.3
+"""As a logarithm, like the shifts."""
+USUAL_ERROR_RATE = 0.08
+USUAL_RATE_TOKENS = 60
+"""How much text it takes for a writer's own rate to count as much as the usual one."""
+WRITER_WEIGHT = 2.0
+WRITER_SHIFTS = (-2.0, 0.3)
+
+SURE = 0.75
+"""The chance that an edit needs before a message names it."""
+
+GROUPS = CODES | {
+    "tense": "grammar",
+    "number": "grammar",
+    "missing_word": "grammar",
+    "extra_word": "grammar",
+    "word_order": "grammar",
+    "preposition": "usage",
+    "word_choice": "usage",
+}
+
+
+class Advice(NamedTuple):
+    code: str
+    tags: tuple[str, ...]
+    """How the tag of a token that it can apply to begins. Empty for any word."""
+    message: str
+    suggestion: str = ""
+    """Stands for the message where the word that is needed is sure."""
+
+
+_VERBS = ("VB", "MD", "NN", "JJ")  # The tagger often takes a verb in the wrong form for a noun.
+_PREPOSITIONS = ("IN", "TO", "RP")
+_BEFORE = 'Put "{}" before this word.'
+
+# An edit is one of these, then any word or tag that it asks for. + adds before, - removes, >
+# replaces.
+ADVICE = {
+    "article+": Advice("article", (), "An article is missing before this word.", _BEFORE),
+    "article-": Advice("article", ("DT",), "No article is needed here."),
+    "article>": Advice("article", ("DT",), "This is the wrong article.", 'Write "{}" here.'),
+    "preposition+": Advice("preposition", (), "A preposition is missing before this.", _BEFORE),
+    "preposition-": Advice("preposition", _PREPOSITIONS, "No preposition is needed here."),
+    "preposition>": Advice(
+        "preposition",
+        _PREPOSITIONS,
+        "This preposition does not fit here.",
+        'This preposition does not fit here: try "{}".',
+    ),
+    "number>": Advice(
+        "number",
+        ("NN",),
+        "Check whether this noun should be singular or plural.",
+        'Check singular and plural: write "{}".',
+    ),
+    "agreement>": Advice(
+        "agreement",
+        _VERBS,
+        "The verb does not agree with its subject.",
+        'The verb does not agree with its subject: write "{}".',
+    ),
+    "tense>": Advice(
+        "tense", ("VB", "MD"), "Check the tense of this verb.", 'Check the tense: try "{}".'
+    ),
+    "form>": Advice(
+        "verb_form",
+        (*_VERBS, "TO", "IN"),
+        "The verb needs another form here.",
+        'The verb needs another form here: write "{}".',
+    ),
+    "form+": Advice("verb_form", _VERBS, 'This verb needs "to" before it.'),
+    "verb+": Advice("missing_word", (), 'A verb, such as "is" or "are", is missing before this.'),
+    "word+": Advice("missing_word", (), "A word seems to be missing before this one."),
+    "word-": Advice("extra_word", (), "This word is not needed here."),
+    "word_form": Advice(
+        "word_form",
+        ("NN", "VB", "JJ", "RB"),
+        "Use another form of this word: check whether a noun, verb, adjective or adverb fits.",
+    ),
+    "word_choice": Advice("word_choice", (), "This word does not fit here. Try another."),
+    "word_order": Advice("word_order", (), "Check the order of the words here."),
+    "spelling": Advice("spelling", (), "Check the spelling of this word."),
+    "apostrophe": Advice("apostrophe", ("NN",), "A possessive needs an apostrophe."),
+    "comma+": Advice("punctuation", (), "A comma is missing before this word."),
+    "comma-": Advice("punctuation", (",",), "No comma is needed here."),
+    "stop+": Advice("run_on", (), "A new sentence seems to begin here, with no full stop."),
+    "stop>": Advice("run_on", (",",), "A comma alone joins two sentences."),
+}
+_ABOUT_THE_GAP = ("article+", "preposition+", "verb+", "word+", "comma+", "stop+", "apostrophe")
+_WIDE_CODES = ("fragment", "run_on")
+"""A rule's mark of these kinds is about the sentence, and leaves its words to be judged."""
+
+
+class Detection(NamedTuple):
+    suspects: NDArray[np.intp]
+    """The tokens that are probably wrong."""
+    edits: Floats
+    """For each of them, the chance of each edit."""
+
+
+class Detector:
+    def __init__(self, content: bytes) -> None:
+        self.version = hashlib.sha256(content).hexdigest()[:16]
+        with np.load(io.BytesIO(content)) as stored:
+            names = set(stored) - {"names"}
+            self._weights = {name: stored[name].astype(np.float32) for name in names}
+            self._edits, self._inflections = json.loads(stored["names"].tobytes())
+        self._advice = [next(key for key in ADVICE if e.startswith(key)) for e in self._edits]
+
+    def project(self, states: Floats) -> Floats:
+        """The first layer, on one window's states. It is all that needs keeping of them."""
+        return np.hstack(list(states[-READ_LAYERS:])) @ self._weights["states"]
+
+    def detect(self, analysis: Analysis, projected: Floats) -> Detection:
+        """`projected` has a row for each token."""
+        weights = self._weights
+        first = projected + word_evidence(analysis) @ weights["evidence"] + weights["first_bias"]
+        padded = np.pad(first.clip(0), ((1, 1), (0, 0)))
+        second = np.hstack([padded[:-2], padded[1:-1], padded[2:]]) @ weights["second"]
+        scores = (second + weights["second_bias"]).clip(0) @ weights["last"] + weights["last_bias"]
+        suspects = np.flatnonzero(for_this_writer(scores[:, 0]) >= LEAST_ODDS)
+        return Detection(suspects, softmax(scores[suspects, 1:], axis=1))
+
+    def errors(
+        self, analysis: Analysis, detection: Detection, known: Sequence[WritingError]
+    ) -> list[WritingError]:
+        """Those that the rules have not `known`. Neighbours of one kind make one mark."""
+        taken = _tokens_under([e for e in known if e.code not in _WIDE_CODES], analysis)
+        joins = _tokens_under([e for e in known if e.code == "run_on"], analysis)
+        # A mask hides whether its neighbours suit it.
+        taken.update(index + step for index in analysis.masks for step in (-1, 0, 1))
+        taken.update(analysis.citations)
+        found: list[WritingError] = []
+        previous = -2
+        for index, chances in zip(
+            detection.suspects.tolist(), detection.edits.tolist(), strict=True
+        ):
+            if index in taken or not (advised := self._advised(analysis, index, chances)):
+                continue
+            code, message = advised
+            if index in joins and code in ("run_on", "punctuation"):
+                continue
+            start = analysis.starts[index]
+            if index == previous + 1 and found[-1].code == code:
+                earlier = found.pop()
+                start, message = earlier.start, earlier.message
+            found.append(WritingError(GROUPS[code], code, message, start, analysis.ends[index]))
+            previous = index
+        return found
+
+    def _advised(
+        self, analysis: Analysis, index: int, chances: Sequence[float]
+    ) -> tuple[str, str] | None:
+        by_code: dict[str, list[tuple[float, str, str]]] = defaultdict(list)
+        for chance, edit, key in zip(chances, self._edits, self._advice, strict=True):
+            if _applies(key, edit.removeprefix(key), analysis, index):
+                by_code[ADVICE[key].code].append((chance, key, edit.removeprefix(key)))
+        if not by_code:
+            return None
+        likeliest = max(by_code.values(), key=lambda edits: sum(edit[0] for edit in edits))
+        chance, key, wanted = max(likeliest)
+        advice = ADVICE[key]
+        word = next(self._words_for(wanted, key, analysis, index), analysis.lower[index])
+        if chance >= SURE and advice.suggestion and word != analysis.lower[index]:
+            return advice.code, advice.suggestion.format(word)
+        return advice.code, advice.message
+
+    def _words_for(self, wanted: str, key: str, analysis: Analysis, index: int) -> Iterator[str]:
+        if wanted == "a":
+            yield indefinite_article(analysis.lower[min(index + (">" in key), len(analysis) - 1)])
+        elif wanted.isupper():
+            if form := self._inflections.get(f"{analysis.lemmas[index]} {wanted}"):
+                yield form
+        elif not key.startswith(("tense", "form")):
+            yield wanted
+
+
+@cache
+def shared_detector() -> Detector:
+    return Detector(files(__package__).joinpath(WEIGHTS_FILE).read_bytes())
+
+
+def for_this_writer(odds: Floats) -> Floats:
+    """An odd word is less likely to be an error where the rest of the text has few."""
+    chances = expit(odds)
+    others = chances.sum() - chances + USUAL_RATE_TOKENS * USUAL_ERROR_RATE
+    rates = others / (len(odds) + USUAL_RATE_TOKENS)
+    return odds + (WRITER_WEIGHT * np.log(rates / USUAL_ERROR_RATE)).clip(*WRITER_SHIFTS)
+
+
+def word_evidence(analysis: Analysis) -> Floats:
+    """What the lexicon knows of each token, in numbers near 1 in size."""
+    zipf = np.array([frequency(word) for word in analysis.lower])
+    unknown = (zipf == 0) & [word.isalpha() for word in analysis.words]
+    lower = np.array([word.islower() for word in analysis.words])
+    bits = adjacency((".", *analysis.lower, "."))
+    columns = [zipf / 4, unknown & lower, unknown & ~lower, bits[:-1] / 3, bits[1:] / 3]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
+    """Whether the advice could be true of this token, whatever the network thinks."""
+    word, tag = analysis.lower[index], analysis.tags[index]
+    if key in ("article-", "article>"):
+        return word in ("a", "an", "the") and (wanted != "the") == (word == "the" or not wanted)
+    if key == "spelling":
+        return analysis.words[index].islower() and word.isalpha() and not frequency(word)
+    if tag.startswith("NNP") and key not in _ABOUT_THE_GAP:
+        return False
+    if tags := ADVICE[key].tags:
+        return tag.startswith(tags) and wanted not in (word, tag)
+    return word[-1].isalpha() or (key in _ABOUT_THE_GAP and wanted != word)
+
+
+def _tokens_under(errors: Sequence[WritingError], analysis: Analysis) -> set[int]:
+    spans = np.searchsorted(analysis.starts, [(error.start, error.end) for error in errors])
+    return {index for span in spans.tolist() for index in range(*span)}
