@@ -70,7 +70,7 @@ def test_another_encoding_is_refused_with_its_line_and_remedy_and_read_when_name
     assert texts(content, encoding="macintosh") == ESSAYS
 
 
-@pytest.mark.parametrize("word", ["café", "don’t", "José", "“yes”", "£5", "a—b", "Zoë…"])
+@pytest.mark.parametrize("word", ["café", "don’t", "José", "“yes”", "£5", "a—b", "Zoë…", "¨90°¨"])
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 def test_the_encoding_is_told_from_the_first_byte_that_shows_it(texts, word, encoding):
     late = f"We wrote {word} on the board."

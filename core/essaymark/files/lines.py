@@ -13,6 +13,8 @@ from essaymark.files.table import Notes
 
 MAX_LINE_CHARACTERS = 32 << 20
 SAMPLE_BYTES = 1 << 14
+TIE = 0.995
+"""Where only signs such as ° tell Mac Roman from Windows-1252, the commoner one is meant."""
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
@@ -50,8 +52,11 @@ def _unnamed_encoding(block: bytes) -> str:
     sample = block[max(first.start() - 200, 0) : first.start() + SAMPLE_BYTES]
     # Mac Roman is offered only so that it is refused, rather than misread as Windows-1252.
     choices = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "mac-roman")
-    found = chardet.detect(sample, include_encodings=choices)["encoding"]
-    return "windows-1252" if found == "Windows-1252" else "utf-8"
+    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=choices)
+    tied = [
+        each["encoding"] for each in found if each["confidence"] >= TIE * found[0]["confidence"]
+    ]
+    return "windows-1252" if "Windows-1252" in tied and "utf-8" not in tied else "utf-8"
 
 
 def encoding_problem(error: UnicodeDecodeError) -> str:
