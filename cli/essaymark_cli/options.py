@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 
 
-def table_file(command: Command) -> Command:
+def table_file(command: Command, required: bool = True) -> Command:
     """The FILE argument, with --sheet and --encoding."""
     return decorated(
         command,
-        click.argument("file", type=click.Path(exists=True, allow_dash=True, path_type=Path)),
+        click.argument(
+            "file", required=required, type=click.Path(exists=True, allow_dash=True, path_type=Path)
+        ),
         click.option("--sheet", metavar="NAME", help="The worksheet, if several hold tables."),
         click.option(
             "--encoding",
@@ -29,15 +31,15 @@ def table_file(command: Command) -> Command:
     )
 
 
-def essay_file(command: Command) -> Command:
+def essay_file(command: Command, required: bool = True) -> Command:
     """The FILE argument and the options that name its columns, passed as `file` and `reading`."""
 
     @functools.wraps(command)
     def with_reading(*args: Any, **options: Any) -> Any:
         from essaymark.files import Reading
 
-        out = options.get("out")
-        if out and out.is_file() and options["file"].exists() and out.samefile(options["file"]):
+        out, file = options.get("out"), options["file"]
+        if out and file and out.is_file() and file.exists() and out.samefile(file):
             raise click.UsageError(f"--out would overwrite the essays in {out}; name another file.")
         reading = Reading(**{name: options.pop(name) for name in Reading.__struct_fields__})
         return command(*args, reading=reading, **options)
@@ -58,7 +60,7 @@ def essay_file(command: Command) -> Command:
         click.option("--prompt", metavar="COL", help="Column of prompt IDs."),
         click.option("--prompt-id", metavar="ID", help="The prompt that every essay answers."),
         click.option("--base-score", metavar="COL", help="Column of another engine's scores."),
-        table_file,
+        functools.partial(table_file, required=required),
     )
 
 

@@ -32,6 +32,7 @@ class Tally:
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
         self.needs_review = 0
+        self.trained_on = 0
         self.left_out: Counter[str] = Counter()
         self.problems: list[str] = []
         self.notes: dict[str, None] = {}
@@ -41,6 +42,7 @@ class Tally:
             result = record[0]
             self.statuses[result.status] += 1
             self.needs_review += result.needs_review
+            self.trained_on += result.out_of_fold_score is not None
             self.left_out.update(sorted({part.reason for part in result.left_out}))
             self.notes.update(dict.fromkeys(result.notes))
             if result.status in ("rejected", "failed") and len(self.problems) < PROBLEMS_SHOWN:
@@ -58,6 +60,11 @@ class Tally:
         if self.left_out:
             reasons = ", ".join(f"{reason} {count:,}" for reason, count in self.left_out.items())
             say(f"Essays with text that did not count: {reasons}.")
+        if self.trained_on:
+            say(
+                f"The model was trained on {self.trained_on:,} of these essays, so their scores "
+                "agree with their ratings too well to test it."
+            )
         for note in self.notes:
             say(f"Note: {note}")
 

@@ -4,6 +4,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from essaymark.model import Model
+from essaymark.prompts import Prompt
+from essaymark.review.documents import NewRating
 from essaymark_cli.main import main
 from tests.rated_essays import rated_essays
 
@@ -97,3 +100,19 @@ def test_a_mistake_is_explained_and_leaves_no_model(rated, tmp_path, options, me
     outcome = run("train", rated, "--out", tmp_path / "m.model", *options)
     assert outcome.exit_code and message in outcome.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_an_administrations_ratings_train_a_model_with_its_prompt_and_scale(stack, tmp_path):
+    rated, out = rated_essays(30, "arts", lowest=0, step=2), tmp_path / "arts.model"
+    prompt = Prompt("arts", "Which places should students visit?", None, 0, 10)
+    stack.client.submit("arts", [each.essay for each in rated], prompts={"arts": prompt})
+    train = ("train", "--administration", "arts", "--out", out, "--jobs", 1)
+    given = [NewRating(each.essay.essay_id, "ann", each.ratings["score"]) for each in rated[:25]]
+    assert stack.client.add_ratings("arts", given).accepted == 25
+
+    done = stack.run(*train, "--calibrate", "starter", "--json")
+    assert json.loads(done.stdout)["n"] == 25
+    assert "scored 25 of its 30 essays" in done.stderr
+    assert Model.read(out).prompts == {"arts": prompt}
+    assert "either FILE or" in run("train", "--out", out).stderr
+    assert "--score is for a FILE" in run(*train, "--score", "mark").stderr

@@ -36,6 +36,7 @@ def predictions(design, weights):
 def test_each_folds_weights_are_those_of_a_fit_without_it(monkeypatch, most_in_a_kernel, effect):
     monkeypatch.setattr(ridge, "MARGINAL_LIKELIHOOD_STEPS", 0)
     monkeypatch.setattr(ridge, "MOST_ESSAYS_IN_A_KERNEL", most_in_a_kernel)
+    monkeypatch.setattr(ridge, "ESSAYS_FOR_BOUNDED", ESSAYS)
     design, ratings = problem(effect)
     found = predictions(design, ridge.fit_weights(design, ratings, FOLDS, np.zeros(7)))
 

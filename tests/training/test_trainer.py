@@ -173,6 +173,30 @@ def test_a_transparent_model_gives_no_weight_to_worse_writing():
     assert report_on(trained(kind="transparent")).weights[0].features["words"] > 0
 
 
+def test_the_report_names_the_features_that_a_model_rewards_the_wrong_way():
+    examples = measured_at_any_length()
+    reversed_ratings = [{"score": 6 - example.rated.ratings["score"]} for example in examples]
+    report = report_on(Trainer(Recipe()).fit(with_ratings(examples, reversed_ratings)))
+    assert report.weights[0].wrong_way["spelling_errors"] < 0
+    assert "worse writing raises the score" in report.cautions[-1]
+    assert "spelling_errors" not in report_on(Trainer(Recipe()).fit(examples)).weights[0].wrong_way
+
+
+def test_the_verdict_fails_with_a_trait_and_shows_how_far_traits_overlap():
+    examples, generator = two_prompts()[:50], random.Random(0)
+    ratings = [
+        each | {"voice": each["ideas"] + generator.randrange(4)}
+        for each in (example.rated.ratings for example in examples)
+    ]
+    report = report_on(Trainer(Recipe()).fit(with_ratings(examples, ratings)))
+    failed = {check.trait for check in report.overall.checks if check.outcome == "fail"}
+    assert (report.overall.verdict, failed) == ("fail", {"voice"})
+    assert "smd" not in {check.statistic for check in report.overall.checks}
+    raters = np.corrcoef([[each[name] for each in ratings] for name in ("ideas", "voice")])[0, 1]
+    assert report.overall.trait_overlap.raters == pytest.approx(raters)
+    assert report.overall.trait_overlap.machine > raters
+
+
 def test_a_group_that_is_left_out_neither_counts_nor_for_the_profile_is_computed():
     model = trained(without=frozenset({"content", "style", "word_association"})).model
     [result], _ = unseen(model, count=1)

@@ -1,5 +1,6 @@
 """`essaymark train`: a model from rated essays, with its cross-validated report."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,9 @@ from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts
 if TYPE_CHECKING:
     from essaymark.evaluation import Evaluation
     from essaymark.files import Reading
-    from essaymark.training.data import Recipe
+    from essaymark.prompts import Prompt
+    from essaymark.review.documents import RatedText
+    from essaymark.training.data import Columns, RatedFile, Recipe
 
 CAUTIONS_SHOWN = 5
 
@@ -33,6 +36,13 @@ CAUTIONS_SHOWN = 5
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
     help="Where to write the model.",
+)
+@click.option(
+    "--administration",
+    "administrations",
+    metavar="NAME",
+    multiple=True,
+    help="In the place of FILE, train on the essays and ratings that the service holds.",
 )
 @click.option("--score", metavar="COL", help="Column of human scores.  [default: score]")
 @click.option("--trait", "traits", metavar="COL", multiple=True, help="A trait to score as well.")
@@ -74,10 +84,11 @@ CAUTIONS_SHOWN = 5
 @knowledge_option
 @jobs_option
 @json_option
-@essay_file
+@partial(essay_file, required=False)
 def train(
-    file: Path,
+    file: Path | None,
     reading: "Reading",
+    administrations: tuple[str, ...],
     out: Path,
     score: str | None,
     traits: tuple[str, ...],
@@ -93,8 +104,9 @@ def train(
     FILE has a text and a score for each essay, and a prompt_id if there are several prompts.
 
     \b
-    Example:
+    Examples:
       essaymark train rated.csv --prompts prompts.json --out placement.model
+      essaymark train --administration spring --calibrate starter --out spring.model
     """
     import msgspec
 
@@ -105,20 +117,26 @@ def train(
     from essaymark.training.trainer import Trainer
     from essaymark_cli.evaluation_summary import print_evaluation
 
+    if bool(file) == bool(administrations):
+        raise click.UsageError("Give either FILE or --administration.")
     recipe = _recipe(has_base_score=bool(reading.base_score), **choices)
     report = report or out.with_name(f"{out.stem}-report")
     files.check_writable(report / reporting.PREDICTIONS_FILE)
     files.check_writable(out)
-    with files.open_source(file) as source:
-        essays = files.read_essays(source, reading)
-        rated = read_rated(essays, Columns(score, traits, human2, by))
-    say_how_read(essays.report())
+    columns, on_ratings = Columns(score, traits, human2, by), list[str]()
+    if file:
+        with files.open_source(file) as source:
+            essays = files.read_essays(source, reading)
+            rated = read_rated(essays, columns)
+        say_how_read(essays.report())
+    else:
+        rated, recipe, on_ratings = _from_service(administrations, reading, columns, recipe)
     with progress_bars() as progress:
         training = Trainer(recipe, read_settings().home / "encodings").train(rated, jobs, progress)
     with files.open_output(out) as opened:
         opened.write(training.model.to_bytes())
 
-    found = reporting.report_on(training)
+    found = reporting.report_on(training, on_ratings)
     page = reporting.write_report(report, f"Model {out.name}, cross-validated", training, found)
     overall, evaluations, _, cautions, fast = found
     if as_json:
@@ -140,6 +158,37 @@ def train(
         say(f"The report has {counted(len(cautions) - CAUTIONS_SHOWN, 'more warning')}.")
     say(f"Wrote the model {out} (version {training.model.version})")
     say(f"Wrote {page}, and the out-of-fold predictions in {report / reporting.PREDICTIONS_FILE}")
+
+
+def _from_service(
+    names: tuple[str, ...], reading: "Reading", columns: "Columns", recipe: "Recipe"
+) -> tuple["RatedFile", "Recipe", list[str]]:
+    """The rated essays, the recipe with their prompts, and cautions on the ratings."""
+    from essaymark.training import administration
+    from essaymark_cli.connection import connect
+
+    for_files = {"score": columns.score, "human2": columns.human2} | {
+        name: getattr(reading, name) for name in ("id", "text", "prompt", "sheet", "encoding")
+    }
+    if given := [name for name, value in for_files.items() if value]:
+        raise click.UsageError(f"--{given[0]} is for a FILE, not for --administration.")
+    texts: list[RatedText] = []
+    prompts: list[Prompt] = []
+    with connect() as client:
+        for name in dict.fromkeys(names):
+            rated = list(client.rated_essays(name))
+            total = counted(client.status(name).total, "essay")
+            say(f"Administration {name}: people have scored {len(rated):,} of its {total}.")
+            texts += rated
+            prompts += client.prompts(name).values()
+    if reading.prompt_id:
+        texts = administration.on_prompt(texts, reading.prompt_id)
+        say(f"Of those, {len(texts):,} answer prompt {reading.prompt_id}.")
+    return (
+        administration.rated_file(texts, columns.traits, columns.by),
+        administration.with_held_prompts(recipe, prompts, texts),
+        list(administration.cautions(texts, columns.traits)),
+    )
 
 
 def _print_side_by_side(

@@ -76,6 +76,7 @@ def _context(evaluation: Evaluation) -> dict[str, Any]:
         "outcomes": {
             (check.statistic, check.prompt_id, check.column, check.group): check.outcome
             for check in evaluation.checks
+            if check.trait is None
         },
         "traits": {},
         "model": (),

@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from essaymark.errors import InputError
 from essaymark.essays import Essay
 from essaymark.files.table import name_key
-from essaymark.model.card import SCORE
+from essaymark.model.card import ANY_PROMPT, SCORE
+from essaymark.prompts import Prompt, match_prompt
 from essaymark.review.documents import RatedText
-from essaymark.training.data import LeftOut, RatedEssay, RatedFile
+from essaymark.training.data import LeftOut, RatedEssay, RatedFile, Recipe
 
 NOT_AT_RANDOM = ("welfare", "flagged", "uncertain")
 
 
 def rated_file(texts: Sequence[RatedText], traits: Sequence[str], by: Sequence[str]) -> RatedFile:
     """Only people's scores are learnt: an override if there is one, else the first rating."""
+    if not texts:
+        raise InputError("No essay has been rated yet. Add ratings with `essaymark ratings add`.")
     traits = _named(traits, {name for each in texts for name in each.traits}, "rated trait")
     by = _named(by, {name for each in texts for name in each.input}, "column")
     essays, left_out = [], []
@@ -36,6 +41,28 @@ def rated_file(texts: Sequence[RatedText], traits: Sequence[str], by: Sequence[s
             )
         )
     return RatedFile(essays, left_out)
+
+
+def on_prompt(texts: Sequence[RatedText], prompt_id: str) -> list[RatedText]:
+    [meant] = _named([prompt_id], {each.prompt_id for each in texts if each.prompt_id}, "prompt")
+    return [each for each in texts if each.prompt_id == meant]
+
+
+def with_held_prompts(recipe: Recipe, held: Sequence[Prompt], texts: Sequence[RatedText]) -> Recipe:
+    """The recipe's own prompts and scale come before those that the service holds."""
+    wanted = {each.prompt_id or ANY_PROMPT for each in texts}
+    prompts: dict[str, Prompt] = {}
+    for prompt in held:
+        key = prompt.prompt_id
+        if key not in wanted or match_prompt(key, recipe.prompts):
+            continue
+        if recipe.scale:
+            prompt = replace(prompt, min_score=None, max_score=None, step=1)
+        if prompts.setdefault(key, prompt) != prompt:
+            raise InputError(
+                f"The administrations differ on prompt {key!r}. Say which is meant with --prompts."
+            )
+    return replace(recipe, prompts=prompts | recipe.prompts)
 
 
 def cautions(texts: Sequence[RatedText], traits: Sequence[str]) -> Iterator[str]:

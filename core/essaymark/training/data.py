@@ -83,6 +83,10 @@ class Recipe(Struct, frozen=True, kw_only=True):
     def knowledge_groups(self) -> list[str]:
         return [group for group in (WORD_ASSOCIATION, FACTS) if group not in self.without]
 
+    @property
+    def fewest_essays(self) -> int:
+        return FEWEST_TO_CALIBRATE if self.calibrate else FEWEST_ESSAYS
+
     def scorer_key(self, prompt_id: str | None) -> str:
         return ANY_PROMPT if self.generic else prompt_id or ANY_PROMPT
 
@@ -220,10 +224,13 @@ def read_rated(file: EssayFile, columns: Columns) -> RatedFile:
 def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[RatedEssay | LeftOut]:
     """Each prompt's ID spelt one way: as the recipe's prompts have it, or as most essays do."""
     usual = usual_spellings(rated.essay.prompt_id or "" for rated in essays)
+    sizes = Counter(usual[rated.essay.prompt_id or ""] for rated in essays)
     for rated in essays:
         written = rated.essay.prompt_id
         meant = prompt_among(written, recipe.prompts)
-        if not meant and recipe.prompts and not recipe.scale:
+        # A scorer of its own guesses its own scale, and so puts no essay on another prompt's.
+        stands_alone = not recipe.generic and sizes[usual[written or ""]] >= recipe.fewest_essays
+        if not meant and recipe.prompts and not recipe.scale and not (written and stands_alone):
             yield LeftOut(
                 rated.row, rated.essay.essay_id, written, not_among(written, recipe.prompts)
             )
@@ -269,7 +276,7 @@ def settle_scales(essays: Sequence[RatedEssay], recipe: Recipe) -> Scales:
 
 
 def check_counts(essays: Sequence[RatedEssay], recipe: Recipe) -> None:
-    fewest = FEWEST_TO_CALIBRATE if recipe.calibrate else FEWEST_ESSAYS
+    fewest = recipe.fewest_essays
     if len(essays) < fewest:
         remedy = (
             "" if recipe.calibrate else f" With {FEWEST_TO_CALIBRATE}, try --calibrate starter."

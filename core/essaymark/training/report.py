@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from essaymark import files, reports
-from essaymark.evaluation import Evaluation, Rated, Weights, evaluate
+from essaymark.evaluation import Evaluation, Rated, Weights, evaluate, statistics
+from essaymark.evaluation.records import TraitOverlap
+from essaymark.evaluation.verdict import with_traits
 from essaymark.measure.features import LENGTH, feature_columns
 from essaymark.model import Model
 from essaymark.model.base import Learned, Numbers
@@ -49,13 +53,15 @@ class OutOfFold(NamedTuple):
     scales: dict[str, Scale]
 
 
-def report_on(training: Training) -> TrainingReport:
+def report_on(training: Training, on_ratings: Sequence[str] = ()) -> TrainingReport:
+    """`on_ratings` are cautions from wherever the ratings came from."""
     predictions = list(_out_of_fold(training))
     names = training.model.card.traits
     traits = {name: _evaluation(training, predictions, name) for name in names}
-    overall = _evaluation(training, predictions, SCORE)
+    overall = with_traits(_evaluation(training, predictions, SCORE), traits)
+    overall = replace(overall, trait_overlap=_trait_overlap(predictions, names))
     weights = [_weights(key, each, training.model) for key, each in training.fitted.items()]
-    cautions, fast = list(_cautions(training, weights)), {}
+    cautions, fast = [*on_ratings, *_cautions(training, weights)], {}
     if training.fast:
         predictions = list(_out_of_fold(training.fast))
         fast = {name: _evaluation(training.fast, predictions, name) for name in (SCORE, *names)}
@@ -114,7 +120,28 @@ def _evaluation(training: Training, predictions: Sequence[OutOfFold], name: str)
         scales[cohort] = own_scales[name]
     left_out = Counter(each.reason for each in training.left_out)
     left_out[f"there is no rating for {name}"] = len(predictions) - len(scored)
-    return evaluate(rows, scales, left_out)
+    given = training.recipe.prompts if name == SCORE else {}
+    levels = {key: given[key or ""].levels for key in scales if (key or "") in given}
+    return evaluate(rows, scales, left_out, levels, mean_is_fitted=as_one or not is_pooled)
+
+
+def _trait_overlap(predictions: Sequence[OutOfFold], traits: Sequence[str]) -> TraitOverlap | None:
+    """Within each prompt, since traits would also rise together from one prompt to the next."""
+    by_prompt: dict[str | None, list[OutOfFold]] = {}
+    for each in predictions:
+        by_prompt.setdefault(each.rated.essay.prompt_id, []).append(each)
+    large = [group for group in by_prompt.values() if len(group) >= FEWEST_ESSAYS]
+    pairs = []
+    for group in large or [list(predictions)]:
+        for pair in combinations(traits, 2):
+            both = [each for each in group if each.scales.keys() >= set(pair)]
+            if len(both) > 1:
+                machine = ([e.scales[t].nearest(e.raw_scores[t]) for e in both] for t in pair)
+                raters = ([e.rated.ratings[t] for e in both] for t in pair)
+                moments = statistics.Moments.of(*machine), statistics.Moments.of(*raters)
+                pairs.append(list(map(statistics.correlation, moments)))
+    defined = [pair for pair in pairs if np.isfinite(pair).all()]
+    return TraitOverlap(*np.mean(defined, axis=0).tolist()) if defined else None
 
 
 def _write_predictions(path: Path, training: Training) -> None:
@@ -147,11 +174,14 @@ def _write_predictions(path: Path, training: Training) -> None:
 
 def _weights(key: str, fitted: FittedScorer, model: Model) -> Weights:
     overall, slopes = fitted.targets[SCORE], _slopes(fitted, model)
+    least = LEAST_WRONG_SLOPE * fitted.scorer.summary.rating_sd
+    wrong = sorted((slope, name) for name, slope in slopes.items() if slope < -least)
     return Weights(
         prompt_id=key or None,
         groups=_variance_shares(overall.terms),
         length_share=_length_share(fitted.training_set, overall.raw_scores),
         features=slopes if model.kind == "transparent" else {},
+        wrong_way={name: slope for slope, name in wrong},
     )
 
 
@@ -220,6 +250,14 @@ def _cautions(training: Training, weights: Sequence[Weights]) -> Iterator[str]:
         if guessed := [name for name in summary.guessed_scales or () if name != SCORE]:
             scales = "; ".join(f"{name}, {scorer.targets[name].scale}" for name in guessed)
             yield f"{where}Traits' scales were guessed ({scales}). State them with --prompts."
+    for each in weights:
+        if wrong := list(each.wrong_way):
+            where = f"Prompt {each.prompt_id}: " if each.prompt_id else ""
+            yield (
+                f"{where}With all else equal, worse writing raises the score on {len(wrong)} of "
+                f"the features, most on {', '.join(wrong[:WRONG_FEATURES_SHOWN])}. The report "
+                "lists them; --transparent allows none."
+            )
 
 
 def _cautions_on_copies(training: Training) -> Iterator[str]:

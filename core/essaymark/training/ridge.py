@@ -36,8 +36,9 @@ NOISE_VARIANCE = 0.2
 LEAST_NOISE_VARIANCE = 0.02
 PRIOR_DEGREES_OF_FREEDOM = 2
 MARGINAL_LIKELIHOOD_STEPS = 3
-BOUNDED_VARIANCE = 0.002
-"""Of a bounded weight beside free blocks."""
+BOUNDED_VARIANCE = 0.03
+"""Of a bounded weight beside free blocks, given `ESSAYS_FOR_BOUNDED`; with fewer, in proportion."""
+ESSAYS_FOR_BOUNDED = 800
 
 # For a design that is bounded throughout.
 PENALTY = 12.0
@@ -140,7 +141,8 @@ def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers
     )
     table = np.column_stack([bounded, ratings])
     duals = _fold_duals(inverse, table[rows], folds[rows], folds.max() + 2)
-    bounded_weights = np.transpose([_bounded_weights(table[rows].T @ each) for each in duals])
+    variance = BOUNDED_VARIANCE * min(len(design) / ESSAYS_FOR_BOUNDED, 1)
+    bounded_weights = np.transpose([_bounded_weights(table[rows].T @ d, variance) for d in duals])
 
     sizes = [*_column_variances(design, variances), variances.parts[-1], 1]
     deviations = np.sqrt(sizes, dtype=np.float32)
@@ -208,11 +210,11 @@ def _fold_duals(inverse: Matrix, table: Numbers, folds: Rows, count: int) -> Num
     return duals
 
 
-def _bounded_weights(products: Numbers) -> Numbers:
+def _bounded_weights(products: Numbers, variance: float) -> Numbers:
     """By generalised least squares, so they get only what the free blocks cannot explain."""
     if len(products) == 1:
         return np.zeros(0)
-    penalty = np.eye(len(products) - 1) / BOUNDED_VARIANCE
+    penalty = np.eye(len(products) - 1) / variance
     return nonnegative_solution(products[:-1, :-1] + penalty, products[:-1, -1])
 
 

@@ -20,7 +20,7 @@ from essaymark.measure.features import feature_columns, measured_features
 from essaymark.measure.measurer import Findings, Measurer, with_analyses
 from essaymark.model import Model, Summary
 from essaymark.model.base import NgramScaling, Numbers, Scaling
-from essaymark.model.card import ANY_PROMPT, SCORE
+from essaymark.model.card import ANY_PROMPT, SCORE, overfits
 from essaymark.model.groups import NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import fit_norms
 from essaymark.model.prompt_scorer import PromptScorer, Target, TrainingEssays
@@ -35,8 +35,6 @@ from essaymark.training.data import Example, LeftOut, RatedEssay, RatedFile, Rec
 
 REASONS_SHOWN = 3
 PROFILE_PERCENTILES = (15, 50, 85)
-MOST_REMEMBERED_BY_GENERIC = 5000
-"""With more essays than this, a generic model fits its own no better than others."""
 UNCALIBRATED_NOTE = "This generic model is not calibrated to your prompts or rubric."
 
 
@@ -248,7 +246,7 @@ def _scorer(
     raw_scores = targets[SCORE].raw_scores
     norms = fit_norms([example.signals for example in own.examples], recipe.generic)
     remembered = None
-    if not recipe.generic or len(own.examples) <= MOST_REMEMBERED_BY_GENERIC:
+    if overfits(len(own.examples), recipe.generic):
         fingerprints = [example.measurement.fingerprint for example in own.examples]
         remembered = TrainingEssays.of(fingerprints, raw_scores, inherited)
     scorer = PromptScorer(

@@ -44,10 +44,12 @@ def _between_paragraphs(wording: Wording) -> dict[str, float]:
         grouped[bisect_right(ends, sentence.start)].append(topic)
     paragraphs = [topics for topics in grouped if sum(map(len, topics)) >= PARAGRAPH_TOPICS]
     wholes = [set().union(*topics) for topics in paragraphs]
+    led = mean([_overlap(each[0], set().union(*each[1:])) for each in paragraphs])
     return {
         "paragraph_overlap": mean([_overlap(a, b) for a, b in pairwise(wholes)]),
         "paragraphs_announced": mean([_overlap(wholes[0], each[0]) for each in paragraphs[1:]]),
-        "topic_sentences": mean([_overlap(each[0], set().union(*each[1:])) for each in paragraphs]),
+        "topic_sentences": led,
+        "led_paragraphs": led * (len(paragraphs) > 1),
     }
 
 

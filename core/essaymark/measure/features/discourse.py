@@ -18,6 +18,7 @@ CLAUSE_LABELS = ("ROOT", "advcl", "ccomp", "relcl", "acl")
 def organization(wording: Wording) -> dict[str, float]:
     sizes = _paragraph_sizes(wording)
     full = sum(size >= FULL_PARAGRAPH_WORDS for size in sizes)
+    is_divided, unevenness = len(sizes) > 1, float(np.std(sizes)) / mean(sizes)
     found = _connectives(wording)
     kinds = Counter(kind for _, _, kind in found)
     openings = {sentence.start for sentence in wording.analysis.sentences}
@@ -27,12 +28,18 @@ def organization(wording: Wording) -> dict[str, float]:
     return {
         "paragraphs": len(sizes),
         "full_paragraphs": full,
-        "further_full_paragraphs": max(full - 1, 0),
-        "paragraph_unevenness": float(np.std(sizes)) / mean(sizes),
+        "paragraph_unevenness": unevenness,
         "paragraph_transitions": sum(start in paragraph_starts for start, _, _ in found),
         "largest_paragraph": max(sizes) / wording.size,
         "introduction_share": sizes[0] / wording.size,
         "conclusion_share": sizes[-1] / wording.size,
+        # These are 0 where there are no breaks, so that deleting the breaks cannot raise them.
+        "introduction_words": sizes[0] * is_divided,
+        "conclusion_words": sizes[-1] * is_divided,
+        "body_paragraph_words": mean(sizes[1:-1]),
+        "words_beyond_largest": sum(sizes) - max(sizes),
+        "paragraph_evenness": is_divided / (1 + unevenness),
+        "further_full_paragraphs": max(full - 1, 0),
         "transitions": len({phrase for _, phrase, _ in found}),
         "transition_kinds": len(kinds),
         "transition_openings": sum(start in openings for start, _, _ in found) / wording.sentences,
