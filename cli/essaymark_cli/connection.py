@@ -1,15 +1,19 @@
 """How a command reaches the service: the configured one, else the local stack."""
 
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
-from essaymark.errors import ConflictError, UnavailableError
+from essaymark.errors import AccessError, ConflictError, UnavailableError, counted
+from essaymark_cli.console import warn
 
 if TYPE_CHECKING:
     from essaymark.client import Client
     from essaymark_cli.stack.home import Service
+
+WEBHOOK_SECONDS = 15
 
 
 @contextmanager
@@ -24,7 +28,23 @@ def connect() -> Iterator["Client"]:
             yield client
         return
     with _local() as service, Client(service.url, settings.api_key or service.api_key) as client:
-        yield client
+        try:
+            yield client
+        finally:
+            if service.on_demand and not isinstance(sys.exception(), KeyboardInterrupt):
+                with suppress(AccessError, UnavailableError):
+                    _let_webhooks_finish(client)
+
+
+def _let_webhooks_finish(client: "Client") -> None:
+    """The stack is about to stop, and with it the posting of events."""
+    deadline = time.monotonic() + WEBHOOK_SECONDS
+    while owed := [webhook for webhook in client.webhooks() if webhook.waiting]:
+        if time.monotonic() > deadline or all(webhook.state != "ok" for webhook in owed):
+            events = counted(sum(webhook.waiting for webhook in owed), "event")
+            warn(f"Webhooks are still owed {events}. Keep `essaymark up` running to post them.")
+            return
+        time.sleep(0.5)
 
 
 @contextmanager

@@ -293,13 +293,23 @@ def _described(connection: Connection, condition: ColumnElement[bool]) -> list[W
         .where(deliveries.c.webhook_id == webhooks.c.id)
         .lateral()
     )
+    # While no worker runs, nothing publishes these, and they must not go unseen.
+    event = events.events.c
+    new = (
+        select(func.count().label("waiting"), func.min(event.created_at).label("waiting_since"))
+        .where(event.tenant_id == webhooks.c.tenant_id, event.position.is_(None))
+        .where(event.id > webhooks.c.after_event, event.type == func.any(webhooks.c.types))
+        .lateral()
+    )
     columns = {
         **webhooks.c,
-        **owed.c,
+        "waiting": owed.c.waiting + new.c.waiting,
+        "waiting_since": func.least(owed.c.waiting_since, new.c.waiting_since),
+        "given_up": owed.c.given_up,
         "tenant": tenants.c.name,
         "events": webhooks.c.types,
         "state": case((webhooks.c.gone, "gone"), (owed.c.failing, "failing"), else_="ok"),
     }
     query = select(*(columns[name] for name in Webhook.__struct_fields__))
-    query = query.join_from(webhooks, tenants).join(owed, true()).where(condition)
+    query = query.join_from(webhooks, tenants).join(owed, true()).join(new, true()).where(condition)
     return [Webhook(*row) for row in connection.execute(query.order_by(webhooks.c.id))]

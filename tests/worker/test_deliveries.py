@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import ExitStack
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select, update
@@ -12,7 +13,9 @@ from benchmarks.faults import delivery_processes
 from benchmarks.practice import practice_essays
 from benchmarks.receiver import Inbox
 from benchmarks.stack import until
+from essaymark_cli import connection
 from essaymark_store import receivers, webhooks
+from essaymark_store.tenants import DEFAULT
 from essaymark_store.webhooks import deliveries
 from essaymark_worker import deliveries as delivering
 from essaymark_worker.deliveries import DeliveryProcess, due_webhooks, take_turn
@@ -66,6 +69,7 @@ def test_a_receiver_gets_the_feeds_events_from_when_it_was_added(api, spring, li
     inbox, counsellor = listen(), listen(events=["essay.welfare"])
     theirs = listen(tenant="hill")
     spring.score({"a": outcome(), "b": outcome(4, "welfare")})
+    assert state(api, "waiting") == (4,)
     assert (deliver(), deliver(3600)) == (5, 0)
     feed = api.get("/v1/events").json()["events"][2:]
     assert sorted(inbox.accepted, key=lambda event: event["cursor"]) == feed
@@ -168,10 +172,10 @@ def test_a_reply_that_never_ends_is_cut_off(api, spring, listen, deliver, monkey
     monkeypatch.setattr(receivers, "REPLY_SECONDS", 0.5)
     inbox, cut = listen(events=["essay.finished"]), threading.Event()
 
-    def drip(connection, address):
-        with connection, pytest.raises(OSError):
+    def drip(peer, address):
+        with peer, pytest.raises(OSError):
             while True:
-                connection.send(b"H")
+                peer.send(b"H")
                 time.sleep(0.02)
         cut.set()
 
@@ -252,6 +256,18 @@ def test_the_process_starts_only_for_a_webhook_and_is_replaced_if_it_hangs(
         process.tend()
     assert [each.poll() for each in started] == [-9, None]
     process.stop()
+
+
+def test_a_command_that_stops_the_stack_waits_for_posts_and_says_what_is_left(
+    api, call, spring, listen, deliver, capsys, monkeypatch
+):
+    listen(), listen(lambda event: 500)
+    spring.score(essays(1))
+    client = SimpleNamespace(webhooks=lambda: call(webhooks.list_all, DEFAULT))
+    monkeypatch.setattr(connection, "time", SimpleNamespace(monotonic=lambda: 0, sleep=deliver))
+    connection._let_webhooks_finish(client)
+    assert "still owed 2 events" in capsys.readouterr().err
+    assert state(api, "delivered") == (2,)
 
 
 def test_the_stack_delivers_past_a_hung_receiver_and_the_death_of_its_sender(stack):
