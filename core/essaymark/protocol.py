@@ -337,6 +337,7 @@ class EventData(Struct, frozen=True, gc=False):
     status: str | None
     final_score: int | float | None
     final_basis: str | None
+    level: str | None
     counts: dict[str, int] | None
 
 

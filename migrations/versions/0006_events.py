@@ -58,6 +58,7 @@ def create_events() -> None:
         sa.Column("status", sa.Text),
         sa.Column("final_score", sa.Double),
         sa.Column("final_basis", sa.Text),
+        sa.Column("level", sa.Text),
         sa.Column("counts", JSON),
     )
     op.create_index(

@@ -73,6 +73,7 @@ events = Table(
     Column("status", Text),
     Column("final_score", Double),
     Column("final_basis", Text),
+    Column("level", Text),
     Column("counts", JSON),
     Index(
         "events_feed_idx", "tenant_id", "position", postgresql_where=text("position IS NOT NULL")
@@ -87,7 +88,7 @@ _EVENTS = (
         administrations.c.name,
         runs.c.number,
         *essays.c["essay_id", "revision"],
-        *events.c["status", "final_score", "final_basis", "counts"],
+        *events.c["status", "final_score", "final_basis", "level", "counts"],
         events.c.id,
     )
     .join_from(events, runs, runs.c.id == events.c.run_id)
@@ -98,10 +99,10 @@ _EVENTS = (
 
 _CLOCK = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _RECORD = """
-INSERT INTO events (tenant_id, run_id, type, essay_key, status, final_score, final_basis)
+INSERT INTO events (tenant_id, run_id, type, essay_key, status, final_score, final_basis, level)
 SELECT %(tenant)s, %(run)s, %(type)s, key,
     (SELECT status FROM results WHERE run_id = %(run)s AND essay_key = key),
-    standing.final_score, standing.final_basis
+    standing.final_score, standing.final_basis, standing.level
 FROM unnest(%(keys)b::bigint[]) AS key LEFT JOIN LATERAL
     (SELECT * FROM standings WHERE run_id = %(run)s AND essay_key = key LIMIT 1) AS standing ON true
 """

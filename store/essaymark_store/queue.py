@@ -17,7 +17,6 @@ from sqlalchemy import Connection, bindparam, func, select, text, update
 from essaymark import __version__
 from essaymark.essays import Essay
 from essaymark.results import Result
-from essaymark.review.standing import WELFARE
 from essaymark_store import documents, events, near_duplicates, notices, runs, tables
 from essaymark_store.database import among
 from essaymark_store.results import these
@@ -207,12 +206,6 @@ def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Outc
         connection.execute(_NOTE_ENGINE, {"run": run.id})
     standings.record(connection, run.id, list(zip(keys, finished, strict=True)))
     events.record(connection, run, "essay.finished", keys)
-    concerns = [
-        each.leased.key
-        for each in outcomes
-        if any(advisory.code == WELFARE for advisory in each.result.advisories)
-    ]
-    events.record(connection, run, "essay.welfare", concerns)
     notices.announce(connection, keys)
     return len(keys)
 

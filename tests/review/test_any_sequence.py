@@ -176,6 +176,7 @@ def check(people, history, released):
 def test_no_final_score_leaves_its_scale_or_moves_unexplained(spring, seed):
     rng = random.Random(seed)
     people, released, results = People(spring, rng), None, {}
+    cursor, copied = "", {}
     for step in range(STEPS):
         weights = WEIGHTS | {"release": 4 * (step > 0.7 * STEPS)}
         (action,) = rng.choices(list(weights), list(weights.values()))
@@ -193,6 +194,13 @@ def test_no_final_score_leaves_its_scale_or_moves_unexplained(spring, seed):
             assert [r["final_score"] for r in results.values()] == [
                 r["final_score"] for r in before.values()
             ]
+        # A system that follows the feed holds the same final scores.
+        news = spring.api.get("/v1/events", params={"cursor": cursor}).json()
+        cursor = news["next_cursor"]
+        copied |= {event["data"]["essay_id"]: event["data"] for event in news["events"]}
+        for name, result in results.items():
+            for field in ("final_score", "final_basis", "level") if result["final_basis"] else ():
+                assert copied[name][field] == result[field]
         bases = Counter(result["final_basis"] for result in results.values())
         assert status["review"]["final_bases"] == {b: n for b, n in bases.items() if b}
         concerns = [c for history in histories.values() for c in history["concerns"]]

@@ -54,14 +54,14 @@ def test_results_and_concerns_come_with_their_ids_and_no_text(spring, feed):
     listed = feed.events(limit=2)
     assert "Zanzibar" not in str(listed)
     assert [(each["type"], each["data"]["essay_id"]) for each in listed] == [
-        *(("essay.finished", name) for name in "abc"),
         ("essay.welfare", "b"),
+        *(("essay.finished", name) for name in "abc"),
         ("administration.finished", None),
     ]
-    assert listed[0]["data"] == {
+    assert listed[1]["data"] == {
         **{"tenant": "default", "administration": "spring", "run": 1, "essay_id": "a"},
         **{"revision": 1, "status": "scored", "final_score": 3, "final_basis": "machine"},
-        "counts": None,
+        **{"level": None, "counts": None},
     }
     assert listed[-1]["data"]["counts"] == {
         "scored": 2,
@@ -75,6 +75,43 @@ def test_results_and_concerns_come_with_their_ids_and_no_text(spring, feed):
     feed.cursor = ""
     assert feed.news("essay_id", type="essay.welfare") == [("essay.welfare", "b")]
     assert feed.cursor == listed[-1]["cursor"]
+
+
+def test_each_way_that_a_final_score_moves_gives_one_event(api, spring, feed):
+    def moves(reply=None):
+        assert reply is None or reply.is_success, reply.text
+        return [each[1:] for each in feed.news("final_score", "final_basis", type=CHANGED)]
+
+    rating = {"essay_id": "a", "rater": "ann", "reason": "Slip"}
+    spring.score({"a": outcome(4)})
+    assert moves() == []
+    assert moves(spring.post("rescore")) == []
+    spring.finish({"a": outcome(5)})
+    assert moves() == [(5, "machine")]
+    spring.policy(kind="contributory")
+    assert moves() == [(None, "awaiting_rater")]
+    spring.rate(("a", "ann", 4))
+    assert moves() == [(4.5, "combined")]
+    assert moves(spring.post("ratings/correct", **rating, score=6)) == [(5.5, "combined")]
+    assert moves(spring.post("ratings/void", **rating)) == [(None, "awaiting_rater")]
+    spring.policy(kind="machine")
+    assert moves() == [(5, "machine")]
+    assert moves(spring.override("a", 2)) == [(2, "override")]
+    assert moves(spring.override("a", 2)) == []
+    assert moves(spring.override("a", None)) == [(5, "machine")]
+    spring.submit(["a"], text="Second thoughts", replace=True)
+    assert moves() == [(None, None)]
+    spring.finish({"a": outcome(3)})
+    assert moves() == [(3, "machine")]
+
+
+def test_each_concern_gives_one_event(spring, feed):
+    spring.score({"a": outcome(4, "welfare"), "b": outcome()})
+    spring.post("rescore").raise_for_status()
+    spring.finish({"a": outcome(4, "welfare"), "b": outcome()})
+    for _ in range(2):
+        spring.post("concerns", essay_id="b", note="Worrying").raise_for_status()
+    assert [name for _, name in feed.news("essay_id", type="essay.welfare")] == ["a", "b"]
 
 
 def test_an_event_is_undone_with_its_cause(engine, call, spring, feed):

@@ -73,7 +73,7 @@ def test_a_receiver_gets_the_feeds_events_from_when_it_was_added(api, spring, li
     assert (deliver(), deliver(3600)) == (5, 0)
     feed = api.get("/v1/events").json()["events"][2:]
     assert sorted(inbox.accepted, key=lambda event: event["cursor"]) == feed
-    assert counsellor.accepted == [feed[2]]
+    assert counsellor.accepted == [feed[0]]
     assert theirs.posts == 0
     assert state(api, "state", "delivered", "waiting", "last_error") == ("ok", 4, 0, None)
 

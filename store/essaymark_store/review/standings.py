@@ -17,7 +17,7 @@ from essaymark.review.standing import (
     Standing,
     stand,
 )
-from essaymark_store import runs
+from essaymark_store import events, runs
 from essaymark_store.database import among
 from essaymark_store.review import history
 from essaymark_store.review.history import Cause, Move
@@ -55,8 +55,11 @@ def record(connection: Connection, run_id: int, outcomes: Sequence[tuple[int, Re
     found = {key: Outcome.of(result) for key, result in outcomes}
     for key, result in outcomes:
         ledger.unsaved[result.prompt_id].count_outcome(found[key], result.features, +1)
-        if WELFARE in found[key].advisories:
-            _heed_advisory(ledger, key, result.essay_id)
+    concerned = [
+        key
+        for key, outcome in found.items()
+        if WELFARE in outcome.advisories and _heed_advisory(ledger, key, outcome.essay_id)
+    ]
     judged, known = _judgements(ledger, found)
     decided = _decide(ledger, found, judged)
     _write(ledger, found, decided)
@@ -77,6 +80,10 @@ def record(connection: Connection, run_id: int, outcomes: Sequence[tuple[int, Re
         for key in moved
     ]
     history.log(connection, ledger.run, moves)
+    # The history starts again with each revision, but to other systems it is the same essay.
+    revised = [key for key, result in outcomes if result.revision != 1 and key not in known]
+    events.record(connection, ledger.run, "essay.final_score_changed", revised)
+    events.record(connection, ledger.run, "essay.welfare", concerned)
 
 
 def forget(
@@ -169,11 +176,12 @@ def whole_run(run: Run) -> ColumnElement[bool]:
     return (standings.c.administration_id == run.administration_id) & (standings.c.run_id == run.id)
 
 
-def _heed_advisory(ledger: Ledger, key: int, essay_id: str) -> None:
-    """Once for each text, so that a rescore does not reopen what an admin has closed."""
+def _heed_advisory(ledger: Ledger, key: int, essay_id: str) -> bool:
+    """Whether it opens a concern: once for each text, or a rescore would reopen a closed one."""
     raised = select(concerns).where(concerns.c.essay_key == key, concerns.c.raised_by.is_(None))
-    if not ledger.connection.scalar(select(raised.exists())):
+    if is_new := not ledger.connection.scalar(select(raised.exists())):
         open_concern(ledger, key, essay_id, None, None)
+    return is_new
 
 
 def _judgements(
