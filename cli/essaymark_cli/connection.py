@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
+import click
+
 from essaymark.errors import AccessError, ConflictError, UnavailableError, counted
 from essaymark_cli.console import warn
 
@@ -31,7 +33,7 @@ def connect() -> Iterator["Client"]:
         try:
             yield client
         finally:
-            if service.on_demand and not isinstance(sys.exception(), KeyboardInterrupt):
+            if service.on_demand and isinstance(sys.exception(), click.exceptions.Exit | None):
                 with suppress(AccessError, UnavailableError):
                     _let_webhooks_finish(client)
 
