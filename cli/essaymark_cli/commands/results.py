@@ -16,7 +16,7 @@ from essaymark_cli.options import results_file
 if TYPE_CHECKING:
     from essaymark.client import Client
     from essaymark.files.layout import Record
-    from essaymark.results import Result, Status
+    from essaymark.results import Evidence, Result, Status
 
 STORED_STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
 WIDEST_LINE = 100
@@ -151,16 +151,17 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
         ],
         "Facts": [
             f"{quoted(claim.start, claim.end)}: {claim.verdict}"
-            + "".join(
-                f" ({each.source}: {each.subject} {each.predicate} {each.value})"
-                for each in claim.evidence[:1]
-            )
+            + "".join(f" ({each.source}: {_stated(each)})" for each in claim.evidence[:1])
             for claim in claims
         ],
         "Points from": _aligned(
             {n: f"{points:+.2f}" for n, points in result.contributions.items()}
         ),
     }
+
+
+def _stated(evidence: "Evidence") -> str:
+    return evidence.sentence or f"{evidence.subject} {evidence.predicate} {evidence.value}"
 
 
 def _outcome(result: "Result") -> dict[str, object]:
