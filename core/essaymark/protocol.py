@@ -169,6 +169,8 @@ class RatingReceipt(Struct, frozen=True):
     """Rows with no score."""
     score_columns: tuple[str, ...] = ()
     unused_columns: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the file's reader left out or guessed."""
     upload: int | None = None
     """Its number, by which it can be voided; null if it added nothing."""
     spare: int = 0

@@ -9,9 +9,13 @@ from collections import Counter
 from itertools import combinations, pairwise
 from statistics import median
 
+import msgspec
 import pytest
 
-from tests.review.programme import SPRING, outcome
+from essaymark_store import essays, runs
+from essaymark_store.review.ledger import Ledger
+from essaymark_store.tenants import DEFAULT
+from tests.review.programme import SPRING, outcome, table
 
 SEEDS = int(os.environ.get("REVIEW_SEEDS", "3"))
 STEPS = 70
@@ -50,9 +54,12 @@ class People:
 
     def rate_online(self):
         key = self.rng.choice(list(self.keys.values()))
-        if self.rng.random() < 0.5:
-            self.spring.take(key)
-        return self.spring.save(key, self._essay(), self._score())
+        taken = self.spring.take(key) if self.rng.random() < 0.7 else None
+        if self.rng.random() < 0.7:
+            return self.spring.save(
+                key, taken["essay_id"] if taken else self._essay(), self._score()
+            )
+        return None
 
     def download_sheet(self):
         self.spring.sheet()
@@ -99,7 +106,9 @@ class People:
         return self.spring.post("release", force=self.rng.random() < 0.7)
 
     def _on_a_rating(self, route, **body):
-        asked = {"essay_id": self._essay(), "rater": self._rater(), "reason": "Slip", **body}
+        stored = table(self.spring.api.get(f"{SPRING}/ratings", params={"format": "csv"}))
+        rating = self.rng.choice([*stored, {"essay_id": self._essay(), "rater": self._rater()}])
+        asked = {name: rating[name] for name in ("essay_id", "rater")} | {"reason": "Slip", **body}
         return self.spring.post(f"ratings/{route}", **asked)
 
     def _essay(self):
@@ -172,6 +181,12 @@ def check(people, history, released):
     return result
 
 
+def state(connection):
+    run = runs.current(connection, DEFAULT, "spring")
+    histories = {name: essays.history(connection, DEFAULT, name, "spring") for name in ESSAYS}
+    return run.number, Ledger(connection, run).overview().review, msgspec.to_builtins(histories)
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_no_final_score_leaves_its_scale_or_moves_unexplained(spring, seed):
     rng = random.Random(seed)
@@ -180,15 +195,14 @@ def test_no_final_score_leaves_its_scale_or_moves_unexplained(spring, seed):
     for step in range(STEPS):
         weights = WEIGHTS | {"release": 4 * (step > 0.7 * STEPS)}
         (action,) = rng.choices(list(weights), list(weights.values()))
-        print(step, action)
         reply = getattr(people, action)()
+        print("step", step, action, reply and reply.status_code)
         assert reply is None or reply.status_code < 500
 
-        status = spring.status()
-        people.scale = people.scales[status["run"]]
-        if status["review"]["released_at"] and released is None:
+        run, review, histories = spring.call(state)
+        people.scale = people.scales[run]
+        if review.released_at and released is None:
             released = results
-        histories = {name: spring.history(name) for name in ESSAYS}
         before, results = results, {n: check(people, histories[n], released) for n in ESSAYS}
         if released and action != "override":
             assert [r["final_score"] for r in results.values()] == [
@@ -202,7 +216,7 @@ def test_no_final_score_leaves_its_scale_or_moves_unexplained(spring, seed):
             for field in ("final_score", "final_basis", "level") if result["final_basis"] else ():
                 assert copied[name][field] == result[field]
         bases = Counter(result["final_basis"] for result in results.values())
-        assert status["review"]["final_bases"] == {b: n for b, n in bases.items() if b}
+        assert review.final_bases == {b: n for b, n in bases.items() if b}
         concerns = [c for history in histories.values() for c in history["concerns"]]
         concerned = {(c["essay_id"], c["revision"]) for c in concerns if not c["closed_at"]}
-        assert status["review"]["queue"]["welfare"] == len(concerned)
+        assert review.queue["welfare"] == len(concerned)

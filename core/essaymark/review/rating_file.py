@@ -20,6 +20,7 @@ RATER_NAMES = ("rater", "rater_id", "rater_name", "marker", "reader", "scorer")
 RATING_NAMES = ("rating", "human_score", "rater_score", "score")
 RESULT_NAMES = ("raw_score", "final_score", "final_basis", "interval_low", "needs_review")
 """Any of these marks a file of results, in which `score`, `level` and traits are the machine's."""
+LAST_COLUMNS = 8
 
 _PERSON = "(?:rater|human|marker|reader|scorer|teacher)"
 _MARK = "(?:score|rating|mark)"
@@ -96,6 +97,7 @@ class RatingFile:
             rows=self._rows,
             unfilled=self._unfilled,
             score_columns=tuple(names[index] for index in scores if index is not None),
+            notes=tuple(self._table.notes),
             unused_columns=tuple(name for index, name in enumerate(names) if index not in used),
         )
 
@@ -105,8 +107,14 @@ class RatingFile:
         return index
 
     def _trait_columns(self, named: Iterable[str]) -> dict[str, int]:
-        if found := {name.removeprefix(TRAIT_PREFIX): self._table.index(name) for name in named}:
-            return found
+        table = self._table
+        if found := {name: table.index(name) for name in named}:
+            return {
+                (table.columns[index] if name.isdecimal() else name).removeprefix(
+                    TRAIT_PREFIX
+                ): index
+                for name, index in found.items()
+            }
         return {
             name.removeprefix(TRAIT_PREFIX): index
             for index, name in enumerate(self._table.columns)
@@ -177,7 +185,11 @@ class RatingFile:
         return " or ".join(repr(self._table.columns[index]) for index in columns)
 
     def _question(self, doubt: str) -> InputError:
-        return InputError(f"{self._table.name} {doubt} {self._table.listing()}")
+        table = self._table
+        # What a person has added to a file of results comes after its many columns.
+        last = ", ".join(map(table.label, range(len(table.columns))[-LAST_COLUMNS:]))
+        listing = f"Its last columns are {last}." if self._holds_results else table.listing()
+        return InputError(f"{table.name} {doubt} {listing}")
 
     def _read(self, row: files.Row, essay_id: str, pair: _Pair) -> NewRating | RejectedRow | None:
         """None if the rating's cells are empty."""

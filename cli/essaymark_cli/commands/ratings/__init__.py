@@ -91,6 +91,8 @@ def _report(receipt: "RatingReceipt") -> None:
     say(f"Scores were read from: {', '.join(receipt.score_columns)}.")
     if receipt.unused_columns:
         say(f"Columns not used: {', '.join(receipt.unused_columns)}.")
+    for note in receipt.notes:
+        say(note)
     if receipt.spare:
         say(f"Kept, but too late to move a score that others had settled: {receipt.spare:,}.")
     if receipt.beyond:
