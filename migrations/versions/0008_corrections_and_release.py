@@ -112,6 +112,8 @@ def create_tables() -> None:
         _time("at"),
         sa.Column("by", sa.Text, nullable=False),
         sa.Column("source", sa.Text),
+        sa.Column("ratings", sa.Integer, nullable=False),
+        sa.Column("void", sa.Boolean, nullable=False, server_default="false"),
     )
     op.create_table(
         "actions",

@@ -81,8 +81,8 @@ def test_a_whole_upload_is_voided_but_for_what_was_corrected_and_can_be_sent_aga
         *(409, 404)
     ]
     uploads = api.get(f"{SPRING}/ratings/uploads").json()
-    assert [(u["by"], u["source"], u["ratings"]) for u in uploads] == [
-        *(("portal", "marks.csv", 0), ("owner", None, 1))
+    assert [(u["by"], u["source"], u["ratings"], u["void"]) for u in uploads] == [
+        *(("portal", "marks.csv", 2, True), ("owner", None, 1, False))
     ]
     assert spring.events("a", "cause", "by", "key") == [
         *(("rating", "Ann", "portal"), ("void", "owner", "owner"))

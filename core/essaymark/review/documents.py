@@ -161,7 +161,8 @@ class RatingUpload(Struct, frozen=True):
     by: str
     source: str | None
     ratings: int
-    """How many of its ratings still stand as they came."""
+    """How many were accepted."""
+    void: bool
 
 
 class Concern(Struct, frozen=True):

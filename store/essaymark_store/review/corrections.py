@@ -168,6 +168,9 @@ def void_upload(connection: Connection, run: Run, upload: int, reason: str, by: 
     moved = _void(
         ledger, rows, Cause("void", by, f"upload {upload}: {reason.strip()}"), reason, True
     )
+    connection.execute(
+        update(rating_uploads).where(ours, rating_uploads.c.number == upload).values(void=True)
+    )
     voided = counted(len({(row.essay_key, row.rater) for row in rows}), "rating")
     summary = f"Voided {voided} of upload {upload}, which moved {counted(moved, 'final score')}."
     return history.log_action(connection, ledger.run, "void", by, summary, reason.strip())

@@ -165,20 +165,11 @@ def all_ratings(connection: Connection, run: Run, *, former: bool) -> Iterator[S
 
 def uploads(connection: Connection, run: Run) -> list[RatingUpload]:
     """The newest first."""
-    standing = tables.ratings.c
-    rated = (
-        select(standing.upload, standing.essay_key, standing.rater)
-        .distinct()
-        .join_from(tables.ratings, essays)
-        .where(essays.c.administration_id == run.administration_id, standing.upload.is_not(None))
-        .subquery()
-    )
-    counts = dict(connection.execute(select(rated.c.upload, func.count()).group_by("upload")).all())
-    ours = select(*rating_uploads.c["number", "at", "by", "source"]).where(
+    ours = select(*rating_uploads.c[RatingUpload.__struct_fields__]).where(
         rating_uploads.c.administration_id == run.administration_id
     )
-    rows = connection.execute(ours.order_by(rating_uploads.c.number.desc()))
-    return [RatingUpload(n, at, by, source, counts.get(n, 0)) for n, at, by, source in rows]
+    newest_first = ours.order_by(rating_uploads.c.number.desc())
+    return [RatingUpload(*row) for row in connection.execute(newest_first)]
 
 
 def concerns(connection: Connection, *which: ColumnElement[bool]) -> list[Concern]:

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, Row, delete, func, insert, select, tuple_
+from sqlalchemy import Connection, Row, delete, func, select, tuple_
+from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, ConflictError, InputError, NotFoundError, TooLargeError
 from essaymark.files.table import tidy
@@ -89,12 +90,14 @@ def add(
                 rejected.append(RejectedRow(rating.row, str(refusal), rating.essay_id))
         spare += batch.store()
         beyond += batch.beyond
-    if accepted and upload is None:
-        upload, source = number, source and tidy(source)
-        row = {"number": number, "token": token, "by": by, "source": source}
-        connection.execute(
-            insert(rating_uploads).values(administration_id=run.administration_id, **row)
+    if accepted:
+        upload = number
+        row = {"number": number, "token": token, "by": by, "source": source and tidy(source)}
+        added = insert(rating_uploads).values(
+            administration_id=run.administration_id, ratings=accepted, **row
         )
+        more = {"ratings": rating_uploads.c.ratings + accepted, "void": False}
+        connection.execute(added.on_conflict_do_update(rating_uploads.primary_key, set_=more))
     return RatingReceipt(
         administration=run.administration,
         accepted=accepted,

@@ -103,6 +103,8 @@ rating_uploads = Table(
     _time("at"),
     Column("by", Text, nullable=False),
     Column("source", Text),
+    Column("ratings", Integer, nullable=False),
+    Column("void", Boolean, nullable=False, server_default="false"),
 )
 
 standings = Table(

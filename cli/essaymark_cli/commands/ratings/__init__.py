@@ -130,7 +130,7 @@ def list_ratings(administration: str, former: bool, out: Path | None, as_json: b
 @click.argument("administration")
 @json_option
 def uploads(administration: str, as_json: bool) -> None:
-    """List the uploads of ratings, each with how many of its ratings still stand.
+    """List the uploads of ratings, the newest first.
 
     \b
     Example:
