@@ -124,6 +124,7 @@ def create_tables() -> None:
         sa.Column("run", sa.Integer, nullable=False),
         sa.Column("reason", sa.Text),
         sa.Column("earlier_run", sa.Integer),
+        sa.Column("essay_keys", sa.ARRAY(sa.BigInteger)),
         sa.Index("actions_administration_id_action_idx", "administration_id", "action"),
     )
     op.create_table(

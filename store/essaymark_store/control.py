@@ -51,26 +51,25 @@ def cancel(connection: Connection, run: Run, by: str) -> Affected:
 
     If that cuts a rescore short, the run that it was to replace is the current one again.
     """
-    run = now = runs.locked(connection, run)
+    run = runs.locked(connection, run)
     rescoring = policies.is_rescoring(connection, run)
     keys, note = cancel_run(connection, run), None
     if not keys:
         return Affected(run.administration, 0)
-    cause = Cause("cancel", by, f"the rescore, run {run.number}" if rescoring else None)
     if rescoring:
+        cause = Cause("cancel", by, f"the rescore, run {run.number}")
         earlier = runs.numbered(connection, run, history.rescore_of(connection, run)[1])
         try:
             with connection.begin_nested():
-                now = _go_back(connection, run, earlier, cause)
-            note = f"The rescore is abandoned, and run {now.number} is the current one again."
+                _go_back(connection, run, earlier, cause)
+            note = f"The rescore is abandoned, and run {earlier.number} is the current one again."
         except ConflictError as error:
             note = (
                 f"Run {earlier.number} is kept, but cannot be the current one again; retry the "
                 f"cancelled essays to finish the rescore. {error}"
             )
-    history.log_unmoved(connection, now, cause, among(tables.essays.c.id, keys))
     summary = f"Cancelled {counted(len(keys), 'essay')}. {note or ''}".strip()
-    history.log_action(connection, run, "cancel", by, summary)
+    history.log_action(connection, run, "cancel", by, summary, essay_keys=keys)
     return Affected(run.administration, len(keys), note)
 
 
@@ -216,7 +215,7 @@ def _check_move(connection: Connection, run: Run, model_name: str, pins: Pins) -
             )
 
 
-def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> Run:
+def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> None:
     """Make `run` current again, with the essays, revisions and ratings that have come since."""
     its_own, stored = results.alias(), tables.essays
     known = exists().where(its_own.c.run_id == run.id, its_own.c.essay_key == results.c.essay_key)
@@ -249,7 +248,6 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
     _set_current(connection, abandoned, False)
     _set_current(connection, run, True)
     standings.refresh_all(Ledger.locked(connection, run), cause)
-    return run
 
 
 def _set_current(connection: Connection, run: Run, current: bool) -> None:

@@ -1,6 +1,7 @@
 """Who did what: ratings, changes to final scores, concerns, and an administration's actions."""
 
 from collections.abc import Collection, Iterator, Sequence
+from heapq import merge
 from typing import Any
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
-    func,
+    any_,
     insert,
     literal,
     null,
@@ -112,7 +113,7 @@ def log_action(
     by: str,
     summary: str,
     reason: str | None = None,
-    earlier_run: int | None = None,
+    **details: object,
 ) -> Action:
     added = insert(actions).values(
         administration_id=run.administration_id,
@@ -121,7 +122,7 @@ def log_action(
         run=run.number,
         summary=summary,
         reason=reason,
-        earlier_run=earlier_run,
+        **details,
     )
     return Action(*connection.execute(added.returning(*_ACTION)).one())
 
@@ -191,7 +192,7 @@ def events(connection: Connection, essay_keys: Collection[int]) -> list[Change]:
         .where(among(changes.c.essay_key, essay_keys))
         .order_by(changes.c.id)
     )
-    return [
+    logged = [
         replace(
             Change(*row),
             previous_score=plain(row.previous_score),
@@ -199,6 +200,18 @@ def events(connection: Connection, essay_keys: Collection[int]) -> list[Change]:
         )
         for row in connection.execute(query)
     ]
+    cancellations = (
+        select(essays.c.revision, *actions.c["at", "by", "run"])
+        .join_from(essays, actions, actions.c.administration_id == essays.c.administration_id)
+        .where(among(essays.c.id, essay_keys), actions.c.action == "cancel")
+        .where(essays.c.id == any_(actions.c.essay_keys))
+        .order_by(actions.c.id)
+    )
+    cancelled = (
+        Change(revision, at, "cancel", by, None, None, None, None, None, by, run)
+        for revision, at, by, run in connection.execute(cancellations)
+    )
+    return list(merge(logged, cancelled, key=lambda change: change.at))
 
 
 def _ratings(

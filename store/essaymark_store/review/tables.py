@@ -185,6 +185,8 @@ actions = Table(
     Column("reason", Text),
     # For a rescore, the run to go back to if it is cancelled.
     Column("earlier_run", Integer),
+    # The essays that were cancelled. A row of `changes` each would make that several times as slow.
+    Column("essay_keys", ARRAY(BigInteger)),
     Index(None, "administration_id", "action"),
 )
 
