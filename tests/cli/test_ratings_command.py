@@ -44,7 +44,7 @@ def test_a_review_from_the_policy_to_the_release(stack, tmp_path):
     placed = [prompt | {"levels": [{"name": "Any", "from": 1}]} for prompt in prompts]
     (tmp_path / "levels.json").write_text(json.dumps(placed))
     rescored = stack.run("rescore", "reviewed", "--prompts", tmp_path / "levels.json")
-    assert "0 machine scores, 0 final scores and" in rescored.stderr
+    assert "0 final scores and 1 level moved" in rescored.stderr
     compared = json.loads(stack.run("compare", "reviewed", "--runs", 1, 2, "--json").stdout)
     assert ("A01", "Any") in [
         (each["essay_id"], each["level_after"]) for each in compared["essays"]

@@ -29,12 +29,16 @@ def expect_essay(page, essay_id):
 
 
 @pytest.fixture
-def rating(page, sign_in, spring):
-    """A rater is at the first of four essays."""
+def rating(page, site, spring):
+    """A rater is at the first of four essays. Returns their key's secret."""
     spring.score({name: outcome(4, "off_topic") for name in "abcd"}, prompts=[PLACEMENT])
-    sign_in("rater")
+    secret = spring.key("Ann")["Authorization"].split()[1]
+    page.goto(site)
+    page.get_by_label("API key").fill(secret)
+    press(page, "Sign in")
     press(page, "Rate spring")
     expect_essay(page, "a")
+    return secret
 
 
 def test_back_after_save_shows_the_same_essay_and_the_correction_lands_on_it(
@@ -79,27 +83,39 @@ def test_an_ended_session_or_hold_loses_no_score_and_a_new_text_takes_none(
     choose(page, 2)
     spring.let_time_pass(hours=2)
     call(lambda connection: connection.execute(update(sessions).values(expires_at=func.now())))
-    secret = spring.key("stand-in", "admin")["Authorization"].split()[1]
     press(page, "Save and go to the next")
     expect(page.get_by_role("alert")).to_contain_text("nothing was saved yet")
-    page.get_by_label("API key").fill(secret)
+    page.get_by_label("API key").fill(rating)
     press(page, "Sign in")
     expect(page.get_by_role("alert")).to_contain_text("Your score of 2 is not saved")
     assert (chosen(page), spring.final("a")[0]) == (["2"], None)
     press(page, "Save and go to the next")
-
-    expect_essay(page, "b")
-    spring.let_time_pass(hours=2)
-    choose(page, 3)
-    press(page, "Save and go to the next")
     expect(page.get_by_role("status")).to_contain_text("no longer held for you, but your rating")
 
+    choose(page, 3)
+    page.locator("[data-draft] [name=token]").evaluate("field => field.value = 'of an old session'")
+    press(page, "Save and go to the next")
+    expect(page.get_by_role("alert")).to_contain_text("It is still in the form")
+    press(page, "Save and go to the next")
+
+    expect_essay(page, "c")
     choose(page, 6)
     spring.submit("c", text="Rewritten", prompts=[PLACEMENT], replace=True)
     press(page, "Save and go to the next")
     expect(page.get_by_role("alert")).to_contain_text("Your score of 6 is not saved")
     assert (chosen(page), spring.history("c")["ratings"]) == ([], [])
     assert [spring.final(name)[0] for name in "ab"] == [2, 3]
+
+
+def test_a_warning_reaches_a_rater_who_is_already_reading(page, spring, rating):
+    spring.submit(["new"], prompts=[PLACEMENT])
+    spring.post("assignments", rater="Ann", essay_ids=["new"])
+    page.goto(page.url.removesuffix("a") + "new")
+    choose(page, 2)
+    expect(page.get_by_text("has not been screened yet")).to_be_visible()
+    spring.finish({"new": outcome(4, "welfare")})
+    expect(page.get_by_text("This writer may be at risk")).to_be_visible()
+    assert chosen(page) == ["2"]
 
 
 def test_a_rater_skips_marks_and_worries_and_an_admin_settles_each(

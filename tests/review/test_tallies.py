@@ -6,7 +6,7 @@ from sqlalchemy import event, func, select
 
 from essaymark.model import Model
 from essaymark.prompts import Scale
-from essaymark.review.drift import drift
+from essaymark.review.overview import drift
 from essaymark.review.tally import Tally
 from essaymark_store.review import tables
 from essaymark_store.review.ledger import Ledger

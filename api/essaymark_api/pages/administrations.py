@@ -7,7 +7,7 @@ from fastapi import Query, Response
 
 from essaymark import reports
 from essaymark.errors import ConflictError
-from essaymark.review.drift import MIN_ESSAYS
+from essaymark.review.overview import MIN_ESSAYS
 from essaymark_api.access import NamedRun
 from essaymark_api.exports import ResultFormat, export, for_excel
 from essaymark_api.pages.rendering import address, redirect, standalone

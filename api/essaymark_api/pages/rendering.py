@@ -15,8 +15,8 @@ from essaymark.prompts import level_name
 from essaymark.reports import charts
 from essaymark.reports.formatting import counted
 from essaymark.review.documents import Distribution
-from essaymark.review.drift import by_shift
 from essaymark.review.final_scores import plain
+from essaymark.review.overview import by_shift
 from essaymark_api import paths
 from essaymark_api.exports import attachment
 from essaymark_api.pages.assets import asset
