@@ -16,7 +16,7 @@ from tests.review.programme import SPRING, outcome
 @pytest.mark.parametrize("seed", range(3))
 def test_the_running_totals_match_a_recount_whatever_has_happened(spring, api, seed):
     rng = random.Random(seed)
-    feature = next(iter(Model.read().summary(None).features))
+    feature = next(iter(Model.read().card.summary(None).features))
 
     def outcomes(names):
         return {
@@ -90,7 +90,7 @@ def test_deleting_leaves_nothing_of_the_review(spring, api, call, path):
 
 
 def test_essays_like_the_training_essays_have_not_drifted_even_on_a_stretched_scale():
-    training = Model.read().summary(None)
+    training = Model.read().card.summary(None)
     doubled = {f"{2 * float(score):g}": count for score, count in training.score_counts.items()}
     tally = Tally(scored=sum(doubled.values()), scores=doubled)
     found = drift(None, Scale(2, 12), tally, training)
@@ -100,7 +100,7 @@ def test_essays_like_the_training_essays_have_not_drifted_even_on_a_stretched_sc
 
 @pytest.mark.parametrize(("essays", "warnings"), [(29, 0), (200, 3)])
 def test_scores_features_and_advisories_drift_once_there_are_enough_essays(essays, warnings):
-    training = Model.read().summary(None)
+    training = Model.read().card.summary(None)
     name, (mean, spread) = next(each for each in training.features.items() if each[1][1])
     tally = Tally(
         scored=essays,
