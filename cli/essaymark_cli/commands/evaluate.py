@@ -79,6 +79,8 @@ def evaluate(
         evaluation = evaluate_table(
             table, columns, read_prompts(prompts) if prompts else {}, bounds
         )
+    for note in table.notes:
+        say(note)
 
     if as_json:
         print_json(evaluation)

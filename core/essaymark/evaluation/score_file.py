@@ -58,7 +58,7 @@ def evaluate_table(
     notes = [level_note(levels.read)] if levels.read else []
     if any(prompt.levels for prompt in prompts.values()) and not any(cuts.values()):
         notes.append("The levels were not used: the rows do not say which prompt's are meant.")
-    return replace(evaluation, notes=(*evaluation.notes, *notes, *table.notes))
+    return replace(evaluation, notes=(*evaluation.notes, *notes))
 
 
 class _Levels:
