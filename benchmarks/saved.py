@@ -1,6 +1,6 @@
 """Whether an essay's result depends on how it was saved, and what reading it costs.
 
-python -m benchmarks.saved [--essays 200] [--seed 0]
+python -m benchmarks.saved [--essays 200] [--seed 0] [--only WORD]...
 """
 
 import argparse
@@ -48,7 +48,7 @@ def timed(work: Callable[[], list]) -> tuple[list, float]:
     return work(), time.process_time() - start
 
 
-def compare_forms(essays: list[list[str]]) -> None:
+def compare_forms(essays: list[list[str]], only: list[str]) -> None:
     scorer = Scorer()
     texts = list(map(forms.plain, essays))
     expected = scorer.score(texts)
@@ -71,9 +71,11 @@ def compare_forms(essays: list[list[str]]) -> None:
 
     throughout = {"double-spaced, paragraphs unmarked": forms.double_spaced_throughout}
     for name, form in (forms.MARKUP | forms.LAYOUT | throughout).items():
-        compare(name, list(map(form, essays)))
+        if any(word in name for word in only):
+            compare(name, list(map(form, essays)))
     for suffix in forms.DOCUMENTS:
-        compare(suffix, read_documents(suffix, essays))
+        if any(word in suffix for word in only):
+            compare(suffix, read_documents(suffix, essays))
 
 
 def count_left_out() -> None:
@@ -90,10 +92,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--essays", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", action="append", help="the forms with this in their names")
     options = parser.parse_args()
-    count_left_out()
+    if not options.only:
+        count_left_out()
     texts = sample_texts("persuade", options.essays, options.seed)
-    compare_forms(list(map(forms.paragraphs_of, texts)))
+    compare_forms(list(map(forms.paragraphs_of, texts)), options.only or [""])
 
 
 if __name__ == "__main__":

@@ -149,6 +149,13 @@ def test_a_word_broken_at_the_end_of_a_line_is_whole(broken, whole):
     assert paragraphs(text.format(broken)) == [text.replace("\n", " ").format(whole)]
 
 
+def test_double_spacing_is_seen_among_many_short_paragraphs():
+    written = ["Dear council,", "Please listen.", FIRST, "It is far.", "It is cold.", "We walk."]
+    written += ["We wait.", "We are late.", "We are tired.", LAST, "Thank you.", "Kim"]
+    lines = [line for each in written for line in textwrap.wrap(each, 72)]
+    assert paragraphs("\n\n".join(lines)) == written
+
+
 @pytest.mark.parametrize("margin", ["", "   "])
 @pytest.mark.parametrize("width", range(40, 80, 3))
 def test_an_indent_alone_divides_wrapped_paragraphs(margin, width):

@@ -13,6 +13,7 @@ SHORTEST_WRAPPED_LINE = 15
 LONGEST_WRAPPED_LINE = 200
 WRAPPED_SHARE = 0.4
 """Text is hard-wrapped when this share of its line breaks fall in mid-sentence, at the margin."""
+FEWEST_TELLING_LINES = 3
 RAGGED_MARGIN = 0.8
 """In a proportional font, a full line holds at least this share of the longest one's letters."""
 WIDEST_MARGIN = 1.35
@@ -28,12 +29,13 @@ _SENTENCE_END = re.compile(r"""[.!?:]["')\]]{0,2}$""")
 _DANGLING = re.compile(
     r"(?:[a-z]-|\b(?:an?|the|of|and|or|but|because|with|from|than|my|your|our|their|its))$"
 )
+# Each opens a paragraph more often than not.
 _PARAGRAPH_OPENER = re.compile(
-    r"(?:(?:First|Second|Third|Fourth|Last)(?:ly)?|Finally|Next|Overall),"
-    r"|(?:First(?:ly| of all)|Secondly|Thirdly|Lastly|In (?:conclusion|summary)|All in all)\b"
-    r"|To (?:begin|start|conclude|sum up)\b"
-    r"|(?:Another|(?:The|My) (?:first|second|third|last|final))"
-    r" (?:reason|point|advantage|benefit)\b"
+    r"""(?x) (?: First(?:ly)? | Second(?:ly)? | Third(?:ly)? | Fourth | Lastly | Finally
+    | Sincerely | In\ (?:conclusion|summary) | All\ in\ all | As\ you\ can\ see
+    | On\ the\ (?:one|other)\ hand | To\ (?:begin|start|conclude|sum\ up)
+    | (?:One|Another|(?:The|My)\ (?:first|second|third|last|final))
+        \ (?:reason|point|advantage|benefit) ) \b | (?:Last|Next|Overall),"""
 )
 _BROKEN_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]{1,40})-$")
 _LETTERS = re.compile(r"[^\W\d_]{1,40}")
@@ -107,9 +109,11 @@ def _wrapping(texts: list[str], heights: list[int], unfinished: list[bool]) -> t
     width = max(lengths, default=0)
     full = sum(length >= width / WIDEST_MARGIN for length in lengths)
     sizes = list(map(len, texts))
-    if full < WRAPPED_SHARE * sum(height <= spacing for height in heights) or (
-        sum(size for size in sizes if size > widest) > WRAPPED_SHARE * sum(sizes)
-    ):
+    too_wide = sum(size for size in sizes if size > widest)
+    is_common = full >= WRAPPED_SHARE * sum(height <= spacing for height in heights)
+    # Where paragraphs are short, few lines are full, but none passes the margin.
+    is_plain = not too_wide and min(full, len(sure)) >= FEWEST_TELLING_LINES
+    if not (is_common or is_plain) or too_wide > WRAPPED_SHARE * sum(sizes):
         return 0, min(heights)
     return max(size for size in sizes if size <= min(widest, width / RAGGED_MARGIN)), spacing
 
