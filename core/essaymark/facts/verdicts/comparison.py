@@ -47,7 +47,7 @@ class Comparison:
             else:
                 (self.given if self._is_given(word) else self.missing).append(word)
         self.used = {word for found in self.pairs.values() for word in found}
-        self.shared = sum({word.term: word.weight for word in self.pairs}.values())
+        self.shared = sum({found[0]: word.weight for word, found in self.pairs.items()}.values())
         self.shared += sum(word.weight / 2 for word in self.given if word.term not in passage.topic)
 
     def _is_given(self, word: Word) -> bool:
@@ -68,10 +68,7 @@ class Comparison:
 
     @property
     def differs_in_denial(self) -> bool:
-        tree, clause, words, *_ = self.statement
-        is_denied = any(word.denier is not None for word in words)
-        # `could not tell` has no content word to deny.
-        is_denied |= tree.child(clause.verb, "neg") is not None and words[-1].token < clause.verb
+        is_denied = any(word.denier is not None for word in self.statement.words)
         return is_denied != any(all(w.denier is not None for w in ws) for ws in self.pairs.values())
 
     @property
@@ -110,6 +107,13 @@ class Comparison:
             if number != self.sentence.number:
                 yield Comparison(self.statement, self.passage.sentences[number], self.passage)
 
+    def is_beside(self, word: Word, reach: int = 1) -> bool:
+        """Whether the passage has this word within so many sentences."""
+        places = self.passage.postings.get(word.term, ())
+        return any(abs(number - self.sentence.number) <= reach for number in places)
+
     def is_attested(self, word: Word) -> bool:
         """Whether the passage has this word elsewhere, with much of the rest of the claim."""
-        return any(each.shared - word.weight >= self.shared / 2 for each in self.elsewhere(word))
+        rest = {w for w in self.pairs if w is not word and w.term not in self.passage.topic}
+        others = (rest.intersection(each.pairs) for each in self.elsewhere(word))
+        return any(2 * len(shared) >= len(rest) for shared in others)

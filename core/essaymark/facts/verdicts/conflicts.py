@@ -158,11 +158,10 @@ def _is_sure_name(comparison: Comparison, word: Word, rival: Word, is_read: bool
     if not is_real or is_nickname or is_scanned or is_cited or is_same or is_unlike:
         return False
     # `Italy` for `Venice` is likely to be as true, if the passage has it close by.
-    places = passage.postings.get(word.term, ())
-    if any(abs(number - comparison.sentence.number) <= 1 for number in places):
+    if comparison.is_beside(word):
         return word.label in SUBJECTS and rival.label in SUBJECTS and (is_read or fit > 1)
-    is_plain = not places and comparison.shared >= MOVED_MATCH[0] and len(comparison.spare) < 20
-    return is_read or fit > 1 or is_plain
+    is_plain = comparison.shared >= MOVED_MATCH[0] and len(comparison.spare) < LONGEST_CLAUSE
+    return is_read or fit > 1 or (is_plain and word.term not in passage.postings)
 
 
 def denial(comparison: Comparison, is_read: bool = False) -> Clash | None:

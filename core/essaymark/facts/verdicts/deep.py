@@ -30,13 +30,15 @@ if TYPE_CHECKING:
 Infer = Callable[[str, str], "Inference"]
 """From a premise and a hypothesis."""
 
-PIECES_PER_TOKEN, LEAST_PIECES = 1.0, 400
+PIECES_PER_TOKEN, LEAST_PIECES = 0.8, 300
 """What the model may read for one essay, which takes less than the encoder's time."""
 ENTAILED, CONTRADICTED, DOUBTED = 0.9, 0.97, 0.5
 MENDED, SURELY_MENDED = 0.75, 0.95
 SHARED, MAX_LACKING = 3.0, 3.0
 MAX_SENTENCES, MAX_CHANGES, MAX_MAKERS = 2, 3, 2
 LONGEST_PREMISE_TOKENS = 70
+NEARBY = 4
+"""A word that the passage has within this many sentences was probably taken from there."""
 KNOWLEDGE_PROMISE = 2.5
 
 _NO_CHANGE = Change(range(0), "")
@@ -64,7 +66,8 @@ class DeepJudge:
         for each, clashes in claim.compared[:MAX_SENTENCES]:
             inference = self._infer(_premise(each), _written(each))
             if inference.entailment >= ENTAILED and not clashes:
-                if each.is_consistent and len(each.pairs) > 1 and each.shared >= SHARED:
+                is_alike = len(each.pairs) > 1 and each.shared >= SHARED and each.lacking() <= 1
+                if is_alike and each.is_consistent:
                     claim.compared, claim.verdict = [(each, clashes)], "supported"
                 return
             if inference.contradiction > DOUBTED and may_conflict(each):
@@ -105,13 +108,17 @@ def _promise(claim: Judged) -> float:
 
 
 def _premise(comparison: Comparison) -> str:
-    """With the sentence before, where that has more of the claim."""
+    """With the sentence before, or the subject's name, where the claim needs that."""
     sentence, passage = comparison.sentence, comparison.passage
     before = passage.sentences[max(sentence.number - 1, 0)]
     lacked = {word.term for word in (*comparison.missing, *comparison.given)} - passage.topic
     fits = len(before.tokens) + len(sentence.tokens) < LONGEST_PREMISE_TOKENS
     is_needed = fits and any(word.term in lacked for word in before.words)
-    return f"{before.text} {sentence.text}" if is_needed else sentence.text
+    text = f"{before.text} {sentence.text}" if is_needed else sentence.text
+    tree, clause, *_ = comparison.statement
+    subject = tree.tokens(clause.subject)
+    is_unnamed = any(word.kind == "name" and word.token in subject for word in comparison.given)
+    return _with_name(text, tree.text(subject)) if is_unnamed else text
 
 
 def _written(comparison: Comparison, change: Change = _NO_CHANGE) -> str:
@@ -169,9 +176,13 @@ def _swaps(comparison: Comparison) -> Iterator[tuple[int, Change]]:
         return is_close or not frequency(word.lower)
 
     lacked = [word for word in comparison.missing if not word.amount and not is_slip(word)]
-    for run in (run for run in _runs(lacked) if not any(map(comparison.is_attested, run))):
+    # A long run may end in a verb that was taken for a noun: `carbon dioxide blankets`.
+    others = [part for run in _runs(spare) for part in (run, run[:-1])[: 1 + (len(run) > 2)]]
+    for run in _runs(lacked):
+        if any(comparison.is_attested(word) or comparison.is_beside(word, NEARBY) for word in run):
+            continue
         own = range(run[0].token, run[-1].stop)
-        for other in _runs(spare):
+        for other in others:
             part, its_part = (each[-1].tree.tags[each[-1].token][0] for each in (run, other))
             fit = max(word.fit(rival) for word in run for rival in other)
             fit = fit * (fit > 1) if subject in own else fit + (part == its_part)
@@ -233,14 +244,18 @@ def _rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, Entry]]:
 
 
 def _with_title(row: Row) -> str:
-    """An article says `he` or `it` for its subject."""
     text, title = row.sentence or _as_sentence(Fact(*row[:3])), row.source.partition(" (")[0]
+    return _with_name(text, title) if row.is_from_own_article else text
+
+
+def _with_name(text: str, name: str) -> str:
+    """A text says `he` or `it` for its subject."""
     first, _, rest = text.partition(" ")
-    if title in text or not row.is_from_own_article:
+    if name in text:
         return text
     if first in ("His", "Her", "Its"):
-        return f"{title}'s {rest}"
-    return f"{title} {rest}" if first in ("He", "She", "It") else f"{title}: {text}"
+        return f"{name}'s {rest}"
+    return f"{name} {rest}" if first in ("He", "She", "It") else f"{name}: {text}"
 
 
 def _as_sentence(fact: Fact) -> str:

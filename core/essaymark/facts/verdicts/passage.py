@@ -21,7 +21,7 @@ from essaymark.facts.verdicts.words import Word, read_words, term_of
 from essaymark.lexicon import frequency
 
 TOPIC_SENTENCES = 6
-"""A word in this many sentences, or in the prompt, is the passage's topic, and tells little."""
+"""A word in this many sentences (fewer, of a short passage) or in the prompt is the topic."""
 TOPIC_WEIGHT = 0.6
 NEAR = 2.0
 """A claim that shares this weight with a sentence may be about the passage."""
@@ -104,12 +104,14 @@ class Passage:
         self.postings: dict[str, list[int]] = {}
         for tokens in (sentence for sentence in tree.sentences if not is_question(tree, sentence)):
             words, number = read_words(tree, tokens), len(self.sentences)
-            if sum(word.term in asked for word in words) < INSTRUCTION_SHARE * len(words):
+            is_heading = tree.tags[tokens[-1]] not in (".", "''") and all(w.kind != "word" for w in words)
+            if sum(w.term in asked for w in words) < INSTRUCTION_SHARE * len(words) and not is_heading:
                 before = self.sentences[-1].words if number else []
                 self.sentences.append(Sentence(number, tokens, words, before, self.namesakes))
                 for term in {word.term for word in words}:
                     self.postings.setdefault(term, []).append(number)
-        self.topic = asked | {t for t, at in self.postings.items() if len(at) >= TOPIC_SENTENCES}
+        often = min(TOPIC_SENTENCES, 3 + len(self.sentences) // 12)
+        self.topic = asked | {term for term, at in self.postings.items() if len(at) >= often}
         self.mentions = Counter(word.term for each in self.sentences for word in each.words)
         self._rows, self._holds = self._index()
 

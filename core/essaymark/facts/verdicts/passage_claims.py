@@ -19,6 +19,7 @@ CHECKABLE = 3.5
 UNIT_WEIGHT = 2.0
 
 _RESERVING = WORDS["judgements"] | WORDS["supposing"]
+_INTRODUCING = WORDS["opinions"] | WORDS["factives"] | WORDS["framing"] | {"be"}
 _OPINING = frozenset({"think", "believe", "feel", "opinion", "agree", "disagree", "personally"})
 
 
@@ -105,7 +106,9 @@ def _statements(
     for verb, clause in stated.items():
         is_apart = clause.kind in ("relative", "coordinate")
         tokens = [*tree.base_phrase(clause.subject), *owned[verb]] if is_apart else owned[verb]
-        if len(kept := [word for word in words if word.token in tokens]) > 1:
+        kept = [word for word in words if word.token in tokens]
+        # `The author of the article explains` says nothing by itself.
+        if len(kept) > 1 and (kept[-1].token > verb or tree.lemmas[verb] not in _INTRODUCING):
             reserved = {tree.lower[token] for token in owned[verb]} & _RESERVING
             reported = (v for v in finite.keys() - stated.keys() if tree.labels[v] == "ccomp")
             reserved |= {tree.lemmas[heads[inner]] for inner in reported if inner in tokens}
