@@ -99,7 +99,13 @@ def _noun_set_by(tree: Tree, link: int) -> int | None:
     if is_event and kind == DATE:
         return before
     fits = kind == "PERSON" if word == "by" else word == "in" and kind in PLACES
-    if fits and tree.is_name(before) and tree.lower[tree.tokens(before).start - 1] != "of":
+    # In `a film of Hamlet by Branagh`, the film is his and Hamlet is not.
+    start = max(tree.tokens(before).start, 2)
+    if (
+        fits
+        and tree.is_name(before)
+        and not (tree.lower[start - 1] == "of" and tree.is_noun(start - 2))
+    ):
         return before
     return head if tree.is_noun(head) and word != "of" else None
 

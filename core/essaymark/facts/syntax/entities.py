@@ -1,6 +1,6 @@
 """Sections 5.1 and 5.2: an essay's named entities, and the anaphors that carry a name on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -97,13 +97,17 @@ def expand_anaphors(
         subjects = [node for node in own if widely and tree.labels[node] in SUBJECTS]
         new = subjects[:1] or [node for node in own if tree.kind(node) == "PERSON"]
         for person in new[:LIST_LENGTH]:
-            _resolve(tree, person, range(person + 1, sentence.stop), found, widely)
+            # `In his novel, Dickens ...`
+            owners = (t for t in range(sentence.start, person) if widely and tree.tags[t] == "PRP$")
+            _resolve(tree, person, [*owners, *range(person + 1, sentence.stop)], found, widely)
         context = range(context.start if carried else sentence.start, sentence.stop)
         people = [*reversed(new), *carried][:LIST_LENGTH]
         yield sentence, found, context
 
 
-def _resolve(tree: Tree, person: int, tokens: range, found: dict[int, int], widely: bool) -> bool:
+def _resolve(
+    tree: Tree, person: int, tokens: Iterable[int], found: dict[int, int], widely: bool
+) -> bool:
     """Adds the person's anaphors among these tokens, and tells whether there were any."""
     parts = {tree.lower[token] for token in tree.tokens(person)}
     genders, kind = {gender_of(tree.text(tree.tokens(person)))}, tree.kind(person)

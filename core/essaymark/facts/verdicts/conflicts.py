@@ -83,8 +83,8 @@ def find_clashes(comparison: Comparison) -> Iterator[Clash]:
             spare = comparison.spare if not own or "year" not in word.amount.units else []
             rivals = [other for other in spare if _is_other_amount(word, other)]
         elif word.kind == "name":
-            spare = comparison.spare if not own or word.label in SUBJECTS else []
-            rivals = [o for o in spare if o.kind == "name" and _is_other_name(comparison, word, o)]
+            names = comparison.sentence.names if not own or word.label in SUBJECTS else []
+            rivals = [other for other in names if _is_other_name(comparison, word, other)]
         else:
             rivals = [other for other in opposed[word.term] if other not in comparison.used]
         if rivals:
@@ -104,11 +104,13 @@ def _is_other_amount(word: Word, other: Word) -> bool:
 def _is_other_name(comparison: Comparison, word: Word, other: Word) -> bool:
     """Not a slip, a `Martian` for `Mars`, or the rest of a name that the claim has in short."""
     one, two = word.term, other.term
+    if other in comparison.used or (word in comparison.pairs and other.label not in SUBJECTS):
+        return False
     if not one.isdigit() and (one[:3] == two[:3] or OSA.distance(one, two) <= len(one) // 3):
         return False
     is_wholly_other = not any(each.token in other.name for each in comparison.used)
     if word in comparison.pairs:
-        return is_wholly_other and other.label in SUBJECTS
+        return is_wholly_other
     if is_wholly_other:
         return not any(each.token in word.name for each in comparison.pairs)
     # `New York` for `New Orleans`

@@ -4,8 +4,9 @@ Students are rarely wrong, so it would sooner miss an error than invent one.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
@@ -30,6 +31,7 @@ from essaymark.facts.syntax.predicates import (
     IS,
     LOCATED,
     OWNS,
+    RELATIONS,
     SETTING,
     Sense,
     has_one,
@@ -46,6 +48,8 @@ _AUTHORSHIP = {
     Sense(verb, True, DIRECT) for verb in ("write", "paint", "compose", "record", "direct")
 }
 _EVENT = {LOCATED, *(Sense(verb, False, SETTING) for verb in ("occur", "begin", "end"))}
+_CREDITS = {Sense(relation, True, DIRECT) for relation in ("own", "credit")}
+_CAPITAL = Sense("capital", True, DIRECT)
 _BORN = Sense("born", False, SETTING)
 _OTHERNESS = WORDS["privatives"] | WORDS["place_prefixes"]
 _YEAR = re.compile(r"(?:\D*(?:\d\d?\D+)?(\d{4})(s?)|(\d{3})|\D*(?:\d\d?\D+)?(\d{1,4}) (bc|ad|ce))")
@@ -111,11 +115,9 @@ def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
         )
         denials = [row for row in rows if read_predicate(row.predicate).negated]
         agreeing = [row for row in rows if row not in denials]
-        return (
-            Finding("supported", agreeing)
-            if negation_filter(matches)
-            else Finding("disputed", denials + agreeing)
-        )
+        if negation_filter(matches):
+            return Finding("supported", agreeing)
+        return Finding("disputed", denials + agreeing)
     if rows := _described(fact, repository):
         return Finding("supported", rows)
     senses = read_predicate(fact.predicate).sole_senses
@@ -134,32 +136,34 @@ def sides(fact: Fact, senses: frozenset[Sense]) -> Iterator[tuple[str, frozenset
 
 def _matches(fact: Fact, repository: Extractions) -> Iterator[Match]:
     """The rows that affirm or deny this very statement."""
-    claim = read_predicate(fact.predicate)
-    for first in forms(repository, fact.subject):
-        for second in forms(repository, fact.value):
-            for row, _ in repository.between(first, second, MAX_LINKS):
-                for subject, predicate, value in {Fact.of(*row[:3]), Fact(*row[:3])}:
-                    stated = read_predicate(predicate)
-                    if stated.hedged or not _OTHERNESS.isdisjoint(
-                        set(words_of(predicate)) - set(words_of(fact.predicate))
-                    ):
-                        continue
-                    if _is(subject, first) and _is(value, second):
-                        shows = stated.shows
-                    elif _is(subject, second) and _is(value, first):
-                        shows = reversed_senses(stated.shows)
-                    else:
-                        continue
-                    shows |= {
-                        s._replace(relation=f"~{t}") for s in shows for t in implied_by(s[0][1:])
-                    }
-                    met = [not shows.isdisjoint(senses) for senses in claim.needs]
-                    # The object in `won Nobel Prize in` need only be there.
-                    rest = zip(met[1:], claim.stems[1:], strict=True)
-                    is_said = met[0] and all(is_met or w in stated.stems for is_met, w in rest)
-                    is_former = predicate.startswith("was ") and fact.predicate.startswith("is ")
-                    if is_said and not (is_former and LOCATED in shows and len(stated.stems) < 2):
-                        yield Match(row, False, first, second)
+    for first, second in product(forms(repository, fact.subject), forms(repository, fact.value)):
+        for row, _ in repository.between(first, second, MAX_LINKS):
+            if any(_says(stated, fact, first, second) for stated in _readings(row)):
+                yield Match(row, False, first, second)
+
+
+def _readings(row: Row) -> Iterable[Fact]:
+    return dict.fromkeys((Fact(*row[:3]), Fact.of(*row[:3])))
+
+
+def _says(stated: Fact, claimed: Fact, subject: Terms, value: Terms) -> bool:
+    evidence, claim = read_predicate(stated.predicate), read_predicate(claimed.predicate)
+    if _is(stated.subject, subject) and _is(stated.value, value):
+        shows = evidence.shows
+    elif _is(stated.subject, value) and _is(stated.value, subject):
+        shows = reversed_senses(evidence.shows)
+    else:
+        return False
+    is_other = _OTHERNESS & {*words_of(stated.predicate)} - {*words_of(claimed.predicate)}
+    # Borders and capitals move.
+    is_former = stated.predicate.startswith("was ") and claimed.predicate.startswith("is ")
+    if evidence.hedged or is_other or (is_former and LOCATED in shows and len(evidence.stems) < 2):
+        return False
+    shows |= {s._replace(relation=f"~{term}") for s in shows for term in implied_by(s.relation[1:])}
+    first, *rest = (not shows.isdisjoint(senses) for senses in claim.needs)
+    # The object in `won Nobel Prize in` need only be there.
+    objects = zip(rest, claim.stems[1:], strict=True)
+    return first and all(is_met or word in evidence.stems for is_met, word in objects)
 
 
 def _is(argument: str, terms: Terms) -> bool:
@@ -172,14 +176,13 @@ def _is(argument: str, terms: Terms) -> bool:
         return False
     if words[-1] in WORDS["name_suffixes"]:
         words = words[:-1]
-    if looks_like_name(argument) and not set(terms).isdisjoint(WORDS["prizes"]):
+    if not looks_like_name(argument):
+        return terms[-1] in (head[-1:] + words[-1:] * (terms[0] == words[0]))
+    if any(term.rpartition("_")[2] in WORDS["prizes"] for term in terms):
         return terms in (head, words[: len(terms)])
-    if looks_like_name(argument):
-        is_prefixed = (
-            gender_of(argument) or argument.split()[0].isupper() or words[0] in WORDS["honorifics"]
-        )
-        return words == terms or (words[-1] == terms[-1] and bool(is_prefixed))
-    return terms[-1] in (head[-1:] + words[-1:] * (terms[0] == words[0]))
+    opening = argument.split()[0]
+    is_prefixed = gender_of(argument) or opening.isupper() or words[0] in WORDS["honorifics"]
+    return words == terms or (words[-1] == terms[-1] and bool(is_prefixed))
 
 
 def _described(fact: Fact, repository: Extractions) -> list[Row]:
@@ -196,13 +199,12 @@ def _described(fact: Fact, repository: Extractions) -> list[Row]:
         return []
     # An `English poet` who is also a `novelist` is an English novelist, but `first` must be said.
     rows, unmet = [], set(wanted)
-    for entry in dossier(repository, fact.subject):
+    for entry in (entry for entry in dossier(repository, fact.subject) if IS in entry.senses):
         words = words_of(entry.other)
         if (
-            IS in entry.senses
-            and words
+            words
             and not looks_like_name(entry.other)
-            and (_OTHERNESS | {"of", "s"}).isdisjoint(words)
+            and {*_OTHERNESS, "of", "s"}.isdisjoint(words)
         ):
             said = {*map(stem, words), *implied_by(stem(words[-1]))}
             if (wanted - COUNTRIES <= said or unmet <= COUNTRIES & said) and unmet & said:
@@ -215,30 +217,22 @@ def _rivals(
     thing: str, senses: frozenset[Sense], claimed: str, repository: Extractions
 ) -> list[Entry]:
     """Other values of the same kind, for a relation that has only one."""
-    if IS in senses and (country := next(iter(_plain(claimed)), "")) in COUNTRIES:
-        if claimed.istitle() and " " in claimed:
-            return []
-        senses, claimed = frozenset({FROM}), country.replace("_", " ").title()
-    if not (kind := _kind(claimed, repository)):
+    *modifiers, noun = _plain(claimed)
+    if IS in senses and (country := [*modifiers, noun][0]) in COUNTRIES:
+        # An English teacher need not be English, nor American cheese American.
+        is_national = noun not in WORDS["linguists"] and claimed.split()[-1][1:].islower()
+        if (
+            is_national
+            and not (modifiers and looks_like_name(claimed))
+            and _has_nation(repository, thing)
+        ):
+            senses, claimed = frozenset({FROM}), country.replace("_", " ").title()
+    if not any(RELATIONS.get(s.relation, {}).get("single") or s in _CREDITS for s in senses):
         return []
-    if kind == "agent" and any(s.relation in ("own", "credit") and s.inverse for s in senses):
-        senses = frozenset(_AUTHORSHIP)
-    is_event = kind == "date" and not WORDS["events"].isdisjoint(terms_of(thing))
-    if is_event and any(sense.relation in ("locate", "occur") for sense in senses):
-        single = set(_EVENT)
-    elif kind == "agent" or (kind == "town" and Sense("capital", True, DIRECT) in senses):
-        single = {s for s in senses if has_one("agent", s.relation) and s.inverse and not s.link}
-    else:
-        what = "date" if kind == "date" else "place"
-        single = {s for s in senses if has_one(what, s.relation) and s.link == SETTING}
-    is_common = not looks_like_name(thing) and not is_event
-    if not single or (is_common and not any(s.relation in ("invent", "discover") for s in single)):
+    single = _single(thing, senses, kind := _kind(claimed, repository))
+    entries = dossier(repository, thing) if single else ()
+    if LOCATED in single and kind != "date" and (_is_person(entries) or country_named(thing)):
         return []
-    entries = dossier(repository, thing)
-    if LOCATED in single and kind != "date" and (is_person(entries) or country_named(thing)):
-        return []
-    if kind == "country" and (_BORN in single or LOCATED in single):
-        single.add(FROM)
     rivals = [e for e in entries if e.senses & single and _kind(e.other, repository, e.row) == kind]
     if not rivals or len({terms_of(entry.other)[-1] for entry in rivals}) > MAX_RIVALS:
         return []
@@ -249,21 +243,43 @@ def _rivals(
         return [] if years[0] <= max(known) and min(known) <= years[-1] else rivals
     # Much is made by several people, and borders move: any link gives the benefit of the doubt.
     places = [e.other for e in entries if e.senses & single and not country_named(e.other)]
+    role = ("capital",) * (_CAPITAL in single)
+    linked = (thing,) if kind == "agent" or role else (thing, *places)
     for other in _alike(claimed, repository, today=LOCATED in single):
-        if any(
-            OSA.distance(other[-1], t) <= len(t) // 4 for e in rivals for t in terms_of(e.other)
-        ):
-            return []
-        linked = (
-            form
-            for each in (thing, *places * (kind != "agent"))
-            for form in forms(repository, each)
+        terms = (term for entry in rivals for term in terms_of(entry.other))
+        links = (
+            repository.between((*role, *f), other, 1) for t in linked for f in forms(repository, t)
         )
-        # A town is linked to its country in any case.
-        role = ("capital",) * any(sense.relation == "capital" for sense in single)
-        if any(repository.between((*role, *form), other, 1) for form in linked):
+        if any(OSA.distance(other[-1], term) <= len(term) // 4 for term in terms) or any(links):
             return []
     return rivals
+
+
+def _single(thing: str, senses: frozenset[Sense], kind: str | None) -> set[Sense]:
+    """The senses in which the thing has only one value of this kind."""
+    if kind == "date" and not WORDS["events"].isdisjoint(terms_of(thing)):
+        is_occurrence = any(sense.relation in ("locate", "occur") for sense in senses)
+        return _EVENT if is_occurrence else {s for s in senses if has_one("date", s.relation)}
+    if kind == "agent" or (kind == "town" and _CAPITAL in senses):
+        senses = frozenset(_AUTHORSHIP) if senses & _CREDITS and kind == "agent" else senses
+        single = {s for s in senses if has_one("agent", s.relation) and s.inverse and not s.link}
+    else:
+        what = "date" if kind == "date" else "place"
+        single = {s for s in senses if kind and has_one(what, s.relation) and s.link == SETTING}
+    if kind == "country" and single & {_BORN, LOCATED}:
+        single.add(FROM)
+    is_one = looks_like_name(thing) or any(s.relation in ("invent", "discover") for s in single)
+    return single if is_one else set()
+
+
+def _has_nation(repository: Extractions, thing: str) -> bool:
+    entries = dossier(repository, thing)
+    return _is_person(entries) or _is_one_of(entries, WORDS["companies"])
+
+
+def _is_one_of(entries: tuple[Entry, ...], kinds: frozenset[str]) -> bool:
+    heads = (terms_of(e.other.partition(" of ")[0])[-1:] for e in entries if IS in e.senses)
+    return not all(map(kinds.isdisjoint, heads))
 
 
 def _kind(text: str, repository: Extractions, row: Row | None = None) -> str | None:
@@ -272,15 +288,14 @@ def _kind(text: str, repository: Extractions, row: Row | None = None) -> str | N
     if not looks_like_name(text):
         return None
     entries = dossier(repository, text)
-    kinds = {terms_of(e.other.partition(" of ")[0])[-1:] for e in entries if IS in e.senses}
     is_capital = any(sense.relation == "capital" for entry in entries for sense in entry.senses)
-    if is_capital or any((town,) in kinds for town in WORDS["towns"]):
+    if is_capital or _is_one_of(entries, WORDS["towns"]):
         return "town"
     is_named = " " in text and (gender_of(text) or (row and row.is_from_own_article))
-    return "agent" if is_person(entries) or is_named else None
+    return "agent" if _is_person(entries) or is_named else None
 
 
-def is_person(entries: tuple[Entry, ...]) -> bool:
+def _is_person(entries: tuple[Entry, ...]) -> bool:
     return any(sense.relation in ("born", "die") for entry in entries for sense in entry.senses)
 
 
@@ -305,7 +320,7 @@ def dossier(repository: Extractions, name: str) -> tuple[Entry, ...]:
     wanted = (*terms, "capital") if country_named(name) else terms
     entries = []
     for row in (*rows, *repository.about(wanted, MAX_OTHER_ROWS, in_value=True)):
-        for subject, predicate, value in dict.fromkeys((Fact(*row[:3]), Fact.of(*row[:3]))):
+        for subject, predicate, value in _readings(row):
             reading = read_predicate(predicate)
             if reading.negated or reading.hedged:
                 continue

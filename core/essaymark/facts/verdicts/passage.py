@@ -53,6 +53,7 @@ class Sentence:
         refers_back = not self.lemmas.isdisjoint(WORDS["anaphors"])
         self.before = {word.term for word in before if word.kind == "name" or refers_back}
         """The terms of the sentence before, which it may speak of with no need to name them."""
+        self.names = [word for word in words if word.kind == "name"]
         self.doubted = {word for word in words if _is_doubted(tree, word.token)}
         self.meaning: dict[str, list[Word]] = {}
         """For each term, the words that are it or that bear it out."""
@@ -104,8 +105,13 @@ class Passage:
         self.postings: dict[str, list[int]] = {}
         for tokens in (sentence for sentence in tree.sentences if not is_question(tree, sentence)):
             words, number = read_words(tree, tokens), len(self.sentences)
-            is_heading = tree.tags[tokens[-1]] not in (".", "''") and all(w.kind != "word" for w in words)
-            if sum(w.term in asked for w in words) < INSTRUCTION_SHARE * len(words) and not is_heading:
+            is_heading = tree.tags[tokens[-1]] not in (".", "''") and all(
+                w.kind != "word" for w in words
+            )
+            if (
+                sum(w.term in asked for w in words) < INSTRUCTION_SHARE * len(words)
+                and not is_heading
+            ):
                 before = self.sentences[-1].words if number else []
                 self.sentences.append(Sentence(number, tokens, words, before, self.namesakes))
                 for term in {word.term for word in words}:

@@ -54,6 +54,8 @@ class Word:
     tree: Tree
     token: int
     stop: int
+    name: range
+    """The whole name that it is part of, or else its own tokens."""
     term: str
     weight: float
     kind: Kind
@@ -70,12 +72,6 @@ class Word:
     @property
     def label(self) -> str:
         return self.tree.labels[self.tree.node_of(self.token)]
-
-    @property
-    def name(self) -> range:
-        """The whole name that it is part of, or else its own tokens."""
-        node = self.tree.node_of(self.token)
-        return self.tree.tokens(node) if self.tree.is_name(node) else range(self.token, self.stop)
 
     def slots(self) -> dict[tuple[str, str], int]:
         """Where it stands, with how much each tells: beside which words, and in what role."""
@@ -110,7 +106,8 @@ def term_of(lemma: str) -> tuple[str, float]:
 
 def read_words(tree: Tree, sentence: range, read: Read = term_of) -> list[Word]:
     lower, masks, words, denier, stop = tree.lower, tree.analysis.masks, list[Word](), None, 0
-    named = {t for n in tree.names_in(sentence) if tree.is_name(n) for t in tree.tokens(n)}
+    names = map(tree.tokens, filter(tree.is_name, tree.names_in(sentence)))
+    named = {token: name for name in names for token in name}
     for token in sentence:
         word, amount = lower[token], None
         if token < stop or (word in _SILENT and denier is None) or token in masks:
@@ -133,7 +130,8 @@ def read_words(tree: Tree, sentence: range, read: Read = term_of) -> list[Word]:
         if term:
             last = words[-1] if words else None
             kind: Kind = "number" if amount else "name" if is_named else "word"
-            words.append(Word(tree, token, stop, term, weight, kind, denier, amount, last))
+            name = named.get(token) or range(token, stop)
+            words.append(Word(tree, token, stop, name, term, weight, kind, denier, amount, last))
             if last:
                 last.after = words[-1]
     return words
