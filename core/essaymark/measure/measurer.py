@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from essaymark.pretrained.entailment import Inference
 
 CACHED_SOURCES = 256
-CACHED_PASSAGES = 32
+CACHED_PASSAGES = 128
 WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
 
 Answer = TypeVar("Answer")

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Infer = Callable[[str, str], "Inference"]
 """From a premise and a hypothesis."""
 
-PIECES_PER_TOKEN, LEAST_PIECES = 0.8, 300
+PIECES_PER_TOKEN, LEAST_PIECES = 1.0, 400
 """What the model may read for one essay, which takes less than the encoder's time."""
 ENTAILED, CONTRADICTED, DOUBTED = 0.9, 0.97, 0.5
 MENDED, SURELY_MENDED = 0.75, 0.95
