@@ -11,7 +11,7 @@ NOW = sa.func.now()
 TIME = sa.DateTime(timezone=True)
 
 # It waits for the commit, since replacing, rescoring and deleting pass through a moment at which
-# nothing is left to score.
+# nothing is left to score. It tells of the current run: after a cancelled rescore, the earlier one.
 RECORD_FINISHED = """
 CREATE FUNCTION record_administration_finished() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -19,7 +19,7 @@ BEGIN
     SELECT tenant_id, runs.id, 'administration.finished', json_build_object(
         'scored', scored, 'unscorable', unscorable, 'failed', failed, 'cancelled', cancelled)
     FROM runs JOIN administrations ON administrations.id = administration_id
-    WHERE runs.id = NEW.id AND current AND queued + scoring = 0;
+    WHERE administration_id = NEW.administration_id AND current AND queued + scoring = 0;
     RETURN NULL;
 END $$;
 

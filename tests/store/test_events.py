@@ -105,6 +105,15 @@ def test_each_way_that_a_final_score_moves_gives_one_event(api, spring, feed):
     assert moves() == [(3, "machine")]
 
 
+def test_a_cancelled_rescore_finishes_the_administration_with_its_earlier_run(spring, feed):
+    spring.score({"a": outcome(4)})
+    spring.post("rescore").raise_for_status()
+    feed.events()
+    spring.post("cancel").raise_for_status()
+    counts = {"scored": 1, "unscorable": 0, "failed": 0, "cancelled": 0}
+    assert feed.news("run", "counts") == [("administration.finished", 1, counts)]
+
+
 def test_each_concern_gives_one_event(spring, feed):
     spring.score({"a": outcome(4, "welfare"), "b": outcome()})
     spring.post("rescore").raise_for_status()
