@@ -102,6 +102,7 @@ def delete_expired(connection: Connection, run: Run, days: float) -> int:
         run = runs.locked(connection, run)
     except NotFoundError:
         return 0
+    limit = func.now() - timedelta(days=days)
     earliest = (
         select(results.c.essay_key)
         .where(results.c.run_id == run.id, ~results.c.superseded)
@@ -111,12 +112,16 @@ def delete_expired(connection: Connection, run: Run, days: float) -> int:
     expired = connection.scalars(
         select(tables.essays.c.essay_id).where(
             among(tables.essays.c.id, connection.scalars(earliest)),
-            tables.essays.c.submitted_at < func.now() - timedelta(days=days),
+            tables.essays.c.submitted_at < limit,
         )
     ).all()
     if len(expired) == runs.total(connection, run):
         delete_administration(connection, run)
     elif expired:
+        # Receipts hold the IDs of rejected rows, and the names of files.
+        ours = tables.receipts.c.administration_id == run.administration_id
+        old = tables.receipts.c.received_at < limit
+        connection.execute(delete(tables.receipts).where(ours, old))
         _delete_essays(connection, run, expired)
     return len(expired)
 

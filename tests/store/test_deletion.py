@@ -5,8 +5,8 @@ from sqlalchemy import func, select, update
 
 from essaymark.errors import NotFoundError
 from essaymark.essays import Essay
-from essaymark.files import EssayRow
-from essaymark_store import control, deletion, essays, intake, schema, status, tables
+from essaymark.files import EssayRow, Rejection
+from essaymark_store import control, deletion, essays, events, intake, schema, status, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
@@ -37,7 +37,9 @@ def test_deleting_an_essay_leaves_no_row_about_it(call, revised_and_rescored):
     assert call(row_counts)["results"] == 3
     call(deletion.delete_essay, call.run("a"), "gone")
     left = {name for name, count in call(row_counts).items() if count}
-    assert left <= {"administrations", "receipts", "runs", "tallies"}
+    assert left <= {"actions", "administrations", "events", "receipts", "runs", "tallies"}
+    feed = call(events.page, DEFAULT, after=0, limit=100).events
+    assert {event.type for event in feed} == {"administration.finished"}
     after = call(status.of, call.run("a"))
     assert after.total == after.review.waiting == sum(d.essays for d in after.distribution) == 0
 
@@ -78,3 +80,19 @@ def test_retention_deletes_only_what_was_last_revised_long_ago(call, engine, mon
     assert call(status.of, call.run("going")).total == 1
     with pytest.raises(NotFoundError):
         call(status.of, call.run("ended"))
+
+
+def test_retention_deletes_old_receipts_with_the_ids_that_they_rejected(call, engine):
+    def send(name):
+        wave = [*rows(1, name), Rejection(2, "it has no text", f"rejected {name}", None, {})]
+        call(intake.submit, DEFAULT, "going", wave, Terms())
+
+    send("old")
+    long_ago = func.now() - timedelta(days=40)
+    call(lambda c: c.execute(update(tables.essays).values(submitted_at=long_ago)))
+    call(lambda c: c.execute(update(tables.administrations).values(created_at=long_ago)))
+    call(lambda c: c.execute(update(tables.receipts).values(received_at=long_ago)))
+    send("new")
+    assert sweeper.delete_expired(engine, 30) == 1
+    kept = call(lambda c: c.scalars(select(tables.receipt_rows.c.essay_id)).all())
+    assert kept == ["rejected new"]
