@@ -36,7 +36,7 @@ from benchmarks.stack import Stack, User, cpu_seconds, until
 from benchmarks.timing import alternate, report, seconds
 from essaymark import Result, Scorer
 from essaymark_store import events, queue, runs, tables, tenants
-from essaymark_store.database import create_engine
+from essaymark_store.database import WORKER_SESSION, create_engine
 
 DISTINCT_TEXTS = 5000
 POLLS = 30
@@ -237,7 +237,7 @@ def delivery_process(stack: Stack) -> Iterator[psutil.Process]:
 
 def recording_seconds(stack: Stack, administration: str, batch: int = 40) -> float:
     """The worker's and Postgres's, to record the administration's events once more."""
-    with create_engine(stack.database_url, **queue.SESSION).connect() as connection:
+    with create_engine(stack.database_url, **WORKER_SESSION).connect() as connection:
         run = runs.current(connection, tenants.DEFAULT, administration)
         keys = list(connection.scalars(select(tables.results.c.essay_key).filter_by(run_id=run.id)))
         backend = psutil.Process(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar())
@@ -254,7 +254,7 @@ def write_back_all(database_url: str, results: list[Result]) -> None:
 
 def write_back(database_url: str, results: list[Result], pace: float = 0) -> None:
     """A worker's turns, with ready-made results in the place of `pace` seconds' scoring each."""
-    engine, ready = create_engine(database_url, **queue.SESSION), cycle(results)
+    engine, ready = create_engine(database_url, **WORKER_SESSION), cycle(results)
     due = time.monotonic()
     while True:
         time.sleep(max(due - time.monotonic(), 0))

@@ -92,7 +92,7 @@ def call(engine):
 
 @pytest.fixture
 def work(engine, redis_url, tmp_path_factory):
-    """Score all that is waiting, as a worker process would. Returns the number of results."""
+    """Score all that is waiting, as a worker would, and count the results; `turn()` is a batch."""
     from essaymark_store.broker import Broker
     from essaymark_worker.batches import BatchWorker
     from essaymark_worker.scorers import Scorers
@@ -100,7 +100,12 @@ def work(engine, redis_url, tmp_path_factory):
     broker = Broker(redis_url)
     scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
     worker = BatchWorker(engine, broker, scorers, lease_seconds=120)
-    yield lambda: sum(turn["essays"] for turn in iter(lambda: worker.take_turn("lease"), None))
+
+    def score_all():
+        return sum(turn["essays"] for turn in iter(score_all.turn, None))
+
+    score_all.turn = lambda: worker.take_turn("lease")
+    yield score_all
     broker.close()
 
 

@@ -32,6 +32,12 @@ OtherTenant = Annotated[
 ]
 
 
+def either_tenant(in_query: str | None, in_body: str | None) -> str | None:
+    if None not in (in_query, in_body) and in_query != in_body:
+        raise InputError("The query and the body name different tenants.")
+    return in_body if in_query is None else in_query
+
+
 def refuse_unknown(request: Request) -> None:
     """FastAPI would ignore a parameter that it does not know, and all but the last of a repeat."""
     if not (given := request.query_params):

@@ -8,7 +8,7 @@ from typing import Any
 
 import redis
 import structlog
-from celery import Celery
+from celery import Celery, signals
 from kombu.exceptions import KombuError
 
 from essaymark.errors import InputError, UnavailableError
@@ -49,6 +49,11 @@ def server_version(redis_url: str) -> str:
     except redis.RedisError as error:
         raise UnavailableError(f"Redis cannot be used: {error}") from error
     return str(details["redis_version"])
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**details: Any) -> None:
+    """A Celery worker leaves logging alone if anything listens to this."""
 
 
 def create_app(redis_url: str) -> Celery:

@@ -25,6 +25,15 @@ CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "20000",
 }
 
+WORKER_SESSION: dict[str, Any] = {
+    # A worker that freezes in mid-transaction must not keep its locks from the others.
+    "idle_in_transaction_session_timeout": "15s",
+    "lock_timeout": "10s",
+    # However stale its statistics, Postgres must read a queue in the order of its index.
+    "enable_sort": "off",
+}
+"""Postgres settings for a worker's connections."""
+
 OUTAGES = (
     psycopg.OperationalError,
     psycopg.errors.ReadOnlySqlTransaction,

@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from enum import IntEnum
 from itertools import accumulate, takewhile
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,15 +25,6 @@ from essaymark_store.tables import essays, results, tenants
 
 MAX_ATTEMPTS = 3
 """One in a batch, the rest alone."""
-
-SESSION: dict[str, Any] = {
-    # A worker that freezes in mid-transaction must not keep its locks from the others.
-    "idle_in_transaction_session_timeout": "15s",
-    "lock_timeout": "10s",
-    # However stale its statistics, Postgres must read the queue in the order of its index.
-    "enable_sort": "off",
-}
-"""Postgres settings for a worker's connections."""
 
 
 class Priority(IntEnum):
@@ -121,12 +111,15 @@ def any_waiting(connection: Connection) -> bool:
 def next_run(connection: Connection, skipped_models: Collection[str] = ()) -> Run | None:
     """The run whose turn it is. Tenants take turns, and within each, so do its runs.
 
-    So a small run never waits for a large one, nor a tenant for another that has many.
+    So a small run never waits for a large one, nor a tenant for another that has many. A run that
+    is locked, as by a long deletion, keeps its place but lets the others go first.
     """
+    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
     query = _LEAST_RECENTLY_SERVED
     if skipped_models:
         query = query.where(tables.runs.c.model_version.not_in(skipped_models))
-    row = connection.execute(query).first()
+    unlocked = query.with_for_update(of=tables.runs, key_share=True, skip_locked=True)
+    row = connection.execute(unlocked).first() or connection.execute(query).first()
     return runs.from_row(row) if row else None
 
 

@@ -49,6 +49,11 @@ def chosen(
     return found
 
 
+def name_of(connection: Connection, tenant_id: int) -> str | None:
+    """None if it has been erased."""
+    return connection.scalar(select(tenants.c.name).where(tenants.c.id == tenant_id))
+
+
 def hold(connection: Connection, tenant_id: int) -> None:
     """Keep the tenant from being erased until the transaction ends."""
     ours = select(tenants.c.id).where(tenants.c.id == tenant_id)

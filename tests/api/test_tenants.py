@@ -8,7 +8,7 @@ from sqlalchemy import Text, cast, func, select, update
 
 from essaymark_api import pages
 from essaymark_api.pages.visits import form_token
-from essaymark_store import intake, queue, schema, tables
+from essaymark_store import deletion, intake, queue, schema, tables
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
 from tests.service import example_texts, model_file, rows
@@ -216,6 +216,10 @@ def public_receiver(hosts):
     hosts["sis.example"] = ["11.0.0.1"]  # It is only registered: nothing is delivered here.
 
 
+def tenant_id(call, name):
+    return call(lambda c: c.scalar(select(tables.tenants.c.id).filter_by(name=name)))
+
+
 def every_row(connection):
     return {
         name: sorted(connection.scalars(select(func.md5(cast(table.table_valued(), Text)))))
@@ -330,8 +334,7 @@ def test_tenants_take_equal_turns_however_many_administrations_they_have(api, ca
     ids = {}
     for name, administrations, essays in (("many", 8, 1), ("one", 1, 8)):
         School(api, name)
-        named = select(tables.tenants.c.id).filter_by(name=name)
-        ids[name] = call(lambda connection, query=named: connection.scalar(query))
+        ids[name] = tenant_id(call, name)
         for number in range(administrations):
             call(intake.submit, ids[name], f"a{number}", rows(essays), Terms())
     served = []
@@ -340,6 +343,23 @@ def test_tenants_take_equal_turns_however_many_administrations_they_have(api, ca
         served.append(run.tenant_id)
     assert served[:2] * 8 == served
     assert set(served[:2]) == set(ids.values())
+
+
+def test_a_tenants_long_deletion_keeps_no_other_from_its_turn(api, call, engine, work):
+    for name in ("busy", "other"):
+        School(api, name).do(f"POST {A}/essays", files=ESSAY_FILE)
+    call(queue.pass_turn, call.run("spring", tenant_id(call, "other")))
+    with engine.begin() as deleting:
+        deletion.delete_administration(deleting, call.run("spring", tenant_id(call, "busy")))
+        assert call(queue.next_run).tenant_id == tenant_id(call, "other")
+        assert work.turn() == {"tenant": "other", "administration": "spring", "essays": 1}
+
+
+def test_a_tenant_may_be_named_in_the_query_or_the_body(api):
+    for path, body in (("keys", {"name": "k"}), ("webhooks", {"url": "https://sis.example/"})):
+        asked = f"/v1/{path}?tenant=north"
+        assert api.post(asked, json={**body, "tenant": "south"}).status_code == 422
+        assert api.post(asked, json=body).json()["tenant"] == "north"
 
 
 def test_each_tenant_keeps_essays_for_its_own_time(api, call, engine):

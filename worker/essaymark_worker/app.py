@@ -14,9 +14,9 @@ from celery import Task, signals
 from essaymark.errors import ConflictError, UnavailableError
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
-from essaymark_store import bootstrap, deletion, models, near_duplicates, queue, tenants, terms
+from essaymark_store import bootstrap, deletion, models, near_duplicates, tenants, terms
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
-from essaymark_store.database import create_engine, first_line, outage
+from essaymark_store.database import WORKER_SESSION, create_engine, first_line, outage
 from essaymark_store.logs import logging_failure
 from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
@@ -47,7 +47,7 @@ class ScoringWorker:
     def __init__(self, settings: Settings) -> None:
         database_url, redis_url = settings.require("database_url"), settings.require("redis_url")
         self._retention_days = settings.retention_days
-        self._engine = create_engine(database_url, **queue.SESSION)
+        self._engine = create_engine(database_url, **WORKER_SESSION)
         self._patient_engine = create_engine(database_url)
         self._broker = Broker(redis_url)
         self._scorers = Scorers(self._patient_engine, settings.home / "knowledge")
@@ -94,10 +94,6 @@ class ScoringWorker:
         def take_back_from_dead_child(task_id: str, **details: Any) -> None:
             self._take_back(task_id)
             self._broker.wake()
-
-        @signals.setup_logging.connect
-        def keep_our_logging(**details: Any) -> None:
-            """Celery leaves logging alone if anything listens to this."""
 
         worker = self._app.Worker(
             hostname=f"scoring-{os.getpid()}@{socket.gethostname()}",

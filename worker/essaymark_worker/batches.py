@@ -14,7 +14,7 @@ from essaymark.errors import EssaymarkError
 from essaymark.measure.duplicates import fingerprint
 from essaymark.results import Result
 from essaymark.scorer import Scorer
-from essaymark_store import queue
+from essaymark_store import queue, tenants
 from essaymark_store.broker import Broker
 from essaymark_store.database import outage
 from essaymark_store.queue import Leased, Outcome
@@ -35,6 +35,7 @@ log = structlog.get_logger()
 class Turn(TypedDict):
     """What Flower shows as the task's result."""
 
+    tenant: str | None
     administration: str
     essays: int
 
@@ -65,17 +66,22 @@ class BatchWorker:
                 untried_only=interrupting,
             )
             more = queue.any_waiting(connection)
+            tenant = tenants.name_of(connection, run.tenant_id)
         if more:
             self._broker.wake()
         if not batch:
             return None
-        if isinstance(scorer, EssaymarkError):
-            log.error("run cannot be scored", administration=run.administration, cause=str(scorer))
-            outcomes = [queue.failure(run, each, "model_unusable", str(scorer)) for each in batch]
-        else:
-            outcomes = self._score(scorer, run, lease, batch)
-        written = self._write(run, lease, outcomes, time.monotonic() + self._lease_seconds)
-        return Turn(administration=run.administration, essays=written)
+        with structlog.contextvars.bound_contextvars(
+            tenant=tenant, administration=run.administration
+        ):
+            if isinstance(scorer, EssaymarkError):
+                cause = str(scorer)
+                log.error("run cannot be scored", cause=cause)
+                outcomes = [queue.failure(run, each, "model_unusable", cause) for each in batch]
+            else:
+                outcomes = self._score(scorer, run, lease, batch)
+            written = self._write(run, lease, outcomes, time.monotonic() + self._lease_seconds)
+        return Turn(tenant=tenant, administration=run.administration, essays=written)
 
     def _next_run(self, fast_only: bool) -> tuple[Run, Scorer | EssaymarkError] | None:
         with self._engine.begin() as connection:
@@ -148,7 +154,6 @@ class BatchWorker:
                 time.sleep(WRITE_RETRY_SECONDS)
         log.info(
             "batch scored",
-            administration=run.administration,
             lease=lease,
             written=written,
             # Not their IDs, which can be students' names and would outlast `delete`.

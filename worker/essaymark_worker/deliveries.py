@@ -12,17 +12,16 @@ import time
 from collections import deque
 from contextlib import closing, suppress
 from http import HTTPStatus
-from typing import Any
 
 import msgspec
 import structlog
-from celery import Celery, Task, signals
+from celery import Celery, Task
 from sqlalchemy import Engine
 
 from essaymark.settings import read_settings
 from essaymark_store import events, logs, receivers, webhooks
 from essaymark_store.broker import Broker, create_app
-from essaymark_store.database import create_engine
+from essaymark_store.database import WORKER_SESSION, create_engine
 from essaymark_store.logs import logging_failure
 from essaymark_store.receivers import Receiver, Reply
 from essaymark_store.webhooks import DeliveryBatch
@@ -172,11 +171,7 @@ def _dispatch(app: Celery, broker: Broker, engine: Engine, parent: int, heartbea
 def main(parent: int, heartbeats: int) -> None:
     logs.configure()
     settings = read_settings()
-    # As on a scoring worker's connections: no lock outlasts a freeze, and queues are read in order.
-    session = {"idle_in_transaction_session_timeout": "15s", "lock_timeout": "10s"}
-    engine = create_engine(
-        settings.require("database_url"), connections=4, enable_sort="off", **session
-    )
+    engine = create_engine(settings.require("database_url"), connections=4, **WORKER_SESSION)
     app = create_app(settings.require("redis_url"))
 
     @app.task(name=TASK, bind=True, shared=False)
@@ -184,10 +179,6 @@ def main(parent: int, heartbeats: int) -> None:
         with logging_failure():
             return {"events": take_turn(engine, webhook_id, task.request.id)}
         return None
-
-    @signals.setup_logging.connect
-    def keep_our_logging(**details: Any) -> None:
-        """Celery leaves logging alone if anything listens to this."""
 
     worker = app.Worker(
         hostname=f"webhooks-{os.getpid()}@{socket.gethostname()}",

@@ -13,7 +13,7 @@ from essaymark.protocol import EventPage, EventType, NewWebhook, Webhook, Webhoo
 from essaymark_api.access import Admin, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
-from essaymark_api.parameters import Limit, OtherTenant
+from essaymark_api.parameters import Limit, OtherTenant, either_tenant
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import events, tenants, webhooks
 
@@ -64,15 +64,19 @@ async def list_webhooks(key: Admin, service: Service, tenant: OtherTenant = None
     openapi_extra=accepts(WebhookRequest),
 )
 async def add_webhook(
-    key: Admin, service: Service, wanted: Annotated[WebhookRequest, json_body(WebhookRequest)]
+    key: Admin,
+    service: Service,
+    wanted: Annotated[WebhookRequest, json_body(WebhookRequest)],
+    tenant: OtherTenant = None,
 ) -> Response:
     """Post events to the URL from now on. The secret is in this reply and in no other."""
+    its_tenant = either_tenant(tenant, wanted.tenant)
     public = await anyio.to_thread.run_sync(
         webhooks.check_address, wanted.url, key.is_operator, limiter=_look_ups
     )
 
     def add(connection: Connection) -> NewWebhook:
-        tenant_id = tenants.chosen(connection, key, wanted.tenant, create=True)
+        tenant_id = tenants.chosen(connection, key, its_tenant, create=True)
         return webhooks.add(connection, tenant_id, wanted.url, wanted.events, public=public)
 
     return reply(await service.call(add), HTTPStatus.CREATED, {"Cache-Control": "no-store"})

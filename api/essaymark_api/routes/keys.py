@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
-from essaymark.errors import AccessError, InputError
+from essaymark.errors import AccessError
 from essaymark.protocol import (
     MAX_RETENTION_DAYS,
     Erased,
@@ -22,7 +22,7 @@ from essaymark.protocol import (
 from essaymark_api.access import Admin
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
-from essaymark_api.parameters import OtherTenant
+from essaymark_api.parameters import OtherTenant, either_tenant
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import deletion, keys, tenants
 
@@ -60,10 +60,7 @@ async def add_key(
     tenant: OtherTenant = None,
 ) -> Response:
     """The secret is in this reply and nowhere else. A tenant is made when it is first named."""
-    named = {tenant, wanted.tenant} - {None}
-    if len(named) > 1:
-        raise InputError("The query and the body name different tenants.")
-    its_tenant = next(iter(named), None)
+    its_tenant = either_tenant(tenant, wanted.tenant)
 
     def add(connection: Connection) -> NewKey:
         tenant_id = tenants.chosen(connection, key, its_tenant, create=True)

@@ -8,7 +8,7 @@ from essaymark.errors import NotFoundError
 from essaymark.protocol import EVENT_TYPES, EventType
 from essaymark_cli.commands.keys import tenant_option
 from essaymark_cli.connection import connect
-from essaymark_cli.console import counted, json_option, print_json, print_table, say
+from essaymark_cli.console import counted, json_option, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from essaymark.client import Client
@@ -44,7 +44,13 @@ def add(url: str, tenant: str | None, types: tuple[EventType, ...], as_json: boo
     """
     with connect() as client:
         webhook = client.add_webhook(url, events=types, tenant=tenant)
+        is_unused = tenant is not None and not client.keys(tenant=tenant)
     say(f"Added webhook {webhook.id} to {webhook.tenant}, for {', '.join(webhook.events)}.")
+    if is_unused:
+        warn(
+            f"Tenant {tenant} is new and has no keys, so it has no events. "
+            "If the name was a slip, see `essaymark tenants list`."
+        )
     if not webhook.public:
         say("Its address is not public HTTPS, or was not found, so it may lead into your network.")
     say("Its secret is not shown again, so keep it now.")
