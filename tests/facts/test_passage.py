@@ -186,6 +186,15 @@ def test_misstatements_are_flagged_and_earn_nothing():
     assert math.isnan(use[3])
 
 
+def test_a_misspelling_in_a_closing_misstatement_still_counts():
+    scorer = Scorer(prompts={"light": Prompt("light", TASK, source_text=PASSAGE)})
+    opening = ESSAY.format("Supply boats could not land in winter storms.", "")
+    text = f"{opening} Agnes rescued 4,400 sailers from a wrek."
+    [result] = scorer.score([Essay("1", text, "light")])
+    assert [part.reason for part in result.left_out] == ["misstatement"]
+    assert result.features["spelling_errors"] > 0
+
+
 def test_the_essay_that_misstates_its_passage_no_longer_scores_highest(shared):
     scorer = Scorer(prompts=read_prompts(shared / "essays" / "persuade_prompts.json"))
     with (shared / "faults" / "facts" / "venus.csv").open(newline="") as file:

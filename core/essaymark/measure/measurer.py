@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from essaymark.pretrained.entailment import Inference
 
 CACHED_SOURCES = 256
+GROUPS_OF_FAULTS = ("grammar", "usage", "mechanics", "source_use")
+"""These still see a misstatement, since shedding its errors and borrowings would be a gain."""
 CACHED_PASSAGES = 128
 WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
 
@@ -138,10 +140,10 @@ class Measurer:
 
         question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
         sources = _source(question), _source(passage), checked.faithful_use
-        features = writing_features(counted, errors, *sources)
+        features = writing_features(essay.judged, errors, *sources)
         if misstated:
-            # Or what the sentence borrowed from the passage would go unnoticed, and that is a gain.
-            features["source_use"] = writing_features(essay.judged, errors, *sources)["source_use"]
+            rest = writing_features(counted, (), *sources)
+            features |= {group: rest[group] for group in rest if group not in GROUPS_OF_FAULTS}
         measurement = Measurement(
             values=np.array([x for group in features.values() for x in group.values()], np.float32),
             ngrams=count_ngrams(counted),
