@@ -71,6 +71,28 @@ def left_out(text):
         ('{"parts": []}', ""),
         (json.dumps({"answer": json.dumps({"parts": [{"text": "One.\nTwo."}]})}), "One.\nTwo."),
         ("One._x000D_\nTwo.", "One.\nTwo."),
+        ("One.</br></br>Two.&nbsp Three.", "One.\n\nTwo.\xa0 Three."),
+        ("<span style='display:block'>a</span>b <p style='display:inline'>c</p>", "a\nb c"),
+        ("<p>a<span class='screenreader-only'>A link.</span><video>No video.</video></p>", "a"),
+        ("<p>a,<a href='#_ftn1'>[1]</a> b</p><p data-f-id='pbf'>Powered by an editor</p>", "a, b"),
+        ("<style>b {background: navy; color: white}</style><p>a <b>b</b></p>", "a b"),
+        ("<p>a <b style='color:white;background:url(night.png)'>b</b></p>", "a b"),
+        (
+            "<?xml version='1.0'?><a>&lt;p&gt;One.&lt;/p&gt;&lt;p&gt;Two.&lt;/p&gt;</a>",
+            "One.\n\nTwo.",
+        ),
+        (r"It\'s one.\r\n\r\nTwo\\three.", "It's one.\r\n\r\nTwo\\three."),
+        (r"\u003cp\u003eOne.\u003c/p\u003e\n\u003cp\u003eTwo.\u003c/p\u003e", "One.\n\nTwo."),
+        ('"<p>One two three four five six.</p>"', "One two three four five six."),
+        ("{u'parts': [{u'text': u'One.'}]}", "One."),
+        ('{"type": "doc", "content": [{"type": "paragraph"}]}', ""),
+        ('{"question": {"text": "Should the town run another bus?"}, "answer": ""}', ""),
+        (
+            '[{"children": [{"text": "a "}, {"type": "link", "children": [{"text": "b"}]}, '
+            '{"text": " c"}]}, {"children": [{"text": "d"}, {"type": "linebreak"}, '
+            '{"text": "e"}]}]',
+            "a b c\n\nd\n\ne",
+        ),
     ],
 )
 def test_markup_is_read_as_its_writer_saw_it(markup, seen):
@@ -88,6 +110,8 @@ def test_markup_is_read_as_its_writer_saw_it(markup, seen):
         "I forgot the <br> and my page broke.",
         "<style>" + "i b {top: 0}" * 2000 + "</style>" + "<i>" * 5000 + "Too much work to lay out.",
         "In HTML, write &amp; for an ampersand.",
+        "I left out </p> and my page broke.",
+        r'I typed print("Hello.\n") and saved it in C:\new\tests.',
         '"Go," she said. "Now."',
         '"All of this is one quotation."',
         "[1] is my source. {Braces} too.",
@@ -111,6 +135,10 @@ def test_text_that_only_looks_like_markup_stays_as_written(text):
         "<span style='font-size:1px'>{}</span>",
         "<span style='color:rgb(255, 255, 255)'>{}</span>",
         "<font color=white>{}</font>",
+        "<span style='color:hsl(0, 0%, 100%)'>{}</span>",
+        "<span style='background:white'><b style='color:#FFF'>{}</b></span>",
+        "<span style='color:black;background-color:#000'>{}</span>",
+        "<span style='position:absolute;clip:rect(0, 0, 0, 0)'>{}</span>",
         "<span style='position:absolute;left:-9999px'>{}</span>",
         "<span style='mso-hide:all'>{}</span>",
         "<style>p > .x {{display:none}}</style><span class=x><b>{}</b></span>",
@@ -123,8 +151,18 @@ def test_hidden_text_is_left_out_and_accounted_for(hiding):
     assert readable_text(text, hidden=True).endswith("[Hidden in the markup: unseen words]")
 
 
-def test_other_prose_in_a_wrapper_is_accounted_for():
-    text = json.dumps({"question": "Should the town run another bus?", "answer": FIRST})
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        '{"question": "Q", "answer": "A"}',
+        '{"text": "Q", "response": "A"}',
+        '{"prompt": "Q", "writing": "A"}',
+        '{"question": {"text": "Q"}, "answer": {"text": "A"}}',
+        '{"questions": [{"text": "Q", "answer": "A"}]}',
+    ],
+)
+def test_other_prose_in_a_wrapper_is_accounted_for(wrapper):
+    text = wrapper.replace("A", FIRST).replace("Q", "Should the town run another bus?")
     assert paragraphs(text) == [FIRST]
     assert left_out(text) == [("wrapper", "Should the town run another bus?")]
 
@@ -177,6 +215,9 @@ def test_short_lines_that_are_not_wrapped_stay_paragraphs(gap):
         ("Pat Doe\nEnglish\nDr. Ana Ruiz", "header"),
         ("name: pat doe    date: 5/3/26", "header"),
         ("pat doe\n5/3/26", "header"),
+        ("Pat D.\nMr. Ruiz", "header"),
+        ("Pat Doe\nCandidate number 4417", "header"),
+        ("Topic: Should we run another bus?", "title"),
         ("Xiomara Okonkwo", "header"),
         ("By Pat Doe", "header"),
         ("STUDENT_NAME", "header"),
@@ -206,6 +247,7 @@ def test_a_heading_is_a_title_however_it_is_worded():
         "Mr. Osei,",
         "Have you ever missed a bus?",
         "Buses matter.",
+        "Plan B.",
         "Yes!",
         "I think we need a second bus line",
         "On 3 May 2026 the last bus broke down.",
@@ -243,6 +285,8 @@ def test_a_short_or_unpunctuated_answer_loses_nothing(text):
         f"Works Cited\n\n{MLA}\n\n{APA}",
         f"REFERENCES:\n1. {APA}\n2. Wikipedia",
         "Bibliography\nMy history textbook",
+        f"Literature Cited\n{APA}",
+        "Notes\n1. Lucia Ibarra, Who Rides (Leeds: Quay, 2020), 14.\n2. Ibid., 15.",
         "Sources: https://example.org/buses",
         "Sources\n- www.example.org\n- The Town Crier",
         f"{MLA}\n{APA}",
@@ -270,6 +314,8 @@ def test_a_list_of_references_is_left_out(references):
         "Novak (2017) found that it is cheap, so we should do it.",
         "References\n\nIn 2019 the town bought three new buses, giving residents a way to work.",
         "Sincerely,\nPat Doe",
+        "Resources\nThe town needs money, drivers and time.",
+        "Finally, Mayor. Please think again in 2027.",
     ],
 )
 def test_a_real_last_paragraph_is_kept(last):

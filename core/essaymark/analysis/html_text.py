@@ -4,11 +4,13 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
 import turbohtml
+from tinycss2.color4 import Color, parse_color
 from turbohtml import Element, Node, TokenType
 from turbohtml.cssom import ComputedStyle, computed_style
 
@@ -21,6 +23,8 @@ SMALLEST_LEGIBLE_SIZE = {"px": 3.0, "pt": 2.5, "em": 0.2, "rem": 0.2, "%": 20.0,
 FAINTEST_LEGIBLE_OPACITY = 0.1
 OFF_SCREEN = -999
 MOST_BREAKS = 8
+LEAST_CONTRAST = 0.025
+"""Colours that differ by less in each of red, green and blue look the same."""
 
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 # How many line breaks part an element from the text around it.
@@ -30,7 +34,14 @@ _BREAKS = (
     | dict.fromkeys(("article", "section", "header", "footer", "main", "aside", "nav"), 2)
     | dict.fromkeys(("address", "center", "details", "summary", "textarea", *_HEADINGS), 2)
 )
-_NO_TEXT = frozenset({"head", "title", "style", "script", "xml", "iframe", "select", "annotation"})
+_NO_TEXT = frozenset(
+    {"head", "title", "style", "script", "xml", "iframe", "select", "annotation", "desc"}
+    | {"video", "audio", "canvas", "object"}
+)
+# The platform's own style sheet, which is not exported, hides these.
+_FOR_SCREEN_READERS = ".screenreader-only, .sr-only, .visually-hidden, .accesshide"
+# Froala's credit, and the marks of footnotes from LibreOffice, Word and Google Docs.
+_EDITORS_OWN = "[data-f-id=pbf], a.sdfootnoteanc, a[href^='#_ftn'], a[href^='#ftnt']"
 _NEVER_SHOWN = frozenset({"template", "noscript", "del"})
 _NEED_NO_END_TAG = frozenset({"br", "p", "hr", "wbr"})
 _INLINE = frozenset({"a", "b", "i", "u", "em", "strong", "span", "font", "sub", "sup", "o:p"})
@@ -53,10 +64,17 @@ _SPACES = re.compile(r"[ \t\r\n\f]{2,}|[\t\r\n\f]")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _PLACE = re.compile(r"(?P<space>[ \t\r\n\f]+)|(?P<number>[0-9]+);")
 _LENGTH = re.compile(r"(-?[0-9]*\.?[0-9]+)([a-z%]*)")
-_WHITE = re.compile(r"white|#f{3,4}|#(?:f[a-f]){3}(?:ff)?|rgba?\((?:25[0-5][, ]*){3}(?:1)?\)")
-_CLEAR = re.compile(r"transparent|rgba\((?:[0-9]+[, ]+){3}0\)")
+_BACKGROUND = re.compile(r"(?i)\bbackground\s*:")
+_DISPLAY = re.compile(r"(?<![\w-])display:\s*(?:(?P<block>block)|inline\s*(?:;|$))")
 _WORD_BULLET = re.compile(r"mso-list:\s*ignore")
-_WORD_HIDDEN = re.compile(r"mso-(?:hide:\s*all|element:\s*comment-list|special-character:\s*comm)")
+_HIDING = re.compile(
+    r"mso-(?:hide:\s*all|element:\s*comment-list|special-character:\s*comm)"
+    r"|clip:\s*rect\((?:\s*[01](?:px)?[, )]){4}|font:\s*0(?:px)?[/ ]"
+)
+
+Colour = tuple[float, ...]
+"""Red, green, blue and opacity, from 0 to 1."""
+_CLEAR: Colour = (0, 0, 0, 0)
 
 
 def is_html(text: str) -> bool:
@@ -81,6 +99,9 @@ def is_html(text: str) -> bool:
             if in_sentence and (names_html or _AS_WORD.match(text, tag.end())):
                 return False
     names = {tag["name"].lower() for tag in starts}
+    # A browser takes `</br>` or `</p>` alone for a break.
+    alone = (tag["name"].lower() for tag in tags if not _AS_WORD.match(text, tag.end()))
+    names |= set() if subject else _NEED_NO_END_TAG.intersection(alone)
     return not names.isdisjoint(closed & _KNOWN | _NEED_NO_END_TAG) or any(
         tag["attribute"] and tag["name"].lower() == "img" for tag in starts
     )
@@ -109,7 +130,8 @@ class _Style(NamedTuple):
     tiny: bool = False
     camouflaged: bool = False
     """In the colour of its background."""
-    background: str = "white"
+    background: Colour | None = (1, 1, 1, 1)
+    """None for a picture."""
     keeps_lines: bool = False
     heading: bool = False
     depth: int = 0
@@ -224,7 +246,10 @@ def _skeleton(text: str) -> tuple[str, list[_Run]]:
 
 def _lay_out(skeleton: str, runs: list[_Run]) -> None:
     """Give each run its style and its gap."""
-    document, styled = turbohtml.parse(skeleton), "style" in skeleton.lower()
+    # turbohtml does not expand this shorthand.
+    document = turbohtml.parse(_BACKGROUND.sub("background-color:", skeleton))
+    styled = "style" in skeleton.lower()
+    unseen = set(document.select(f"{_FOR_SCREEN_READERS}, {_EDITORS_OWN}"))
     rules = sum(sheet.text.count("{") + sheet.text.count(",") for sheet in document.select("style"))
     tests = 0
     numbered = {str(number): run for number, run in enumerate(runs)}
@@ -254,12 +279,14 @@ def _lay_out(skeleton: str, runs: list[_Run]) -> None:
         else:
             if isinstance(node, Element):
                 inline = (node.attr("style") or "").lower()
-                if node.tag in _NO_TEXT or _WORD_BULLET.search(inline):
+                if node.tag in _NO_TEXT or node in unseen or _WORD_BULLET.search(inline):
                     continue
                 style = _style_of(node, inline, style, styled)
                 tests += rules * style.depth
                 if not style.removed:
                     around = _BREAKS.get(node.tag, 0)
+                    if display := _DISPLAY.search(inline):
+                        around = max(around, 1) if display["block"] else 0
                     breaks = max(breaks, around) + (node.tag == "br")
                     waiting.append((around, style))
             waiting += [(child, style) for child in reversed(node.children)]
@@ -277,14 +304,14 @@ def _style_of(element: Element, inline: str, parent: _Style, styled: bool) -> _S
     if style.removed:
         return style
     colour = element.attr("color") if tag == "font" else None
-    background = element.attr("bgcolor") or parent.background
+    background = element.attr("bgcolor")
     if styled:
         css = computed_style(element)
-        if _is_out_of_sight(css) or _WORD_HIDDEN.search(inline):
+        if _is_out_of_sight(css) or _HIDING.search(inline):
             return style._replace(removed=True)
-        if css["background-image"] != "none" or "background:" in inline.replace(" ", ""):
-            background = "unknown"
-        if not _CLEAR.fullmatch(css["background-color"].lower()):
+        if css["background-image"] != "none":
+            background = "picture"
+        elif _colour(css["background-color"]) != _CLEAR:
             background = css["background-color"]
         if css["color"].lower() != "canvastext":
             colour = colour or css["color"]
@@ -294,12 +321,18 @@ def _style_of(element: Element, inline: str, parent: _Style, styled: bool) -> _S
             tiny=size < SMALLEST_LEGIBLE_SIZE.get(unit, 0),
             keeps_lines=style.keeps_lines or css["white-space"].lower().startswith("pre"),
         )
-    background = _colour(background)
-    camouflaged = _colour(colour) in (background, "transparent") if colour else style.camouflaged
-    return style._replace(
-        background=background,
-        camouflaged=camouflaged and (bool(colour) or background == parent.background),
-    )
+    behind = _colour(background) if background else parent.background
+    camouflaged = style.camouflaged and behind == parent.background
+    if colour:
+        camouflaged = _is_lost(_colour(colour), behind)
+    return style._replace(background=behind, camouflaged=camouflaged)
+
+
+def _is_lost(ink: Colour | None, background: Colour | None) -> bool:
+    if ink is None or background is None:
+        return ink == _CLEAR
+    contrast = max(abs(a - b) for a, b in zip(ink[:3], background[:3], strict=True))
+    return ink == _CLEAR or (contrast < LEAST_CONTRAST and background[3] == 1)
 
 
 def _is_out_of_sight(css: ComputedStyle) -> bool:
@@ -320,11 +353,13 @@ def _length(value: str) -> tuple[float, str]:
     return (float(found[1]), found[2]) if found else (inf, "")
 
 
-def _colour(value: str) -> str:
-    value = value.strip().lower()
-    return (
-        "white" if _WHITE.fullmatch(value) else "transparent" if _CLEAR.fullmatch(value) else value
-    )
+@lru_cache(maxsize=256)
+def _colour(value: str) -> Colour | None:
+    """None for what is not one known colour, such as a gradient."""
+    colour = parse_color(value[:100])
+    if not isinstance(colour, Color) or colour.space not in ("srgb", "hsl", "hwb"):
+        return _CLEAR if value.lower() == "none" else None
+    return tuple(colour.to("srgb")) if colour.alpha else _CLEAR
 
 
 def _has_own_lines(text: str, shown: list[_Run]) -> bool:

@@ -49,12 +49,14 @@ _FIELD = re.compile(
     | {_DAY}\ (?:of\ )?{_MONTH}\.?(?:,?\ \d{{4}})?
     | (?:period|per\.|block|hour|grade|year|class|section|room|fall|spring)\ ?\#?\d{{1,4}}[a-z]?
     | \d{{1,2}}(?:st|nd|rd|th)\ (?:period|block|hour|grade)
+    | (?:candidate|cent(?:re|er)|student|exam|roll|seat)\ (?:number|no\.?|id)\ [a-z]?\d{{1,12}}
     | (?:english|ela|history|writing|composition|(?-i:[A-Z]{{2,4}}))[ -]?\d{{1,4}}[a-z]?
     | [\w.+-]{{1,64}}@\w+\.[\w.]+ | \d{{5,12}} ) \b"""
 )
 _TEACHER = re.compile(
     r"(?:Mrs?|Ms|Miss|Mx|Dr|Prof|Professor)(?:\.? |\.)(?:[A-Z][\w'.-]* ){0,2}[A-Z][\w'-]+"
 )
+_WITH_INITIAL = re.compile(r"[A-Z]\w+ [A-Z]\.")
 _MASKED_NAME = re.compile(rf"(?:(?:{MASK})[ .]*)+")
 _WORD_COUNT = re.compile(
     r"(?i)[(\[]?(?:(?:total )?(?:word count|words) ?[:=-]? ?[\d,]+(?: words)?|[\d,]+ words)[)\].]*"
@@ -85,9 +87,10 @@ _WORD = re.compile(r"[^\W\d_][\w']*")
 _MINOR_WORDS = STOP_WORDS | {"vs", "v", "de", "van", "von", "bin", "al", "da", "la", "del"}
 
 _LIST_HEADING = re.compile(
-    r"(?i)[\W\d]{0,4}(?:works? (?:cited|consulted)(?: page)?|(?:annotated )?bibliography"
+    r"(?i)[\W\d]{0,4}(?:(?:works?|literature) (?:[cs]ited|consulted)(?: page)?"
+    r"|(?:annotated |references (?:and|&) )?bibliography(?: (?:and|&) references)?"
     r"|(?:list of )?references?(?: list| page| cited)?|(?P<unsure>(?:my )?(?:re)?sources?"
-    r"(?: cited| used)?|citations?|(?:foot|end)notes))"
+    r"(?: cited| used)?|(?:web)?sites used|further reading|citations?|(?:foot|end)?notes))"
     r"(?:[\s.*_]*$|\s*:[\s*_]*|(?<=cited)\s+(?-i:(?=[A-Z]\w+, [A-Z])))"
 )
 _ADDRESS = r"https?://|www\.|\bdoi\b|\w\.(?:com|org|edu|gov|net)\b"
@@ -96,8 +99,9 @@ _DETAIL = re.compile(
 )
 _NUMBER = r"(?:\[\d{1,3}\]\s*|\d{1,3}[.)]\s+|[-*•]\s+)?"
 _SURNAME = r"[^\W\d_a-z][\w'-]+(?:\s[^\W\d_a-z][\w'-]+)?"
+_ADVERB = "(?:Finally|Lastly|However|Therefore|Overall|Also|Yes|No|Well|Please|Today|Sincerely)"
 _ENTRY = re.compile(
-    rf"""(?x) {_NUMBER} (?: (?:https?://|www\.)\S+$
+    rf"""(?x) (?!{_ADVERB},) {_NUMBER} (?: (?:https?://|www\.)\S+$
     | {_SURNAME},\ [A-Z]\.(?:[ -]?[A-Z]\.)* (?:,|\ &|\ and\ |\ et\ al|\ ?\(?\d{{4}}|\ \(n\.d|\ ")
     | {_SURNAME},\ [A-Z][\w'-]+(?:\ [A-Z]\w*)? (?:\.\ ["A-Z]|,\ (?:et\ al\.|and\ {_SURNAME}\.))
     | [A-Z][\w' .&-]{{2,60}}\ \((?:\d{{4}}[a-z]?(?:,\ [\w ]+)?|n\.d\.)\)\.\ \S )
@@ -226,6 +230,8 @@ def _kind(
         return None
     if _is_name(line, words):
         return "name"
+    if _WITH_INITIAL.fullmatch(line):
+        return "unsure"
     if following.startswith((",", ";", ":")) or (following[:1].islower() and goes_on):
         return "unsure" if len(words) < MOST_NAME_WORDS else None
     stop = _STOP.search(line)
@@ -234,7 +240,7 @@ def _kind(
     if has_case and len(words) <= MOST_TITLE_WORDS and _is_title_case(words):
         is_sentence = stop and (len(words) < 3 or (stop[0][0] != "?" and _FINITE.search(line)))
         return None if is_sentence and not in_header else "title"
-    if line.lower().startswith("title:"):
+    if line.lower().startswith(("title:", "topic:")):
         return "title"
     if len(words) > MOST_PLAIN_TITLE_WORDS:
         return None
@@ -313,9 +319,11 @@ def _list_under(lines: Sequence[re.Match[str]], heading: int) -> list[int]:
     paragraphs = _paragraphs(lines, heading + 1)
     prose = [_is_prose(text) for _, text in paragraphs]
     entries = [n for n, (_, text) in enumerate(paragraphs) if not prose[n] and _DETAIL.search(text)]
+    # "Resources" may head a section of the essay.
+    has_sentence = any(prose) or (not entries and any(_is_sentence(t) for _, t in paragraphs))
     if not _DETAIL.search(inline) and (
         (prose[:1] != [False] and not entries)
-        or (label["unsure"] and 0 not in entries and any(prose))
+        or (label["unsure"] and 0 not in entries and has_sentence)
     ):
         return []
     listed = [heading]
@@ -348,6 +356,10 @@ def _paragraphs(lines: Sequence[re.Match[str]], first: int) -> list[tuple[range,
             paragraphs.append((range(start, stop), " ".join(line[0] for line in lines[start:stop])))
             start = stop
     return paragraphs
+
+
+def _is_sentence(text: str) -> bool:
+    return bool(_STOP.search(text[-4:])) and sum(map(str.islower, text.split())) > 1
 
 
 def _is_prose(text: str) -> bool:

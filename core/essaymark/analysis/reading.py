@@ -8,7 +8,9 @@ import html
 import html.entities
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from essaymark.analysis.characters import Edit, MappedText, Omission, read_characters
@@ -17,14 +19,26 @@ from essaymark.analysis.layout import unwrapped
 from essaymark.analysis.paratext import without_paratext
 
 FEWEST_WORDS_OF_PROSE = 6
+_ANSWER_KEYS = ("essay", "answer", "response")
 # In order of preference.
-_TEXT_KEYS = ("text", "insert", "essay", "answer", "response", "content", "body", "html", "value")
+_TEXT_KEYS = ("text", "insert", *_ANSWER_KEYS, "content", "body", "html", "value")
+_NOT_THE_WRITERS = re.compile("prompt|question|instruction|passage|stimulus|rubric|feedback")
+LEAST_SHARE_OF_LONGEST = 1 / 3
+"""A preferred key with less text than this, beside the fullest, holds something else."""
 # Rich-text editors cut a paragraph into runs, which they list under these keys.
 _RUN_LISTS = frozenset({"content", "children"})
 _LINE_BREAKS = frozenset({"hardBreak", "hard_break", "linebreak"})
 
-_WRAPPER = re.compile(r"""[\s\ufeff]*+(?P<value>[{\[]\s*+["'{\[}]|"(?=[^"\\\n]*+\\))""")
-_STRING = re.compile(r"""("(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')(?P<is_key>\s*+:)?""", re.S)
+_WRAPPER = re.compile(
+    r"""[\s\ufeff]*+(?P<value>[{\[]\s*+(?:["'{\[}]|u')|"(?=<[A-Za-z]|[^"\\\n]*+\\))"""
+)
+_PYTHON_NOTATION = re.compile(r"[\[{]++u?'")
+_TOKEN = re.compile(
+    r"""("(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')(?P<is_key>\s*+:)?|[\[\]{}]""", re.S
+)
+# Database dumps, and values cut out of JSON, keep their escapes.
+_LEFT_ESCAPED = re.compile(r"""[.!?,>]["']? ?(?:(?:\\r)?\\n)++(?:\\t| )*+[A-Z<]|\\u003[cC]/""")
+_LEFT_ESCAPE = re.compile(r"""\\[nrtu"'/\\]""")
 _HEX = "[0-9a-fA-F]"
 _ESCAPE = re.compile(
     rf"\\(?:u[dD][89abAB]{_HEX}{{2}}\\u{_HEX}{{4}}|u{_HEX}{{4}}|U000{_HEX}{{5}}|x{_HEX}{{2}}|(.))"
@@ -32,7 +46,10 @@ _ESCAPE = re.compile(
 _LETTER_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "b": ""}
 # What XML exports put round a text, and how workbooks write a carriage return.
 _LEFTOVER = re.compile(r"<!\[CDATA\[|\]\]>(?=\s*(?:<|$))|_x000D_")
-_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
+_ENTITY = re.compile(
+    r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));|&nbsp"
+)
+_WHOLLY_HTML = re.compile(r"(?is)\s*+<(?:p|div|h[1-6])\b.*</(?:p|div)>\s*+")
 _ENTITY_AS_WORD = re.compile(r"""\w,? ["'“‘(`]?&#?\w+;[ ,."'”’)`]""")
 _ABOUT_ENTITIES = re.compile(r"(?i)\b(?:html|xml|character (?:entit|referenc)|ampersand)")
 
@@ -68,13 +85,24 @@ def read_markup(submitted: str) -> Visible:
     hidden += inner
     if "<![CDATA[" in text.text or "_x000D_" in text.text:
         text = text.edited((at.start(), at.end(), "") for at in _LEFTOVER.finditer(text.text))
+    if "\\" in text.text and "\n" not in text.text.strip() and _LEFT_ESCAPED.search(text.text):
+        text = text.edited(
+            (*escape.span(), _unescaped_character(escape))
+            for escape in _ESCAPE.finditer(text.text)
+            if _LEFT_ESCAPE.match(escape[0])
+        )
     heading_end = 0
     # Some exports escape the tags as well.
     if is_html(text.text) or is_html((text := _unescaped(text)).text):
         text, unseen, heading_end = read_html(text)
         hidden += unseen
     # And some escape twice. An essay about HTML keeps the entities that it speaks of.
-    return Visible(_unescaped(text), tuple(hidden), heading_end)
+    text = _unescaped(text)
+    # Or they wrap the escaped essay in tags of their own.
+    if _WHOLLY_HTML.fullmatch(text.text) and is_html(text.text):
+        text, unseen, heading_end = read_html(text)
+        hidden += unseen
+    return Visible(text, tuple(hidden), heading_end)
 
 
 def readable_text(submitted: str, *, hidden: bool = False) -> str:
@@ -95,11 +123,22 @@ def _unescaped(source: MappedText) -> MappedText:
     )
 
 
+class _Place(NamedTuple):
+    """Where a value stands in a JSON document."""
+
+    key: str = ""
+    run_lists: tuple[int, ...] = ()
+    """Where each list of runs around it starts, from the outermost."""
+    is_writers: bool = True
+    """False within the question, for instance."""
+
+
 class _String(NamedTuple):
-    key: str
     start: int
     end: int
-    opens_block: bool
+    place: _Place
+    line: int
+    """How many line breaks stand before it as nodes of their own."""
 
 
 def _from_json(source: MappedText) -> tuple[MappedText, list[Omission]]:
@@ -109,36 +148,62 @@ def _from_json(source: MappedText) -> tuple[MappedText, list[Omission]]:
     if not opening or not _is_value(text[opening.start("value") :]):
         return source, []
     strings = list(_strings(text))
-    prose = {s for s in strings if len(text[s.start : s.end].split()) >= FEWEST_WORDS_OF_PROSE}
-    keys = {string.key for string in prose or strings}
-    key = next((key for key in _TEXT_KEYS if key in keys), None)
-    if key is None and strings and not prose:
+    prose = [s for s in strings if len(text[s.start : s.end].split()) >= FEWEST_WORDS_OF_PROSE]
+    chosen = _essay_strings(strings, prose)
+    if strings and not (chosen or prose or any(string.place.run_lists for string in strings)):
         return source, []
-    chosen = [string for string in strings if (string.key == key if key else string in prose)]
-    in_runs = key == "insert" or any(f'"{name}"' in text for name in _RUN_LISTS if name != key)
-    blocks = iter(string.start for string in strings if string.opens_block)
 
     def edits() -> Iterator[Edit]:
-        done, block = 0, next(blocks, len(text))
-        for string in chosen:
-            divides = not in_runs or (block <= string.start and key != "insert")
-            while block <= string.start:
-                block = next(blocks, len(text))
-            yield done, string.start, "\n\n" if done and divides else ""
+        done, before = 0, None
+        for string, paragraph in zip(chosen, _paragraphs(chosen), strict=True):
+            yield done, string.start, "\n\n" if done and paragraph != before else ""
             for escape in _ESCAPE.finditer(text, string.start, string.end):
                 yield *escape.span(), _unescaped_character(escape)
-            done = string.end
+            done, before = string.end, paragraph
         yield done, len(text), ""
 
-    others = [source.omission("wrapper", s.start, s.end) for s in prose.difference(chosen)]
+    others = [source.omission("wrapper", s.start, s.end) for s in sorted({*prose} - {*chosen})]
     return source.edited(edits()), [
-        part._replace(text=_ESCAPE.sub(_unescaped_character, part.text)) for part in sorted(others)
+        part._replace(text=_ESCAPE.sub(_unescaped_character, part.text)) for part in others
     ]
+
+
+def _essay_strings(strings: Sequence[_String], prose: Sequence[_String]) -> list[_String]:
+    own = [string for string in strings if string.place.is_writers]
+    own_prose = [string for string in prose if string.place.is_writers]
+    if not own_prose and not any(string.place.key in _TEXT_KEYS for string in own):
+        # With no answer beside it, the text under `question_1` is the answer.
+        own, own_prose = list(strings), list(prose)
+    sizes: Counter[str] = Counter()
+    for string in own_prose or own:
+        sizes[string.place.key] += string.end - string.start
+    least = LEAST_SHARE_OF_LONGEST * max(sizes[key] for key in _TEXT_KEYS)
+    key = next((key for key in _TEXT_KEYS if key in sizes and sizes[key] >= least), None)
+    return [string for string in own if string.place.key == key] if key else own_prose
+
+
+def _paragraphs(strings: Sequence[_String]) -> Iterator[object]:
+    """A mark for each string, which the runs of one paragraph share."""
+    holding_text = {string.place.run_lists[-1:] for string in strings}
+
+    @cache
+    def outermost(run_lists: tuple[int, ...]) -> int:
+        """A link lists its own runs, among those of its paragraph."""
+        return next(start for start in run_lists if (start,) in holding_text)
+
+    for string in strings:
+        key, run_lists, _ = string.place
+        if key == "insert":  # Quill writes its own line breaks.
+            yield key
+        elif run_lists and key not in _RUN_LISTS:
+            yield outermost(run_lists), string.line
+        else:
+            yield string.start
 
 
 def _is_value(text: str) -> bool:
     # Open edX writes some exports in Python's notation.
-    parse = ast.literal_eval if text.startswith(("{'", "[{'")) else json.loads
+    parse = ast.literal_eval if _PYTHON_NOTATION.match(text) else json.loads
     try:
         parse(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -148,16 +213,25 @@ def _is_value(text: str) -> bool:
 
 def _strings(text: str) -> Iterator[_String]:
     """The values in a valid document, which a parser would give without their places."""
-    key, opens_block = "", False
-    for match in _STRING.finditer(text):
-        content = match[1][1:-1]
-        if match["is_key"]:
-            key = content.lower()
-            opens_block |= key in _RUN_LISTS
+    place, line = _Place(), 0
+    around = [place]
+    for token in _TOKEN.finditer(text):
+        if token[0] in "[{":
+            if token[0] == "[" and place.key in _RUN_LISTS:
+                place = place._replace(run_lists=(*place.run_lists, token.start()))
+            around.append(place)
+        elif token[0] in "]}":
+            del around[max(len(around) - 1, 1) :]
+            place = around[-1]
+        elif token["is_key"]:
+            key, parent = token[1][1:-1].lower(), around[-1]
+            is_writers = key in _ANSWER_KEYS or (
+                parent.is_writers and not _NOT_THE_WRITERS.match(key)
+            )
+            place = _Place(key, parent.run_lists, is_writers)
         else:
-            opens_block |= content in _LINE_BREAKS
-            yield _String(key, match.start() + 1, match.end(1) - 1, opens_block)
-            opens_block = False
+            line += token[1][1:-1] in _LINE_BREAKS
+            yield _String(token.start() + 1, token.end(1) - 1, place, line)
 
 
 def _unescaped_character(escape: re.Match[str]) -> str:
