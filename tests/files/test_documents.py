@@ -145,6 +145,22 @@ def test_a_pdf_gives_its_paragraphs_without_page_numbers_or_white_text(shown):
     assert hidden == ["unseen"]
 
 
+def test_a_pdf_loses_its_footnotes_and_the_running_heads_inside_its_margins(shown):
+    first = (
+        pdf_line("Whitfield 1", 400, 708)
+        + pdf_line("A claim that needs a source,", 72, 680)
+        + pdf_line("1", 240, 684, size=6)
+        + pdf_line("and that goes on over the end", 72, 668)
+        + pdf_line("1 Novak, Rural Buses, 14.", 72, 110, size=8)
+        + pdf_line("Page 1 of 2", 72, 76)
+    )
+    second = pdf_line("Whitfield 2", 400, 708) + pdf_line("of the page.", 72, 680)
+    assert shown(pdf_of([first, second]), "a.pdf") == (
+        "A claim that needs a source, and that goes on over the end of the page.",
+        [],
+    )
+
+
 def test_each_document_that_cannot_be_read_is_rejected_alone_and_by_name(texts):
     picture = "q 612 0 0 792 0 0 cm /P Do Q "
     table = "<table><tr><th>Name<th>Essay" + "<tr><td>Kim<td>Buses are good for us." * 3

@@ -229,9 +229,10 @@ def _convert(suffix: str, content: bytes, encoding: str | None) -> _Converted:
             case ".pdf":
                 from essaymark.files.pdf import read_pdf
 
-                return _Converted(_as_text(read_pdf(content)))
-        readers = {".docx": read_word, ".odt": read_open_document, ".rtf": read_rich_text}
-        runs = readers[suffix](content)
+                runs = read_pdf(content)
+            case _:
+                readers = {".docx": read_word, ".odt": read_open_document, ".rtf": read_rich_text}
+                runs = readers[suffix](content)
         return _Converted(_as_text(runs), has_notes=any(run.has_note for run in runs))
     except UnicodeDecodeError as error:
         if suffix in (".txt", ".html"):

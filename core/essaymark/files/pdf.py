@@ -4,8 +4,8 @@ import ctypes
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 from math import hypot
 from statistics import median
 
@@ -20,8 +20,9 @@ MAX_CHARACTERS = 400_000
 SCANNED_SHARE = 0.6
 """A page with so much under pictures, and next to no text, is a scan."""
 MOST_CHARACTERS_ON_SCAN = 80
-MARGIN_POINTS = 72
-"""Page headers and numbers lie within this distance of the edge."""
+MARGIN_POINTS = 100
+"""Page headers and numbers lie so near the edge. LibreOffice sets them inside a margin of 72."""
+SMALLER_TYPE = 0.95
 WIDER_GAP = 1.15
 """A gap so many times the usual one between lines ends a paragraph."""
 SHORTEST_RUNNING_LINE = 25
@@ -46,6 +47,8 @@ class _Line:
     first_word: float = 0
     """Its width."""
     in_margin: bool = False
+    raised: list[int] = field(default_factory=list)
+    """Which runs are digits in superscript."""
 
     @property
     def text(self) -> str:
@@ -63,7 +66,11 @@ def read_pdf(content: bytes) -> list[TextRun]:
         raise ValueError from error
     if not lines:
         raise InputError("has no text layer. Run text recognition (OCR) on it, or type it")
-    return list(_paragraphs(_without_page_headers(lines) or lines))
+    lines = _without_page_headers(lines) or lines
+    size = median(line.size for line in lines)
+    by_page = (list(page) for _, page in groupby(lines, lambda line: line.page))
+    body = [line for page in by_page for line in _without_footnotes(page, size)]
+    return [*_paragraphs(body), TextRun("", has_note=len(body) < len(lines))]
 
 
 def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
@@ -107,6 +114,8 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
             _has_no_ink(text, index) and not any(_holds(each, x, y) for each in pictures + fills)
         )
         space, may_break = False, character in _LINE_END_HYPHENS
+        if character.isdigit() and y - line.baseline > size / 4 and size < line.size:
+            line.raised.append(len(line.runs))
         is_off_page = not _holds((left, bottom, right, top), x, y)
         line.runs.append(TextRun("-" if may_break else character, faint=is_faint or is_off_page))
         line.right = max(line.right, box[2])
@@ -177,6 +186,19 @@ def _without_page_headers(lines: list[_Line]) -> list[_Line]:
         return line.in_margin and bool(numbers_page or uses[pattern(line)] > 1)
 
     return [line for line in lines if not is_header(line)]
+
+
+def _without_footnotes(page: list[_Line], size: float) -> list[_Line]:
+    """They end the page, in smaller type, and open with a number that is raised in the text."""
+    marks = {line.runs[index].text for line in page for index in line.raised}
+    last = max((n for n, line in enumerate(page) if line.size > SMALLER_TYPE * size), default=None)
+    if last is None or last + 1 == len(page) or page[last + 1].text[0] not in marks:
+        return page
+    body = page[: last + 1]
+    for line in body:
+        raised = set(line.raised)
+        line.runs = [run for index, run in enumerate(line.runs) if index not in raised]
+    return body
 
 
 def _paragraphs(lines: list[_Line]) -> Iterator[TextRun]:
