@@ -67,5 +67,15 @@ def test_without_a_column_the_starter_gives_the_base(study, tmp_path):
     assert measures[-1]["base_score"] == measures[-1]["hat"] == ""
 
 
+def test_a_prompts_spelling_is_forgiven_and_an_unlisted_prompt_left_out(study, tmp_path):
+    (tmp_path / "prompts.json").write_text('[{"prompt_id": "arts"}]')
+    with (tmp_path / "rated.csv").open("a", newline="") as file:
+        for number, prompt in enumerate(["Arts", "arts", "ARTS"]):
+            csv.writer(file).writerow([f"a{number}", prompt, " ".join(SENTENCES[number:]), number])
+    study("--prompts=prompts.json")
+    assert [row["prompt_id"] for row in table(tmp_path, "essay_measures")] == ["arts"] * 3
+    assert "not among the prompts" in table(tmp_path, "left_out")[-1]["reason"]
+
+
 def test_a_column_that_is_not_there_is_named(study):
     assert "grade" in study("--score=grade", code=1).stderr

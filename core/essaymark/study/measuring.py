@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from essaymark.analysis import Analysis
 from essaymark.association import profile
 from essaymark.errors import InputError
@@ -15,6 +17,7 @@ from essaymark.model.card import SCORE
 from essaymark.model.groups import WORD_ASSOCIATION
 from essaymark.parallel import map_batches
 from essaymark.progress import Progress
+from essaymark.prompts import usual_spellings
 from essaymark.results import Profile, Result
 from essaymark.scorer import Scorer
 from essaymark.study.observations import FactCounts, Observation
@@ -46,8 +49,18 @@ def observe(
             facts=_fact_counts(analysis, knowledge),
         )
 
-    observations, left_out = [], list(file.left_out)
-    essays = [each.essay for each in file.essays]
+    observations, essays, left_out = [], [], list(file.left_out)
+    usual = usual_spellings(each.essay.prompt_id or "" for each in file.essays)
+    for each in file.essays:
+        essay = replace(each.essay, prompt_id=usual[each.essay.prompt_id or ""] or None)
+        reason = None
+        if base:
+            essay = base.model.card.placed(essay, base.prompts or {})
+            reason = base.model.card.unlisted_prompt(essay, base.prompts or {})
+        if reason:
+            left_out.append(LeftOut.of(each, reason))
+        else:
+            essays.append(essay)
     measured = map_batches(partial(with_analyses, work=measure), essays, jobs)
     for done, (essay, found) in enumerate(measured, 1):
         if found:
