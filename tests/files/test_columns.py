@@ -73,6 +73,41 @@ def test_the_further_header_rows_of_qualtrics_are_not_essays(opened, form, codes
     assert file.report().notes[0].startswith(f"Further rows of the header: {1 + codes} (row")
 
 
+def test_the_second_header_row_of_surveymonkey_is_not_an_essay(read):
+    rows = [["Respondent ID", QUESTION], ["", "Open-Ended Response"], ["118", essay(0)]]
+    assert [row.essay.text for row in read(delimited(rows))] == [essay(0)]
+
+
+def test_the_learners_of_one_open_edx_problem_share_a_prompt(read):
+    rows = [["Submission ID", "Problem Name", "Item ID", "Anonymized Student ID", "Response"]]
+    rows += [[f"s{n}", "Pool", 70 + n, f"a{n}", essay(n)] for n in range(2)]
+    assert [row.essay.prompt_id for row in read(delimited(rows))] == ["Pool", "Pool"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("header", [["Name", QUESTION], ["Pupil", "Work"]])
+@pytest.mark.parametrize(
+    "title",
+    [[["Essay task", "Teacher Ms T"]], [["Class", "9B"], ["Question", QUESTION]]],
+)
+def test_a_title_as_wide_as_the_table_is_not_its_header(read, form, header, title):
+    rows = [*title, header, ["Al", essay(0)], ["Jo", essay(1)]]
+    assert [row.essay.text for row in read(form(rows))] == [essay(0), essay(1)]
+
+
+def test_a_joined_file_may_have_its_columns_in_another_order(read):
+    rows = [
+        ["id", "class", "text"],
+        [1, "9A", essay(0)],
+        ["id", "text", "class"],
+        [2, essay(1), "9B"],
+    ]
+    assert [(row.essay.text, row.columns) for row in read(delimited(rows))] == [
+        (essay(0), {"class": "9A"}),
+        (essay(1), {"class": "9B"}),
+    ]
+
+
 def test_a_moodle_quiz_is_read_with_second_attempts_and_without_its_average(opened):
     rows = [
         ["Last name", "ID number", "Grade/6.00", "Question 1", "Response 1"],

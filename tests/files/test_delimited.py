@@ -135,6 +135,11 @@ def test_a_row_with_an_unquoted_comma_is_rejected_rather_than_cut_short(texts):
     assert second == ("2", "Fine.")
 
 
+def test_unquoted_commas_on_every_row_do_not_make_the_file_one_column(texts):
+    reasons = texts("id,text\n1,Buses are slow, cold, and late.\n2,Trains are fast, warm, dear.\n")
+    assert ["4 cells but the header has 2" in reason for reason in reasons] == [True, True]
+
+
 def test_an_essay_broken_over_unquoted_lines_is_not_scored_in_pieces(texts):
     found = texts("id,text,score\n1,First paragraph.\nSecond paragraph.,4\n2,Fine.,3\n")
     assert ["line break" in reason for reason in found[:2]] == [True, True]

@@ -187,7 +187,10 @@ def writer_column(table: Table) -> int | None:
 def prompt_column(table: Table, name: str | None) -> int | None:
     if name:
         return table.index(name)
-    index = table.find(PROMPT_NAMES)
+    # In Open edX's exports, "Item ID" is another number for every learner.
+    is_open_edx = table.matches("anonymized_student_id") and table.matches("submission_id")
+    unmeant = {"item_id": "problem_name"} if is_open_edx else {}
+    index = table.find(unmeant.get(each, each) for each in PROMPT_NAMES)
     # A column called "prompt" often holds the whole question rather than a name for it.
     if index is not None and index in table.matches("prompt"):
         cells = [row.cells[index].strip() for row in table.head]

@@ -39,6 +39,8 @@ class Dialect(Struct, frozen=True):
     quoted: bool = False
     regular: bool = False
     """Whether most of the text stands in rows as wide as the header."""
+    position: int = 0
+    """Of the header, among the filled rows."""
 
 
 def read_delimited(
@@ -73,8 +75,13 @@ def _dialect(lines: Iterable[str], wanted: Sequence[str]) -> Dialect:
         sample.append(line[:SAMPLE_CHARACTERS])
         if (size := size + len(line)) > SAMPLE_CHARACTERS:
             break
-    tried = (_read_with(separator, sample, wanted) for separator in SEPARATORS)
-    return max(tried, key=lambda dialect: dialect.points)
+    tried = [_read_with(separator, sample, wanted) for separator in SEPARATORS]
+    best = max(tried, key=lambda dialect: dialect.points)
+    if best.width != 1 or best.names >= WANTED_NAME:
+        return best
+    # `id,text` is two names, however ragged the essays' unquoted commas make the rows under it.
+    named = (each for each in tried if each.names > WANTED_NAME and each.position == best.position)
+    return next(named, best)
 
 
 def _read_with(separator: str, sample: list[str], wanted: Sequence[str]) -> Dialect:
@@ -97,7 +104,7 @@ def _read_with(separator: str, sample: list[str], wanted: Sequence[str]) -> Dial
     openings = len(re.findall(rf'[{separator}]"\w', "".join(sample[: line_numbers[-1]])))
     quoted = 3 * openings >= len(head)
     points = best.points + regular * (REGULAR_POINTS if best.names else 1) + quoted * QUOTED_POINTS
-    return Dialect(separator, width, spaced, best.names, points, quoted, regular)
+    return Dialect(separator, width, spaced, best.names, points, quoted, regular, best.position)
 
 
 def _has_a_row_to_a_line(lines: Iterable[str], width: int) -> bool:

@@ -27,6 +27,7 @@ from essaymark.files.table import (
 # A whole worksheet's worth, which Excel does sometimes export.
 MAX_EMPTY_ROWS = 1_048_576
 MAX_UNNAMED_COLUMNS = 20
+LONGEST_QUESTION = 1_000
 
 # The evidence that a row is the header, in points. A cell with a common word earns one.
 WANTED_NAME = 2
@@ -42,11 +43,17 @@ _COMMON_WORD = re.compile(
     r"|question|prompt|essay|text|writing|submission|response|answer|composition|content|body"
     r"|score|grade|mark)s?(?![a-z])"
 )
+_WRITER_LABEL = re.compile(
+    r"(?i)(?:(?:your|student|pupil|candidate|learner|full|first|last)(?:'s)?[ _]?)?(?:sur)?name"
+    r"|student|pupil|candidate|learner|e-?mail(?: address)?"
+)
+_ASKS = re.compile(r"(?i)\?|\b(?:write|explain|discuss|describe|argue|compare|analy[sz]e)\b")
 _DIGITS = re.compile(r"\d+|\S+@\S+")
 _SUMMARY_LABEL = re.compile(
     r"(?i)(?:(?:grand|overall|group|class) )?(?:totals?|sum|average|mean|median|sd|count):? ?"
 )
 _QUALTRICS_MARK = re.compile(r"""\{["']ImportId["']""")
+_SURVEYMONKEY_MARK = "Open-Ended Response"
 
 Record = tuple[int, list[str]]
 """A row's number and its cells."""
@@ -72,6 +79,9 @@ class _Evidence(Struct, frozen=True):
     like_neighbour: bool
     labelled: bool
     """It starts like "Class: | 9B"."""
+    names_writers: bool
+    """It has a cell such as "Name", and nothing longer than a question."""
+    has_wanted_name: bool
 
 
 def is_filled(cells: Sequence[str]) -> bool:
@@ -82,8 +92,9 @@ def find_header(head: Sequence[Record], wanted: Iterable[str]) -> Candidate:
     """The likeliest of a file's first filled rows; on a tie, the earliest."""
     rows = list(_evidence([cells[:MAX_COLUMNS] for _, cells in head], wanted))
     candidates, essays_above = [], 0
+    over_writers = next((n for n, row in enumerate(rows) if row.names_writers and row.spans), 0)
     for position, row in enumerate(rows):
-        title = row.labelled
+        title = row.labelled or (position < over_writers and not row.has_wanted_name)
         if position + 1 < len(rows) and head[position + 1][0] > head[position][0] + 1:
             after = rows[position + 1]
             title |= not after.like_neighbour and bool(after.names or not after.prose)
@@ -125,22 +136,29 @@ def _evidence(cells: list[list[str]], wanted: Iterable[str]) -> Iterator[_Eviden
         neighbour = below[0] if below else shapes[position - 1] if position else {}
         over_codes = _stands_over_codes(shape, below)
         colons = [row[index].endswith(":") for index in shape]
+        prose = [cell for cell in row if has_words(cell)]
+        names_writers = any(
+            uses[i, c] == 1 and _WRITER_LABEL.fullmatch(c) for i, c in shape.items()
+        ) and all(len(cell) <= LONGEST_QUESTION and _ASKS.search(cell) for cell in prose)
+        points = [_name_points(row[i], keys) for i, c in shape.items() if uses[i, c] < 3]
         yield _Evidence(
-            names=sum(_name_points(row[i], keys) for i, c in shape.items() if uses[i, c] < 3),
+            names=sum(points),
             spans=_longest_column(rows[position + 1 :]) in shape and 2 * len(shape) > width,
             narrower=len(shape) < width,
             over_codes=over_codes,
             # A form's header holds whole questions.
-            prose=any(map(has_words, row)) and not over_codes,
+            prose=bool(prose) and not (over_codes or names_writers),
             like_neighbour=any("0" in c and neighbour.get(i) == c for i, c in shape.items()),
             labelled=colons[:2] == [True, False] and not over_codes,
+            names_writers=names_writers,
+            has_wanted_name=WANTED_NAME in points,
         )
 
 
 def _name_points(cell: str, wanted: set[str]) -> int:
     if name_key(cell) in wanted:
         return WANTED_NAME
-    sentence = has_words(cell, 5) or cell.endswith((".", ":"))
+    sentence = has_words(cell, 5) or cell.endswith((".", ":")) or cell[:3].lower() == "no "
     return not sentence and bool(_COMMON_WORD.search(cell[:50]))
 
 
@@ -160,10 +178,12 @@ def _stands_over_codes(shape: dict[int, str], below: Sequence[dict[int, str]]) -
 
 
 def _header_rows(head: Sequence[Record], position: int, wanted: Sequence[str]) -> range:
-    """Qualtrics adds a row of questions and one of codes; merged cells may join two rows too."""
+    """Survey tools add rows of questions and codes; merged cells may join two rows too."""
     for index, (_, cells) in enumerate(head[: position + 3]):
         if index and _QUALTRICS_MARK.match(cells[0]):
             return range(max(index - 2, 0), index + 1)
+        if index and _SURVEYMONKEY_MARK in cells:
+            return range(index - 1, index + 1)
     keys = {name_key(name) for name in wanted}
     for first in (position - 1, position):
         if first < 0 or first + 1 >= len(head):
@@ -252,15 +272,20 @@ def _fitted(records: Iterable[Record], width: int) -> Iterator[Row]:
 
 
 def _without_repeats(rows: Iterable[Row], headers: list[list[str]], notes: Notes) -> Iterator[Row]:
-    """Files that were joined end to end repeat their header."""
+    """Files that were joined end to end repeat their header, perhaps in another order."""
     last = _filled_span(headers[0]).stop - 1
-    endings = {header[last] for header in headers}
+    endings = {header[last] for header in headers}.union(filter(None, headers[0]))
     tidied = [[tidy(cell) for cell in header] for header in headers]
+    order: list[int] = []
     for row in rows:
-        if row.cells[last] in endings and [tidy(cell) for cell in row.cells] in tidied:
-            notes.count("Repeats of the header, not read", row.number)
-        else:
-            yield row
+        if row.cells[last] in endings:
+            cells = [tidy(cell) for cell in row.cells]
+            is_reordered = cells not in tidied and sorted(cells) == sorted(set(tidied[0]))
+            if is_reordered or cells in tidied:
+                notes.count("Repeats of the header, not read", row.number)
+                order = [cells.index(name) for name in tidied[0]] if is_reordered else []
+                continue
+        yield replace(row, cells=[row.cells[i] for i in order], present=None) if order else row
 
 
 def _marking_broken(rows: Iterable[Row]) -> Iterator[Row]:
