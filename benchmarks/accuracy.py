@@ -44,9 +44,9 @@ def per_prompt(name: str, essays: Sequence[Measured], prompts: dict[str, Prompt]
     splits = list(held_out.fold_splits(name, essays))
     traits = ASAP_TRAITS if name == "asap" else ()
     models = [held_out.train(seen, Recipe(prompts=prompts), traits=traits) for seen, _ in splits]
-    scored = _scored(splits, models)
+    scored = scored_splits(splits, models)
     print(f"\n{name}, a scorer for each prompt")
-    report("default", _cells(scored, prompts), by_prompt=True)
+    report("default", cells_of(scored, prompts), by_prompt=True)
     report_intervals(scored)
     report_ablations(splits, models, prompts)
     if traits:
@@ -55,8 +55,8 @@ def per_prompt(name: str, essays: Sequence[Measured], prompts: dict[str, Prompt]
         report_fairness(scored, prompts)
 
     recipe = Recipe(kind="transparent", prompts=prompts)
-    scored = _scored(splits, [held_out.train(seen, recipe) for seen, _ in splits])
-    report("transparent", _cells(scored, prompts))
+    scored = scored_splits(splits, [held_out.train(seen, recipe) for seen, _ in splits])
+    report("transparent", cells_of(scored, prompts))
     if name == "persuade":
         report_fairness(scored, prompts)
     report("TF-IDF alone", _baseline(baselines.tf_idf, splits, prompts))
@@ -67,19 +67,19 @@ def unseen_prompts(essays: Sequence[Measured], prompts: dict[str, Prompt]) -> No
     splits = list(held_out.prompt_splits(essays))
     print("\npersuade, each prompt left out in turn")
     models = [held_out.train(seen, Recipe(generic=True, prompts=prompts)) for seen, _ in splits]
-    scored = _scored(splits, models)
-    report("generic, the starter's recipe", _cells(scored, prompts), by_prompt=True)
+    scored = scored_splits(splits, models)
+    report("generic, the starter's recipe", cells_of(scored, prompts), by_prompt=True)
     report_intervals(scored)
     report_fairness(scored, prompts)
     report_ablations(splits, models, prompts)
-    blind = _scored(held_out.prompt_splits(held_out.measure_set("persuade", False)), models)
-    report("scored with no prompt or passage", _cells(blind, prompts))
+    blind = scored_splits(held_out.prompt_splits(held_out.measure_set("persuade", False)), models)
+    report("scored with no prompt or passage", cells_of(blind, prompts))
     report_intervals(blind)
     report_fairness(blind, prompts)
     calibrated: Scored = []
     for (_, unseen), model in zip(splits, models, strict=True):
         calibrated += _calibrated(unseen, Recipe(calibrate=model, prompts=prompts), seed=0)
-    report(f"calibrated on {CALIBRATION_ESSAYS}", _cells(calibrated, prompts))
+    report(f"calibrated on {CALIBRATION_ESSAYS}", cells_of(calibrated, prompts))
     report_intervals(calibrated)
     report("length alone", _baseline(baselines.length, splits, prompts, pooled=True))
 
@@ -112,7 +112,7 @@ def report_ablations(
         ("without the profile", Knowledge(None, pack.extractions)),
         ("without the facts", Knowledge(pack.pairs, None)),
     ):
-        report(label, _cells(_scored(splits, models, knowledge), prompts))
+        report(label, cells_of(scored_splits(splits, models, knowledge), prompts))
 
 
 def report_intervals(scored: Scored) -> None:
@@ -154,7 +154,7 @@ def report_fairness(scored: Scored, prompts: Mapping[str, Prompt]) -> None:
         print(f"    {column.column}: " + "; ".join(f"{g.name} ({g.n}) {g.dsm:+.3f}" for g in large))
 
 
-def _scored(
+def scored_splits(
     splits: Iterable[Split], models: Iterable[Model], knowledge: Knowledge | None = None
 ) -> Scored:
     return [
@@ -167,7 +167,7 @@ def _scored(
 def _calibrated(essays: Sequence[Measured], recipe: Recipe, seed: int) -> Scored:
     shuffled = random.Random(seed).sample(essays, len(essays))
     seen, unseen = shuffled[:CALIBRATION_ESSAYS], shuffled[CALIBRATION_ESSAYS:]
-    return _scored([(seen, unseen)], [held_out.train(seen, recipe)])
+    return scored_splits([(seen, unseen)], [held_out.train(seen, recipe)])
 
 
 def _pairs(scored: Scored, prompts: Mapping[str, Prompt]) -> list[tuple[float, float]]:
@@ -178,7 +178,7 @@ def _pairs(scored: Scored, prompts: Mapping[str, Prompt]) -> list[tuple[float, f
     ]
 
 
-def _cells(scored: Scored, prompts: Mapping[str, Prompt]) -> Cells:
+def cells_of(scored: Scored, prompts: Mapping[str, Prompt]) -> Cells:
     cells: Cells = defaultdict(list)
     for ((row, _, _), _), pair in zip(scored, _pairs(scored, prompts), strict=True):
         cells[row["prompt_id"], row["fold"]].append(pair)

@@ -4,6 +4,7 @@ The steps are those of `essaymark train` and `essaymark score`, called from afte
 """
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -38,16 +39,24 @@ def prompts_of(name: str) -> dict[str, Prompt]:
     return read_prompts(path) if path.exists() else {}
 
 
-def measure_set(name: str, with_prompts: bool = True) -> list[Measured]:
-    measurer, prompts = Measurer(open_pack()), prompts_of(name) if with_prompts else {}
+def measure_set(
+    name: str,
+    with_prompts: bool = True,
+    deep: bool = False,
+    encodings: Path | None = None,
+    rows: Sequence[dict[str, str]] = (),
+) -> list[Measured]:
+    """All of the set, unless some of its `rows` are given."""
+    measurer = Measurer(open_pack(), deep, encodings)
+    prompts = prompts_of(name) if with_prompts else {}
 
     def measure(rows: list[dict[str, str]]) -> list[Findings]:
         analyses = analyse([row["text"] for row in rows])
-        return measurer.measure(analyses, [prompts.get(row["prompt_id"]) for row in rows])
+        return measurer.measure(analyses, [prompts.get(row.get("prompt_id")) for row in rows])
 
     return [
-        Measured(row, Essay(row["essay_id"], row["text"], row["prompt_id"]), findings)
-        for row, findings in map_batches(measure, essay_rows(name), available_cores())
+        Measured(row, Essay(row["essay_id"], row["text"], row.get("prompt_id")), findings)
+        for row, findings in map_batches(measure, rows or essay_rows(name), available_cores())
     ]
 
 
