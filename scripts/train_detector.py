@@ -173,7 +173,7 @@ def train(real: Rows, made: Rows, edits: Sequence[str]) -> Network:
     return network.eval()
 
 
-def save(network: Network, edits: Sequence[str], inflections: dict[tuple[str, str], str]) -> None:
+def save(network: Network, edits: Sequence[str], forms: Forms) -> None:
     found = {name: values.numpy() for name, values in network.state_dict().items()}
     # One figure is made of the two judgements.
     mixing = np.eye(2 + len(edits))[:, 1:]
@@ -186,14 +186,18 @@ def save(network: Network, edits: Sequence[str], inflections: dict[tuple[str, st
         "last": found["last.weight"].T @ mixing,
     }
     asked = {edit.partition(">")[2] for edit in edits}
-    forms = {f"{lemma} {tag}": word for (lemma, tag), word in inflections.items() if tag in asked}
+    inflections = {
+        " ".join(key): word for key, word in forms.inflections.items() if key[1] in asked
+    }
+    related = sorted({key[0] for key in forms.inflections if forms.relatives(*key)})
+    names = [list(edits), inflections | {"person NNS": "people"}, related]
     np.savez_compressed(
         Path(detector.__file__).with_name(detector.WEIGHTS_FILE),
         **{name: np.ascontiguousarray(values, np.float16) for name, values in weights.items()},
         first_bias=found["first.bias"],
         second_bias=found["second.bias"],
         last_bias=found["last.bias"] @ mixing,
-        names=np.frombuffer(json.dumps([list(edits), forms], sort_keys=True).encode(), np.uint8),
+        names=np.frombuffer(json.dumps(names, sort_keys=True).encode(), np.uint8),
     )
 
 
@@ -203,7 +207,7 @@ def main() -> None:
     sets = [*sentences, *in_runs(sentences)], list(planted(analyses, forms, random.Random(0)))
     real, made = (rows_of(texts, analyse([each.text for each in texts])) for texts in sets)
     edits = sorted(set(made.labels.tolist()) - {"", GAP})
-    save(train(real, made, edits), edits, forms.inflections)
+    save(train(real, made, edits), edits, forms)
 
 
 if __name__ == "__main__":

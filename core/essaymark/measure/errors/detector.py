@@ -39,6 +39,9 @@ WRITER_SHIFTS = (-2.0, 0.3)
 
 SURE = 0.75
 """The chance that an edit needs before a message names it."""
+LIKELY = 0.35
+"""The chance that a kind needs. With none so likely, a mark says no more than `UNSURE`."""
+UNSURE = "word_choice", "Check the wording here: something does not fit."
 
 GROUPS = CODES | {
     "tense": "grammar",
@@ -60,7 +63,7 @@ class Advice(NamedTuple):
     """Stands for the message where the word that is needed is sure."""
 
 
-_VERBS = ("VB", "MD", "NN", "JJ")  # The tagger often takes a verb in the wrong form for a noun.
+_VERBS = ("VB", "MD", "NN")  # The tagger often takes a verb in the wrong form for a noun.
 _PREPOSITIONS = ("IN", "TO", "RP")
 _BEFORE = 'Put "{}" before this word.'
 
@@ -135,7 +138,8 @@ class Detector:
         with np.load(io.BytesIO(content)) as stored:
             names = set(stored) - {"names"}
             self._weights = {name: stored[name].astype(np.float32) for name in names}
-            self._edits, self._inflections = json.loads(stored["names"].tobytes())
+            self._edits, self._inflections, related = json.loads(stored["names"].tobytes())
+        self._has_relatives = frozenset(related)
         self._advice = [next(key for key in ADVICE if e.startswith(key)) for e in self._edits]
 
     def project(self, states: Floats) -> Floats:
@@ -171,11 +175,11 @@ class Detector:
             code, message = advised
             if index in joins and code in ("run_on", "punctuation"):
                 continue
-            start = analysis.starts[index]
-            if index == previous + 1 and found[-1].code == code:
+            start, end = _whole_word(analysis, index)
+            if index == previous + 1 and (found[-1].code == code or found[-1].end > start):
                 earlier = found.pop()
-                start, message = earlier.start, earlier.message
-            found.append(WritingError(GROUPS[code], code, message, start, analysis.ends[index]))
+                start, code, message = earlier.start, earlier.code, earlier.message
+            found.append(WritingError(GROUPS[code], code, message, start, end))
             previous = index
         return found
 
@@ -184,17 +188,28 @@ class Detector:
     ) -> tuple[str, str] | None:
         by_code: dict[str, list[tuple[float, str, str]]] = defaultdict(list)
         for chance, edit, key in zip(chances, self._edits, self._advice, strict=True):
-            if _applies(key, edit.removeprefix(key), analysis, index):
-                by_code[ADVICE[key].code].append((chance, key, edit.removeprefix(key)))
-        if not by_code:
-            return None
-        likeliest = max(by_code.values(), key=lambda edits: sum(edit[0] for edit in edits))
-        chance, key, wanted = max(likeliest)
+            wanted = edit.removeprefix(key)
+            if key in ("word_form", "form>"):
+                key = self._kind_of_form(key, analysis, index)
+            if _applies(key, wanted, analysis, index):
+                by_code[ADVICE[key].code].append((chance, key, wanted))
+        totals = {code: sum(edit[0] for edit in edits) for code, edits in by_code.items()}
+        if max(totals.values(), default=0) < LIKELY:
+            return UNSURE if "word_choice" in totals else None
+        chance, key, wanted = max(by_code[max(totals, key=totals.__getitem__)])
         advice = ADVICE[key]
         word = next(self._words_for(wanted, key, analysis, index), analysis.lower[index])
         if chance >= SURE and advice.suggestion and word != analysis.lower[index]:
             return advice.code, advice.suggestion.format(word)
         return advice.code, advice.message
+
+    def _kind_of_form(self, key: str, analysis: Analysis, index: int) -> str:
+        """A word can be in the wrong form only if it has others. If not, it is the wrong word."""
+        lemma, tag = analysis.lemmas[index], analysis.tags[index]
+        is_verb = tag.startswith(("VB", "MD", "TO", "IN")) or f"{lemma} VBG" in self._inflections
+        if tag in ("VBD", "VBG", "VBN", "VBZ") or (key == "form>" and is_verb):
+            return "form>"
+        return "word_form" if lemma in self._has_relatives else "word_choice"
 
     def _words_for(self, wanted: str, key: str, analysis: Analysis, index: int) -> Iterator[str]:
         if wanted == "a":
@@ -202,7 +217,7 @@ class Detector:
         elif wanted.isupper():
             if form := self._inflections.get(f"{analysis.lemmas[index]} {wanted}"):
                 yield form
-        elif not key.startswith(("tense", "form")):
+        elif wanted and not key.startswith(("tense", "form")):
             yield wanted
 
 
@@ -241,6 +256,18 @@ def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
     if tags := ADVICE[key].tags:
         return tag.startswith(tags) and wanted not in (word, tag)
     return word[-1].isalpha() or (key in _ABOUT_THE_GAP and wanted != word)
+
+
+def _whole_word(analysis: Analysis, index: int) -> tuple[int, int]:
+    """The span of a token, with the other half of a contraction such as `ca` + `n't`."""
+
+    def continues(at: int) -> bool:
+        words = analysis.words[at - 1 : at + 1]
+        return (
+            0 < at < len(analysis) and analysis.touches[at] and all(w[-1].isalpha() for w in words)
+        )
+
+    return analysis.starts[index - continues(index)], analysis.ends[index + continues(index + 1)]
 
 
 def _tokens_under(errors: Sequence[WritingError], analysis: Analysis) -> set[int]:
