@@ -7,6 +7,7 @@ import pytest
 from benchmarks.practice import practice_essays
 from essaymark import Client, Essay, errors
 from essaymark.client import batches
+from essaymark.model import STARTERS
 from essaymark.protocol import Receipt
 
 TEXT = practice_essays(1)[0].text
@@ -52,7 +53,7 @@ def test_a_client_finds_the_local_stack_and_keeps_its_key_from_other_services(st
     monkeypatch.setenv("ESSAYMARK_HOME", str(stack.home))
     monkeypatch.delenv("ESSAYMARK_URL", raising=False)
     monkeypatch.delenv("ESSAYMARK_API_KEY", raising=False)
-    assert [model.name for model in Client().models()] == ["starter"]
+    assert [model.name for model in Client().models()] == sorted(STARTERS)
     with pytest.raises(errors.AccessError, match="ESSAYMARK_API_KEY"):
         Client("http://127.0.0.1:1")
 

@@ -28,7 +28,7 @@ def test_every_named_feature_is_measured_once_in_a_described_group(analyse):
     names = [name for group in groups.values() for name in group]
     assert len(names) == len(set(names))
     assert names == [feature.name for feature in measured_features()]
-    assert DIRECTED.keys() <= set(names)
+    assert DIRECTED.keys() <= {feature.name for feature in measured_features(deep=True)}
     assert groups.keys() <= GROUPS.keys()
 
 

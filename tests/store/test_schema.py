@@ -8,6 +8,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 
 from essaymark.errors import InputError, UnavailableError
+from essaymark.model import STARTERS
 from essaymark_store import bootstrap, schema
 from essaymark_store.database import transaction
 
@@ -53,7 +54,7 @@ def test_hosts_that_start_together_prepare_the_database_once(empty_database_url)
         list(pool.map(bootstrap.prepare, [empty_database_url] * 2))
     with transaction(empty_database_url) as connection:
         bootstrap.check_prepared(connection)
-        assert connection.scalar(text("SELECT count(*) FROM models")) == 1
+        assert connection.scalar(text("SELECT count(*) FROM models")) == len(STARTERS)
 
 
 def test_a_database_from_a_later_release_is_refused(database_url):

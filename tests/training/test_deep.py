@@ -11,8 +11,9 @@ from click.testing import CliRunner
 
 from essaymark import Scorer
 from essaymark.errors import InputError, UnavailableError
-from essaymark.model import Model
+from essaymark.model import STARTERS, Model
 from essaymark.pretrained import encoder as encoder_module
+from essaymark.prompts import Scale
 from essaymark.training.data import Recipe
 from essaymark_cli.main import main
 from tests.rated_essays import KIND, WHAT, WHO
@@ -124,3 +125,22 @@ def test_a_fast_model_imports_nothing_of_this():
         "print({'tokenizers', 'huggingface_hub', 'safetensors'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_the_learners_starter_tells_weak_english_from_sound_and_gives_its_terms(encoder):
+    sound = (
+        "Many people believe that studying abroad is the best way to learn a language. Although it "
+        "is expensive, I agree, because students who live among native speakers have to use the "
+        "language every day. My cousin, for example, became fluent after a year in Canada."
+    )
+    weak = (
+        "Many people believes that study in abroad is best way for learn language. Although is "
+        "expensive, I am agree, because student who lives between native speaker has to using the "
+        "language every days. My cousin, by example, become fluently after of a year on Canada."
+    )
+    better, worse = Scorer("starter-learners").score([sound, weak])
+    assert better.raw_score > worse.raw_score + 0.5
+    assert (better.scale, len(better.traits)) == (Scale(1, 5, 0.5), 6)
+    assert better.traits["grammar"] > worse.traits["grammar"]
+    assert "non-commercial" in better.notes[-1]
+    assert STARTERS["starter-learners"].stat().st_size < 1_500_000
