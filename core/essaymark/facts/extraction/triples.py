@@ -158,7 +158,10 @@ class _Walk:
             # `wrote and directed Rashomon`
             rest = complements(tree, sharer) if tree.child(sharer, *SUBJECTS) is None else []
         with_object = prefix
-        for noun in (antecedent(tree, node, verb) for node in rest if tree.labels[node] in OBJECTS):
+        # A title just after its verb is the object, whatever was made of `Things Fall Apart`.
+        titles = [n for n in rest if tree.is_name(n) and tree.tokens(n).start == verb + 1]
+        objects = [node for node in rest if tree.labels[node] in OBJECTS] or titles
+        for noun in (antecedent(tree, node, verb) for node in objects):
             if not tree.is_verb(noun):
                 yield from self._to_noun(prefix, noun, depth)
                 if tree.lower[noun] != "it":

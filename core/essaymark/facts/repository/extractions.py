@@ -6,7 +6,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, repeat, takewhile
+from itertools import chain, count, repeat, takewhile
 from pathlib import Path
 
 import msgspec
@@ -96,9 +96,14 @@ class Extractions:
 
     def with_sentence(self, row: Row) -> Row:
         """A row that was looked up here, with the sentence that it came from if that was kept."""
-        if row.sentence or not self._summary.sentence_bytes:
+        if row.sentence:
             return row
         number = bisect_left(range(len(self)), row[:3], key=lambda number: self._row(number)[:3])
+        return self._with_sentence(row, number)
+
+    def _with_sentence(self, row: Row, number: int) -> Row:
+        if not self._summary.sentence_bytes:
+            return row
         block, place = divmod(number, SENTENCE_BLOCK_ROWS)
         return row._replace(sentence=self._sentences(block)[place])
 
@@ -116,11 +121,12 @@ class Extractions:
         slots = self._slots(terms)
         return [row for row, _ in self._rows(slots[slots % 2 == in_value][:limit])]
 
-    def with_subject(self, subject: str, limit: int) -> list[Row]:
+    def with_subject(self, subject: str, limit: int, sentences: bool = False) -> list[Row]:
         """Rows whose subject is written just so. They lie together, since rows are sorted."""
         start = bisect_left(range(len(self)), subject, key=lambda number: self._row(number).subject)
         rows = map(self._row, range(start, min(start + limit, len(self))))
-        return list(takewhile(lambda row: row.subject == subject, rows))
+        found = list(takewhile(lambda row: row.subject == subject, rows))
+        return list(map(self._with_sentence, found, count(start))) if sentences else found
 
     def between(self, first: Terms, second: Terms, limit: int | None = None) -> list[Found]:
         """Rows with all of `first` in one argument and all of `second` in the other.

@@ -42,6 +42,7 @@ class Sense(NamedTuple):
 IS = Sense("be", False, DIRECT)
 OWNS = Sense("own", False, DIRECT)
 LOCATED = Sense("locate", False, SETTING)
+PART = Sense("part", False, DIRECT)
 FROM = Sense("origin", False, SETTING)
 
 
@@ -112,7 +113,7 @@ def read_predicate(predicate: str) -> Reading:
     for relation, inverse, joint in list(shows):
         implied = RELATIONS.get(relation, {}).get("implies", ())
         shows.update(Sense.of(other, inverse, joint) for other in implied)
-    if not shows.isdisjoint(same := (LOCATED, Sense("part", False, DIRECT))):
+    if not shows.isdisjoint(same := (LOCATED, PART)):
         shows.update(same)
     negated, hedged = (not WORDS[kind].isdisjoint(words) for kind in ("negations", "hedges"))
     stems = tuple(stem(units[place]) for place in content)

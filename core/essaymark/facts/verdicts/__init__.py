@@ -59,8 +59,13 @@ def reported(found: Sequence[Judged]) -> tuple[Claim, ...]:
     claims: dict[object, Claim] = {}
     for same, claim in filter(None, (each.reported() for each in found)):
         claims.setdefault((claim.verdict, same), claim)
-    kept = [claim for claim in claims.values() if claim.evidence]
+    wrong = [claim for claim in claims.values() if claim.conflict]
+    kept = [c for c in claims.values() if c.conflict or (c.evidence and not _overlaps(c, wrong))]
     for claim in (claim for claim in claims.values() if not claim.evidence):
-        if not any(claim.start < other.end and other.start < claim.end for other in kept):
+        if not _overlaps(claim, kept):
             kept.append(claim)
     return tuple(sorted(kept, key=lambda claim: (claim.start, claim.end)))
+
+
+def _overlaps(claim: Claim, others: Sequence[Claim]) -> bool:
+    return any(claim.start < other.end and other.start < claim.end for other in others)

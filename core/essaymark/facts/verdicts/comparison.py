@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from essaymark.facts.extraction.clauses import Clause
-from essaymark.facts.syntax.tree import OBJECTS, Tree
+from essaymark.facts.syntax.tree import OBJECTS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
 from essaymark.facts.verdicts.words import LIGHTEST, Word
 
@@ -14,6 +14,7 @@ SUPPORT_LACKING = 0.3
 TELLING = 1.5
 """A lighter verb, such as `use` or `go`, may stand in another's place."""
 MAX_OTHERS = 40
+OWNERS = SUBJECTS | {"poss"}
 
 
 class Statement(NamedTuple):
@@ -54,7 +55,10 @@ class Comparison:
         is_subject = word.token < self.statement.clause.verb or word.kind == "name"
         if word.term in self.passage.topic:
             return is_subject or word.label not in OBJECTS
-        return is_subject and word.term in self.sentence.before
+        # The `I` of a memoir is the essay's `the cyclist`, or the name under the title.
+        is_named = word.kind == "word" or word.term in self.passage.postings
+        is_narrator = self.sentence.is_first_person and is_named and word.label in OWNERS
+        return is_narrator or (is_subject and word.term in self.sentence.before)
 
     @property
     def spare(self) -> list[Word]:

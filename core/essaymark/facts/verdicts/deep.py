@@ -4,8 +4,8 @@ The model calls much a contradiction that is only different. So a contradiction 
 words that conflict, and with the passage's words in their place the claim must follow.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
@@ -13,12 +13,23 @@ from rapidfuzz.distance import OSA
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
-from essaymark.facts.repository.terms import looks_like_name, terms_of
-from essaymark.facts.syntax.predicates import read_predicate, stem
+from essaymark.facts.repository.terms import country_named, looks_like_name, terms_of
+from essaymark.facts.syntax.entities import gender_of
+from essaymark.facts.syntax.predicates import PART, read_predicate, stem
 from essaymark.facts.verdicts import Judged
-from essaymark.facts.verdicts.comparison import Comparison
+from essaymark.facts.verdicts.comparison import OWNERS, Comparison
 from essaymark.facts.verdicts.conflicts import Change, Clash, denial, is_sure, may_conflict
-from essaymark.facts.verdicts.knowledge import Entry, Fact, Finding, dossier, forms, sides, years_in
+from essaymark.facts.verdicts.knowledge import (
+    Entry,
+    Fact,
+    Finding,
+    dossier,
+    forms,
+    sentences_about,
+    sides,
+    stems_of,
+    years_in,
+)
 from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
 from essaymark.facts.verdicts.words import Word
@@ -32,10 +43,10 @@ Infer = Callable[[str, str], "Inference"]
 
 PIECES_PER_TOKEN, LEAST_PIECES = 1.0, 400
 """What the model may read for one essay, which takes less than the encoder's time."""
-ENTAILED, CONTRADICTED, DOUBTED = 0.9, 0.97, 0.5
+ENTAILED, CONTRADICTED, REFUTED, DOUBTED = 0.9, 0.97, 0.95, 0.5
 MENDED, SURELY_MENDED = 0.75, 0.95
 SHARED, MAX_LACKING = 3.0, 3.0
-MAX_SENTENCES, MAX_CHANGES, MAX_MAKERS = 2, 3, 2
+MAX_SENTENCES, MAX_CHANGES, MAX_MAKERS = 3, 3, 2
 LONGEST_PREMISE_TOKENS = 70
 NEARBY = 4
 """A word that the passage has within this many sentences was probably taken from there."""
@@ -86,7 +97,7 @@ class DeepJudge:
         (subject, predicate, value), repository = claim.triple, claim.repository
         fact = Fact.of(subject.text, predicate, value.text)
         hypothesis, linking = _as_sentence(fact), _linking(fact, repository)
-        for row in linking[:MAX_SENTENCES]:
+        for row in linking[:2]:
             if self._infer(_with_title(row), hypothesis).entailment >= ENTAILED:
                 # The triple that led to the sentence may be about something else.
                 return Finding("supported", [Row("", "", "", 1, *row[4:]) if row.sentence else row])
@@ -95,7 +106,7 @@ class DeepJudge:
         if not (claim.is_loose or any(needed <= set(terms_of(_with_title(r))) for r in linking)):
             for claimed, rival in _rivals(fact, repository):
                 row = repository.with_sentence(rival.row)
-                if self._infer(_with_title(row), hypothesis).contradiction >= CONTRADICTED:
+                if self._infer(_with_title(row), hypothesis).contradiction >= REFUTED:
                     return Finding("contradicted", [row], claimed, rival.other)
         return claim.finding
 
@@ -115,10 +126,13 @@ def _premise(comparison: Comparison) -> str:
     fits = len(before.tokens) + len(sentence.tokens) < LONGEST_PREMISE_TOKENS
     is_needed = fits and any(word.term in lacked for word in before.words)
     text = f"{before.text} {sentence.text}" if is_needed else sentence.text
-    tree, clause, *_ = comparison.statement
-    subject = tree.tokens(clause.subject)
-    is_unnamed = any(word.kind == "name" and word.token in subject for word in comparison.given)
-    return _with_name(text, tree.text(subject)) if is_unnamed else text
+    for word in (word for word in comparison.given if word.label in OWNERS):
+        name = word.tree.text(word.name)
+        if sentence.is_first_person and not (is_needed and word.term in sentence.before):
+            return name.join(re.split(r"\b(?:I|me)\b", re.sub(r"\b[Mm]y\b", "I's", text)))
+        if word.kind == "name":
+            return _with_name(text, name)
+    return text
 
 
 def _written(comparison: Comparison, change: Change = _NO_CHANGE) -> str:
@@ -205,34 +219,36 @@ def _runs(words: list[Word]) -> list[list[Word]]:
 
 def _linking(fact: Fact, repository: Extractions) -> list[Row]:
     """The sentences about either side that speak of the other, likest first."""
-    wanted, found = set(map(stem, terms_of(" ".join(fact)))), {}
+    wanted, found = set(stems_of(" ".join(fact))), []
     for thing, other in (fact[::2], fact[::-2]):
         heads = {stem(form[-1]) for form in (*forms(repository, other), terms_of(other)) if form}
-        for row, stems in _sentences(repository, thing) if looks_like_name(thing) else ():
-            if heads & stems:
-                found[_with_title(row)] = -len(wanted & stems), len(row.sentence), row
-    return [row for *_, row in sorted(found.values())]
-
-
-@lru_cache(maxsize=64)
-def _sentences(repository: Extractions, name: str) -> list[tuple[Row, frozenset[str]]]:
-    rows = (repository.with_sentence(entry.row) for entry in dossier(repository, name))
-    distinct = {_with_title(row): row for row in rows}
-    return [(row, frozenset(map(stem, terms_of(text)))) for text, row in distinct.items()]
+        for row in sentences_about(repository, thing):
+            if heads & (stems := set(stems_of(_with_title(row)))):
+                found.append((-len(wanted & stems), len(row.sentence), row))
+    return [row for *_, row in sorted(found)]
 
 
 def _rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, Entry]]:
     """For each side, the nearest thing that the other side's article has in its place."""
 
-    def shape(text: str) -> tuple[bool, bool]:
-        return looks_like_name(text), bool(years_in(text))
+    def shape(text: str) -> tuple[bool, ...]:
+        return looks_like_name(text), bool(years_in(text)), bool(country_named(text))
 
-    needs = read_predicate(fact.predicate).needs
-    for thing, said, claimed in sides(fact, needs[-fact.predicate.endswith(" of")]):
-        entries = dossier(repository, thing) if looks_like_name(thing) and len(needs) < 3 else ()
-        rivals = [e for e in entries if e.shows & said and shape(e.other) == shape(claimed)]
+    reading = read_predicate(fact.predicate)
+    senses = reading.needs[-fact.predicate.endswith(" of")]
+    for thing, said, claimed in sides(fact, senses) if len(reading.needs) < 4 else ():
+        is_first_name = " " not in thing and thing == fact.value and gender_of(thing)
+        entries = dossier(repository, thing) if looks_like_name(thing) and not is_first_name else ()
+        alike = [entry for entry in entries if shape(entry.other) == shape(claimed)]
+        rivals = [entry for entry in alike if entry.shows & said - {PART}]
         if thing == fact.subject:
+            # Failing a triple with the same predicate, its sentence may have the same words.
+            alike = [
+                entry for entry in alike if entry.row.is_from_own_article and any(shape(claimed))
+            ]
+            words = ((e, stems_of(repository.with_sentence(e.row).sentence)) for e in alike)
             rivals = [entry for entry in rivals if entry.row.is_from_own_article]
+            rivals = rivals or [e for e, stems in words if {*reading.stems} <= {*stems}]
         # Many have won a prize.
         if rivals and (thing == fact.subject or len({e.other for e in rivals}) <= MAX_MAKERS):
             terms = set(terms_of(claimed))

@@ -41,6 +41,8 @@ from essaymark.facts.syntax.predicates import (
 from essaymark.results.facts import Verdict
 
 MAX_OWN_ROWS, MAX_OTHER_ROWS, MAX_LINKS = 400, 100, 64
+REACH = 8
+"""In a sentence, a predicate stands within this many words before its value."""
 MAX_RIVALS = 4
 """With more values than this, the relation does not have one after all."""
 
@@ -50,6 +52,8 @@ _AUTHORSHIP = {
 _EVENT = {LOCATED, *(Sense(verb, False, SETTING) for verb in ("occur", "begin", "end"))}
 _CREDITS = {Sense(relation, True, DIRECT) for relation in ("own", "credit")}
 _CAPITAL = Sense("capital", True, DIRECT)
+_SETTINGS = {"in", "at", "on"}
+_DOUBTS = frozenset(map(stem, WORDS["negations"] | WORDS["hedges"] | WORDS["privatives"]))
 _BORN = Sense("born", False, SETTING)
 _OTHERNESS = WORDS["privatives"] | WORDS["place_prefixes"]
 _YEAR = re.compile(r"(?:\D*(?:\d\d?\D+)?(\d{4})(s?)|(\d{3})|\D*(?:\d\d?\D+)?(\d{1,4}) (bc|ad|ce))")
@@ -125,7 +129,8 @@ def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
         if rivals := _rivals(thing, said, claimed, repository):
             rows = list(dict.fromkeys(entry.row for entry in rivals))
             return Finding("contradicted", rows, claimed, rivals[0].other)
-    return Finding("unverified", [])
+    rows = _credited(fact, repository) or list(_same_sentences(fact, repository))
+    return Finding("supported" if rows else "unverified", rows)
 
 
 def sides(fact: Fact, senses: frozenset[Sense]) -> Iterator[tuple[str, frozenset[Sense], str]]:
@@ -140,6 +145,53 @@ def _matches(fact: Fact, repository: Extractions) -> Iterator[Match]:
         for row, _ in repository.between(first, second, MAX_LINKS):
             if any(_says(stated, fact, first, second) for stated in _readings(row)):
                 yield Match(row, False, first, second)
+
+
+def _credited(fact: Fact, repository: Extractions) -> list[Row]:
+    """`Hawking's` book is one that he wrote, unless the repository says how else he made it."""
+    reading = read_predicate(fact.predicate)
+    if not reading.sole_senses or Sense("create", False, DIRECT) not in reading.shows:
+        return []
+    rows = [match.row for match in _matches(fact._replace(predicate="'s"), repository)]
+    shown = {s for row in rows for s in read_predicate(row.predicate).shows} - reading.shows
+    is_otherwise = any(has_one("agent", sense.relation) and not sense.inverse for sense in shown)
+    return [] if is_otherwise else [row for row in rows if row.predicate.startswith("'s")]
+
+
+def _same_sentences(fact: Fact, repository: Extractions) -> Iterator[Row]:
+    """Those of one side's own article that have the predicate's words, and then the other side."""
+    reading, link = read_predicate(fact.predicate), fact.predicate.rpartition(" ")[2]
+    links = _SETTINGS if link in _SETTINGS else {link} & WORDS["prepositions"]
+    said = [(fact.subject, links, fact.value)] * (IS not in reading.sole_senses and link != "'s")
+    if not links and (reading.stems or link == "'s") and IS not in reading.sole_senses:
+        said.append((fact.value, {"by"}, fact.subject))
+    for thing, joints, other in said:
+        phrases = [tuple(map(stem, form)) for form in (*forms(repository, other), _plain(other))]
+        for row in sentences_about(repository, thing):
+            stems = stems_of(row.sentence)
+            starts = (n for n in range(len(stems)) for p in phrases if stems[n : n + len(p)] == p)
+            for before in (stems[max(start - REACH, 0) : start] for start in starts):
+                joint = next(
+                    (word for word in before[::-1][:3] if word in WORDS["prepositions"]), None
+                )
+                shown = {*before, *(term for word in before for term in implied_by(word))}
+                is_plain = _DOUBTS.isdisjoint(before) and shown.issuperset(reading.stems)
+                if is_plain and (joint in joints if joints else joint is None):
+                    yield Row("", "", "", 1, *row[4:])
+                    return
+
+
+@lru_cache(maxsize=256)
+def sentences_about(repository: Extractions, name: str) -> list[Row]:
+    """A row for each sentence that says something of a name in its own article."""
+    known = resolve(repository, name) if looks_like_name(name) else None
+    rows = repository.with_subject(known, MAX_OWN_ROWS, sentences=True) if known else ()
+    return list({row.sentence or row: row for row in rows if row.is_from_own_article}.values())
+
+
+@lru_cache(maxsize=2**12)
+def stems_of(text: str) -> tuple[str, ...]:
+    return tuple(stem(word) for word in words_of(text) if word not in ("the", "a", "an"))
 
 
 def _readings(row: Row) -> Iterable[Fact]:

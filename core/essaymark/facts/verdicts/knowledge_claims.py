@@ -75,10 +75,7 @@ def is_known(tree: Tree, node: int, repository: Extractions) -> bool:
 def knowledge_claims(
     phrases: Phrases, clause: Clause, known: set[int], local: set[int], repository: Extractions
 ) -> list[KnowledgeClaim]:
-    """A clause's claims about the `known` names. A `local` name is the passage's own.
-
-    The clause is not supported in part where the rest is contradicted.
-    """
+    """A clause's claims about the `known` names. A `local` name is the passage's own."""
     tree, claims = phrases.tree, list[KnowledgeClaim]()
     for triple in _checkable(phrases, clause, known):
         is_loose = triple.subject.name in local or _is_loose(tree, clause, triple)
@@ -88,8 +85,7 @@ def knowledge_claims(
         if claim.verdict == "supported" and _says_more(claim, claims):
             claim.finding = Finding("unverified", [])
         claims.append(claim)
-    wrong = [claim for claim in claims if claim.verdict == "contradicted"]
-    return wrong or [claim for claim in claims if claim.finding.rows] or claims[:1]
+    return claims
 
 
 def _checkable(phrases: Phrases, clause: Clause, known: set[int]) -> Iterator[Triple]:
@@ -154,7 +150,7 @@ def _says_more(claim: KnowledgeClaim, earlier: list[KnowledgeClaim]) -> bool:
     tree, (subject, predicate, value) = claim.tree, claim.triple
     tokens = [token for token in claim.span if token not in (*subject.tokens, *value.tokens)]
     borne_out = [each.triple.value.text for each in earlier if each.finding.rows]
-    borne_out += [text for row in claim.finding.rows for text in row[:3]]
+    borne_out += [text for row in claim.finding.rows for text in (*row[:3], row.sentence)]
     known = WORDS["praise"].union(*map(terms_of, (*borne_out, subject.text, predicate, value.text)))
     link = value.tokens.stop
     if not value.is_name and tree.lower[link:][:1] in (("to",), ("for",), ("against",), ("from",)):

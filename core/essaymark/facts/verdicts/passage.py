@@ -53,6 +53,7 @@ class Sentence:
         refers_back = not self.lemmas.isdisjoint(WORDS["anaphors"])
         self.before = {word.term for word in before if word.kind == "name" or refers_back}
         """The terms of the sentence before, which it may speak of with no need to name them."""
+        self.is_first_person = not self.lemmas.isdisjoint(("i", "my"))
         self.names = [word for word in words if word.kind == "name"]
         self.doubted = {word for word in words if _is_doubted(tree, word.token)}
         self.meaning: dict[str, list[Word]] = {}
