@@ -110,6 +110,9 @@ class Scorer:
         prediction = model.predict(measurement, scorer, prompt, knowledge, essay.base_score)
         values, own_scale = measurement.values.tolist(), scorer.targets[SCORE].scale
         stretched = f"The model's scale of {own_scale} was stretched onto the prompt's."
+        out_of_fold = scorer.out_of_fold(
+            measurement, findings.words, prompt if model.generic else None
+        )
         if levels := prompt.levels if prompt else ():
             chance = scorer.scatter.level_uncertainty(
                 prediction.raw_score, prediction.scale, levels
@@ -123,7 +126,8 @@ class Scorer:
             needs_review=bool(advisories),
             advisories=advisories,
             **msgspec.structs.asdict(prediction),
-            out_of_fold_score=scorer.out_of_fold(measurement, findings.words, prediction.scale),
+            out_of_fold_score=out_of_fold.pop(SCORE, None),
+            out_of_fold_traits=out_of_fold,
             notes=self._notes if prediction.scale == own_scale else (*self._notes, stretched),
             features={
                 name: round(values[column], FEATURE_DECIMALS)

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from essaymark.errors import InputError
+from essaymark.model import Model
 from essaymark.prompts import Prompt, Scale
 from essaymark.review.documents import RatedText
 from essaymark.training import administration
@@ -54,7 +55,9 @@ def test_training_takes_peoples_scores_of_the_latest_texts_and_never_the_machine
     assert [(each.essay_id, "unscorable" in each.reason) for each in file.left_out] == [
         ("p4", True)
     ]
-    assert "voice (2)" in list(administration.cautions(texts, []))[-1]
+    assert "voice (2). Name" in list(administration.cautions(texts, [], Recipe()))[-1]
+    calibration = Recipe(calibrate=Model.read())
+    assert "cannot add" in list(administration.cautions(texts, [], calibration))[-1]
     with pytest.raises(InputError, match="no column 'school'"):
         administration.rated_file(texts, [], ["school"])
     assert msgspec.json.decode(api.get(f"{A}/prompts").content, type=list[Prompt]) == [
@@ -67,20 +70,25 @@ def test_a_model_is_not_evaluated_on_the_scores_that_it_gives_its_own_training_e
     for each in rated_essays(50, "p"):
         slip = generator.choice((-2, -1, 0, 1, 2))
         score = min(max(each.ratings["score"] + slip, 2), 5)
-        rated.append(replace(each, ratings=each.ratings | {"score": score}))
+        rated.append(replace(each, ratings={"score": score, "ideas": generator.randrange(3)}))
+    rated[0] = replace(rated[0], ratings={"score": 2})
     training = Trainer(Recipe()).train(RatedFile(rated, []))
     api.post("/v1/models?name=ours", content=training.model.to_bytes()).raise_for_status()
     send(api, [each.essay for each in rated], model="ours")
     work()
-    rate(api, "ann", [(e.essay.essay_id, e.ratings["score"]) for e in rated], traits={"ideas": 1})
+    for each in rated:
+        traits = {"ideas": each.ratings.get("ideas", 1)}
+        rate(api, "ann", [(each.essay.essay_id, each.ratings["score"])], traits=traits)
 
     evaluation, honest = api.get(f"{A}/evaluation").json(), report_on(training).overall
-    assert evaluation["qwk"] == pytest.approx(honest.qwk, abs=0.02)
+    assert {(c["trait"], c["statistic"]): c["value"] for c in evaluation["checks"]} == (
+        pytest.approx({(c.trait, c.statistic): c.value for c in honest.checks}, abs=1e-4)
+    )
     assert "trained on 50 of these" in evaluation["notes"][0]
     assert "smd" not in {check["statistic"] for check in evaluation["checks"]}
-    assert "ideas" in evaluation["unchecked"][-1]
+    assert "fail" in {c["outcome"] for c in evaluation["checks"] if c["trait"] == "ideas"}
     assert api.get(A).json()["agreement"][0]["qwk"] == pytest.approx(honest.qwk, abs=1e-4)
-    assert "trained on" in api.get(f"{A}/evaluation?trait=ideas").text
+    assert "trained on 49 of these" in api.get(f"{A}/evaluation?trait=ideas").text
 
     # The scale of 2 to 5 was only guessed, so it binds neither a rater nor the next model.
     rate(api, "bo", [("p0", 1), ("p4", 6)])

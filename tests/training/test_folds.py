@@ -44,6 +44,12 @@ def test_formulaic_answers_do_not_all_fall_into_one_fold():
     assert len(set(folds.numbers.tolist())) == 10
 
 
+def test_a_trait_that_is_rated_mostly_on_one_prompt_is_split_by_essay():
+    folds = folds_of(texts(100), ["a"] * 50 + ["b"] * 50, generic=True)
+    assert folds.among(np.arange(100)).tolist() == [0] * 50 + [1] * 50
+    assert folds.among(np.arange(52)).max() == 9
+
+
 def test_one_text_many_times_over_is_refused():
     with pytest.raises(ModelError, match="same text"):
         folds_of(texts(1) * 30, ["a"] * 30).among(np.arange(30))

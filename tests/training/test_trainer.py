@@ -1,6 +1,7 @@
 import random
 import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,7 +149,7 @@ def test_a_generic_model_is_validated_on_whole_prompts_and_takes_a_stated_scale(
     assert training.fitted[""].training_set.folds.numbers.tolist() == [0] * 50 + [1] * 50
     text = rated_essays(5)[3].essay.text
     scorer = Scorer(training.model, prompts={"c": Prompt("c", min_score=0, max_score=40)})
-    own, stretched = scorer.score([Essay("1", text, "new"), Essay("2", text, "c")])
+    own, stretched = scorer.score([Essay("1", text, "a"), Essay("2", text, "c")])
     assert (own.scale, stretched.scale) == (Scale(0, 4), Scale(0, 40))
     assert stretched.raw_score == pytest.approx(10 * own.raw_score, abs=1e-3)
     assert "stretched" in stretched.notes[-1]
@@ -217,6 +218,48 @@ def test_essays_without_a_trait_rating_still_teach_the_score():
     ratings[:10] = [{"score": each["score"]} for each in ratings[:10]]
     found = report_on(Trainer(Recipe()).fit(with_ratings(examples, ratings)))
     assert (found.overall.n, found.traits["ideas"].n, found.traits["ideas"].rows) == (50, 40, 50)
+
+
+@pytest.mark.parametrize("choices", [{}, {"kind": "transparent"}])
+def test_a_trait_that_only_the_better_essays_were_rated_on_keeps_its_raters_mean(choices):
+    examples = two_prompts()[:50]
+    scores = [example.rated.ratings["score"] for example in examples]
+    ratings = [{"score": score} | ({"voice": score} if score > 1 else {}) for score in scores]
+    model = Trainer(Recipe(**choices)).fit(with_ratings(examples, ratings)).model
+    scorer = model.scorer("a")
+    voices = [
+        model.predict(example.measurement, scorer, None, model.knowledge_groups).traits["voice"]
+        for example, score in zip(examples, scores, strict=True)
+        if score > 1
+    ]
+    assert np.mean(voices) == pytest.approx(np.mean([s for s in scores if s > 1]), abs=0.15)
+
+
+@pytest.mark.parametrize("strays", [1, 5])
+def test_a_few_essays_on_another_prompt_do_not_spoil_a_generic_model(strays):
+    examples = two_prompts()[:50]
+    for row, example in enumerate(examples[:strays]):
+        essay = replace(example.rated.essay, prompt_id="stray")
+        examples[row] = example._replace(rated=replace(example.rated, essay=essay))
+    training = Trainer(Recipe(generic=True)).fit(examples)
+    results, levels = unseen(training.model)
+    assert np.mean(np.abs([result.score for result in results] - levels)) < 0.5
+    assert any("whole prompts left out" in each for each in report_on(training).cautions)
+
+
+def test_calibrating_a_model_that_does_not_know_its_training_essays_says_so():
+    generic = Model.read(Path(__file__).parents[1] / "releases" / "0.1.0" / "generic.model")
+    examples = two_prompts()[:50]
+    examples = with_ratings(examples, [{"score": e.rated.ratings["score"]} for e in examples])
+    training = Trainer(Recipe(calibrate=generic)).fit(examples)
+    assert training.model.card.may_hide_training_essays
+    assert any("too old" in each for each in report_on(training).cautions)
+
+
+def test_a_trait_that_cannot_be_calibrated_is_refused_before_any_essay_is_analysed(monkeypatch):
+    monkeypatch.delattr(Trainer, "measure")
+    with pytest.raises(InputError, match="no trait 'ideas'"):
+        Trainer(Recipe(calibrate=Model.read())).train(RatedFile(rated_essays(30), []))
 
 
 def test_calibration_moves_the_starter_onto_the_users_scale_and_keeps_its_order():

@@ -187,7 +187,7 @@ def _from_service(
     return (
         administration.rated_file(texts, columns.traits, columns.by),
         administration.with_held_prompts(recipe, prompts, texts),
-        list(administration.cautions(texts, columns.traits)),
+        list(administration.cautions(texts, columns.traits, recipe)),
     )
 
 

@@ -190,3 +190,5 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         for scorer in self.scorers.values():
             for knowledge in (frozenset(), self.knowledge_groups):
                 self.predict(essay, scorer, None, knowledge)
+            if scorer.taught_by.keys() - scorer.targets.keys():
+                raise ValueError("training essays of no target")

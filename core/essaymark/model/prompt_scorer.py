@@ -86,6 +86,8 @@ class PromptScorer(Struct, frozen=True, eq=False):
     norms: Norms
     summary: Summary
     training_essays: TrainingEssays | None
+    trait_essays: dict[str, TrainingEssays] = {}
+    """The same for each trait, which fewer essays may have taught."""
 
     def inputs(
         self, essay: Measurement, bases: Sequence[Basis], base_score: float | None
@@ -102,13 +104,24 @@ class PromptScorer(Struct, frozen=True, eq=False):
             base_score,
         )
 
-    def out_of_fold(self, essay: Measurement, words: int, scale: Scale) -> float | None:
-        """For a training essay, the raw score that it got from a fit without it."""
-        if self.training_essays is None:
-            return None
-        raw_score = self.training_essays.out_of_fold(essay.fingerprint, words)
-        gain, shift = stretch(self.targets[SCORE].scale, scale)
-        return None if raw_score is None else round(raw_score * gain + shift, DECIMALS)
+    @property
+    def taught_by(self) -> dict[str, TrainingEssays]:
+        """The score's training essays, then each trait's."""
+        return {SCORE: self.training_essays, **self.trait_essays} if self.training_essays else {}
+
+    def out_of_fold(
+        self, essay: Measurement, words: int, stated: Prompt | None = None
+    ) -> dict[str, float]:
+        """For a training essay, the raw score and traits that it got from fits without it."""
+        found = {}
+        for name, essays in self.taught_by.items():
+            if (raw_score := essays.out_of_fold(essay.fingerprint, words)) is not None:
+                own = self.targets[name].scale
+                gain, shift = stretch(own, stated_scale(stated, name) or own)
+                found[name] = round(raw_score * gain + shift, DECIMALS)
+            elif name == SCORE:
+                break
+        return found
 
     def predict(
         self, inputs: Inputs, essay: Measurement, knowledge: Set[str], stated: Prompt | None

@@ -38,6 +38,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """The chance that a rater would give another score."""
     out_of_fold_score: float | None = None
     """Only if the model was trained on this essay: its raw score from a fit without it."""
+    out_of_fold_traits: dict[str, float] = {}
+    """The same for each trait that the essay taught."""
     level: str | None = None
     """Where the prompt has levels: that of `score`, but in the service that of `final_score`."""
     level_uncertainty: float | None = None

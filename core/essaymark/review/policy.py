@@ -41,7 +41,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not 0 <= self.sampled_share <= self.review_share:
             raise InputError(
                 f"The sample share is {self.sampled_share:g}. The sample is part of the review "
-                f"share, so give a number from 0 to {self.review_share:g}."
+                f"share, which is {self.review_share:g}: give a number from 0 to that, or raise it."
             )
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}.")

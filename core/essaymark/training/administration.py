@@ -65,7 +65,7 @@ def with_held_prompts(recipe: Recipe, held: Sequence[Prompt], texts: Sequence[Ra
     return replace(recipe, prompts=prompts | recipe.prompts)
 
 
-def cautions(texts: Sequence[RatedText], traits: Sequence[str]) -> Iterator[str]:
+def cautions(texts: Sequence[RatedText], traits: Sequence[str], recipe: Recipe) -> Iterator[str]:
     if picked := sum(each.reason in NOT_AT_RANDOM for each in texts):
         yield (
             f"{picked:,} of {len(texts):,} essays were rated for being flagged or uncertain, and "
@@ -76,8 +76,10 @@ def cautions(texts: Sequence[RatedText], traits: Sequence[str]) -> Iterator[str]
     asked = set(map(name_key, traits))
     unused = Counter(name for each in texts for name in each.traits if name_key(name) not in asked)
     if unused:
-        listed = ", ".join(f"{name} ({count:,})" for name, count in unused.items())
-        yield f"Ratings of these traits were not used: {listed}. Name one with --trait."
+        listed = ", ".join(f"{name} ({count:,})" for name, count in sorted(unused.items()))
+        usable = any(map(recipe.can_score, unused))
+        remedy = "Name one with --trait." if usable else "Calibration cannot add a trait."
+        yield f"Ratings of these traits were not used: {listed}. {remedy}"
 
 
 def _named(wanted: Sequence[str], known: set[str], kind: str) -> list[str]:

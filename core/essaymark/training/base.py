@@ -81,6 +81,9 @@ class BaseFitter:
             scores += wording[own_fold]
             terms[CONTENT] += (wording - wording.mean(axis=0))[own_fold]
             ngram_mean = float(wording[:, -1].mean())
+        # The regression is fitted on these and applied to the final base, so they need one origin.
+        # The design is centred on every essay, and a trait may be rated on unusual ones.
+        scores += design.dense.mean(axis=0, dtype=float) @ weights.dense[:, -1] - scores.mean()
         learned = Learned(
             weights=tuple(block_weights),
             means=tuple(float(c @ w) for c, w in zip(design.centres, block_weights, strict=True)),

@@ -87,6 +87,9 @@ class Recipe(Struct, frozen=True, kw_only=True):
     def fewest_essays(self) -> int:
         return FEWEST_TO_CALIBRATE if self.calibrate else FEWEST_ESSAYS
 
+    def can_score(self, trait: str) -> bool:
+        return not self.calibrate or trait in self.calibrate.card.traits
+
     def scorer_key(self, prompt_id: str | None) -> str:
         return ANY_PROMPT if self.generic else prompt_id or ANY_PROMPT
 
@@ -297,11 +300,17 @@ def check_counts(essays: Sequence[RatedEssay], recipe: Recipe) -> None:
         )
     for (key, target), counts in levels.items():
         where = f" on prompt {key!r}" if key else ""
+        if target != SCORE and not recipe.can_score(target):
+            raise InputError(
+                f"The generic model has no trait {target!r} to calibrate. Leave it out, or train "
+                "without --calibrate."
+            )
         if counts.total() < fewest:
+            remedy = "leave out the prompt" if target == SCORE else "leave out the trait"
+            remedy += ", or pool the prompts with --generic" if len(keys) > 1 else ""
             raise ModelError(
                 f"Too few essays{where}: {counts.total()} have a usable text and a rating for "
-                f"{target}, and at least {fewest} are needed. Add rated essays, remove these, or "
-                "pool the prompts with --generic."
+                f"{target}, and at least {fewest} are needed. Add ratings, or {remedy}."
             )
         if len(counts) == 1:
             raise ModelError(

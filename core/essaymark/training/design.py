@@ -90,7 +90,9 @@ def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[Block]:
     if recipe.kind == "base_score":
         return []
     if not (blocks := list(_blocks(recipe, _sampled(sets)))):
-        raise InputError("Every group of writing features is left out; keep at least one.")
+        raise InputError(
+            "Every group of writing features that this model could use is left out; keep one."
+        )
     return sorted(blocks, key=lambda block: block.is_bounded)
 
 

@@ -24,6 +24,8 @@ LARGEST_GROUP_SHARE = 0.5
 """Formulaic answers chain into one group of copies. Past this, the next resemblance is tried."""
 MOST_COPIED_BETWEEN_PROMPTS = 0.1
 """Past this share of essays, leaving a prompt out would not leave its essays out."""
+MOST_IN_ONE_PROMPT = 0.7
+"""Past this share, the rest are too few to stand for the model, or to set its scores' spread."""
 
 Rows = NDArray[np.intp]
 
@@ -48,8 +50,9 @@ class Folds:
         return Folds(self.copies[rows], self.by_essay[rows], by_prompt, self.resemblance)
 
     def among(self, rows: Rows) -> Rows:
-        """These rows' folds, numbered without gaps. Rows of a single prompt go by essay."""
-        for folds in (self.numbers, self.by_essay, self.copies):
+        """These rows' folds, numbered without gaps. Rows of mostly one prompt go by essay."""
+        first = self.numbers if _is_spread(self.numbers[rows]) else self.by_essay
+        for folds in (first, self.copies):
             numbers = np.unique(folds[rows], return_inverse=True)[1]
             if numbers.any():
                 return numbers % MOST_PROMPT_FOLDS
@@ -117,4 +120,9 @@ def _by_prompt(copies: Rows, prompt_ids: Sequence[str]) -> Rows | None:
     firsts = np.full(len(copies), MOST_PROMPT_FOLDS)
     np.minimum.at(firsts, copies, own)
     folds = firsts[copies]
-    return folds if folds.any() and np.mean(folds != own) <= MOST_COPIED_BETWEEN_PROMPTS else None
+    is_apart = np.mean(folds != own) <= MOST_COPIED_BETWEEN_PROMPTS
+    return folds if is_apart and _is_spread(folds) else None
+
+
+def _is_spread(folds: Rows) -> bool:
+    return bool(np.bincount(folds).max() <= MOST_IN_ONE_PROMPT * len(folds))

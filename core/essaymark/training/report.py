@@ -77,6 +77,8 @@ def write_report(folder: Path, title: str, training: Training, report: TrainingR
     _write_predictions(folder / PREDICTIONS_FILE, training)
     method = "Each essay was scored by a model that was fitted without it or any copy of it"
     method += ", and without its prompt." if _is_by_prompt(training) else "."
+    if training.recipe.calibrate:
+        method = "Each essay's score was calibrated without its rating or any copy's."
     notes = [method, *report.cautions]
     return reports.write_evaluation(
         folder, report.overall, title, report.traits, report.weights, notes, report.fast
@@ -225,6 +227,11 @@ def _cautions(training: Training, weights: Sequence[Weights]) -> Iterator[str]:
     """What the user should know before relying on the model."""
     recipe = training.recipe
     yield from _cautions_on_copies(training)
+    if recipe.calibrate and recipe.calibrate.card.may_hide_training_essays:
+        yield (
+            "The generic model is too old to know its own training essays. If any of these was "
+            "among them, agreement is overstated."
+        )
     for key, (own, scorer, _) in training.fitted.items():
         where, summary = f"Prompt {key}: " if key else "", scorer.summary
         if not recipe.calibrate and summary.essays < ADVISED_ESSAYS:
@@ -275,6 +282,6 @@ def _cautions_on_copies(training: Training) -> Iterator[str]:
         )
     if len(sets[0].prompt_ids) > 1 and not _is_by_prompt(training):
         yield (
-            "Many essays appear under several prompts, so the model could not be tested on whole "
-            "prompts left out. Agreement on a new prompt will be lower than is shown."
+            "Most essays answer one prompt, or many appear under several, so the model could not "
+            "be tested on whole prompts left out. Agreement on a new prompt will be lower."
         )

@@ -158,7 +158,7 @@ def _fit(
             size = regressions[0].gain * regressions[0].slope
             terms = {group: size * term for group, term in terms.items()} | added
             targets[name] = FittedTarget(Target(own.scale(name), base, regressions), scores, terms)
-        fitted[key] = _scorer(own, bases.scalings[key], ngram_scalings, targets, recipe)
+        fitted[key] = _scorer(own, bases.scalings[key], ngram_scalings, targets, recipe, {})
     progress("Fitting scorers", len(sets), len(sets))
     model = Model(
         kind=recipe.kind,
@@ -204,24 +204,21 @@ def _calibrate_scorer(own: TrainingSet, generic: Scorer, recipe: Recipe) -> Fitt
     scaling = replace(original.scaling, units=original.scaling.units * was_measured)
     original = replace(original, scaling=scaling)
     inputs = [model.inputs(e.measurement, original, e.rated.essay.base_score) for e in own.examples]
-    targets, inherited = {}, None
+    # The generic model may have been trained on some of these essays.
+    seen = [original.out_of_fold(e.measurement, e.signals.words) for e in own.examples]
+    targets, inherited = {}, {}
     for name in own.targets:
-        if name not in original.targets:
-            raise ModelError(f"The generic model has no trait {name!r} to calibrate; leave it out.")
         target, rows = original.targets[name], own.rated_rows(name)
         parts = [
             target.contributions(inputs[r], own.examples[r].measurement, generic.usable_knowledge)
             for r in rows
         ]
-        scores = np.array([sum(part.values()) for part in parts])
-        if name == SCORE:  # The generic model may have been trained on some of these essays.
-            for row, (_, essay, signals) in enumerate(own.examples):
-                if (honest := original.out_of_fold(essay, signals.words, target.scale)) is not None:
-                    scores[row] = honest
+        totals = zip(rows, (sum(part.values()) for part in parts), strict=True)
+        scores = np.array([seen[row].get(name, total) for row, total in totals])
         ratings = own.ratings(name)[rows]
         gain, shift = regression.matching(scores, ratings)
-        if name == SCORE and original.training_essays:
-            inherited = original.training_essays.moved(gain, shift)
+        if name in original.taught_by:
+            inherited[name] = original.taught_by[name].moved(gain, shift)
         regressions = tuple(each.moved(gain, shift) for each in target.regressions)
         targets[name] = FittedTarget(
             Target(own.scale(name), target.base, regressions),
@@ -241,14 +238,15 @@ def _scorer(
     ngram_scalings: tuple[NgramScaling, ...],
     targets: dict[str, FittedTarget],
     recipe: Recipe,
-    inherited: TrainingEssays | None = None,
+    inherited: Mapping[str, TrainingEssays],
 ) -> FittedScorer:
     raw_scores = targets[SCORE].raw_scores
     norms = fit_norms([example.signals for example in own.examples], recipe.generic)
-    remembered = None
+    remembered = {}
     if overfits(len(own.examples), recipe.generic):
-        fingerprints = [example.measurement.fingerprint for example in own.examples]
-        remembered = TrainingEssays.of(fingerprints, raw_scores, inherited)
+        for name, each in targets.items():
+            hashes = [own.examples[row].measurement.fingerprint for row in own.rated_rows(name)]
+            remembered[name] = TrainingEssays.of(hashes, each.raw_scores, inherited.get(name))
     scorer = PromptScorer(
         scaling=scaling,
         ngram_scalings=ngram_scalings,
@@ -256,7 +254,8 @@ def _scorer(
         scatter=regression.fit_scatter(raw_scores, own.ratings(SCORE), own.scale(SCORE)),
         norms=norms,
         summary=_summary(own, raw_scores, norms.advisory_rate, recipe),
-        training_essays=remembered,
+        training_essays=remembered.pop(SCORE, None),
+        trait_essays=remembered,
     )
     return FittedScorer(own, scorer, targets)
 
@@ -281,7 +280,9 @@ def _summary(own: TrainingSet, raw: Numbers, advisory_rate: float, recipe: Recip
             for name in own.targets
             if not any(recipe.stated_scale(each, name) for each in own.prompt_ids)
         ),
-        knows_training_essays=True,
+        knows_training_essays=not (
+            recipe.calibrate and recipe.calibrate.card.may_hide_training_essays
+        ),
         score_mean=float(np.mean(scores)),
         score_sd=float(np.std(scores)),
         score_counts={str(point): count for point, count in sorted(Counter(scores).items())},

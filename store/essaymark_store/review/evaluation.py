@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from msgspec import Struct, structs
@@ -10,7 +11,7 @@ from sqlalchemy import JSON, ColumnElement, Connection, Select, cast, func, null
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from essaymark.errors import ConflictError, InputError
-from essaymark.evaluation import Evaluation, Rated, evaluate
+from essaymark.evaluation import Evaluation, Rated, evaluate, trim
 from essaymark.evaluation.verdict import with_traits
 from essaymark.evaluation.wording import level_note
 from essaymark.files.table import name_key
@@ -23,6 +24,7 @@ from essaymark_store.runs import Run
 from essaymark_store.tables import essays, results
 
 ROWS_PER_FETCH = 5000
+TRAINED_ON = "the model was trained on it"
 
 
 class Scope(Struct, frozen=True):
@@ -56,7 +58,8 @@ def _evaluation(ledger: Ledger, scope: Scope, groups: Sequence[str]) -> Evaluati
     rows, left_out, trained_on = _rated(ledger, scope, groups)
     if not rows:
         which = "essay of the random sample" if scope.sample else "scored essay"
-        other = f", other than {trained_on:,} that the model was trained on" if trained_on else ""
+        hidden = left_out[TRAINED_ON]
+        other = f", other than {hidden:,} that the model was trained on" if hidden else ""
         raise ConflictError(
             f"No {which} in {ledger.run.administration!r} has such a rating yet{other}."
         )
@@ -67,9 +70,9 @@ def _evaluation(ledger: Ledger, scope: Scope, groups: Sequence[str]) -> Evaluati
         for prompt_id in {row.prompt_id for row in rows}
     }
     levels = {} if scope.trait else {prompt_id: ledger.levels(prompt_id) for prompt_id in scales}
-    mean_is_fitted = not scope.trait and 2 * trained_on > len(rows)
+    mean_is_fitted = 2 * trained_on > len(rows)
     evaluation = evaluate(rows, scales, left_out, levels, mean_is_fitted=mean_is_fitted)
-    notes = (*_on_training(ledger, scope, trained_on), *_cautions(ledger, scope, rows))
+    notes = (*_on_training(ledger, trained_on), *_cautions(ledger, scope, rows))
     return structs.replace(evaluation, notes=(*notes, *evaluation.notes))
 
 
@@ -84,22 +87,24 @@ def column_named(name: str, columns: Sequence[str]) -> str:
 def _rated(
     ledger: Ledger, scope: Scope, groups: Sequence[str]
 ) -> tuple[list[Rated], Counter[str], int]:
-    """The rows, why others were left out, and how many essays the model was trained on."""
+    """The rows, why others were left out, and how many rows have an out-of-fold score."""
     rows, trained_on = [], 0
     left_out: Counter[str] = Counter()
+    # Raters may have a wider scale than the machine keeps to.
+    own_scale = cache(partial(ledger.model.scale, prompts=ledger.prompts, trait=scope.trait))
     query = _query(ledger, scope).execution_options(yield_per=ROWS_PER_FETCH)
-    for prompt_id, machine, out_of_fold, given, columns in ledger.connection.execute(query):
+    for prompt_id, machine, out_of_fold, seen, given, columns in ledger.connection.execute(query):
         if machine is None:
             left_out["the machine gave no score"] += 1
         elif not given:
             left_out["the rater marked it unscorable"] += 1
-        elif out_of_fold is not None and scope.trait:
-            trained_on += 1
-            left_out["the model was trained on it"] += 1
+        elif seen and out_of_fold is None:
+            left_out[TRAINED_ON] += 1
         else:
-            trained_on += out_of_fold is not None
+            trained_on += seen
             member_of = {name: (columns or {}).get(name, "") for name in groups}
-            machine = machine if out_of_fold is None else out_of_fold
+            machine = out_of_fold if seen else machine
+            machine = float(trim(machine, own_scale(prompt_id) or ledger.scale(prompt_id)))
             rows.append(Rated(prompt_id, machine, given[0], tuple(given[1:]), member_of))
     return rows, left_out, trained_on
 
@@ -111,13 +116,17 @@ def _query(ledger: Ledger, scope: Scope) -> Select:
         ratings.c.score.is_not(None)
     )
     its_result = (results.c.run_id == ledger.run.id) & (results.c.essay_key == key)
-    stored_trait = cast(results.c.document, JSON)["traits"][scope.trait].as_float()
-    trait_score = select(stored_trait).where(its_result).scalar_subquery()
-    machine = trait_score if scope.trait else standings.c.raw_score
-    unseen = standings.c.out_of_fold_score
+    scores: list[ColumnElement[Any]] = [*standings.c["raw_score", "out_of_fold_score"]]
+    if scope.trait:
+        document = cast(results.c.document, JSON)
+        scores = [
+            select(document[field][scope.trait].as_float()).where(its_result).scalar_subquery()
+            for field in ("traits", "out_of_fold_traits")
+        ]
+    seen = standings.c.out_of_fold_score.is_not(None)
     columns = select(essays.c["columns"]).where(essays.c.id == key).scalar_subquery()
     query = (
-        select(standings.c.prompt_id, machine, unseen, given, columns if scope.by else null())
+        select(standings.c.prompt_id, *scores, seen, given, columns if scope.by else null())
         .join_from(standings, ratings, mine)
         .where(whole_run(ledger.run))
         .group_by(key, standings.c.run_id)
@@ -128,8 +137,8 @@ def _query(ledger: Ledger, scope: Scope) -> Select:
     return query.where(standings.c.sampled).having(~picked) if scope.sample else query
 
 
-def _on_training(ledger: Ledger, scope: Scope, trained_on: int) -> Iterator[str]:
-    if trained_on and not scope.trait:
+def _on_training(ledger: Ledger, trained_on: int) -> Iterator[str]:
+    if trained_on:
         yield (
             f"The model was trained on {trained_on:,} of these essays. Each is judged by its "
             "out-of-fold score, from a fit without it, and not by the score that it was given."
@@ -162,7 +171,7 @@ def _cautions(ledger: Ledger, scope: Scope, rows: Sequence[Rated]) -> Iterator[s
             "agreement between raters is measured on unusually hard essays."
         )
     if scope.trait:
-        yield "Trait scores are stored rounded, so the machine's score here is not continuous."
+        yield "Trait scores are stored rounded, so only out-of-fold ones are continuous here."
     elif by_name := ledger.connection.scalar(_ratings_of(ledger, func.count(ratings.c.level))):
         yield level_note(by_name)
 
