@@ -127,7 +127,7 @@ def test_an_upgraded_model_keeps_the_version_of_its_file():
 
 def test_a_model_of_former_starter_extractions_takes_todays(monkeypatch):
     former = Model.read().extractions
-    monkeypatch.setattr(frozen, "STARTER_EXTRACTIONS", (former, "rebuilt"))
+    monkeypatch.setattr(frozen, "STARTER_EXTRACTIONS", (*frozen.STARTER_EXTRACTIONS, "rebuilt"))
     model = Model.read()
     assert model.extractions == "rebuilt"
     for version, usable in ((former, {"facts"}), ("rebuilt", {"facts"}), ("other", set())):
