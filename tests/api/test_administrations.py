@@ -117,3 +117,10 @@ def test_administrations_are_listed_newest_first(api):
     rest = api.get(f"/v1/administrations?limit=2&cursor={first['next_cursor']}").json()
     assert [each["name"] for each in first["administrations"] + rest["administrations"]] == [*"cba"]
     assert rest["next_cursor"] is None
+
+
+def test_an_ordinary_status_has_only_the_reasons_that_the_released_client_knows(api, work):
+    api.post("/v1/essays", json={"text": "", "administration": "spring"}).raise_for_status()
+    work()
+    queue = api.get("/v1/administrations/spring").json()["review"]["queue"]
+    assert [*queue] == ["welfare", "flagged", "discrepancy", "uncertain", "sample", "first_rating"]

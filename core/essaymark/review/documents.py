@@ -14,7 +14,10 @@ from essaymark.review.standing import UNSCORABLE, Reason
 class ReviewProgress(Struct, frozen=True):
     waiting: int
     queue: dict[Reason, int]
-    """How many of the waiting essays are there for each reason, in the queue's order."""
+    """How many of the waiting essays are there for each reason, in the queue's order.
+
+    `unscorable` is listed only if there is such an essay.
+    """
     final_bases: dict[str, int]
     advisories: dict[str, int]
     released_at: datetime | None = None

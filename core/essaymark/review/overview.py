@@ -100,7 +100,9 @@ def overview(
     released_at: datetime | None,
 ) -> Overview:
     total = combine(tallies.values())
-    queue = {section.reason: section.size for section in sections}
+    # Release 0.1.0's client refuses a whole status if it has a reason that is new to it.
+    listed = (section for section in sections if section.size or section.reason != "unscorable")
+    queue = {section.reason: section.size for section in listed}
 
     # A generic model has one set of training essays, so single prompts would differ by chance.
     groups: dict[tuple[str | None, Scale], list[Tally]] = defaultdict(list)
