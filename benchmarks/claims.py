@@ -44,6 +44,16 @@ def passages() -> dict[str, Passage]:
     return {p.prompt_id: Passage(p.source_text, p.text, analyse) for p in prompts if p.source_text}
 
 
+def statements(held_out: bool) -> Iterator[tuple[str, list[str]]]:
+    """A prompt's ID, with a true and a false statement or else an opinion."""
+    prompt = ""
+    for line in Path(__file__).with_name("misstatements.txt").read_text("utf-8").splitlines():
+        if line.startswith("["):
+            prompt = line[1:-1]
+        elif line and not line.startswith("#") and (prompt in SET_ASIDE) == held_out:
+            yield prompt, line.split(" | ")
+
+
 class Benchmark:
     def __init__(self, deep: bool, held_out: bool) -> None:
         self.infer, self.held_out = shared_entailment().infer if deep else None, held_out
@@ -57,17 +67,12 @@ class Benchmark:
         return list(map(json.loads, split(lines, self.held_out)))
 
     def misstatements(self) -> Outcomes:
-        lines = Path(__file__).with_name("misstatements.txt").read_text("utf-8").splitlines()
-        prompt = ""
-        for line in (line for line in lines if line and line[0] != "#"):
-            if line[0] == "[":
-                prompt = line[1:-1]
-            elif (prompt in SET_ASIDE) == self.held_out:
-                true, *false = (self.verdicts(t, passages()[prompt]) for t in line.split(" | "))
-                yield "true sentences and opinions contradicted", "contradicted" in true
-                if false:
-                    yield "misstatements caught", "contradicted" in false[0]
-                    yield "faithful statements supported", "supported" in true
+        for prompt, texts in statements(self.held_out):
+            true, *false = (self.verdicts(text, passages()[prompt]) for text in texts)
+            yield "true sentences and opinions contradicted", "contradicted" in true
+            if false:
+                yield "misstatements caught", "contradicted" in false[0]
+                yield "faithful statements supported", "supported" in true
 
     def claims(self) -> Outcomes:
         for pair in self.records("claims"):
