@@ -154,6 +154,14 @@ def test_the_deep_judge_finds_a_conflict_of_ordinary_words(marks, text, claimed,
 
 
 @deep_only
+def test_a_memoirs_i_is_the_essays_subject(marks, analyse):
+    memoir = Passage("In 1961 I rowed to the island. I carried a goat in my boat.", "", analyse)
+    essay, infer = analyse("The keeper rowed to the island in 1971."), shared_entailment().infer
+    (claim,) = check_facts(essay, None, memoir, infer).facts.claims
+    assert (claim.conflict.claimed, claim.conflict.stated) == ("1971", "1961")
+
+
+@deep_only
 @pytest.mark.parametrize(
     "text", ["The keepers cleaned the lamp at night.", "Thomas Edison played the piano."]
 )

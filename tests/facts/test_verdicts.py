@@ -1,6 +1,8 @@
 import pytest
 
-from essaymark.facts import check_facts
+from essaymark.facts import EXTRACTIONS_FILE, Extractions, check_facts
+from essaymark.facts.repository.rows import Row
+from essaymark.knowledge import STARTER
 from essaymark.results.facts import Evidence
 from tests.facts.encyclopedia import repository
 
@@ -291,3 +293,31 @@ def test_other_extractors_long_arguments_are_understood(analyse):
     imported = repository("Abraham Lincoln | was | the 16th President of the United States")
     facts = check_facts(analyse("Abraham Lincoln was the President of America."), imported).facts
     assert verdicts(facts) == {"supported"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Charles Dickens wrote Macbeth.", {"contradicted"}),
+        ("Charles Dickens wrote Hamlet.", {"contradicted"}),
+        ("Claude Monet painted the Sistine Chapel ceiling.", {"contradicted"}),
+        ("Neptune is a planet in the solar system.", {"supported"}),
+        ("Stephen Hawking wrote A Brief History of Time.", {"supported"}),
+        ("French is an amazing language.", set()),
+    ],
+)
+def test_the_starters_stray_triples_mislead_no_verdict(analyse, text, expected):
+    starter = Extractions.open(STARTER / EXTRACTIONS_FILE)
+    assert verdicts(check_facts(analyse(text), starter).facts) == expected
+
+
+def test_a_sentence_is_evidence_where_its_triples_fall_short(analyse):
+    sentence = "After the war she finally sailed around Cape Horn, alone."
+    rows = Extractions.of(
+        Row("Mara Quill", predicate, value, 1, "Mara Quill", sentence)
+        for predicate, value in [("was", "sailor"), ("sailed after", "war")]
+    )
+    (claim,) = check_facts(analyse("Mara Quill sailed around Cape Horn."), rows).facts.claims
+    assert (claim.verdict, claim.evidence[0].sentence) == ("supported", sentence)
+    wrong = check_facts(analyse("Mara Quill lived in Cape Horn."), rows).facts
+    assert verdicts(wrong) == {"unverified"}

@@ -209,7 +209,14 @@ def _says(stated: Fact, claimed: Fact, subject: Terms, value: Terms) -> bool:
     is_other = _OTHERNESS & {*words_of(stated.predicate)} - {*words_of(claimed.predicate)}
     # Borders and capitals move.
     is_former = stated.predicate.startswith("was ") and claimed.predicate.startswith("is ")
-    if evidence.hedged or is_other or (is_former and LOCATED in shows and len(evidence.stems) < 2):
+    # `is not planet in` has lost the word that was denied, such as `largest`.
+    is_cut = evidence.negated and (len(evidence.stems) > 1 or (LOCATED in shows and evidence.stems))
+    if (
+        evidence.hedged
+        or is_other
+        or is_cut
+        or (is_former and LOCATED in shows and len(evidence.stems) < 2)
+    ):
         return False
     shows |= {s._replace(relation=f"~{term}") for s in shows for term in implied_by(s.relation[1:])}
     first, *rest = (not shows.isdisjoint(senses) for senses in claim.needs)
@@ -299,12 +306,19 @@ def _rivals(
     linked = (thing,) if kind == "agent" or role else (thing, *places)
     for other in _alike(claimed, repository, today=LOCATED in single):
         terms = (term for entry in rivals for term in terms_of(entry.other))
-        links = (
-            repository.between((*role, *f), other, 1) for t in linked for f in forms(repository, t)
-        )
+        pairs = (((*role, *form), other) for each in linked for form in forms(repository, each))
+        links = (row for pair in pairs for row, _ in repository.between(*pair, MAX_LINKS))
+        if kind == "agent":
+            # That a play `inspired writers from` Dickens on does not make it his.
+            links = (row for row in links if _may_credit(row))
         if any(OSA.distance(other[-1], term) <= len(term) // 4 for term in terms) or any(links):
             return []
     return rivals
+
+
+def _may_credit(row: Row) -> bool:
+    reading = read_predicate(row.predicate)
+    return len(reading.stems) < 2 or any(sense.relation == "own" for sense in reading.shows)
 
 
 def _single(thing: str, senses: frozenset[Sense], kind: str | None) -> set[Sense]:
@@ -320,7 +334,7 @@ def _single(thing: str, senses: frozenset[Sense], kind: str | None) -> set[Sense
         single = {s for s in senses if kind and has_one(what, s.relation) and s.link == SETTING}
     if kind == "country" and single & {_BORN, LOCATED}:
         single.add(FROM)
-    is_one = looks_like_name(thing) or any(s.relation in ("invent", "discover") for s in single)
+    is_one = thing[0].isupper() or any(s.relation in ("invent", "discover") for s in single)
     return single if is_one else set()
 
 
