@@ -328,6 +328,12 @@ def test_prose_after_the_references_counts_and_a_word_count_does_not():
     assert [reason for reason, _ in left_out(text)] == ["references", "header"]
 
 
+@pytest.mark.parametrize("mark", ["¹", "⁴²", "[3]", "[1, 2][5]", "<sup>12</sup>"])
+def test_the_mark_of_a_note_hides_no_word(mark):
+    text = f"<p>It is far.{mark} We walk,{mark} over 2 km², says one [4].</p>"
+    assert paragraphs(text) == ["It is far. We walk, over 2 km², says one [4]."]
+
+
 def test_a_prompt_keeps_its_title():
     assert read_text(f"<h1>Buses</h1><p>{FIRST}</p>", whole=True).text.text == f"Buses\n\n{FIRST}"
 

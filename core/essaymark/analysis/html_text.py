@@ -60,6 +60,7 @@ _BEFORE_NAME = re.compile(r"""(?i)\b(?:the|an?|use|using|type|write|like) ["'“
 _AS_WORD = re.compile(r"""["'”’)`]?(?: [a-z]|[,.;:])""")
 _SPACE = " \t\r\n\f\ufeff"
 _ONE_LINE = str.maketrans("\r\n\ufeff\0", "    ")
+_SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SPACES = re.compile(r"[ \t\r\n\f]{2,}|[\t\r\n\f]")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _PLACE = re.compile(r"(?P<space>[ \t\r\n\f]+)|(?P<number>[0-9]+);")
@@ -134,6 +135,7 @@ class _Style(NamedTuple):
     """None for a picture."""
     keeps_lines: bool = False
     heading: bool = False
+    raised: bool = False
     depth: int = 0
 
 
@@ -186,6 +188,8 @@ def read_html(source: MappedText) -> tuple[MappedText, list[Omission], int]:
                 if run.start > done:
                     edits.append((done, run.start, _written(gap) if done else ""))
                 edits += _edits_within(source.text, run, keeps_lines or style.keeps_lines)
+                if style.raised and (digits := source.text[run.start : run.end]).isdecimal():
+                    edits.append((run.start, run.end, digits.translate(_SUPERSCRIPT)))
                 done, gap = run.end, _Gap()
     if done < len(source.text):
         edits.append((done, len(source.text), ""))
@@ -299,6 +303,9 @@ def _style_of(element: Element, inline: str, parent: _Style, styled: bool) -> _S
         removed=parent.removed or tag in _NEVER_SHOWN or "hidden" in attributes,
         keeps_lines=parent.keeps_lines or tag in ("pre", "textarea"),
         heading=parent.heading or tag in _HEADINGS,
+        raised=parent.raised
+        or tag == "sup"
+        or "super" in inline.partition("vertical-align")[2][:8],
         depth=parent.depth + 1,
     )
     if style.removed:

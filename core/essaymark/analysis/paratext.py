@@ -131,6 +131,8 @@ _CITATION = re.compile(
         [^()]* \) )
     | \[ \d{1,3} (?: [,–-]\ ?\d{1,3} )* \] | \bet\ al\b\.?"""
 )
+_NOTE_MARK = re.compile(r"[⁰¹²³⁴-⁹]+|\[\d{1,3}(?:(?:[,–-] ?|\]\[)\d{1,3})*\]")
+_BEFORE_NOTE_MARK = re.compile(r"""[^\W\d][.,;:!?"”]{1,2}$""")
 
 
 class _Part(NamedTuple):
@@ -150,6 +152,18 @@ def without_paratext(source: MappedText, heading_end: int) -> tuple[MappedText, 
     return source.edited((starts[part.first], starts[part.last + 1], "") for part in parts), [
         source.omission(part.reason, starts[part.first], lines[part.last].end()) for part in parts
     ]
+
+
+def without_note_marks(source: MappedText) -> MappedText:
+    """`end.¹` or `end.[1]` would hide a word, and the end of its sentence."""
+    text = source.text
+    if text.isascii() and "[" not in text:
+        return source
+    return source.edited(
+        (*mark.span(), "")
+        for mark in _NOTE_MARK.finditer(text)
+        if _BEFORE_NOTE_MARK.search(text, max(mark.start() - 4, 0), mark.start())
+    )
 
 
 def citations(body: MappedText) -> list[tuple[int, int]]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from essaymark.analysis.characters import Edit, MappedText, Omission, read_characters
 from essaymark.analysis.html_text import is_html, read_html
 from essaymark.analysis.layout import unwrapped
-from essaymark.analysis.paratext import without_paratext
+from essaymark.analysis.paratext import without_note_marks, without_paratext
 
 FEWEST_WORDS_OF_PROSE = 6
 _ANSWER_KEYS = ("essay", "answer", "response")
@@ -70,7 +70,7 @@ class Body(NamedTuple):
 def read_text(submitted: str, *, whole: bool = False) -> Body:
     """With `whole`, as for a prompt, the header, title and references stay in."""
     visible = read_markup(submitted)
-    text, omissions = read_characters(visible.text), list(visible.hidden)
+    text, omissions = read_characters(without_note_marks(visible.text)), list(visible.hidden)
     if not whole:
         text, paratext = without_paratext(text, visible.heading_end)
         omissions = sorted(omissions + paratext, key=lambda omission: omission.start)
