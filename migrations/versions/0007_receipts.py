@@ -46,7 +46,10 @@ def upgrade() -> None:
     op.create_index(
         "essays_unnamed_idx",
         "essays",
-        ["administration_id", sa.text("md5(replace(text, chr(13), ''))")],
+        [
+            "administration_id",
+            sa.text("md5(btrim(replace(text, chr(13), ''), (chr(32) || chr(9)) || chr(10)))"),
+        ],
         postgresql_where=sa.text("essay_id ~ '^[0-9a-f]{10}-[0-9]+$'"),
     )
 

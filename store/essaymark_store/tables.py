@@ -49,7 +49,7 @@ PENDING = ("queued", "scoring")
 
 MADE_ID = "^[0-9a-f]{10}-[0-9]+$"
 """The ID of an essay that came with none: its file's hash and its row."""
-TEXT_HASH = "md5(replace(text, chr(13), ''))"
+TEXT_HASH = "md5(btrim(replace(text, chr(13), ''), (chr(32) || chr(9)) || chr(10)))"
 
 
 def _now(name: str) -> Column[datetime]:

@@ -51,8 +51,9 @@ def is_made(essay_id: str) -> bool:
 
 
 def text_hash(essay_text: str) -> str:
-    """As `TEXT_HASH`. Saving a file again may change its line endings."""
-    return hashlib.md5(essay_text.replace("\r", "").encode(), usedforsecurity=False).hexdigest()
+    """As `TEXT_HASH`. Saving a file again may change its line endings, and trim its cells."""
+    trimmed = essay_text.replace("\r", "").strip(" \t\n")
+    return hashlib.md5(trimmed.encode(), usedforsecurity=False).hexdigest()
 
 
 def deletion_mark(essay_text: str) -> str | None:

@@ -113,6 +113,11 @@ def test_a_mended_file_with_no_ids_scores_nothing_twice(api, send):
     assert [result["input"]["name"] for result in stored(api)] == ["Alex", "Joan", "Lee", "Kim"]
 
 
+def test_a_file_with_no_ids_whose_cells_were_trimmed_scores_nothing_twice(send):
+    send([["text"], [f"\t{essay(0)} \n"], [essay(1)]])
+    assert tally(send([["text"], [essay(0)], [f" {essay(1)}\n"]])) == (0, 2, [])
+
+
 def test_a_copy_by_another_writer_in_a_later_wave_is_an_essay_of_its_own(send):
     send([("name", "text"), ("Al", essay(0)), ("Jo", "")])
     later = [("name", "text"), ("Kim", essay(0)), ("Lee", ""), ("Max", essay(1))]
