@@ -31,7 +31,9 @@ def rejection_reason(essay: Essay) -> str | None:
         if _CONTROL.search(value) or _SURROGATE.search(value):
             return f"the {name} holds a control character or half of a surrogate pair"
     if len(essay.text) > MAX_ESSAY_CHARACTERS:
-        return f"the text has {len(essay.text):,} characters; the limit is {MAX_ESSAY_CHARACTERS:,}"
+        size = f"the text has {len(essay.text):,} characters; the limit is {MAX_ESSAY_CHARACTERS:,}"
+        has_picture = "data:image/" in essay.text
+        return f"{size}, and its embedded pictures count: remove them" if has_picture else size
     if (position := essay.text.find("\0")) >= 0:
         return f"the text holds a NUL at character {position + 1}; remove it and send it again"
     if not essay.text.isascii() and (half := _SURROGATE.search(essay.text)):

@@ -159,6 +159,11 @@ def test_a_very_long_cell_is_rejected_alone(texts):
     assert short == ("2", "Fine.")
 
 
+def test_a_picture_that_makes_a_cell_too_long_is_named_as_the_cause(texts):
+    (reason,) = texts(written([("1", f"<p>Look.<img src='data:image/png;{'A' * 100_000}'></p>")]))
+    assert "embedded pictures" in reason
+
+
 def test_a_row_of_totals_is_not_an_essay_but_a_group_called_average_is(texts):
     assert texts("id,text,score\n1,Fine.,3\nTotal,,3\n")[1] == "the row sums up the table"
     source = files.Source(io.BytesIO(b"level,m,h\naverage,3,3\nhigh,4,4\naverage,2,3\n"), "")
