@@ -131,12 +131,12 @@ class Submission:
 def _sent(rows: Iterable[EssayRow | Rejection], receipt: Receipt) -> Iterator[SentRow]:
     reasons = {refused.row: refused.reason for refused in receipt.rejected}
     # A row with no ID may be stored under the one that an earlier file gave it.
-    known = (*receipt.duplicates, *receipt.replaced, *receipt.rejected)
-    stored = {each.row: each.essay_id for each in known}
+    stored = {each.row: each.essay_id for each in (*receipt.duplicates, *receipt.replaced)}
+    stored |= {each.row: each.essay_id for each in receipt.rejected if each.essay_id}
     duplicates = {each.row for each in receipt.duplicates}
     for row in rows:
         own = row if isinstance(row, Rejection) else row.essay
-        essay_id, reason = stored.get(row.row) or own.essay_id, reasons.get(row.row)
+        essay_id, reason = stored.get(row.row, own.essay_id), reasons.get(row.row)
         yield SentRow(row.row, essay_id, own.prompt_id, row.columns, reason, row.row in duplicates)
 
 
