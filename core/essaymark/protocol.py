@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal, get_args
 from uuid import UUID
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from essaymark.results import Result, Versions
 from essaymark.review.documents import (
@@ -14,6 +14,7 @@ from essaymark.review.documents import (
     Distribution,
     Drift,
     ReviewProgress,
+    RowNumber,
     RunningAgreement,
     StoredRating,
 )
@@ -30,8 +31,6 @@ MAX_PAGE = 1000
 
 MAX_WAIT_SECONDS = 60
 MAX_RETENTION_DAYS = 36_500
-
-RowNumber = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
 class RejectedRow(Struct, frozen=True):

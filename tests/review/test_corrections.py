@@ -64,6 +64,18 @@ def test_a_voided_rating_stays_void_when_its_file_comes_again_until_an_admin_res
     assert spring.final("a") == (2, "rater")
 
 
+def test_the_queue_does_not_offer_an_essay_again_to_the_rater_whose_rating_was_voided(spring):
+    spring.score({name: outcome(4, "off_topic") for name in "ab"})
+    ann = spring.key("Ann")
+    spring.rate(("a", "ann", 2), ("b", "ann", 2))
+    spring.post("ratings/void", essay_id="a", rater="Ann", reason="Her pupil")
+    spring.post("ratings/uploads/1/void", reason="The wrong file")
+    assert [row["essay_id"] for row in spring.sheet(rater="Ann")] == ["b"]
+    assert (spring.take(ann)["essay_id"], spring.take(spring.key("Bob"))["essay_id"]) == ("b", "a")
+    spring.post("assignments", rater="Ann", essay_ids=["a"])
+    assert spring.save(ann, "a", 3).status_code == 201
+
+
 def test_a_whole_upload_is_voided_but_for_what_was_corrected_and_can_be_sent_again(spring, api):
     spring.score({name: outcome(4, "off_topic") for name in "abc"})
     spring.rate(("c", "Bob", 5))

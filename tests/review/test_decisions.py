@@ -26,6 +26,15 @@ def test_the_level_follows_the_final_score_and_ratings_may_name_one(spring, api)
     assert (placed["exact"], placed["too_high"], placed["too_low"]) == (50, 1, 0)
 
 
+def test_a_level_in_the_place_of_its_lowest_score_is_a_correction(spring):
+    spring.score({"a": outcome(4)}, prompts=[PLACEMENT])
+    spring.policy(kind="confirmatory")
+    spring.save(None, "a", 3)
+    assert spring.final("a") == (None, "awaiting_second_rater")
+    assert spring.post("ratings/correct", essay_id="a", score="B1").json()["outcome"] == "corrected"
+    assert spring.final("a") == (3, "confirmed")
+
+
 def test_the_least_certain_essays_are_those_likeliest_to_be_across_a_cut(spring):
     vague = outcome(3.5, uncertainty=0.6, level_uncertainty=0.1)
     borderline = outcome(4.4, uncertainty=0.5, level_uncertainty=0.45)

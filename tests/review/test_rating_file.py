@@ -65,6 +65,35 @@ def test_a_raters_number_beside_their_score_is_their_name(header):
     assert read(text) == read(text, score=tuple(header.split(",")[1::2])) == expected
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Rater 1,Grade 1,Rater 2,Grade 2",
+        "Marker 1,Band,Marker 2,Band",
+        "Rater 1,R1 score,Rater 2,R2 score",
+        "Rater 1,Score,Rater 2,Score",
+        "score,final_score,Rater 1,Mark",
+    ],
+)
+def test_columns_that_may_hold_either_raters_numbers_or_scores_are_asked_about(header):
+    with pytest.raises(InputError, match="may have its scores in"):
+        read(f"essay_id,{header}\na,1,5,2,6\n")
+
+
+def test_markers_columns_side_by_side_hold_scores_and_a_foreign_scale_column_is_unused():
+    text = "essay_id,scale,Marker 1,Marker 2,Grade\na,holistic,3,4,9\n"
+    file = RatingFile(Source(io.BytesIO(text.encode()), "r.csv"), RatingReading())
+    assert [(each.score, each.scale) for each in file] == [(3, None), (4, None)]
+    assert file.account(RatingReceipt("spring", 2, 0, ())).unused_columns == ("scale", "Grade")
+
+
+def test_the_receipt_lists_the_rows_in_which_a_rater_wrote_a_note():
+    text = "essay_id,note,rater,score\na,welfare,Ann,3\nb,,Ann,3\nc,Is she safe at home?,Ann,\n"
+    file = RatingFile(Source(io.BytesIO(text.encode()), "r.csv"), RatingReading())
+    (note,) = file.account(RatingReceipt("spring", len(list(file)), 0, ())).notes
+    assert note.endswith("raise a concern for any that is about welfare: 1 (row 4).")
+
+
 def test_a_rating_that_was_voided_does_not_come_back_from_an_export():
     text = "essay_id,rater,score,ended\na,r1,2,void\na,r2,3,\n"
     assert read(text) == ["the rating has been corrected or voided", ("a", "r2", 3)]

@@ -207,3 +207,11 @@ def test_a_scale_that_training_only_guessed_turns_no_rating_away(spring, api):
     assert spring.post("rescore", model="starter").status_code == 409
     spring.post("ratings/void", essay_id="a", rater="Ann", reason="No such score")
     spring.post("rescore", model="starter").raise_for_status()
+
+
+def test_a_rating_that_names_an_impossible_row_is_rejected_under_its_place(spring):
+    spring.score({"a": outcome(4)})
+    rating = {"essay_id": "a", "rater": "Ann", "score": 3, "row": -7}
+    assert [
+        each["row"] for each in spring.post("ratings", ratings=[rating]).json()["rejected"]
+    ] == [1]

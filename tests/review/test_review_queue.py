@@ -2,6 +2,8 @@ import csv
 import io
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from essaymark.review.policy import Policy
 from tests.review.programme import SPRING, outcome, table
 
@@ -107,8 +109,8 @@ def test_the_sheet_for_raters_hides_the_machine_and_comes_back_as_ratings(spring
     spring.score({"=1+1": outcome(5, "off_topic"), "007": outcome(5, "repetition")}, text="=cmd()")
     rows = table(api.get(f"{SPRING}/review-queue", params={"format": "csv", "blind": True}))
     assert [list(row.values()) for row in rows] == [
-        ["'=1+1", "1", "", "", "'=cmd()", "", ""],
-        ["007", "1", "", "", "'=cmd()", "", ""],
+        ["'=1+1", "1", "", "", "'=cmd()", "1 to 6", "", ""],
+        ["007", "1", "", "", "'=cmd()", "1 to 6", "", ""],
     ]
     filled = io.StringIO()
     csv.writer(filled).writerows([rows[0], *((row | {"score": 2}).values() for row in rows)])
@@ -117,6 +119,20 @@ def test_the_sheet_for_raters_hides_the_machine_and_comes_back_as_ratings(spring
     )
     assert receipt.json()["accepted"] == 2
     assert spring.queue() == []
+
+
+@pytest.mark.parametrize("lowest", [1, -2])
+def test_a_sheet_that_was_filled_in_on_a_scale_since_replaced_is_rejected(spring, lowest):
+    arts = {"prompt_id": "arts", "min_score": lowest, "max_score": 6}
+    spring.score({"a": outcome(4, "off_topic")}, prompts=[arts])
+    filled = spring.sheet()[0] | {"rater": "Ann", "score": "6"}
+    sheet = f"{','.join(filled)}\n{','.join(filled.values())}\n"
+    spring.post("rescore", prompts=[arts | {"min_score": 0, "max_score": 100}]).raise_for_status()
+    (rejected,) = spring.upload(sheet).json()["rejected"]
+    assert f"from {lowest} to 6, and is now 0 to 100" in rejected["reason"]
+    spring.post("cancel")
+    receipt = spring.upload(sheet).json()
+    assert (receipt["accepted"], "scale" in receipt["unused_columns"]) == (1, False)
 
 
 def test_raters_read_the_text_without_its_markup(spring):

@@ -1,14 +1,16 @@
 """What the service takes and reports about review. Light, so that a client can import it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from essaymark.prompts import Prompt, Scale
 from essaymark.review.final_scores import Basis
 from essaymark.review.policy import Policy
 from essaymark.review.standing import UNSCORABLE, Reason
+
+RowNumber = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
 class ReviewProgress(Struct, frozen=True):
@@ -83,7 +85,7 @@ class NewRating(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     traits: dict[str, float] = {}
     revision: int | None = None
     """The revision that the rater read, if known; a rating of an older one is refused."""
-    row: int = 0
+    row: RowNumber = 0
     """What a rejection calls it; by default its place among the ratings sent, from 1."""
     note: str | None = None
     scale: str | None = None

@@ -14,7 +14,7 @@ from essaymark.prompts import MAX_LEVEL_CHARACTERS
 from essaymark.protocol import RatingReceipt, RejectedRow
 from essaymark.review.documents import NewRating
 from essaymark.review.sheets import TRAIT_PREFIX
-from essaymark.review.standing import UNSCORABLE
+from essaymark.review.standing import UNSCORABLE, WELFARE
 
 RATER_NAMES = ("rater", "rater_id", "rater_name", "marker", "reader", "scorer")
 RATING_NAMES = ("rating", "human_score", "rater_score", "score")
@@ -29,7 +29,11 @@ _PERSONS_SCORE = re.compile(f"rating|{_PERSON}s?(?:{_MARK}|grade|level)s?")
 _ANYONES_SCORE = re.compile("score|marks?")
 _NUMBERED_RATER = re.compile(f"{_PERSON}(?:id|name)?{_PLACE}(?:id|name)?")
 _NUMBERED_SCORE = re.compile(f"{_PERSON}?{_MARK}{_PLACE}|{_PERSON}{_PLACE}{_MARK}")
+_MAY_BE_SCORE = re.compile(f"(?!{_PERSON}\\d+$).*(?:{_MARK}|grade|level|band|points).*")
 _HOLDS_SCORES = re.compile(rf"{_PERSON}\d+")
+# As our sheet words it. In another file a column of that name may hold anything.
+_SCALE = re.compile(r"\S+ to \S+( in steps of \S+)?")
+_UNREAD_NOTES = "Notes that were not stored; raise a concern for any that is about welfare"
 
 
 class RatingReading(Struct, frozen=True):
@@ -66,18 +70,22 @@ class RatingFile:
         self._holds_results = table.find(RESULT_NAMES) is not None
         self._ids = [table.index(name) for name in reading.id] or [self._id_column()]
         self._revision, self._trait = table.find(["revision"]), table.find(["trait"])
-        self._ended = table.find(["ended"])
+        self._ended, self._note = table.find(["ended"]), table.find(["note"])
+        self._scale = table.find(["scale"])
         self._traits = self._trait_columns(reading.trait)
         self._pairs = self._score_columns(reading)
         if len(self._pairs) > 1 and self._traits:
             raise InputError("Traits need a row for each rater, not a column for each.")
         self._rows = self._unfilled = 0
+        self._has_scales = False
 
     def __iter__(self) -> Iterator[NewRating | RejectedRow]:
         for row in self._table.rows:
             self._rows += 1
             cells = [files.as_before_export(row.cells[index].strip()) for index in self._ids]
             essay_id = ID_JOINER.join(cells)
+            if not row.problem and _cell(row, self._note) not in ("", WELFARE):
+                self._table.notes.count(_UNREAD_NOTES, row.number)
             if row.problem:
                 yield RejectedRow(row.number, row.problem, essay_id)
             elif _cell(row, self._ended) in ("corrected", "void"):
@@ -91,6 +99,7 @@ class RatingFile:
         scores = [*(pair.score for pair in self._pairs), *self._traits.values()]
         raters = (pair.rater for pair in self._pairs)
         used = {*self._ids, *scores, *raters, self._revision, self._trait, self._ended}
+        used.add(self._scale if self._has_scales else None)
         names = self._table.columns
         return replace(
             receipt,
@@ -134,9 +143,8 @@ class RatingFile:
     def _one_score_column(self) -> int | None:
         found = list(self._named_like(_PERSONS_SCORE))
         if not found:
-            found = list(self._named_like(_ANYONES_SCORE))
-            machine = self._table.matches("score") if self._holds_results else []
-            found = [index for index in found if index not in machine]
+            found = self._anyones_scores()
+            machine = self._holds_results and self._table.matches("score")
             if machine and not found and not self._traits:
                 raise self._question(
                     "is a file of results, so its column 'score' is the machine's. "
@@ -150,17 +158,25 @@ class RatingFile:
             raise self._question("has no column of scores; name it.")
         return found[0] if found else None
 
+    def _anyones_scores(self) -> list[int]:
+        machine = self._table.matches("score") if self._holds_results else []
+        return [index for index in self._named_like(_ANYONES_SCORE) if index not in machine]
+
     def _column_for_each_rater(self, named: list[int]) -> list[_Pair]:
         """`Rater 1` holds a score, unless there is a `Score 1`: then it says whose that is."""
         raters, scores = self._named_like(_NUMBERED_RATER), self._named_like(_NUMBERED_SCORE)
         rater_at = {place: index for index, place in raters.items()}
+        found = list(self._named_like(_HOLDS_SCORES))
+        beside = [index for index in self._named_like(_MAY_BE_SCORE) if index - 1 in found]
+        if not named and len(beside) == len(found) > 1 and not scores.keys() >= set(beside):
+            either = self._either(sorted([*found, *beside]))
+            raise self._question(f"may have its scores in {either}; name them.")
         if named or scores:
             if not named and len(set(scores.values())) < len(scores):
                 raise self._question(f"may have its scores in {self._either(scores)}; name them.")
             return [_Pair(index, rater_at.get(scores.get(index))) for index in named or scores]
-        found = list(self._named_like(_HOLDS_SCORES))
-        plain = [*self._named_like(_PERSONS_SCORE), *self._named_like(_ANYONES_SCORE)]
-        if len(found) == 1 and plain and not self._holds_results:
+        plain = [*self._named_like(_PERSONS_SCORE), *self._anyones_scores()]
+        if len(found) == 1 and plain:
             raise self._question(
                 f"may have its scores in {self._either([*found, *plain])}. "
                 "Name the column of scores, and that of raters if it has one."
@@ -214,7 +230,10 @@ class RatingFile:
             score = files.as_before_export(cell)
         revision = int(numbers[self._revision]) if self._revision in numbers else None
         given = {name: numbers[index] for name, index in traits.items()}
-        return NewRating(essay_id, self._rater_of(row, pair), score, given, revision, row.number)
+        rater, shown = self._rater_of(row, pair), files.as_before_export(_cell(row, self._scale))
+        scale = shown if _SCALE.fullmatch(shown) else None
+        self._has_scales |= scale is not None
+        return NewRating(essay_id, rater, score, given, revision, row.number, scale=scale)
 
     def _not_a_number(self, row: files.Row, index: int, essay_id: str) -> RejectedRow:
         where = f"{_cell(row, index)[:20]!r} in column {self._table.columns[index]!r}"

@@ -1,18 +1,19 @@
 """Review's records as flat tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
 from essaymark.files import Cell
+from essaymark.prompts import Scale
 from essaymark.review.documents import MovedEssay, QueueEntry, StoredRating
 from essaymark.review.standing import WELFARE
 
 Sheet = tuple[Sequence[str], Iterator[Sequence[Cell]]]
 
 TRAIT_PREFIX = "trait_"
-BLIND_HEADER = ("essay_id", "revision", "prompt_id", "note", "text", "rater", "score")
+BLIND_HEADER = ("essay_id", "revision", "prompt_id", "note", "text", "scale", "rater", "score")
 
 
 def ratings_sheet(ratings: Iterable[StoredRating], *, former: bool = False) -> Sheet:
@@ -49,13 +50,19 @@ def queue_sheet(entries: Iterable[QueueEntry], *, text: bool = False) -> Sheet:
     )
 
 
-def blind_sheet(entries: Iterable[QueueEntry], traits: Sequence[str], rater: str | None) -> Sheet:
+def blind_sheet(
+    entries: Iterable[QueueEntry],
+    scale_of: Callable[[str | None], Scale],
+    traits: Sequence[str],
+    rater: str | None,
+) -> Sheet:
     """For raters to fill in and send back as ratings. The entries must carry their texts."""
     header = (*BLIND_HEADER, *(TRAIT_PREFIX + trait for trait in traits))
     return header, (
         [
             *(entry.essay_id, entry.revision, entry.prompt_id),
-            *(WELFARE if entry.reason == WELFARE else None, entry.text, rater, None),
+            *(WELFARE if entry.reason == WELFARE else None, entry.text),
+            *(str(scale_of(entry.prompt_id)), rater, None),
             *(None for _ in traits),
         ]
         for entry in entries

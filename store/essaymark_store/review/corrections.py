@@ -63,7 +63,7 @@ def correct(
     changes = []
     for trait, given in scores.items():
         old = stored.get(trait)
-        if old and not given.same_as(old):
+        if old and not (given.same_as(old) and given.level == old.level):
             changes.append(f"{Given(old.score, old.level)} to {given}{trait and f' for {trait}'}")
             this = ratings.c.id == old.id
             _keep(connection, this, "corrected", key.name, reason)

@@ -32,8 +32,10 @@ from essaymark_store.review.tables import (
     HELD,
     OPEN,
     OVERALL,
+    SINGLED_OUT,
     assignments,
     concerns,
+    former_ratings,
     handouts,
     ratings,
     standings,
@@ -76,7 +78,7 @@ def sheet(connection: Connection, run: Run, rater: str | None) -> Sheet:
         replace(entry, text=readable_text(entry.text or "", hidden=entry.reason == WELFARE))
         for entry in _on_sheet(ledger, rater)
     )
-    return blind_sheet(entries, list(traits), rater)
+    return blind_sheet(entries, ledger.rating_scale, list(traits), rater)
 
 
 def members(ledger: Ledger, section: Section) -> Subquery:
@@ -114,9 +116,14 @@ def rated(essay_key: ColumnElement[int], rater: str) -> Exists:
 
 
 def open_to(essay_key: ColumnElement[int], rater: str) -> ColumnElement[bool]:
-    """Whether the rater has neither rated the essay nor skipped it."""
+    """Whether the rater has not rated the essay, skipped it, or had their rating of it voided."""
     skipped = (assignments.c.rater == rater) & (assignments.c.ended == "skipped")
-    return ~rated(essay_key, rater) & ~exists().where(assignments.c.essay_key == essay_key, skipped)
+    voided = (former_ratings.c.folded_rater == folded(rater)) & SINGLED_OUT
+    return (
+        ~rated(essay_key, rater)
+        & ~exists().where(assignments.c.essay_key == essay_key, skipped)
+        & ~exists().where(former_ratings.c.essay_key == essay_key, voided)
+    )
 
 
 def _listed(ledger: Ledger, queue: Iterable[Section], text: bool) -> Iterator[QueueEntry]:

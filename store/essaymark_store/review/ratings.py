@@ -23,6 +23,7 @@ from essaymark_store.review.history import Cause
 from essaymark_store.review.ledger import Ledger, checked_note
 from essaymark_store.review.tables import (
     OVERALL,
+    SINGLED_OUT,
     former_ratings,
     handouts,
     insert_rows,
@@ -145,9 +146,9 @@ def checked_scores(ledger: Ledger, prompt_id: str | None, rating: NewRating) -> 
 
 
 def check_shown(shown: str | None, scale: Scale) -> None:
-    """A rescore can change the scale while a form is open."""
+    """A rescore can change the scale while a form is open or a sheet is out."""
     if shown not in (None, str(scale)):
-        raise ConflictError(f"The scale has changed since you saw it, and is now {scale}.")
+        raise ConflictError(f"The scale has changed from {shown!s:.60}, and is now {scale}.")
 
 
 class Batch:
@@ -167,8 +168,7 @@ class Batch:
                 Given(row.score, row.level)
             )
         # A file that is sent again must not bring back a rating that an admin singled out.
-        singled_out = (former_ratings.c.ended == "void") & ~former_ratings.c.with_upload
-        voided = select(former_ratings).where(among(former_ratings.c.essay_key, keys), singled_out)
+        voided = select(former_ratings).where(among(former_ratings.c.essay_key, keys), SINGLED_OUT)
         self._voided = {
             (row.essay_key, row.folded_rater, row.trait, row.score): row.ended_by
             for row in (execute(voided) if upload else ())

@@ -232,6 +232,7 @@ handouts = Table(
 )
 
 OPEN = concerns.c.closed_at.is_(None)
+SINGLED_OUT = (former_ratings.c.ended == "void") & ~former_ratings.c.with_upload
 HELD = assignments.c.ended.is_(None) & (assignments.c.expires_at > func.now())
 
 Ending = Literal[
