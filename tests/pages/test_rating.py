@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import func, update
 
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.sessions import sessions
 from tests.review.programme import PLACEMENT, outcome
 
@@ -134,7 +135,9 @@ def test_a_rater_skips_marks_and_worries_and_an_admin_settles_each(
     assert spring.queue()[:3] == [("c", "welfare"), ("b", "unscorable"), ("a", "flagged")]
     press(page, "Sign out")
 
-    sign_in("admin", "/administrations/spring/essays/c")
+    sign_in("admin", "/administrations")
+    page.get_by_role("link", name="the queue of spring").click()
+    page.get_by_role("link", name="c", exact=True).click()
     page.get_by_label("What was done").fill("Referred")
     press(page, "Close")
     expect(page.get_by_role("status")).to_contain_text("The concern is closed")
@@ -153,3 +156,24 @@ def test_a_rater_skips_marks_and_worries_and_an_admin_settles_each(
     expect(page.get_by_role("alert")).to_contain_text("meant for revision 1")
     expect(page.get_by_label("Final score")).to_be_empty()
     assert spring.final("c") == (2, "machine")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("essaymark_api.dependencies.LOCK_TIMEOUT", "500ms")
+
+
+def test_a_save_that_finds_the_administration_busy_keeps_its_score(
+    impatient, page, spring, rating, call
+):
+    def save_during_a_long_upload(connection):
+        Ledger.current(connection, call.run("spring"))
+        press(page, "Save and go to the next")
+        expect(page.get_by_role("alert")).to_contain_text("is busy")
+
+    choose(page, 2)
+    call(save_during_a_long_upload)
+    expect(page.get_by_role("alert")).to_contain_text("Your score of 2 is not saved")
+    assert chosen(page) == ["2"]
+    press(page, "Save and go to the next")
+    expect(page.get_by_role("status")).to_contain_text("essay a, 2, is saved")

@@ -82,3 +82,14 @@ def test_a_rater_raises_a_concern_even_after_losing_the_essay_but_about_no_other
         *(("owner", None), ("Ann", "owner"))
     ]
     assert spring.queue()[0] == ("a", "welfare")
+
+
+def test_a_rater_whose_rating_was_voided_can_still_raise_a_concern_but_not_rate(spring):
+    spring.score({"a": outcome(4, "off_topic")})
+    ann = spring.key("Ann")
+    spring.take(ann)
+    spring.save(ann, "a", 3)
+    spring.post("ratings/void", essay_id="a", rater="Ann", reason="Her pupil")
+    assert spring.post("concerns", ann, essay_id="a", note="Call home").status_code == 201
+    assert spring.save(ann, "a", 4).status_code == 403
+    assert spring.post("ratings/correct", ann, essay_id="a", score=4).status_code == 403

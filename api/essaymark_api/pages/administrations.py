@@ -17,7 +17,7 @@ from essaymark_api.parameters import Cursor
 from essaymark_api.review_exports import export_queue, export_sheet
 from essaymark_api.routes.review import Offset
 from essaymark_store import control, models, receipts, results, status
-from essaymark_store.review import evaluation, listing, queue
+from essaymark_store.review import concerns, evaluation, listing, queue
 
 PAGE_SIZE = 50
 
@@ -27,7 +27,8 @@ router = page_router()
 @router.get("/administrations")
 async def list_administrations(visit: StaffVisit, cursor: Cursor = None) -> Response:
     page = await visit.call(status.list_page, visit.key.tenant_id, cursor, PAGE_SIZE)
-    return visit.page("administrations.html", page=page)
+    concerned = await visit.call(concerns.open_in, visit.key.tenant_id)
+    return visit.page("administrations.html", page=page, concerned=concerned)
 
 
 @router.get("/administrations/{name:segment}")

@@ -9,7 +9,7 @@ from fastapi import Request, Response
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from essaymark.errors import EssaymarkError
+from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.files import parse_number
 from essaymark.review.documents import Assignment, NewRating, OwnRating
 from essaymark.review.standing import UNSCORABLE
@@ -102,7 +102,10 @@ async def save(visit: AnyVisit, run: NamedRun, essay_id: str) -> Response:
             sent["last"] = essay_id
     except EssaymarkError as error:
         return await _essay_page(visit, run, essay_id, form, error, _Sent(concern=bool(sent)))
-    essay = await visit.call(assignments.take_most_urgent, run, key)
+    try:
+        essay = await visit.call(assignments.take_most_urgent, run, key)
+    except UnavailableError:
+        essay = None  # The rater must still be told that their form was saved.
     return redirect(f"{_address(essay) if essay else '/review'}?{urlencode(sent)}")
 
 

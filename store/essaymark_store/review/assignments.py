@@ -185,7 +185,7 @@ def holding(connection: Connection, key: Caller, essay_id: str, administration: 
 
 
 def known_to(ledger: Ledger, key: Caller, essay_id: str) -> Row[Any]:
-    """The essay with this key's hold on it, whatever has become of the hold or the text since."""
+    """The essay with this key's hold on it, whatever has become of hold, rating or text since."""
     essay = _as_known_to(ledger, key, essay_id)
     if essay is None and key.role == "rater":
         raise _not_theirs(essay_id)
@@ -195,6 +195,8 @@ def known_to(ledger: Ledger, key: Caller, essay_id: str) -> Row[Any]:
 def allowed(ledger: Ledger, key: Caller, essay_id: str, revision: int | None = None) -> Row[Any]:
     """As `known_to`, if the key may still read and rate it."""
     essay = known_to(ledger, key, essay_id)
+    if key.role == "rater" and not (essay.ever_held or essay.rated):
+        raise _not_theirs(essay_id)
     if key.role == "rater" and essay.ended == "taken_back" and not essay.rated:
         raise AccessError(f"An admin has taken essay {essay_id!r} back from you.")
     if essay.superseded:
@@ -227,7 +229,7 @@ def _as_known_to(ledger: Ledger, key: Caller, essay_id: str) -> Row[Any] | None:
         .order_by(essays.c.revision.desc())
     )
     if key.role == "rater":
-        query = query.where(ever_held | rated)
+        query = query.where(ever_held | rated | queue.once_rated(essays.c.id, key.name))
     return ledger.connection.execute(query.limit(1)).first()
 
 

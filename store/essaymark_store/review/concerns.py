@@ -1,6 +1,6 @@
 """Concerns about a writer's welfare. Any reader may raise one; only an admin closes it."""
 
-from sqlalchemy import Connection, func, update
+from sqlalchemy import Connection, distinct, func, select, update
 
 from essaymark.errors import ConflictError
 from essaymark.review.documents import Concern
@@ -9,7 +9,7 @@ from essaymark_store.review import assignments, history, standings
 from essaymark_store.review.ledger import Ledger, checked_note
 from essaymark_store.review.tables import OPEN, concerns
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays
+from essaymark_store.tables import administrations, essays
 from essaymark_store.tenants import Caller
 
 
@@ -17,10 +17,22 @@ def of(connection: Connection, run: Run) -> list[Concern]:
     return history.concerns(connection, essays.c.administration_id == run.administration_id)
 
 
+def open_in(connection: Connection, tenant_id: int) -> dict[str, int]:
+    """The administrations that have open concerns, each with the number of essays concerned."""
+    query = (
+        select(administrations.c.name, func.count(distinct(concerns.c.essay_key)))
+        .join_from(concerns, administrations, administrations.c.id == concerns.c.administration_id)
+        .where(OPEN, administrations.c.tenant_id == tenant_id)
+        .group_by(administrations.c.id)
+        .order_by(administrations.c.id.desc())
+    )
+    return dict(connection.execute(query).all())
+
+
 def report(
     connection: Connection, run: Run, key: Caller, essay_id: str, note: str | None
 ) -> Concern:
-    """Never refused for a hold that has ended or a text that has been replaced."""
+    """Never refused for an ended hold, a voided rating or a replaced text."""
     note = checked_note(note, "note")
     ledger = Ledger.current(connection, run)
     essay = assignments.known_to(ledger, key, essay_id)

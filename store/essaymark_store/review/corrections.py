@@ -24,7 +24,7 @@ from essaymark.review.final_scores import Final, is_possible, plain
 from essaymark.review.standing import UNSCORABLE
 from essaymark_store.database import among
 from essaymark_store.names import folded
-from essaymark_store.review import assignments, history, standings
+from essaymark_store.review import assignments, history, queue, standings
 from essaymark_store.review.history import Cause, Move
 from essaymark_store.review.ledger import Ledger, checked_note
 from essaymark_store.review.ratings import Batch, Given, add_one, check_shown, checked_scores
@@ -57,7 +57,8 @@ def correct(
     essay = assignments.allowed(ledger, key, rating.essay_id, rating.revision)
     scores = checked_scores(ledger, essay.prompt_id, rating)
     stored = {row.trait: row for row in _given_by(ledger, essay.id, rating.rater)}
-    if not stored and not (key.role == "admin" and _was_voided(ledger, essay.id, rating.rater)):
+    was_voided = select(queue.once_rated(essay.id, rating.rater))
+    if not stored and not (key.role == "admin" and connection.scalar(was_voided)):
         raise NotFoundError(f"{rating.rater!r} has no rating of essay {essay.essay_id!r}.")
 
     changes = []
@@ -253,14 +254,6 @@ def _given_by(ledger: Ledger, essay_key: int, rater: str) -> list[Row[Any]]:
         return list(rows)
     meant = rater if rater in spellings else spellings[0]
     return [row for row in rows if row.rater == meant]
-
-
-def _was_voided(ledger: Ledger, essay_key: int, rater: str) -> bool:
-    former = former_ratings.c
-    theirs = select(former.id).where(
-        former.essay_key == essay_key, former.folded_rater == folded(rater)
-    )
-    return bool(ledger.connection.scalar(select(theirs.exists())))
 
 
 def _void(

@@ -8,9 +8,11 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from psycopg.errors import LockNotAvailable
 from sqlalchemy import Connection, Row, bindparam, distinct, func, select
+from sqlalchemy.exc import OperationalError
 
-from essaymark.errors import ConflictError, InputError, NotFoundError
+from essaymark.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from essaymark.model.card import ModelCard
 from essaymark.prompts import Level, Prompt, Scale
 from essaymark.review.documents import Overview
@@ -63,8 +65,15 @@ class Ledger:
         Its run is the current one, which `run` may have ceased to be.
         """
         ours = select(administrations.c.id).where(administrations.c.id == run.administration_id)
-        connection.execute(ours.with_for_update(read=True))
-        return cls.locked(connection, runs.latest(connection, run))
+        try:
+            connection.execute(ours.with_for_update(read=True))
+            return cls.locked(connection, runs.latest(connection, run))
+        except OperationalError as error:
+            if not isinstance(error.orig, LockNotAvailable):
+                raise
+            raise UnavailableError(
+                f"{run.administration!r} is busy with a large upload or change. Try again shortly."
+            ) from error
 
     @cached_property
     def _policy_and_release(self) -> Row[Any, Any]:

@@ -115,14 +115,21 @@ def rated(essay_key: ColumnElement[int], rater: str) -> Exists:
     return exists().where(ratings.c.essay_key == essay_key, theirs)
 
 
+def once_rated(
+    essay_key: ColumnElement[int] | int, rater: str, *which: ColumnElement[bool]
+) -> Exists:
+    """Whether a rating of theirs has been corrected or voided."""
+    theirs = former_ratings.c.folded_rater == folded(rater)
+    return exists().where(former_ratings.c.essay_key == essay_key, theirs, *which)
+
+
 def open_to(essay_key: ColumnElement[int], rater: str) -> ColumnElement[bool]:
     """Whether the rater has not rated the essay, skipped it, or had their rating of it voided."""
     skipped = (assignments.c.rater == rater) & (assignments.c.ended == "skipped")
-    voided = (former_ratings.c.folded_rater == folded(rater)) & SINGLED_OUT
     return (
         ~rated(essay_key, rater)
         & ~exists().where(assignments.c.essay_key == essay_key, skipped)
-        & ~exists().where(former_ratings.c.essay_key == essay_key, voided)
+        & ~once_rated(essay_key, rater, SINGLED_OUT)
     )
 
 

@@ -33,7 +33,7 @@ from essaymark_store.review.tables import (
 from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
 
-# Workers wait while ratings are stored, so one request must take much less than a lease.
+# Workers wait while ratings are stored, and keep trying for as long as a lease lasts.
 MAX_RATINGS = 50_000
 RATINGS_PER_STEP = 2000
 
