@@ -3,7 +3,6 @@
 import pytest
 from sqlalchemy import func, update
 
-from essaymark_store.review.ledger import Ledger
 from essaymark_store.sessions import sessions
 from tests.review.programme import PLACEMENT, outcome
 
@@ -156,24 +155,3 @@ def test_a_rater_skips_marks_and_worries_and_an_admin_settles_each(
     expect(page.get_by_role("alert")).to_contain_text("meant for revision 1")
     expect(page.get_by_label("Final score")).to_be_empty()
     assert spring.final("c") == (2, "machine")
-
-
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr("essaymark_api.dependencies.LOCK_TIMEOUT", "500ms")
-
-
-def test_a_save_that_finds_the_administration_busy_keeps_its_score(
-    impatient, page, spring, rating, call
-):
-    def save_during_a_long_upload(connection):
-        Ledger.current(connection, call.run("spring"))
-        press(page, "Save and go to the next")
-        expect(page.get_by_role("alert")).to_contain_text("is busy")
-
-    choose(page, 2)
-    call(save_during_a_long_upload)
-    expect(page.get_by_role("alert")).to_contain_text("Your score of 2 is not saved")
-    assert chosen(page) == ["2"]
-    press(page, "Save and go to the next")
-    expect(page.get_by_role("status")).to_contain_text("essay a, 2, is saved")

@@ -6,6 +6,7 @@ from sqlalchemy import func, update
 
 from essaymark_api import pages
 from essaymark_store import keys
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.sessions import sessions
 from essaymark_store.tenants import DEFAULT
 from tests.review.programme import Programme, outcome, token_on
@@ -97,3 +98,26 @@ def test_mistakes_are_shown_as_pages_with_their_cause(api, call):
     ):
         assert (page.status_code, cause in page.text) == (code, True)
         assert "default-src 'none'" in page.headers["content-security-policy"]
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("essaymark_api.dependencies.LOCK_TIMEOUT", "500ms")
+
+
+def test_a_save_that_finds_the_administration_busy_keeps_its_score(
+    impatient, visitor, signed_in, call
+):
+    signed_in("admin")
+    address = "/administrations/spring/rate/spring"
+    form = {"token": token_on(visitor.get(address)), "revision": 1, "scale": "1 to 6", "score": 2}
+
+    def save_during_a_long_upload(connection):
+        Ledger.current(connection, call.run("spring"))
+        return visitor.post(address, data=form)
+
+    page = call(save_during_a_long_upload)
+    assert (page.status_code, "is busy" in page.text) == (503, True)
+    assert "Your score of 2 is not saved" in page.text
+    assert 'value="2" required checked' in page.text
+    assert "outcome=added" in visitor.post(address, data=form).headers["location"]
