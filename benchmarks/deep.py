@@ -1,15 +1,17 @@
 """Deep models beside fast ones: the tables of docs/deep.md, and the detector's in errors.md.
 
-python -m benchmarks.deep [learners schools errors speed] [--encodings FOLDER]
+python -m benchmarks.deep learners schools errors speed [--encodings FOLDER]
 
 Encoding takes most of the time: ten minutes of CPU for `learners`, and 45 for `schools`. With
-`--encodings` it is done only once. `speed` needs `uv run --with torch --with transformers`.
+`--encodings` it is done only once. `speed` needs `--stock-python`, from an environment with
+torch and transformers.
 """
 
 import argparse
+import json
 import random
+import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +23,6 @@ from benchmarks.errors import edited_paragraphs
 from benchmarks.held_out import FOLDS, Measured
 from benchmarks.learner_errors import Labelled, jfleg, realec
 from benchmarks.practice import write_essays
-from benchmarks.service import megabytes
 from benchmarks.stack import Stack, cpu_seconds
 from essaymark import Essay
 from essaymark.analysis import Analysis
@@ -30,6 +31,7 @@ from essaymark.measure.deep import DeepReader
 from essaymark.measure.errors import find_errors
 from essaymark.measure.measurer import analyse
 from essaymark.model import Model
+from essaymark.pretrained.encoder import shared_encoder
 from essaymark.pretrained.weights import ROBERTA
 from essaymark.prompts import Prompt, Scale
 from essaymark.results import WritingError
@@ -40,7 +42,22 @@ TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "convent
 SCHOOL_PROMPTS = ("a-cowboy-who-rode-the-waves", "cell-phones-at-school", "community-service")
 PROSE_SHARE = 0.25
 TIMED_ESSAYS = 40
-LONGEST_TIMED_PIECES = 512
+LONGEST_TIMED_PIECES = 510
+
+STOCK = """
+import json, sys, time, torch, transformers
+torch.set_num_threads(1)
+name, revision = sys.argv[1:]
+tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
+model = transformers.AutoModel.from_pretrained(name, revision=revision).eval()
+inputs = [tokenizer(text, return_tensors="pt", truncation=True) for text in json.load(sys.stdin)]
+with torch.inference_mode():
+    model(**inputs[0])
+    start = time.process_time()
+    for each in inputs:
+        model(**each)
+print(time.process_time() - start)
+"""
 
 
 def learners(encodings: Path | None) -> None:
@@ -148,46 +165,44 @@ def by_token(
         print(f"{name}, {len(sentences):,} sentences, {kind}: {figures}", flush=True)
 
 
-def speed(encodings: Path | None) -> None:
+def speed(stock_python: str) -> None:
     """In CPU time, which on the same cores is in proportion to the time taken."""
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    torch.set_num_threads(1)
-    tokenizer = AutoTokenizer.from_pretrained(ROBERTA.repository, revision=ROBERTA.revision)
-    stock = AutoModel.from_pretrained(ROBERTA.repository, revision=ROBERTA.revision).eval()
-    inputs = {text: tokenizer(text, return_tensors="pt") for text in sample_texts("ellipse", 200)}
-    fitting = [t for t in inputs if inputs[t]["input_ids"].shape[1] <= LONGEST_TIMED_PIECES]
+    encoder = shared_encoder()
+    fitting = (
+        analysis.text
+        for analysis in analyse(sample_texts("ellipse", 3 * TIMED_ESSAYS))
+        if len(encoder.pieces(analysis).ids) <= LONGEST_TIMED_PIECES
+    )
     essays = [Essay(str(number), text) for number, text in enumerate(fitting)]
-    timed, warming = essays[:TIMED_ESSAYS], essays[TIMED_ESSAYS : TIMED_ESSAYS + 12]
-
-    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder) / "home") as stack:
+    timed, warming = essays[:TIMED_ESSAYS], essays[TIMED_ESSAYS : TIMED_ESSAYS + 4]
+    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder) / "home", 1) as stack:
         for number, batch in enumerate((warming, timed)):
             file = write_essays(Path(folder) / f"{number}.csv", batch)
             before = cpu_seconds(stack.processes()[0])
             stack.run("submit", file, "--model=starter-learners")
         ours = cpu_seconds(stack.processes()[0]) - before
-        own = max(megabytes([child], "uss") for child in stack.child("worker").children())
-    with torch.inference_mode():
-        stock(**inputs[warming[0].text])
-        start = time.process_time()
-        for essay in timed:
-            stock(**inputs[essay.text])
-    theirs = time.process_time() - start
+        # Mapped files are shared as soon as there is a second process.
+        maps = (child.memory_maps() for child in stack.child("worker").children())
+        own = max(sum(each.private_dirty for each in mapped) for mapped in maps) / 1e6
+    print(f"A worker process's own memory: {own:.0f} MB", flush=True)
+    command = [stock_python, "-c", STOCK, ROBERTA.repository, ROBERTA.revision]
+    texts = json.dumps([" ".join(essay.text.split()) for essay in timed])
+    theirs = float(subprocess.check_output(command, input=texts, text=True))
     print(f"The service: {ours / len(timed):.3f} s an essay, {theirs / ours:.2f}x transformers")
-    print(f"A worker process's own memory: {own:.0f} MB")
-
-
-PARTS = {part.__name__: part for part in (learners, schools, errors, speed)}
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (learners, schools, errors)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    parser.add_argument("parts", nargs="+", choices=[*parts, "speed"])
     parser.add_argument("--encodings", type=Path, help="a folder to keep them in")
+    parser.add_argument("--stock-python", default="python", help="one that has transformers")
     options = parser.parse_args()
     for part in options.parts:
-        PARTS[part](options.encodings)
+        if part == "speed":
+            speed(options.stock_python)
+        else:
+            parts[part](options.encodings)
 
 
 if __name__ == "__main__":
