@@ -8,6 +8,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ PROSE_WORDS = {
 }
 RATES = (0, 0, 0.02, 0.035, 0.05, 0.065, 0.08, 0.1)
 SINGLE_SENTENCES_SHARE = 0.15
-SENTENCES_JOINED = 20
+PLANTED_TEXTS = 3000
 
 HIDDEN = 192
 DROPOUT = 0.2
@@ -103,16 +104,6 @@ def planted(analyses: Iterable[Analysis], forms: Forms, rng: random.Random) -> I
             parts = [analysis.keep_sentences([n]) for n in range(len(analysis.sentences))]
         for part in parts:
             yield joined(plant(part, forms, rng.choice(RATES), rng))
-
-
-def in_runs(sentences: Sequence[Labelled]) -> Iterator[Labelled]:
-    """In an essay the encoder sees a sentence beside others, and not only alone."""
-    for first in range(0, len(sentences), SENTENCES_JOINED):
-        yield joined(
-            (text[start:end], start == 0 or text[start - 1] == " ", label)
-            for text, spans, labels in sentences[first : first + SENTENCES_JOINED]
-            for (start, end), label in zip(spans, labels, strict=True)
-        )
 
 
 def rows_of(texts: Sequence[Labelled], analyses: Iterable[Analysis]) -> Rows:
@@ -204,7 +195,7 @@ def save(network: Network, edits: Sequence[str], forms: Forms) -> None:
 def main() -> None:
     analyses = analyse(prose(random.Random(0)))
     forms, sentences = Forms(analyses), realec("training")
-    sets = [*sentences, *in_runs(sentences)], list(planted(analyses, forms, random.Random(0)))
+    sets = sentences, list(islice(planted(analyses, forms, random.Random(0)), PLANTED_TEXTS))
     real, made = (rows_of(texts, analyse([each.text for each in texts])) for texts in sets)
     edits = sorted(set(made.labels.tolist()) - {"", GAP})
     save(train(real, made, edits), edits, forms)
