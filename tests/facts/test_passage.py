@@ -23,6 +23,7 @@ FAITHFUL = [
     "Supply boats couldnt land in winter storms.",
     "The keepers grew cabbages in a garden.",
     "The light was automated in the 1980s.",
+    "The tower is one hundred and forty feet tall.",
 ]
 MISSTATED = [
     ("Skerry Light was built in 1892.", "1892", "1872"),
@@ -46,6 +47,11 @@ UNCLAIMED = [
     "The lamp failed for three nights.",
     "The keepers of Skerry Light were not needed.",
     "My uncle grew tomatoes for ten years.",
+]
+SLIPS = [
+    "She rescued fourty-four sailors from the wreck.",
+    "Agnis Murdock kept the lamp for thirty-one years.",
+    "She rescued a few sailors from the wreck.",
 ]
 
 
@@ -90,6 +96,11 @@ def test_a_conflict_points_to_the_words_on_both_sides(marks, text, claimed, stat
 @pytest.mark.parametrize("text", UNCLAIMED)
 def test_what_either_side_only_asks_supposes_or_believes_gets_no_mark(marks, text):
     assert not marks(text)
+
+
+@pytest.mark.parametrize("text", SLIPS)
+def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
+    assert not any(claim.conflict for claim in marks(text))
 
 
 def test_each_clause_has_its_own_verdict_and_span(marks):

@@ -13,19 +13,21 @@ from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.tree import SUBJECTS
 from essaymark.facts.verdicts.comparison import TELLING, Comparison
-from essaymark.facts.verdicts.words import REACH, Word
+from essaymark.facts.verdicts.words import REACH, ROUGH, Word
 from essaymark.lexicon import frequency, is_name
 
-MATCH = {"number": (2.0, 0.65), "name": (2.5, 0.45), "word": (2.5, 0.3), "denial": (3.5, 0.25)}
+MATCH = {"number": (2.3, 0.5), "name": (3.0, 0.3), "word": (2.5, 0.15), "denial": (4.0, 0.15)}
 """For each kind: the least weight in common besides, and the share that may be lacking."""
-MOVED_MATCH = (3.5, 0.35)
+MOVED_MATCH = (4.0, 0.2)
 """For a name or a number that the passage has, perhaps rightly, in another sentence."""
 LONGEST_DENIAL, LONGEST_CLAUSE = 5, 25
 DENIAL_LEFT = 0.4
 """To contradict a denial, a claim may leave this share of what was denied unsaid."""
 
 _MODALS = frozenset({"would", "could", "'d"})
-_PLAIN_DENIERS = WORDS["negations"] - {"hardly", "without", "nor"}
+_PLAIN_DENIERS = {
+    w for w in WORDS["negations"] if w.startswith("n") or w.endswith(("nt", "not"))
+} - {"nor"}
 _SORTS = {"PERSON": "person", "GPE": "place", "LOC": "place", "DATE": "date"}
 
 
@@ -80,7 +82,7 @@ def find_clashes(comparison: Comparison) -> Iterator[Clash]:
             continue
         own = comparison.pairs.get(word, [])
         if word.amount:
-            spare = comparison.spare if not own or "year" not in word.amount.units else []
+            spare = comparison.spare if not own or "date" not in word.amount.units else []
             rivals = [other for other in spare if _is_other_amount(word, other)]
         elif word.kind == "name":
             names = comparison.sentence.names if not own or word.label in SUBJECTS else []
@@ -125,23 +127,42 @@ def is_sure(comparison: Comparison, clash: Clash, is_read: bool = False) -> bool
 
 
 def _is_sure_number(comparison: Comparison, word: Word, rival: Word, is_read: bool) -> bool:
-    before = word.tree.lower[word.token - 1]
-    is_cut = word.lower.isalpha() and before.isalpha() and not frequency(before)  # `nintey seven`
-    if is_cut or "one" in (word.lower, rival.lower):
+    # `nintey seven`, `six-teen` and `two hundred seventhy` are only misspelt.
+    beside = word.tree.lower[word.token - 1], "".join(word.tree.lower[word.stop : word.stop + 1])
+    is_cut = any("-" in each or (each.isalpha() and not frequency(each)) for each in beside)
+    is_cut = is_cut and word.lower.isalpha()
+    is_rounded = "." in rival.term and abs(float(word.term) - float(rival.term)) < 1
+    is_rounded = is_rounded and "." not in word.term
+    is_vague = any(w.amount and w.amount.slack == ROUGH for w in (word, rival))
+    is_of_another = any(other.kind == "name" for other in comparison.missing)
+    if (
+        is_cut
+        or is_rounded
+        or is_vague
+        or is_of_another
+        or {"one", "1"} & {word.lower, rival.lower}
+    ):
         return False
     if word in comparison.pairs:
         # `9 percent happy`, where the sentence has `83 percent happy, 9 percent sad`
-        return is_read or any(side == "beyond" for side, _ in word.slots().keys() & rival.slots())
+        return is_read and len(word.name) == 1
     is_placed = word.fit(rival) > 0 or word.term not in comparison.passage.postings
-    return is_read or (is_placed and len(comparison.pairs) > 1)
+    return not comparison.is_beside(word) and (is_read or (is_placed and len(comparison.pairs) > 1))
 
 
 def _is_sure_opposite(comparison: Comparison, word: Word, rival: Word, is_read: bool) -> bool:
-    part, other_part = (each.tree.tags[each.token][0] for each in (word, rival))
+    part, other_part = (each.tree.tags[each.token] for each in (word, rival))
     is_derived = word.term.endswith(rival.term) or rival.term.endswith(word.term)  # `insight`
-    if part != other_part or comparison.statement.is_personal or (is_derived and part == "N"):
+    is_split = word.tree.lower[word.token - 1] + word.lower == rival.lower  # `in variably`
+    is_alike = part == other_part or (part[0] == other_part[0] and (is_read or part[0] != "J"))
+    if (
+        is_split
+        or not is_alike
+        or comparison.statement.is_personal
+        or (is_derived and part[0] == "N")
+    ):
         return False
-    is_placed = word.fit(rival) > 1 or not comparison.lacking(word)
+    is_placed = word.fit(rival) > 1 or (word.label == "acomp" and not comparison.lacking(word))
     return is_read or (is_placed and _has_same_subject(comparison))
 
 
@@ -157,13 +178,26 @@ def _is_sure_name(comparison: Comparison, word: Word, rival: Word, is_read: bool
     is_unlike = own != other and ("date" in (own, other) or (own and other and fit <= 2))
     # The passage's `Red Planet` may be another name for the same thing.
     is_nickname = word.term in passage.postings and len(parts) > 1 and all(map(is_ordinary, parts))
+    initials = {rival.tree.lower[token][:2] for token in rival.name}
+    is_short_form = (
+        word.tree.analysis.words[word.token].isupper()
+        and word.lower[0] in rival.lower[0] + rival.tree.lower[rival.name[0]][0]
+    )
+    is_slip = not word.term.isdigit() and all(
+        part[:2] in initials or not frequency(part) for part in parts
+    )
+    # `Asuncion, Paraguay` and `Italy and France` add a place, and replace none.
+    is_added = own == "place" and (
+        word.label in ("appos", "conj") or (other != own and not is_read)
+    )
+    if is_short_form or is_slip or is_added:
+        return False
     if not is_real or is_nickname or is_scanned or is_cited or is_same or is_unlike:
         return False
-    # `Italy` for `Venice` is likely to be as true, if the passage has it close by.
-    if comparison.is_beside(word):
+    # `Italy` for `Venice` is likely to be as true, if the passage has it too.
+    if word.term in passage.postings and (comparison.is_beside(word) or not is_read):
         return word.label in SUBJECTS and rival.label in SUBJECTS and (is_read or fit > 1)
-    is_plain = comparison.shared >= MOVED_MATCH[0] and len(comparison.spare) < LONGEST_CLAUSE
-    return is_read or fit > 1 or (is_plain and word.term not in passage.postings)
+    return is_read or fit > 1 or (bool(own) and own == other and not comparison.lacking(word))
 
 
 def denial(comparison: Comparison, is_read: bool = False) -> Clash | None:
@@ -187,6 +221,13 @@ def denial(comparison: Comparison, is_read: bool = False) -> Clash | None:
     later = [word for word in pairs if is_read and word.token > clause.verb]
     word = next((word for word in pairs if word.token == head), next(iter(later), None))
     if word is None or (word.denier is None) == ((rival := pairs[word][0]).denier is None):
+        return None
+    is_exact = word.term == rival.term and tree.is_verb(word.token) == rival.tree.is_verb(
+        rival.token
+    )
+    # `happened in 2000, but that was the first time since 1888`
+    is_qualified = not comparison.sentence.lemmas.isdisjoint(("but", "only"))
+    if not is_read and (is_qualified or not is_exact):
         return None
     verb = comparison.sentence.verb_of(rival)
     is_stated = verb is not None and (not is_empty or rival.tree.lemmas[verb] in ("be", "have"))

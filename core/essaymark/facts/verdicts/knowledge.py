@@ -289,7 +289,8 @@ def _rivals(
     if not any(RELATIONS.get(s.relation, {}).get("single") or s in _CREDITS for s in senses):
         return []
     single = _single(thing, senses, kind := _kind(claimed, repository))
-    entries = dossier(repository, thing) if single else ()
+    is_place = kind == "agent" and single and _kind(thing, repository) in ("town", "country")
+    entries = dossier(repository, thing) if single and not is_place else ()
     if LOCATED in single and kind != "date" and (_is_person(entries) or country_named(thing)):
         return []
     rivals = [e for e in entries if e.senses & single and _kind(e.other, repository, e.row) == kind]

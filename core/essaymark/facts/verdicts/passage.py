@@ -34,6 +34,7 @@ COMMONEST_SLIP = 4.5
 
 _MARGIN = re.compile(r"""^(?:[^\w"“‘'(\[$<&]+|\w?\d\d?[.)]? (?=[A-Z“"]))+""")
 _FINISHED = re.compile(r"""[.!?]["”’')\]]?\d?$""")
+_CREDITS = frozenset({"excerpt", "excerpted", "copyright", "reprinted", "©"})
 _DOUBTING = WORDS["hedges"] | {"believe", "think", "imagine", "suppose", "fear"}
 
 
@@ -104,7 +105,9 @@ class Passage:
         asked = {term_of(word)[0] for word in re.findall(r"\w+", task.lower())}
         self.sentences: list[Sentence] = []
         self.postings: dict[str, list[int]] = {}
-        for tokens in (sentence for sentence in tree.sentences if not is_question(tree, sentence)):
+        for tokens in tree.sentences:
+            if is_question(tree, tokens) or tree.lower[tokens[0]] in _CREDITS:
+                continue
             words, number = read_words(tree, tokens), len(self.sentences)
             is_heading = tree.tags[tokens[-1]] not in (".", "''") and all(
                 w.kind != "word" for w in words

@@ -37,14 +37,14 @@ Read = Callable[[str], tuple[str, float]]
 class Amount(NamedTuple):
     value: float
     units: frozenset[str]
-    """What may be counted or measured: `year` or `day` in a date, `rank` for an ordinal."""
+    """What may be counted or measured: `date` for a year, `rank` for an ordinal."""
     slack: float = 1
     is_floor: bool = False
     """As `over ten` is, which agrees with up to twice that."""
 
     def agrees(self, other: "Amount") -> bool:
         low, high = (self, other) if self.value <= other.value else (other, self)
-        if "year" in self.units | other.units:
+        if "date" in self.units | other.units:
             return high.value - low.value < max(self.slack, other.slack)
         return high.value <= low.value * max(self.slack, other.slack, 2 * low.is_floor)
 
@@ -167,17 +167,20 @@ def _amount(
         kind = ""
     if not kind:
         return stop, None
-    while stop < end and (more := _IN_WORDS.get(lower[min(stop + (lower[stop] == "-"), end - 1)])):
+    while stop < end:
+        joint = lower[stop] == "-" or (lower[stop] == "and" and lower[stop - 1] == "hundred")
+        if not (more := _IN_WORDS.get(lower[min(stop + joint, end - 1)])):
+            break
         if more[1] != "multiples" and (figure or value % (10 if more[0] < 10 else 100)):
             break
         value = min(value * more[0] if more[1] == "multiples" else value + more[0], 1e18)
-        stop += 1 + (lower[stop] == "-")
+        stop += 1 + joint
     before = lower[start - 1 - (lower[start - 1] == "$")] if start else ""
     if in_name:
         return stop, Amount(value, frozenset({read(before)[0]}))
     if figure and _YEAR.fullmatch(lower[start]) and (figure[2] or tree.tags[stop:][:1] != ["NNS"]):
         half = 0 if not figure[2] else 50 if value % 100 == 0 else 5
-        return stop, Amount(value + half, frozenset({"year"}), half + 0.5)
+        return stop, Amount(value + half, frozenset({"date"}), half + 0.5)
     if value <= 31 and (month := WORDS["months"].intersection((before, *lower[stop : stop + 2]))):
         return stop, Amount(value, frozenset({f"day of {min(month)[:3]}"}))
 
