@@ -66,7 +66,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
             raise InputError("Calibration keeps a model's weights, so it cannot change its groups.")
         if self.deep and self.calibrate and not self.calibrate.deep:
             raise InputError(
-                "Calibration cannot make a fast model deep. Calibrate starter-deep or "
+                "Calibration cannot make a fast model deep. Calibrate a deep one, such as "
                 "starter-learners, or train with --deep alone."
             )
         if self.deep and self.kind != "default":
