@@ -12,7 +12,12 @@ from essaymark_store.tenants import DEFAULT
 from tests.review.programme import Programme, outcome, token_on
 
 ROUTES = [
-    (method, re.sub(r"\{.*?\}", "spring", route.path.replace("{format}", "csv")))
+    (
+        method,
+        re.sub(
+            r"\{.*?\}", "spring", route.path.replace("{format}", "csv").replace("{webhook_id}", "1")
+        ),
+    )
     for router in pages.ROUTERS
     for route in router.routes
     for method in route.methods

@@ -36,10 +36,10 @@ def test_a_trait_is_rated_on_the_page_and_evaluated(trained, api):
     names = [f"p1-{n}" for n in range(3)]
     api.post(f"{SPRING}/assignments", json={"rater": "owner", "essay_ids": names})
     for voice, name in enumerate(names, 2):
-        page = api.get(f"{HOME}/rate")
+        page = api.get(f"{HOME}/rate/{name}")
         assert name in page.text
-        form = {"token": token_on(page), "essay_id": name, "score": 1, "trait:voice": voice}
-        assert "rating is saved" in api.post(f"{HOME}/rate", data=form).text
+        form = {"token": token_on(page), "revision": 1, "score": 1, "trait:voice": voice}
+        assert "is saved" in api.post(f"{HOME}/rate/{name}", data=form).text
     report = api.get(f"{SPRING}/evaluation", params={"trait": "voice"}).json()
     assert (report["n"], report["exact"]) == (3, 100)
     assert api.get(f"{SPRING}/evaluation").json()["exact"] == 0
