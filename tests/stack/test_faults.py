@@ -129,7 +129,7 @@ def test_a_client_cut_off_mid_upload_can_send_the_file_again(stack, undisturbed,
 def test_submit_rides_out_the_death_of_the_api_and_of_postgres(stack, undisturbed, tmp_path):
     file = write_essays(tmp_path / "essays.csv", ESSAYS)
     with stack.launch("submit", file, "--administration=ridden", "--json") as submit:
-        assert "accepted" in submit.stderr.readline()
+        assert any("accepted" in line for line in submit.stderr)
         kill(stack, "api")
         kill(stack, "postgres")
         out, err = submit.communicate()

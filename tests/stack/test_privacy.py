@@ -25,7 +25,7 @@ def without_password(url):
 def tasks_once_a_batch_is_shown(stack):
     tasks = httpx.get(f"{stack.flower_url}/api/tasks").json()
     done = {key: task for key, task in tasks.items() if task["state"] == "SUCCESS"}
-    named = "{'administration': 'private', 'essays': "
+    named = "{'tenant': 'default', 'administration': 'private', 'essays': "
     return done if any(task["result"].startswith(named) for task in done.values()) else {}
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import select, text, update
 from essaymark import __version__
 from essaymark.errors import ConflictError
 from essaymark.essays import Essay
+from essaymark.measure.frozen import current_extractions
 from essaymark.model import Model
 from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt
@@ -54,7 +55,12 @@ def test_a_released_models_card_is_made_by_the_migration(release, empty_database
         stored = connection.execute(select(tables.models.c["card", "content"])).all()
     assert len(stored) >= 5
     for card, content in stored:
-        assert msgspec.json.decode(card, type=ModelCard) == Model.from_bytes(content).card
+        migrated = msgspec.json.decode(card, type=ModelCard)
+        # The card names the extractions that the file does; the store maps them as it pins a run.
+        todays = current_extractions(migrated.extractions)
+        assert (
+            msgspec.structs.replace(migrated, extractions=todays) == Model.from_bytes(content).card
+        )
 
 
 def test_stored_results_are_read_exported_and_rated_without_the_file(api, spoilt):
