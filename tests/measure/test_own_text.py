@@ -74,3 +74,13 @@ def test_errors_in_a_repeat_count_once(analyse):
     once, twice = (findings(analyse(each)).errors for each in (text, f"{text}\n\n{text}"))
     assert len(once) == 2
     assert twice == once
+
+
+def test_what_does_not_count_is_listed_and_the_words_add_up(analyse):
+    text = f"{QUESTION}\n\n{ESSAY}\n\n{MIDDLE}"
+    found = findings(analyse(text), PROMPT)
+    assert [(part.reason, text[part.start : part.end]) for part in found.left_out] == [
+        ("copied", QUESTION),
+        ("repeated", MIDDLE),
+    ]
+    assert found.words - sum(part.words for part in found.left_out) == len(ESSAY.split())

@@ -133,7 +133,8 @@ class Measurer:
             checked = self._checked(counted, prompt)
         found = profile(counted, pairs) if pairs is not None else None
         concern = welfare(whole, material_of(prompt))
-        words, left_out = len(whole.word_indices), (*whole.left_out, *misstated)
+        words = len(whole.word_indices)
+        left_out = (*whole.left_out, *essay.own.left_out, *misstated)
         findings = Findings(words, left_out, essay.reason, concern, found, facts)
         if essay.reason:
             return findings

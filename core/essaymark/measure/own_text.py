@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect, bisect_left
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, pairwise, starmap
 from math import inf
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from essaymark.analysis import Analysis
 from essaymark.lexicon.lists import read_lines
@@ -18,7 +18,6 @@ from essaymark.measure.matching import (
     words_of,
 )
 from essaymark.measure.material import Material
-from essaymark.measure.stretches import span_of
 from essaymark.results import Claim, LeftOut, Span
 
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
@@ -45,14 +44,16 @@ _ATTRIBUTION = re.compile(
 class OwnText:
     analysis: Analysis
     """Short quotations from the passage stay in."""
-    repeated: tuple[Span, ...]
-    copied: tuple[Span, ...]
-    repeated_words: int
-    copied_words: int
-    longest_repeat: int
-    longest_copy: int
+    left_out: tuple[LeftOut, ...]
     repeated_trigrams: int
     """Within the sentences that are kept."""
+
+    def words_left_out(self, reason: str) -> list[int]:
+        """Stretch by stretch."""
+        return [part.words for part in self.left_out if part.reason == reason]
+
+    def spans(self, reason: str) -> tuple[Span, ...]:
+        return tuple(Span(part.start, part.end) for part in self.left_out if part.reason == reason)
 
 
 def own_text(analysis: Analysis, material: Material) -> OwnText:
@@ -87,12 +88,7 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
     return OwnText(
         analysis=analysis.keep_sentences(kept),
         repeated_trigrams=len(essay.trigrams) - len(essay.places),
-        repeated=_spans(analysis, repeated),
-        copied=_spans(analysis, copied),
-        repeated_words=word_count(repeated),
-        copied_words=word_count(copied),
-        longest_repeat=max(map(word_count, _stretches(repeated)), default=0),
-        longest_copy=max(map(word_count, _stretches(copied)), default=0),
+        left_out=_left_out(analysis, {"repeated": repeated, "copied": copied}),
     )
 
 
@@ -148,9 +144,12 @@ def _stretches(numbers: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in group] for _, group in groups]
 
 
-def _spans(analysis: Analysis, numbers: Iterable[int]) -> tuple[Span, ...]:
-    sentences = analysis.sentences
-    return tuple(
-        span_of(analysis, sentences[stretch[0]].start, sentences[stretch[-1]].stop)
-        for stretch in _stretches(numbers)
-    )
+def _left_out(analysis: Analysis, taken: Mapping[str, Iterable[int]]) -> tuple[LeftOut, ...]:
+    """From the numbers of the sentences that were taken out for each reason."""
+    parts, words = [], analysis.word_indices
+    for reason, numbers in taken.items():
+        for stretch in _stretches(numbers):
+            start, stop = analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
+            count = bisect_left(words, stop) - bisect_left(words, start)
+            parts.append(LeftOut(reason, analysis.starts[start], analysis.ends[stop - 1], count))
+    return tuple(sorted(parts, key=attrgetter("start")))

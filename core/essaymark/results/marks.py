@@ -8,6 +8,8 @@ LEFT_OUT_REASONS = {
     "references": "A list of references is not part of the essay.",
     "hidden": "The text is hidden, so a reader would not see it.",
     "wrapper": "The text was stored beside the essay, in the same JSON value.",
+    "repeated": "This was said earlier in the essay, and counts only once.",
+    "copied": "This is copied from the prompt or its passage, so it is not the writer's own.",
     "misstatement": "A sentence that the evidence contradicts earns nothing.",
 }
 

@@ -78,15 +78,22 @@ def _findings(
     def excess(marked: NDArray[np.bool_], share: float, among: NDArray[np.bool_]) -> Finding:
         return oddest_stretch(analysis, marked - share * among)
 
+    def longest(reason: str) -> Finding:
+        return Finding(max(own.words_left_out(reason), default=0), own.spans(reason))
+
+    def share(reason: str) -> Finding:
+        taken = sum(own.words_left_out(reason))
+        return Finding(taken / (padded + taken), own.spans(reason))
+
     blocks = Blocks(analysis, vocabulary)
     return {
         "digression": blocks.digression(),
         "disconnection": blocks.disconnection(),
-        "longest_repeat": Finding(own.longest_repeat, own.repeated),
-        "longest_copy": Finding(own.longest_copy, own.copied),
-        "repeated_share": Finding(own.repeated_words / (padded + own.repeated_words), own.repeated),
+        "longest_repeat": longest("repeated"),
+        "longest_copy": longest("copied"),
+        "repeated_share": share("repeated"),
         "repeated_phrases": Finding(own.repeated_trigrams / padded),
-        "copied_share": Finding(own.copied_words / (padded + own.copied_words), own.copied),
+        "copied_share": share("copied"),
         "brevity": Finding(-float(np.log(words))),
         "length": Finding(float(np.log(words))),
         "disorder": _disorder(analysis, vocabulary),

@@ -57,9 +57,9 @@ def unscorable_reason(analysis: Analysis, own: OwnText) -> str | None:
         return reason
     if len(uses) < FEWEST_DISTINCT_WORDS and len(words) >= LEAST_USES_OF_EACH * len(uses):
         return "gibberish"
-    own_words = len(own.analysis.word_indices)
-    needed = max(FEWEST_OWN_WORDS_BESIDE_COPY, LEAST_OWN_SHARE_BESIDE_COPY * own.copied_words)
-    if own.copied_words and own_words < needed:
+    own_words, copied = len(own.analysis.word_indices), sum(own.words_left_out("copied"))
+    needed = max(FEWEST_OWN_WORDS_BESIDE_COPY, LEAST_OWN_SHARE_BESIDE_COPY * copied)
+    if copied and own_words < needed:
         return "copied_prompt"
     return None if own_words else "too_short"
 
