@@ -28,7 +28,7 @@ def misstatements() -> None:
             essays = [Essay("1", f"{first}. {each} {rest}", prompt) for each in pair]
             true, false = scorer.score(essays)
             if true.raw_score and false.raw_score:
-                is_found = len(false.left_out) > len(true.left_out)
+                is_found = any(claim.conflict for claim in false.facts.claims)
                 gains[is_found].append(false.raw_score - true.raw_score)
     for is_found, each in gains.items():
         print(

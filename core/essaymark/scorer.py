@@ -108,6 +108,11 @@ class Scorer:
         advisories = (*result.advisories, *judge(signals, scorer.norms))
         knowledge = self.usable_knowledge
         prediction = model.predict(measurement, scorer, prompt, knowledge, essay.base_score)
+        notes = self._notes
+        for note, version in findings.ceilings:
+            ceiling = model.predict(version, scorer, prompt, knowledge, essay.base_score)
+            if ceiling.raw_score < prediction.raw_score:
+                prediction, notes = ceiling, (*self._notes, note)
         values, own_scale = measurement.values.tolist(), scorer.targets[SCORE].scale
         stretched = f"The model's scale of {own_scale} was stretched onto the prompt's."
         out_of_fold = scorer.out_of_fold(
@@ -128,7 +133,7 @@ class Scorer:
             **msgspec.structs.asdict(prediction),
             out_of_fold_score=out_of_fold.pop(SCORE, None),
             out_of_fold_traits=out_of_fold,
-            notes=self._notes if prediction.scale == own_scale else (*self._notes, stretched),
+            notes=notes if prediction.scale == own_scale else (*notes, stretched),
             features={
                 name: round(values[column], FEATURE_DECIMALS)
                 for name, column in self._named.items()

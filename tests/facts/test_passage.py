@@ -186,32 +186,49 @@ ESSAY = """The keepers had a hard and lonely life, but every ship on that coast 
 In the end a machine took over, yet it could never have pulled anyone out of the sea."""
 
 
-def test_misstatements_are_flagged_and_earn_nothing():
-    scorer = Scorer(prompts={"light": Prompt("light", TASK, source_text=PASSAGE)})
+@pytest.fixture(scope="module")
+def scorer():
+    return Scorer(prompts={"light": Prompt("light", TASK, source_text=PASSAGE)})
+
+
+def test_two_misstatements_are_flagged_and_earn_nothing(scorer):
     true = "Agnes rescued 44 sailors from a wreck.", "Supply boats could not land in winter storms."
     false = "Agnes rescued 4,400 sailors from a wreck.", "Supply boats could land in winter storms."
     texts = [ESSAY.format(*pair) for pair in (true, (true[0], false[1]), false)]
     results = scorer.score([Essay("1", text, "light") for text in texts])
-    assert results[0].raw_score > results[1].raw_score > results[2].raw_score
+    assert results[0].raw_score >= results[1].raw_score > results[2].raw_score
     flagged = [[a for a in result.advisories if a.code == "misstatements"] for result in results]
     assert list(map(len, flagged)) == [0, 0, 1]
     assert [texts[2][span.start : span.end] + "." for span in flagged[2][0].spans] == list(false)
-    assert [(part.reason, part.words) for part in results[1].left_out] == [("misstatement", 7)]
+    assert "Contradicted sentences earned nothing: 2." in results[2].notes
+    assert sum(results[2].contributions.values()) == pytest.approx(results[2].raw_score, abs=0.01)
 
     prompts = [scorer.prompt("light")] * 3 + [None]
     found = scorer.measurer.measure(scorer.analyse([*texts, texts[0]]), prompts)
     use = [each.measurement.values[feature_columns()["faithful_use"]] for each in found]
     assert use[0] > use[1] > use[2] == 0
     assert math.isnan(use[3])
+    assert [len(each.ceilings) for each in found] == [0, 1, 2, 0]
 
 
-def test_a_misspelling_in_a_closing_misstatement_still_counts():
-    scorer = Scorer(prompts={"light": Prompt("light", TASK, source_text=PASSAGE)})
-    opening = ESSAY.format("Supply boats could not land in winter storms.", "")
-    text = f"{opening} Agnes rescued 4,400 sailers from a wrek."
-    [result] = scorer.score([Essay("1", text, "light")])
-    assert [part.reason for part in result.left_out] == ["misstatement"]
-    assert result.features["spelling_errors"] > 0
+@pytest.mark.parametrize(("text", "claimed", "stated"), MISSTATED)
+@pytest.mark.parametrize("other", ["", FAITHFUL[6], "Nobody liked it their, it were to cold."])
+def test_a_misstatement_never_outscores_the_true_statement(scorer, text, claimed, stated, other):
+    texts = (ESSAY.format(each, other) for each in (text.replace(claimed, stated), text))
+    true, false = scorer.score([Essay("1", each, "light") for each in texts])
+    assert true.raw_score - 0.2 < false.raw_score <= true.raw_score
+
+
+def test_misstating_never_sheds_a_sentences_errors(scorer):
+    texts = [
+        ESSAY.format(
+            f"Agnes resuced {sailors} sailers from a wrek.", f"The towr is {feet} feet tall."
+        )
+        for sailors, feet in ((44, 140), (14, 40))
+    ]
+    true, false = scorer.score([Essay("1", text, "light") for text in texts])
+    assert false.raw_score <= true.raw_score
+    assert len(false.errors) == len(true.errors) > 0
 
 
 def test_the_essay_that_misstates_its_passage_no_longer_scores_highest(shared):

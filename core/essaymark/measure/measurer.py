@@ -21,11 +21,11 @@ from essaymark.facts import Checked, Passage, check_facts, log_counts
 from essaymark.knowledge import Knowledge
 from essaymark.measure.duplicates import minhash
 from essaymark.measure.errors import find_errors
-from essaymark.measure.features import Measurement, deep_values, writing_features
+from essaymark.measure.features import Measurement, deep_values, measured_features, writing_features
 from essaymark.measure.features.sources import Source
 from essaymark.measure.frozen import count_ngrams
 from essaymark.measure.material import material_of
-from essaymark.measure.own_text import OwnText, own_text, without_misstatements
+from essaymark.measure.own_text import OwnText, mended_text, own_text, without_misstatements
 from essaymark.measure.signals import Signals, measure_signals
 from essaymark.measure.signals.unscorable import unscorable_reason
 from essaymark.measure.signals.welfare import welfare
@@ -36,9 +36,9 @@ if TYPE_CHECKING:
     from essaymark.pretrained.entailment import Inference
 
 CACHED_SOURCES = 256
-GROUPS_OF_FAULTS = ("grammar", "usage", "mechanics", "source_use")
-"""These still see a misstatement, since shedding its errors and borrowings would be a gain."""
 CACHED_PASSAGES = 128
+GROUPS_OF_FAULTS = ("grammar", "usage", "mechanics", "source_use")
+"""These still see a sentence that earns nothing, since shedding its faults would be a gain."""
 WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
 
 Answer = TypeVar("Answer")
@@ -72,6 +72,8 @@ class Findings(NamedTuple):
     errors: tuple[WritingError, ...] = ()
     signals: Signals | None = None
     measurement: Measurement | None = None
+    ceilings: tuple[tuple[str, Measurement], ...] = ()
+    """Versions of an essay with misstatements, none of which it may outscore, each with a note."""
 
 
 class Measurer:
@@ -98,24 +100,45 @@ class Measurer:
         """Step by step over the whole batch. No essay's findings may depend on its neighbours."""
         with _one_thread():
             batch = [screen(*pair) for pair in zip(analyses, prompts, strict=True)]
-            found = list(map(self._findings, batch, self._errors(batch), self._facts(batch)))
-            return list(map(self._deepened, batch, found)) if self.deep else found
+            return list(map(self._with_ceilings, batch, self._measure(batch, self.deep)))
 
     def warm_up(self) -> None:
         """Loads the language model and the word lists, so that forked processes share them."""
         self.measure(analyse([WARM_UP_TEXT]), [None])
 
+    def _measure(self, batch: Sequence[Screening], infers: bool) -> list[Findings]:
+        facts = [self._checked(essay, infers) for essay in batch]
+        found = list(map(self._findings, batch, self._errors(batch), facts))
+        return list(map(self._deepened, batch, found)) if self.deep else found
+
+    def _with_ceilings(self, essay: Screening, findings: Findings) -> Findings:
+        """One contradiction may be the judge's mistake, so it costs only what it would gain."""
+        wrong = [claim for claim in findings.facts.claims if claim.conflict]
+        if not wrong or (written := findings.measurement) is None:
+            return findings
+
+        def measured(version: Analysis) -> Measurement | None:
+            return self._measure([screen(version, essay.prompt)], False)[0].measurement
+
+        ceilings = {}
+        if mended := measured(analyse([mended_text(essay.analysis.text, wrong)])[0]):
+            ceilings["Scored with the evidence's words in the place of contradicted ones."] = mended
+        rest = without_misstatements(essay.analysis, wrong) if len(wrong) > 1 else essay.analysis
+        if (gone := len(essay.analysis.sentences) - len(rest.sentences)) and (
+            cut := measured(rest)
+        ):
+            faults = [group in GROUPS_OF_FAULTS for group, _ in measured_features(self.deep)]
+            cut = cut._replace(values=np.where(faults, written.values, cut.values))
+            ceilings[f"Contradicted sentences earned nothing: {gone}."] = cut
+        return findings._replace(ceilings=tuple(ceilings.items()))
+
     def _errors(self, batch: Sequence[Screening]) -> list[tuple[WritingError, ...]]:
         return [() if essay.reason else find_errors(essay.judged) for essay in batch]
 
-    def _facts(self, batch: Sequence[Screening]) -> list[Checked]:
-        return [self._checked(essay.judged, essay.prompt, self.deep) for essay in batch]
-
-    def _checked(self, analysis: Analysis, prompt: Prompt | None, deep: bool = False) -> Checked:
-        passage = _passage(prompt.source_text, prompt.text) if prompt else None
-        return check_facts(
-            analysis, self.knowledge.extractions, passage, self._infer if deep else None
-        )
+    def _checked(self, essay: Screening, infers: bool) -> Checked:
+        passage = _passage(essay.prompt.source_text, essay.prompt.text) if essay.prompt else None
+        infer = self._infer if infers else None
+        return check_facts(essay.judged, self.knowledge.extractions, passage, infer)
 
     def _infer(self, premise: str, hypothesis: str) -> "Inference":
         self.heartbeat()
@@ -126,15 +149,9 @@ class Measurer:
     ) -> Findings:
         whole, prompt, pairs = essay.analysis, essay.prompt, self.knowledge.pairs
         facts = checked.facts
-        counted, misstated = without_misstatements(
-            essay.judged, () if essay.reason else facts.claims
-        )
-        if misstated:
-            checked = self._checked(counted, prompt)
-        found = profile(counted, pairs) if pairs is not None else None
+        found = profile(essay.judged, pairs) if pairs is not None else None
         concern = welfare(whole, material_of(prompt))
-        words = len(whole.word_indices)
-        left_out = (*whole.left_out, *essay.own.left_out, *misstated)
+        words, left_out = len(whole.word_indices), (*whole.left_out, *essay.own.left_out)
         findings = Findings(words, left_out, essay.reason, concern, found, facts)
         if essay.reason:
             return findings
@@ -142,14 +159,11 @@ class Measurer:
         question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
         sources = _source(question), _source(passage), checked.faithful_use
         features = writing_features(essay.judged, errors, *sources)
-        if misstated:
-            rest = writing_features(counted, (), *sources)
-            features |= {group: rest[group] for group in rest if group not in GROUPS_OF_FAULTS}
         measurement = Measurement(
             values=np.array([x for group in features.values() for x in group.values()], np.float32),
-            ngrams=count_ngrams(counted),
+            ngrams=count_ngrams(essay.judged),
             bins=np.array(found.bins, np.float32) if found else None,
-            fact_counts=np.array(list(log_counts(checked.facts).values()), np.float32),
+            fact_counts=np.array(list(log_counts(facts).values()), np.float32),
             fingerprint=minhash([whole.lower[index] for index in whole.word_indices]),
         )
         signals = measure_signals(essay.own, errors, prompt, facts.claims)
@@ -159,8 +173,7 @@ class Measurer:
         """The fast values and signals rest on the rules' errors alone, to keep their meaning."""
         if (fast := findings.measurement) is None:
             return findings
-        counted, _ = without_misstatements(essay.judged, findings.facts.claims)
-        mean_state, detection = self._reader.read(essay.judged, counted, self.heartbeat)
+        mean_state, detection = self._reader.read(essay.judged, essay.judged, self.heartbeat)
         detected = self._reader.detector.errors(essay.judged, detection, findings.errors)
         values = np.array(deep_values(essay.judged, mean_state, detected), np.float32)
         return findings._replace(

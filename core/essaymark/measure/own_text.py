@@ -92,24 +92,25 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
     )
 
 
-def without_misstatements(
-    analysis: Analysis, claims: Sequence[Claim]
-) -> tuple[Analysis, list[LeftOut]]:
-    """A contradicted sentence earns nothing, so it cannot earn more than a true one would.
+def mended_text(text: str, wrong: Sequence[Claim]) -> str:
+    """With the evidence's words in the place of the contradicted ones."""
+    conflicts, done = filter(None, (claim.conflict for claim in wrong)), len(text)
+    for conflict in sorted(conflicts, key=lambda conflict: -conflict.start):
+        if conflict.end <= done:
+            text = text[: conflict.start] + conflict.stated + text[conflict.end :]
+            done = conflict.start
+    return text
 
-    At least half of the essay always stays.
-    """
-    wrong = [claim.start for claim in claims if claim.verdict == "contradicted"]
-    starts = [analysis.starts[sentence.start] for sentence in analysis.sentences] if wrong else []
-    room, left_out = len(analysis) // 2, {}
-    for number in sorted({bisect(starts, start) - 1 for start in wrong}):
-        if len(sentence := analysis.sentences[number]) <= min(room, LONGEST_MISSTATEMENT_TOKENS):
-            room -= len(sentence)
-            words = sum(index in sentence for index in analysis.word_indices)
-            end = analysis.ends[sentence[-1]]
-            left_out[number] = LeftOut("misstatement", starts[number], end, words)
-    kept = (number for number in range(len(analysis.sentences)) if number not in left_out)
-    return analysis.keep_sentences(kept), list(left_out.values())
+
+def without_misstatements(analysis: Analysis, wrong: Sequence[Claim]) -> Analysis:
+    """At least half of the essay always stays."""
+    starts = [analysis.starts[sentence.start] for sentence in analysis.sentences]
+    kept, room = set(range(len(starts))), len(analysis) // 2
+    for number in sorted({bisect(starts, claim.start) - 1 for claim in wrong}):
+        if (size := len(analysis.sentences[number])) <= min(room, LONGEST_MISSTATEMENT_TOKENS):
+            kept.remove(number)
+            room -= size
+    return analysis.keep_sentences(kept)
 
 
 def _exact_repeats(wordings: Sequence[str]) -> Iterator[int]:

@@ -10,7 +10,6 @@ LEFT_OUT_REASONS = {
     "wrapper": "The text was stored beside the essay, in the same JSON value.",
     "repeated": "This was said earlier in the essay, and counts only once.",
     "copied": "This is copied from the prompt or its passage, so it is not the writer's own.",
-    "misstatement": "A sentence that the evidence contradicts earns nothing.",
 }
 
 
