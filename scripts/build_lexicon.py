@@ -13,7 +13,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ from backports import zstd
 from essaymark import lexicon
 from essaymark.lexicon import pairs
 from essaymark.lexicon.lists import read_words
-from essaymark.lexicon.words import COMMON, NAME, WORDS_FILE
+from essaymark.lexicon.words import COMMON, NAME, RARE_WORDS_FILE, WORDS_FILE
 
 # The corpus is mostly encyclopaedia; essays are nearer to the other kinds of prose.
 GENRE_WEIGHTS = {"wiki-simple": 0.2, "wiki": 0.25, "textbooks": 0.2, "books": 0.15, "oanc": 0.2}
@@ -35,6 +35,7 @@ SCOWL_LISTS = re.compile(
 # SCOWL's larger sizes hold obscure words that are also slips, so the corpus must confirm them.
 USES_NEEDED_BY_SIZE = {60: 0, 70: 3}
 USES_NEEDED_OUTSIDE_SCOWL = 25
+USES_NEEDED_BY_RARE_WORDS = 4
 SHORT_WORD_LETTERS = 3
 USES_NEEDED_BY_SHORT_WORDS = 400
 NAME_MOST_LOWER_CASE_SHARE = 0.03
@@ -75,12 +76,11 @@ def count_words(corpus: Path) -> dict[str, Counter[str]]:
 
 
 def scowl_words(folder: Path) -> Iterator[tuple[str, int]]:
-    """Each spelling, with how often the corpus must use it."""
+    """Each spelling, with the size of its list."""
     for path in sorted(folder.iterdir()):
-        match = SCOWL_LISTS.fullmatch(path.name)
-        if match and (sizes := [size for size in USES_NEEDED_BY_SIZE if size >= int(match[3])]):
+        if match := SCOWL_LISTS.fullmatch(path.name):
             for word in filter(str.isalpha, path.read_text(encoding="utf-8").split()):
-                yield word, USES_NEEDED_BY_SIZE[min(sizes)]
+                yield word, int(match[3])
 
 
 def word_list(counts: dict[str, Counter[str]], scowl: Path) -> str:
@@ -98,14 +98,15 @@ def word_list(counts: dict[str, Counter[str]], scowl: Path) -> str:
     kinds = {}
     for word, count in uses.items():
         short = len(word) <= SHORT_WORD_LETTERS
-        needed = USES_NEEDED_BY_SHORT_WORDS if short else USES_NEEDED_OUTSIDE_SCOWL
+        needed: float = USES_NEEDED_BY_SHORT_WORDS if short else USES_NEEDED_OUTSIDE_SCOWL
         if lower_case_uses[word] >= needed:
             mostly_capital = lower_case_uses[word] < NAME_MOST_LOWER_CASE_SHARE * count
             kinds[word] = NAME if mostly_capital else COMMON
         elif count >= needed:
             kinds[word] = NAME
-    for word, needed in scowl_words(scowl):
+    for word, size in scowl_words(scowl):
         lower = word.lower()
+        needed = next((n for most, n in USES_NEEDED_BY_SIZE.items() if size <= most), math.inf)
         if word == lower and lower_case_uses[word] >= needed:
             kinds[word] = COMMON
         elif word != lower and uses[lower] >= needed:
@@ -120,6 +121,14 @@ def word_list(counts: dict[str, Counter[str]], scowl: Path) -> str:
         f"{kind} {zipf} {' '.join(words)}\n"
         for (zipf, kind), words in sorted(lines.items(), reverse=True)
     )
+
+
+def rare_word_list(counts: dict[str, Counter[str]], scowl: Path, known: set[str]) -> str:
+    uses = sum(counts.values(), Counter[str]())
+    words = {word for word, count in uses.items() if count >= USES_NEEDED_BY_RARE_WORDS}
+    words.update(word for word, size in scowl_words(scowl) if size <= max(USES_NEEDED_BY_SIZE))
+    rare = sorted(word for word in words - known if re.fullmatch("[a-z]{4,}", word))
+    return "".join(f" {' '.join(line)} \n" for _, line in groupby(rare, lambda word: word[:3]))
 
 
 def write_pairs(corpus: Path, path: Path) -> None:
@@ -148,9 +157,16 @@ def write_pairs(corpus: Path, path: Path) -> None:
     )
 
 
+def write_words(corpus: Path, scowl: Path) -> None:
+    counts = count_words(corpus)
+    words = word_list(counts, scowl)
+    rare_words = rare_word_list(counts, scowl, set(words.split()))
+    for name, content in ((WORDS_FILE, words), (RARE_WORDS_FILE, rare_words)):
+        Path(lexicon.__file__).with_name(name).write_bytes(gzip.compress(content.encode(), mtime=0))
+
+
 def main(corpus: Path, scowl: Path) -> None:
-    content = word_list(count_words(corpus), scowl).encode()
-    Path(lexicon.__file__).with_name(WORDS_FILE).write_bytes(gzip.compress(content, mtime=0))
+    write_words(corpus, scowl)
     write_pairs(corpus, Path(lexicon.__file__).with_name(pairs.PAIRS_FILE))
 
 

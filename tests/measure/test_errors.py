@@ -8,6 +8,22 @@ WRONG = [
     ("We need a new [libary] in our town.", "spelling"),
     ("[Becuase] it rained, we stayed at home.", "spelling"),
     ("They helped [eachother] with the work.", "spelling"),
+    ("[Encourgement] helps a child.", "spelling"),
+    ("The [Goverment] met twice.", "spelling"),
+    ("We left in [Febuary] for good.", "spelling"),
+    ("It was [DEFINATELY] wrong.", "spelling"),
+    ("It is [nessasary] to sleep.", "spelling"),
+    ("They did not [anderstand] the rule.", "spelling"),
+    ('"I [realy] want to go," said Amara.', "spelling"),
+    ('We walked home. "We [was] tired."', "agreement"),
+    ("The books that I bought [is] new.", "agreement"),
+    ("My sister [work] in a bank.", "agreement"),
+    ("John [have] a car.", "agreement"),
+    ("I know that he [have] a car.", "agreement"),
+    ('It was a "short" wait for [a] "easy" test.', "article"),
+    ("It was [a] 11-hour flight.", "article"),
+    ("It is [an] 20-page book.", "article"),
+    ("It is the number [i] want.", "capital"),
     ("He [have] a dog and a cat.", "agreement"),
     ("She [go] to school every day.", "agreement"),
     ("The students [is] late again.", "agreement"),
@@ -61,6 +77,18 @@ RIGHT = [
     "The U.S. economy grew by 3.5 percent, e.g. in farming; see www.example.org for more.",
     "Neither the teacher nor the students were ready, and a few people take advantage of it.",
     "THE BUS WAS LATE, SO WE HAD TO WALK ALL THE WAY HOME.",
+    "The law demands that the owner pay the fine. It is vital that a child get enough sleep.",
+    "The nurse proposed she wait outside. Suppose the plan were approved. God bless you.",
+    "Huck says, \"I ain't got no money, and I warn't gwyne to steal none.\"",
+    'The sign read "No dogs alowed" in red. He called it "beutiful [sic]" twice.',
+    'My aunt always says, "Más vale tarde que nunca," and she is right.',
+    "Let a equal five and let i be the index. For each i in the list, x is positive.",
+    "The sum runs from i = 1 to ten. We call sqrt(x) twice. Row i contains ones.",
+    "Open budgit.xlsx, fotos.jpeg and main.py now. The chart is in sals.png today.",
+    "Hoping to hear from you soon. With best wishes for the new year. Thanking you in advance.",
+    "We had a braai, took the matatu and ate jollof, suya and pakoras. The tradie had brekkie.",
+    "Chidi went home. Tendai likes music. Shara, Lerato and Farhana met Mr. Pressey at Brattle.",
+    "It was an 18th birthday, a 1,000-mile trip, an 1800s novel and an 8 out of ten.",
 ]
 
 
@@ -81,9 +109,28 @@ def test_a_missing_space_is_not_a_misspelling(analyse):
     assert [error.code for error in errors] == ["punctuation", "punctuation"]
 
 
-def test_a_misspelling_names_the_word_that_was_meant(analyse):
-    (error,) = find_errors(analyse("We will recieve it soon."))
-    assert '"receive"' in error.message
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("We will recieve it soon.", "receive"),
+        ("Both political paries want it.", "parties"),
+        ("The two sides agee on this.", "agree"),
+        ("It does not make sence to me.", "sense"),
+        ("We can achive our goals.", "achieve"),
+        ("She studies sikology at night.", "psychology"),
+        ("She dosent care.", "doesn't"),
+        ("Beleive me.", "Believe"),
+    ],
+)
+def test_a_misspelling_names_the_word_that_fits_its_sentence(analyse, text, meant):
+    (error,) = find_errors(analyse(text))
+    assert error.message == f'Misspelt: perhaps "{meant}".'
+
+
+def test_quotation_marks_cannot_hide_an_essays_errors(analyse):
+    sentence = "We was late for the bus on that cold and rainy day in the middle of the winter."
+    errors = find_errors(analyse(f'He said, "{sentence}" ' * 20))
+    assert 13 <= len(errors) < 20
 
 
 @given(st.lists(st.sampled_from(" ".join(text for text, _ in WRONG).split() + list("\n.,\"'"))))

@@ -26,7 +26,9 @@ LONGEST_ACRONYM = 4
 _CHUNK = re.compile(r"\S+\s*")
 _PLAIN_CUT = regex.compile(r"\w{1,50}|\W{1,50}")
 _ADDRESS = re.compile(
-    r"(?i)://|www\.|\w@\w+\.\w|\w\.(?:com|org|net|edu|gov|io|co|uk|html?|pdf|docx?|txt|jpg)\b"
+    r"(?i)://|www\.|\w@\w+\.\w|\w\.(?:com|org|net|edu|gov|info|biz|io|co|ac|uk|eu|de|fr|ca|au|nz|za"
+    r"|ng|ke|html?|pdf|docx?|od[tsp]|rtf|txt|md|[ct]sv|xlsx?|pptx?|json|xml|jpe?g|png|gif|svg|bmp"
+    r"|tiff?|heic|mp[34]|wav|mov|avi|zip|rar|gz|exe|py|js|css|php|cpp|java|sql|ipynb)\b"
 )
 # A word or number between common marks, which spaCy would cut at just these groups.
 _ORDINARY = re.compile(

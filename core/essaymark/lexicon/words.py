@@ -10,6 +10,8 @@ from essaymark.lexicon.lists import read_words
 
 WORDS_FILE = "words.txt.gz"
 """Each line is a kind, a Zipf frequency, and the words that have both."""
+RARE_WORDS_FILE = "rare_words.txt.gz"
+"""Each line holds the words that begin with the same three letters, with a space on either side."""
 COMMON, NAME = "common", "name"
 
 STOP_WORDS = read_words(__package__, "function_words.txt")
@@ -50,3 +52,14 @@ def is_spelt_right(word: str) -> bool:
 def is_name(word: str) -> bool:
     """Whether the word is only ever written with a capital, as `Monday` and `Paris` are."""
     return word in _words().names
+
+
+def is_attested(word: str) -> bool:
+    """Whether a word outside the lexicon is in a larger dictionary, or now and then in print."""
+    return f" {word} " in _rare_words().get(word[:3], "")
+
+
+@cache
+def _rare_words() -> dict[str, str]:
+    content = gzip.decompress(files(__package__).joinpath(RARE_WORDS_FILE).read_bytes())
+    return {line[1:4]: line for line in content.decode().splitlines()}

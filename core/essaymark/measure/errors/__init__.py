@@ -1,7 +1,5 @@
 """Errors of grammar, usage and mechanics. The rules prefer missing an error to inventing one."""
 
-from bisect import bisect_left
-
 from essaymark.analysis import Analysis
 from essaymark.measure.errors import (
     agreement,
@@ -13,6 +11,7 @@ from essaymark.measure.errors import (
     spelling,
     verbs,
 )
+from essaymark.measure.errors.exemptions import unexempt
 from essaymark.measure.errors.tokens import CODES, Tokens
 from essaymark.results import WritingError
 
@@ -26,6 +25,7 @@ _RULES = (
     confusions.confused_words,
     verbs.wrong_forms,
     agreement.subjects_and_verbs,
+    agreement.verbs_taken_for_others,
     agreement.there_is,
     agreement.determiners_and_nouns,
     articles.a_or_an,
@@ -47,10 +47,4 @@ def find_errors(analysis: Analysis) -> tuple[WritingError, ...]:
     for rule in _RULES:
         for error in rule(tokens):
             found.setdefault((error.start, error.end), error)
-    return tuple(found[place] for place in sorted(found) if not _is_cited(analysis, *place))
-
-
-def _is_cited(analysis: Analysis, start: int, end: int) -> bool:
-    """Whether a mark starts or ends in a citation, which follows no rule of prose."""
-    ends = bisect_left(analysis.starts, start), bisect_left(analysis.ends, end)
-    return not analysis.citations.isdisjoint(ends)
+    return tuple(unexempt(analysis, [found[place] for place in sorted(found)]))

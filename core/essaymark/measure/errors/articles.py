@@ -10,8 +10,10 @@ from essaymark.results import WritingError
 
 _VOWEL_SOUND = re.compile(
     r"(?!e[uw]|onc?e(?!r)|u[bfkrstv][aeiou]|uni(?![mn]|d[ei][na])|unani|ukr|ufo)[aeiou]"
-    r"|h(?:our|onest|onou?r|eir)"
+    r"|h(?:our|onest|onou?r|eir)|8|1[18](?!\d)"
 )
+# Not 1100 or 1800, which may be said in hundreds or in thousands.
+_FIGURE = re.compile(r"(?!1[18]\d\d|0)\d[\d,.]*(?:st|nd|rd|th)?")
 _EITHER_SOUND = re.compile("h(?:istor|erb|otel|omage|ypoth|ero|abit)")
 _NOT_NOUN_PHRASE_TAGS = frozenset({"CC", "IN", "VBZ", "VBP", "VBD", "MD", "TO", "DT", "PRP"})
 
@@ -23,13 +25,15 @@ _PREPOSITIONS_NEEDING_ARTICLE = frozenset({"in", "with", "for", "on", "into", "a
 
 def a_or_an(tokens: Tokens) -> Iterator[WritingError]:
     for index in tokens.with_word(("a", "an")):
-        word = tokens.lower[index + 1]
+        following = index + 1 + (tokens.tags[index + 1] in ("``", "''"))
+        word = tokens.lower[following]
         if (
             tokens.tags[index] == "DT"
             and (tokens.words[index].islower() or tokens.follows_stop(index))
-            and tokens.tags[index + 1] not in _NOT_NOUN_PHRASE_TAGS
+            and tokens.tags[following] not in _NOT_NOUN_PHRASE_TAGS
+            and (following == index + 1 or tokens.touches_previous(following))
             and not tokens.touches_previous(index)
-            and _is_read_as_word(tokens.words[index + 1])
+            and (_is_read_as_word(tokens.words[following]) or _FIGURE.fullmatch(word))
             and not _EITHER_SOUND.match(word)
         ):
             right = indefinite_article(word)

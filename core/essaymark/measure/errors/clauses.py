@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from essaymark.lexicon import is_spelt_right
+from essaymark.lexicon import frequency, is_spelt_right
 from essaymark.lexicon.lists import read_words
 from essaymark.measure.errors.tokens import FINITE_TAGS, MASK, STOPS, SUBJECT_LABELS, Tokens
 from essaymark.results import WritingError
@@ -12,6 +12,8 @@ FEWEST_FRAGMENT_TOKENS, MOST_VERBLESS_TOKENS = 4, 14
 FEWEST_CLAUSE_TOKENS = 4
 MOST_UNPUNCTUATED_TOKENS = 55
 FEWEST_RUN_ON_CLAUSES = 5
+RAREST_TAGGED_WORD = 1.5
+"""A rarer one, a misspelling or a word of dialect, may be the verb."""
 
 _SUBORDINATORS = frozenset({"because", "although", "whereas", "unless", "which", "if", "when"})
 _FRAGMENT_OPENERS = frozenset(
@@ -55,11 +57,13 @@ def fragments(tokens: Tokens) -> Iterator[WritingError]:
 
 def _lacks_verb(tokens: Tokens, sentence: range) -> bool:
     """The tagger can take a verb for a noun, so the opening must also suggest an afterthought."""
-    tags = tokens.tags
+    tags, words = tokens.tags, tokens.words
     if any(
         tags[i] in FINITE_TAGS or tags[i] in ("VBN", MASK) or (tags[i], tags[i - 1]) == ("VB", "RB")
         for i in sentence
     ) or any(tags[i] == "VB" and tags[i - 1] != "TO" for i in sentence):
+        return False
+    if any(words[i].islower() and frequency(words[i]) < RAREST_TAGGED_WORD for i in sentence):
         return False
     afterthought = tokens.lower[sentence[0]] in _FRAGMENT_OPENERS or tags[sentence[0]] == "VBG"
     could_hide_verb = "NNS" in tags[sentence.start : sentence.stop]

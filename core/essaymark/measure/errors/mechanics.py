@@ -1,8 +1,10 @@
 """Capitals, apostrophes, spaces and stops."""
 
 from collections.abc import Iterator
+from functools import cache
+from itertools import takewhile
 
-from essaymark.lexicon import STOP_WORDS, frequency, is_name
+from essaymark.lexicon import STOP_WORDS, frequencies, frequency, is_name
 from essaymark.measure.errors.spelling import RAREST_FAMILIAR_NAME
 from essaymark.measure.errors.tokens import FINITE_TAGS, STOPS, Tokens
 from essaymark.results import WritingError
@@ -46,11 +48,16 @@ def missing_capitals(tokens: Tokens) -> Iterator[WritingError]:
     for index in tokens.places.get("i", ()):
         if words[index] == "i" and tokens.tags[index] == "PRP" and words[index + 1] not in ").":
             yield tokens.error("capital", 'The pronoun "I" is a capital.', index)
-    for word in filter(is_name, tokens.places):
-        if len(word) >= SHORTEST_NAME and frequency(word) >= RAREST_FAMILIAR_NAME:
-            for index in tokens.places[word]:
-                if words[index] == word:
-                    yield tokens.error("capital", "A name starts with a capital.", index)
+    for word in _familiar_names().intersection(tokens.places):
+        for index in tokens.places[word]:
+            if words[index] == word:
+                yield tokens.error("capital", "A name starts with a capital.", index)
+
+
+@cache
+def _familiar_names() -> frozenset[str]:
+    familiar = takewhile(lambda item: item[1] >= RAREST_FAMILIAR_NAME, frequencies().items())
+    return frozenset(word for word, _ in familiar if is_name(word) and len(word) >= SHORTEST_NAME)
 
 
 def _ends_sentence(tokens: Tokens, stop: int) -> bool:

@@ -1,56 +1,133 @@
-"""Misspellings: unknown words that are close to a known one.
+"""Misspellings: unknown words that look or sound like a known one.
 
-An unknown word with no near neighbour is more often a technical term or a name, and is let be.
+An unknown word with no such neighbour is more often a technical term or a name, and is let be.
 """
 
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import takewhile
+from string import ascii_lowercase
+from typing import NamedTuple
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, LCSseq
 
-from essaymark.lexicon import STOP_WORDS, frequencies, frequency, is_name
+from essaymark.lexicon import STOP_WORDS, adjacency, frequencies, frequency, is_attested, is_name
+from essaymark.measure.errors.confusions import BITS_PER_ZIPF
 from essaymark.measure.errors.tokens import MASK, Tokens
 from essaymark.results import WritingError
 
 SHORTEST_WORD, LONGEST_WORD = 3, 24
-RAREST_SUGGESTION = 2.8
-# The further a word is from its neighbour, the commoner the neighbour must be.
-RAREST_AT_TWO_EDITS = 3.9
-SHORTEST_AT_TWO_EDITS = 5
-RAREST_AT_THREE_EDITS = 4.3
-SHORTEST_AT_THREE_EDITS = 9
-RAREST_FOR_CAPITALISED = 4.5
-RAREST_JOINED_WORD = 4.5
+# Zipf frequencies.
+RAREST_SUGGESTION, FAMILIAR, COMMON = 2.8, 3.9, 4.5
 # A name rarer than this, in lower case, is likelier to be a slip for an ordinary word.
 RAREST_FAMILIAR_NAME = 3.7
+SHORTEST_BY_EDITS = {1: 3, 2: 5, 3: 9}
+"""How long a word must be to pass for a slip that is so many edits from a familiar word."""
+SHORTEST_SOUND_ALIKE = 4
+# A capitalised word must be longer, and the more so the more it is used as a name is.
+SHORT, MIDDLING, LONG = 5, 7, 9
+
+# What each difference from the written word takes from a guess's Zipf frequency.
+EDIT_COST, DOUBLING_COST, SOUND_COST, STRAY_LETTER_COST = 1.1, 0.8, 0.4, 0.85
+INITIAL_COST, ENDING_COST, NAME_COST = 0.9, 0.25, 1.0
+USED_ELSEWHERE_GAIN = 0.6
+TAG_WEIGHT = 0.5
+NEAREST_WORDS = 5
+OUT_OF_REACH = 1.6
+"""No context brings back a guess that is this far behind the best."""
+TOO_CLOSE_TO_CALL = 0.2
 
 _PREFIXED = re.compile(
     "(?:anti|bio|co|counter|de|eco|geo|hyper|inter|macro|mega|micro|mid|mini|multi|nano|neo|neuro"
     "|non|out|over|post|pre|pro|pseudo|re|semi|sub|super|ultra|un|under)(.{5,})"
 )
-_SUFFIXED = re.compile("(.{4,}?)(?:like|ness|less|wise|ish|isms?|ists?|ships?)")
+_SUFFIXED = re.compile("(.{4,}?)(?:like|ness|less|wise|ish|isms?|ists?|ships?|mates?)")
+_DOUBLED = re.compile(r"(.)(?=\1)")
+_SOUNDS = (
+    (re.compile("ph|(?<=ou)gh$", re.MULTILINE), "f"),
+    (re.compile("[tsc]i(?=[aou])|c(?=[eiy])|z|sh"), "s"),
+    (re.compile("ch(?=[or])|[cq]"), "k"),
+    (re.compile("d?g(?=[eiy])"), "j"),
+    (re.compile("^(?:k(?=n)|w(?=r)|p(?=s))|gh", re.MULTILINE), ""),
+    (re.compile("^[aeiou]", re.MULTILINE), "A"),
+    (re.compile(r"(?<=.)[aeiouyhw]|(.)(?=\1)"), ""),
+)
+_CONTRACTIONS = {
+    f"{verb}nt": f"{verb}n't"
+    for verb in ("are", "could", "did", "do", "does", "have", "is", "should", "was", "would")
+}
+# Far commoner in essays than in the corpus, which is mostly encyclopaedia.
+_EVERYDAY = dict.fromkeys(
+    (
+        *_CONTRACTIONS,
+        *(f"{day}day" for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")),
+        *("awesome", "basically", "definitely", "excited", "homework", "hopefully", "tomorrow"),
+    ),
+    5.0,
+)
+# The lexicon knows no parts of speech, but it knows which words follow these.
+_USUALLY_AFTER = {"VB": "can", "VBP": "they", "VBZ": "it", "VBD": "he", "VBN": "been"}
+_USUALLY_AFTER |= {"NN": "the", "NNS": "many", "JJ": "very"}
+_TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr", "sir", "aunt", "uncle", "called", "named"})
+
+
+class _Guess(NamedTuple):
+    likelihood: float
+    """On the Zipf scale, before the words on either side are looked at."""
+    word: str
 
 
 def misspellings(tokens: Tokens) -> Iterator[WritingError]:
     known = frequencies()
-    for word, places in tokens.places.items():
-        if word in known and (known[word] >= RAREST_FAMILIAR_NAME or not is_name(word)):
-            continue
-        if not (SHORTEST_WORD <= len(word) <= LONGEST_WORD and word.isascii() and word.isalpha()):
-            continue
-        for index in places:
-            if _is_checked(tokens, index) and (meant := intended_word(word)):
-                plain = tokens.words[index] == word
-                if plain or (word not in known and _slip_despite_capital(word, meant)):
-                    yield tokens.error("spelling", f'Misspelt: perhaps "{meant}".', index)
+    slips = {
+        index: guesses
+        for word, places in tokens.places.items()
+        if word not in known or (known[word] < RAREST_FAMILIAR_NAME and is_name(word))
+        if SHORTEST_WORD <= len(word) <= LONGEST_WORD and word.isascii() and word.isalpha()
+        for index in places
+        if _is_checked(tokens, index) and (guesses := _guesses(word))
+        if tokens.words[index] == word or _slip_despite_capital(tokens, index, guesses[0].word)
+    }
+    contested = _in_context(tokens, slips)
+    for index, guesses in slips.items():
+        is_capital = tokens.words[index][0].isupper()
+        meant = contested.get(index) or [guesses[0].word]
+        shown = (f'"{w.capitalize() if is_capital or is_name(w) else w}"' for w in meant)
+        yield tokens.error("spelling", f"Misspelt: perhaps {' or '.join(shown)}.", index)
+
+
+def _in_context(tokens: Tokens, slips: dict[int, tuple[_Guess, ...]]) -> dict[int, list[str]]:
+    """Of several guesses, the one that best fits its place, or two if nothing tells them apart."""
+
+    def beside(index: int) -> str:
+        return slips[index][0].word if index in slips else tokens.lower[index] or "."
+
+    choices = [(i, guess) for i, guesses in slips.items() if len(guesses) > 1 for guess in guesses]
+    if not choices:
+        return {}
+    trials: list[str] = []
+    for index, guess in choices:
+        parts = guess.word.replace("n't", " n't").split()
+        trials += beside(index - 1), parts[0], parts[-1], beside(index + 1)
+        trials += _USUALLY_AFTER.get(tokens.tags[index], ""), parts[0]
+    bits = adjacency(trials)
+    fits = (bits[0::6] + bits[2::6] + TAG_WEIGHT * bits[4::6]) / BITS_PER_ZIPF
+    ranked: dict[int, list[tuple[float, str]]] = defaultdict(list)
+    for (index, (likelihood, word)), fit in zip(choices, fits.tolist(), strict=True):
+        is_topic = word in tokens.places and word not in STOP_WORDS
+        insort(ranked[index], (-likelihood - fit - USED_ELSEWHERE_GAIN * is_topic, word))
+    return {
+        index: [word for cost, word in found[:2] if cost < found[0][0] + TOO_CLOSE_TO_CALL]
+        for index, found in ranked.items()
+    }
 
 
 def _is_checked(tokens: Tokens, index: int) -> bool:
-    """Not a name or acronym, a term in quotation marks, dialect, or part of a foreign phrase."""
+    """Not an acronym, a term in quotation marks, dialect, or part of a foreign phrase."""
     before, word, after = (tokens.words[i] for i in (index - 1, index, index + 1))
     if tokens.tags[index] == MASK or before in ("@", "/", "#") or "-" in (before, after):
         return False
@@ -59,71 +136,142 @@ def _is_checked(tokens: Tokens, index: int) -> bool:
     if after == "'" or (after in ('"', ")") and {'"', "("} & {before, tokens.words[index - 2]}):
         return False
     if word.islower():
-        return not any(_is_foreign(neighbour.lower()) for neighbour in (before, after))
-    return word.istitle() and tokens.follows_stop(index) and not after.istitle()
+        return not (_is_foreign(before.lower()) or _is_foreign(after.lower()))
+    return not frequency(word.lower()) and (word.istitle() or word.isupper())
 
 
 def _is_foreign(word: str) -> bool:
     return (
-        SHORTEST_WORD < len(word) <= LONGEST_WORD
+        frequency(word) == 0
+        and SHORTEST_WORD < len(word) <= LONGEST_WORD
         and word.isalpha()
-        and frequency(word) == 0
-        and intended_word(word) is None
+        and not (word.isascii() and _guesses(word))
     )
 
 
-def _slip_despite_capital(word: str, meant: str) -> bool:
-    return (
-        len(word) >= SHORTEST_AT_TWO_EDITS
-        and frequency(meant) >= RAREST_FOR_CAPITALISED
-        and not is_name(meant)
-        and OSA.distance(word, meant) == 1
-    )
+def _slip_despite_capital(tokens: Tokens, index: int, meant: str) -> bool:
+    """A name from anywhere may look like an English word, but seldom like one missing a letter."""
+    word, words = tokens.lower[index], tokens.words
+    places, edits = tokens.places[word], OSA.distance(word, meant)
+    if any(words[place] == word for place in places):
+        return True
+    lacks_a_letter = edits == 1 and not _stray_letters(word, meant)
+    if _commonness(meant) < FAMILIAR and not (lacks_a_letter and len(word) >= LONG):
+        return False
+    if tokens.lower[index - 1].rstrip(".") in _TITLES:
+        return False
+    opens = all(tokens.follows_stop(place) or words[place - 1] == '"' for place in places)
+    is_noun = tokens.tags[index].startswith("NNP") or tokens.labels[index] in ("nsubj", "poss")
+    if opens and not is_noun:
+        return len(word) >= {1: SHORT, 2: MIDDLING}.get(edits, LONGEST_WORD)
+    beside = (tokens.lower[i] for i in (index - 1, index + 1) if words[i].istitle())
+    if word[-1] != meant[-1] or any(is_name(each) or not frequency(each) for each in beside):
+        return False
+    if len(word) >= LONG or (opens and len(word) >= MIDDLING):
+        return edits == 1 or (edits == 2 and _sound(word) == _sound(meant))
+    is_plain_slip = lacks_a_letter or (edits == 1 and is_name(meant))
+    if opens and not is_name(meant):
+        return is_plain_slip and len(word) >= SHORT
+    return is_plain_slip and len(word) >= MIDDLING and index not in tokens.people
 
 
 @lru_cache(maxsize=20_000)
-def intended_word(word: str) -> str | None:
-    """The common word, or two, that an unknown word is probably a slip for."""
-    meant, edits = _nearest(word)
-    if edits == 1 and frequency(meant) >= RAREST_AT_TWO_EDITS:
-        return meant
-    if _is_derived(word):
-        return None
-    if edits == 1:
-        return meant
-    if joined := _as_two_words(word):
-        return joined
-    if edits == 2 and len(word) >= SHORTEST_AT_TWO_EDITS:
-        return meant if frequency(meant) >= RAREST_AT_TWO_EDITS else None
-    if edits == 3 and len(word) >= SHORTEST_AT_THREE_EDITS:
-        return meant if frequency(meant) >= RAREST_AT_THREE_EDITS else None
-    return None
+def _guesses(word: str) -> tuple[_Guess, ...]:
+    """What an unknown word may be a slip for, likeliest first. Nothing if it is better let be."""
+    sound, single = _sound(word), _DOUBLED.sub("", word)
+    may_be_a_word = is_attested(word) or _is_derived(word)
+    guesses, is_slip = [], False
+    for other in _neighbours(word, sound):
+        zipf = _commonness(other)
+        other_sound, other_single = _sound_and_single(other)
+        all_edits, strays = OSA.distance(word, other), _stray_letters(word, other)
+        edits = min(all_edits, OSA.distance(single, other_single))
+        cost = (
+            EDIT_COST * edits
+            + DOUBLING_COST * (all_edits - edits)
+            + SOUND_COST * OSA.distance(sound, other_sound)
+            + STRAY_LETTER_COST * strays
+            + INITIAL_COST * (word[0] != other[0])
+            + ENDING_COST * ((word[-1] != other[-1]) + (word[-2:] != other[-2:])) * all_edits
+            + NAME_COST * is_name(other)
+        )
+        guesses.append(_Guess(zipf - cost, _CONTRACTIONS.get(other, other)))
+        if may_be_a_word:
+            is_slip |= all_edits == 1 and zipf >= FAMILIAR
+        elif zipf < FAMILIAR:
+            is_slip |= all_edits == 1 or (all_edits == 2 and not strays and len(word) >= LONG)
+        else:
+            is_slip |= len(word) >= SHORTEST_BY_EDITS.get(max(edits, 1), LONGEST_WORD + 1)
+            is_slip |= sound == other_sound and len(word) >= max(SHORTEST_SOUND_ALIKE, 2 * edits)
+    if (joined := _as_two_words(word)) and (not may_be_a_word or joined.likelihood > FAMILIAR / 2):
+        guesses.append(joined)
+    elif not is_slip:
+        return ()
+    guesses.sort(reverse=True)
+    return tuple(each for each in guesses if each[0] > guesses[0].likelihood - OUT_OF_REACH)
 
 
-def _nearest(word: str) -> tuple[str, int | None]:
-    """Writers seldom get the first letter wrong, so only swapping or adding it is tried."""
+def _stray_letters(word: str, meant: str) -> int:
+    return len(word) - LCSseq.similarity(sorted(word), sorted(meant))
+
+
+def _neighbours(word: str, sound: str) -> set[str]:
+    """Writers seldom get the first letter wrong, so only one edit is tried there."""
+    reach = 2 if len(word) < LONG else 4
     candidates = _candidates(word[0], len(word))
-    match = process.extractOne(word, candidates, scorer=OSA.distance, score_cutoff=3)
-    if match is None or match[1] > 1:
-        for other in (word[1] + word[0] + word[2:], word[1:]):
-            if frequency(other) >= RAREST_JOINED_WORD:
-                return other, 1
-    return (match[0], int(match[1])) if match else ("", None)
+    matches = process.extract(
+        word, candidates, scorer=OSA.distance, score_cutoff=reach, limit=NEAREST_WORDS
+    )
+    found = {match[0] for match in matches} | set(_by_sound().get(sound, ())[:NEAREST_WORDS])
+    others = [word[1] + word[0] + word[2:], word[1:]]
+    if len(word) > SHORT:
+        others += [letter + rest for letter in ascii_lowercase for rest in (word, word[1:])]
+    known = frequencies()
+    return found.union(w for w in known.keys() & others if known[w] >= FAMILIAR and not is_name(w))
 
 
 @lru_cache(maxsize=2048)
 def _candidates(initial: str, length: int) -> list[str]:
     """Commonest first, which settles ties."""
-    return [word for word in _suggestions()[initial] if abs(len(word) - length) <= 2]
+    return [word for word in _by_initial()[initial] if abs(len(word) - length) <= 2]
 
 
 @cache
-def _suggestions() -> dict[str, list[str]]:
+def _by_initial() -> dict[str, list[str]]:
     by_initial = defaultdict(list)
-    for word, zipf in takewhile(lambda item: item[1] >= RAREST_SUGGESTION, frequencies().items()):
-        if zipf >= RAREST_JOINED_WORD or not is_name(word):
-            by_initial[word[0]].append(word)
+    for word in _words_above(RAREST_SUGGESTION):
+        by_initial[word[0]].append(word)
     return by_initial
+
+
+@cache
+def _by_sound() -> dict[str, list[str]]:
+    words, by_sound = _words_above(FAMILIAR), defaultdict(list)
+    for word, sound in zip(words, _sound("\n".join(words)).split("\n"), strict=True):
+        by_sound[sound].append(word)
+    return by_sound
+
+
+def _words_above(rarest: float) -> list[str]:
+    words = takewhile(lambda item: item[1] >= rarest, frequencies().items())
+    plain = (w for w, zipf in words if w.isalpha() and (zipf >= COMMON or not is_name(w)))
+    return list(dict.fromkeys([*_EVERYDAY, *plain]))
+
+
+def _commonness(word: str) -> float:
+    return _EVERYDAY.get(word) or frequency(word)
+
+
+def _sound(word: str) -> str:
+    """Its consonants, roughly as they are said. Each line is taken as a word."""
+    for pattern, sound in _SOUNDS:
+        word = pattern.sub(sound, word)
+    return word
+
+
+@cache
+def _sound_and_single(known_word: str) -> tuple[str, str]:
+    return _sound(known_word), _DOUBLED.sub("", known_word)
 
 
 def _is_derived(word: str) -> bool:
@@ -131,9 +279,10 @@ def _is_derived(word: str) -> bool:
     return any(match and frequency(match[1]) > 0 and not is_name(match[1]) for match in matches)
 
 
-def _as_two_words(word: str) -> str | None:
+def _as_two_words(word: str) -> _Guess | None:
     for cut in range(2, len(word) - 1):
         halves = word[:cut], word[cut:]
-        if not STOP_WORDS.isdisjoint(halves) and min(map(frequency, halves)) >= RAREST_JOINED_WORD:
-            return " ".join(halves)
+        if not STOP_WORDS.isdisjoint(halves) and min(map(frequency, halves)) >= COMMON:
+            together = sum(map(frequency, halves)) - 9 + adjacency(halves)[0] / BITS_PER_ZIPF
+            return _Guess(together - EDIT_COST, " ".join(halves))
     return None

@@ -50,6 +50,8 @@ class Tokens:
         self.heads = analysis.heads
         self.children = analysis.children
         self.paragraph_starts = {paragraph.start for paragraph in analysis.paragraphs}
+        people = (entity for entity in analysis.entities if entity.label == "PERSON")
+        self.people = {index for start, stop, _ in people for index in range(start, stop)}
         self.places = _places(analysis.lower)
         self._label_places = _places(analysis.labels)
 
