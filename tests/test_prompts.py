@@ -27,3 +27,19 @@ def test_unknown_keys_are_refused_by_name_with_an_example_that_works():
 )
 def test_case_and_spacing_are_forgiven_unless_that_is_ambiguous(written, meant):
     assert match_prompt(written, ["late start", "Ab", "aB"]) == meant
+
+
+def test_a_rubric_is_ordered_by_its_scores_and_levels():
+    rubric = '"rubric": {"5": "Strong", "b1": "Fair", "1.5": "Weak"}'
+    [prompt] = parse_prompts(
+        f'[{{"prompt_id": "p", "levels": [{{"name": "B1", "from": 3}}], {rubric}}}]'
+    ).values()
+    assert prompt.descriptors() == [(1.5, "1.5", "Weak"), (3, "B1", "Fair"), (5, "5", "Strong")]
+    with pytest.raises(InputError, match=r"'1\.5' is neither .* on 1 to 6"):
+        prompt.check_levels(Scale(1, 6))
+
+
+@pytest.mark.parametrize("rubric", ['{"Top": "x"}', '{"9": "x"}', '{"2": "x", "2.0": "y"}'])
+def test_a_rubric_that_does_not_suit_the_scale_is_refused(rubric):
+    with pytest.raises(InputError, match="the rubric"):
+        parse_prompts(f'[{{"prompt_id": "p", "min_score": 1, "max_score": 6, "rubric": {rubric}}}]')

@@ -89,6 +89,8 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
     traits: dict[str, Scale] = {}
     levels: tuple[Level, ...] = ()
     """From the lowest up, in whatever order they were given."""
+    rubric: dict[str, str] = {}
+    """What work is like from each score, or at each level, for the writer's page."""
 
     def __post_init__(self) -> None:
         if (self.min_score is None) != (self.max_score is None):
@@ -102,6 +104,24 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
             raise ValueError("two levels have the same cut")
         if (scale := self.scale) and (fault := self._level_fault(scale)):
             raise ValueError(fault)
+        self.descriptors(scale)
+
+    def descriptors(self, scale: Scale | None = None) -> list[tuple[float, str, str]]:
+        """The rubric from the lowest up: each score, its heading and its descriptor."""
+        found = {}
+        for heading, descriptor in self.rubric.items():
+            level = level_called(self.levels, heading)
+            is_score = heading.strip().removeprefix("-").replace(".", "", 1).isdecimal()
+            if not (level or (is_score and (not scale or scale.holds(float(heading))))):
+                raise ValueError(
+                    f"the rubric's {heading[:50]!r} is neither one of the prompt's levels nor a "
+                    f"score{f' on {scale}' if scale else ''}"
+                )
+            score = level.cut if level else float(heading)
+            if score in found:
+                raise ValueError(f"the rubric describes the score {score:g} twice")
+            found[score] = score, level.name if level else heading.strip(), descriptor
+        return sorted(found.values())
 
     @property
     def scale(self) -> Scale | None:
@@ -110,7 +130,11 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
         return Scale(self.min_score, self.max_score, self.step)
 
     def check_levels(self, scored_on: Scale | None) -> None:
-        """Raise unless the cuts are meant for the scale on which a model scores this prompt."""
+        """Raise unless the cuts and the rubric suit the scale on which a model scores it."""
+        try:
+            self.descriptors(scored_on)
+        except ValueError as error:
+            raise InputError(f"Prompt {self.prompt_id!r} cannot be used: {error}.") from error
         if not self.levels or scored_on is None:
             return
         fault = self._level_fault(scored_on)

@@ -99,7 +99,11 @@ class ModelCard(Struct, frozen=True, kw_only=True):
             return stated or kept
         text, passage = kept.text or stated.text, kept.source_text or stated.source_text
         levels = stated.levels or kept.levels
-        return msgspec.structs.replace(kept, text=text, source_text=passage, levels=levels)
+        # A kept rubric may name levels that are no longer the prompt's.
+        rubric = stated.rubric or (kept.rubric if levels == kept.levels else {})
+        return msgspec.structs.replace(
+            kept, text=text, source_text=passage, levels=levels, rubric=rubric
+        )
 
     def check_levels(self, prompts: Mapping[str, Prompt]) -> None:
         for prompt_id, prompt in prompts.items():
