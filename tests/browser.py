@@ -46,12 +46,16 @@ def page(browser):
 
 @pytest.fixture
 def check_accessibility():
-    """Call with a page: it must pass axe-core, and fit a phone without scrolling sideways."""
+    """Call with a page: it must pass axe-core in both themes, and fit a phone's width."""
     from axe_playwright_python.sync_playwright import Axe
 
     def check(page):
         findings = Axe().run(page)
         assert findings.violations_count == 0, findings.generate_report()
+        page.emulate_media(color_scheme="dark")
+        findings = Axe().run(page, options={"runOnly": ["color-contrast", "link-in-text-block"]})
+        assert findings.violations_count == 0, findings.generate_report()
+        page.emulate_media(color_scheme="light")
         desktop = page.viewport_size
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360

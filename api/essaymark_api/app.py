@@ -12,6 +12,7 @@ from essaymark_api import pages, problems, replies
 from essaymark_api.bodies import BodyLimit
 from essaymark_api.dependencies import Resources
 from essaymark_api.observation import Observation
+from essaymark_api.pages.routing import ProblemPages
 from essaymark_api.paths import EncodedPaths
 from essaymark_api.routes import (
     administrations,
@@ -70,5 +71,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     replies.describe_records(app)
     app.add_middleware(BodyLimit)
     app.add_middleware(EncodedPaths)
+    app.add_middleware(ProblemPages)
     app.add_middleware(Observation, metrics=resources.metrics)
     return app

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import Text, cast, func, select, update
 
 from essaymark_api import pages
-from essaymark_api.pages.visits import form_token
+from essaymark_api.pages.rendering import form_token
 from essaymark_store import deletion, intake, queue, schema, tables
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper

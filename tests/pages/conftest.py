@@ -3,7 +3,9 @@ import threading
 
 import httpx
 import pytest
+import turbohtml
 import uvicorn
+from fastapi.testclient import TestClient
 
 from benchmarks.stack import until
 from essaymark_api.app import create_app
@@ -44,3 +46,50 @@ def sign_in(site, page, call):
         page.get_by_role("button", name="Sign out").wait_for()
 
     return with_role
+
+
+class Tab:
+    """A browser without scripts: it opens pages, and sends their forms as they stand."""
+
+    def __init__(self, app, secret):
+        self.http, self.secret = TestClient(app, headers={"Accept": "text/html"}), secret
+        self.open("/").press("Sign in", key=secret)
+
+    def open(self, address):
+        return self._show(self.http.get(address))
+
+    def press(self, label, file=None, **typed):
+        (button,) = [each for each in self.page.select("button") if each.text.strip() == label]
+        form = button.closest("form")
+        fields = dict(form.form_data())
+        fields |= {button.attr("name"): button.attr("value")} if button.attr("name") else {}
+        self.request = {
+            "url": button.attr("formaction") or form.attr("action"),
+            "data": {k: v for k, v in (fields | typed).items() if v is not None},
+            "files": file and {"file": file},
+        }
+        return self.send_again()
+
+    def send_again(self):
+        return self._show(self.http.post(**self.request))
+
+    def text(self, selector="main"):
+        return " ".join(" ".join(each.text for each in self.page.select(selector)).split())
+
+    def value(self, name):
+        return self.page.select_one(f"main [name='{name}']").field_value
+
+    def _show(self, reply):
+        assert reply.headers["content-type"].startswith("text/html")
+        self.reply, self.status, self.page = reply, reply.status_code, turbohtml.parse(reply.text)
+        return self
+
+
+@pytest.fixture
+def tab(api, call):
+    return Tab(api.app, call(keys.create, DEFAULT, "head", "admin"))
+
+
+@pytest.fixture
+def programme(api, call):
+    return Programme(api, call)

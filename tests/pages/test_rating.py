@@ -69,7 +69,7 @@ def test_back_after_save_shows_the_same_essay_and_the_correction_lands_on_it(
         await fetch(form.action, {method: "POST", body: new URLSearchParams(new FormData(form))});
     }""")
     press(page, "Save and go to the next")
-    expect(page.get_by_role("status")).to_contain_text("essay b, 3, was already saved")
+    expect(page.get_by_role("status")).to_contain_text("essay b, 3, is saved")
 
     press(page, "Stop for now")
     expect(page.get_by_role("row", name="a spring")).to_contain_text("5")
@@ -95,7 +95,7 @@ def test_an_ended_session_or_hold_loses_no_score_and_a_new_text_takes_none(
     choose(page, 3)
     page.locator("[data-draft] [name=token]").evaluate("field => field.value = 'of an old session'")
     press(page, "Save and go to the next")
-    expect(page.get_by_role("alert")).to_contain_text("It is still in the form")
+    expect(page.get_by_role("alert")).to_contain_text("opened in an earlier session")
     press(page, "Save and go to the next")
 
     expect_essay(page, "c")

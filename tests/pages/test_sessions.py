@@ -123,6 +123,6 @@ def test_a_save_that_finds_the_administration_busy_keeps_its_score(
 
     page = call(save_during_a_long_upload)
     assert (page.status_code, "is busy" in page.text) == (503, True)
-    assert "Your score of 2 is not saved" in page.text
-    assert 'value="2" required checked' in page.text
+    assert 'name="score" value="2"' in page.text
+    assert "Send it again" in page.text
     assert "outcome=added" in visitor.post(address, data=form).headers["location"]

@@ -77,7 +77,7 @@ def test_a_final_score_lies_among_its_sources_and_two_raters_settle_it(kind, mac
         ({"gap": -1}, "gap"),
         ({"gap": float("nan")}, "gap"),
         ({"review_share": 10}, "review share"),
-        ({"review_share": 0.1, "sample_share": 0.2}, "sample share"),
+        ({"review_share": 0.1, "sample_share": 0.2}, "sample is 20% of"),
         ({"seed": -1}, "seed"),
     ],
 )

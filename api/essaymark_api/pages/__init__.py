@@ -1,13 +1,14 @@
 """Pages for a browser, rendered on the server from the same functions as the JSON routes."""
 
+from cachetools import TTLCache
 from fastapi import FastAPI
 
 from essaymark_api.pages import (
     administrations,
-    assets,
     essay,
     raters,
     rating,
+    rendering,
     sign_in,
     submit,
     webhooks,
@@ -15,10 +16,12 @@ from essaymark_api.pages import (
 
 ROUTERS = [
     each.router
-    for each in (assets, sign_in, submit, administrations, essay, raters, rating, webhooks)
+    for each in (rendering, sign_in, submit, administrations, essay, raters, rating, webhooks)
 ]
 
 
 def install(app: FastAPI) -> None:
+    # The replies to the latest forms, for a double click's second.
+    app.state.form_replies = TTLCache(maxsize=256, ttl=120)
     for router in ROUTERS:
         app.include_router(router, include_in_schema=False)

@@ -1,9 +1,6 @@
 """One essay: its result explained, its history, and an admin's decisions on it."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from datetime import datetime
-from http import HTTPStatus
 from typing import Literal
 
 from fastapi import Response
@@ -11,21 +8,31 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from essaymark import reports
-from essaymark.errors import EssaymarkError, InputError, NotFoundError
+from essaymark.errors import NotFoundError
 from essaymark.files import parse_number
 from essaymark.protocol import History
 from essaymark.review.documents import NewRating
 from essaymark_api.access import NamedRun
-from essaymark_api.pages.rendering import address, redirect, standalone
+from essaymark_api.pages.forms import FieldError, convert
+from essaymark_api.pages.rendering import address, standalone
 from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit, convert
-from essaymark_api.problems import status_of
+from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit
 from essaymark_api.routes.review import Count
 from essaymark_store import essays, runs
 from essaymark_store.review import concerns, corrections
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
+
+DONE = {
+    "override": "The final score is saved.",
+    "withdraw": "The override is withdrawn.",
+    "corrected": "The rating is corrected.",
+    "unchanged": "The rating was that already.",
+    "void": "The rating is void.",
+    "raise": "The concern is raised, and stays open until an admin closes it.",
+    "close": "The concern is closed.",
+}
 
 router = page_router()
 
@@ -50,24 +57,21 @@ class _Decision(Struct):
 
 @router.get("/administrations/{name:segment}/essays/{essay_id:segment}")
 async def show_essay(visit: StaffVisit, run: NamedRun, essay_id: str) -> Response:
-    return await visit.call(_essay_page, visit, run, essay_id, {})
+    return await visit.call(_essay_page, visit, run, essay_id)
 
 
 @router.post("/administrations/{name:segment}/essays/{essay_id:segment}")
 async def decide(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
-    form = await visit.form()
-    try:
-        done = await visit.call(_decide, run, visit.key, essay_id, convert(form, _Decision))
-    except EssaymarkError as error:
-        return await visit.call(_essay_page, visit, run, essay_id, form, error)
-    return redirect(f"{address(run.administration, 'essays', essay_id)}?done={done}")
+    asked = convert(await visit.form(), _Decision)
+    done = await visit.call(_decide, run, visit.key, essay_id, asked)
+    return visit.done(address(run.administration, "essays", essay_id), DONE[done])
 
 
 def _decide(connection: Connection, run: Run, key: Caller, essay_id: str, asked: _Decision) -> str:
-    """Returns the name of the confirmation."""
+    """Returns its name in `DONE`."""
     number, why = parse_number(asked.score), (asked.reason, key.name)
     if asked.do == "override" and number is None:
-        raise InputError("Give the final score.")
+        raise FieldError("score", "must be a number")
     if asked.do in ("override", "withdraw"):
         score = number if asked.do == "override" else None
         corrections.override(connection, run, essay_id, score, *why, asked.revision, asked.scale)
@@ -84,14 +88,7 @@ def _decide(connection: Connection, run: Run, key: Caller, essay_id: str, asked:
     return asked.do
 
 
-def _essay_page(
-    connection: Connection,
-    visit: Visit,
-    run: Run,
-    essay_id: str,
-    entered: Mapping[str, str],
-    error: EssaymarkError | None = None,
-) -> Response:
+def _essay_page(connection: Connection, visit: Visit, run: Run, essay_id: str) -> Response:
     choice = visit.query(_Choice)
     history = essays.history(connection, run.tenant_id, essay_id, run.administration)
     place = _place(history, choice.result)
@@ -103,20 +100,14 @@ def _essay_page(
     if choice.download:
         page = reports.essay_page(result, text, training, prompt)
         return standalone(page, reports.page_name(essay_id))
-    scale = ledger.rating_scale(result.prompt_id)
-    if (entered.get("revision"), entered.get("scale")) != (str(result.revision), str(scale)):
-        entered = {**entered, "score": ""}  # It was meant for another text, or another scale.
     return visit.page(
         "essay.html",
-        status_of(error) if error else HTTPStatus.OK,
-        problem=error,
-        entered=defaultdict(str, entered),
         history=history,
         shown=shown,
         place=place,
         body=reports.essay_body(result, text, training, prompt),
         timeline=_timeline(history),
-        scale=scale,
+        scale=ledger.rating_scale(result.prompt_id),
     )
 
 

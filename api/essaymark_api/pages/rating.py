@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Literal
 from urllib.parse import urlencode
 
-from fastapi import Request, Response
+from fastapi import Response
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -14,17 +14,23 @@ from essaymark.files import parse_number
 from essaymark.review.documents import Assignment, NewRating, OwnRating
 from essaymark.review.standing import UNSCORABLE
 from essaymark_api.access import NamedRun
+from essaymark_api.pages.forms import convert
 from essaymark_api.pages.rendering import address, redirect
-from essaymark_api.pages.routing import page_router, resumed_at
-from essaymark_api.pages.visits import AnyVisit, Visit, convert, filled, form_fields
+from essaymark_api.pages.routing import page_router
+from essaymark_api.pages.visits import AnyVisit
 from essaymark_api.problems import status_of
 from essaymark_store.review import assignments, concerns, corrections
-from essaymark_store.runs import Run
 
 # A longer scale gets a box to type in.
 MOST_BUTTONS = 21
 TRAIT_PREFIX = "trait:"
 ESSAY = "/administrations/{name:segment}/rate/{essay_id:segment}"
+NONE_FREE = "Nothing is free: other raters hold what is left, or it needs a different rater."
+SKIPPED = "That essay is skipped, and will go to another rater."
+STOPPED = (
+    "What you took is free for others. Essays that were given to you stay yours, "
+    "unless they are urgent."
+)
 
 router = page_router()
 
@@ -39,8 +45,6 @@ class _Sent(Struct):
     spare: bool = False
     released: bool = False
     concern: bool = False
-    unsent: Literal["score", "concern"] | None = None
-    """What a form held that found its session ended."""
 
 
 @router.get("/review")
@@ -55,58 +59,72 @@ async def show_workloads(visit: AnyVisit) -> Response:
 async def stop(visit: AnyVisit) -> Response:
     await visit.form()
     await visit.call(assignments.stop, visit.key)
-    return redirect("/review?done=stopped")
+    return visit.done("/review", STOPPED)
 
 
 @router.post("/administrations/{name:segment}/next")
 async def take_next(visit: AnyVisit, run: NamedRun) -> Response:
     await visit.form()
     essay = await visit.call(assignments.take_most_urgent, run, visit.key)
-    return redirect(_address(essay) if essay else "/review?done=none-free")
+    return redirect(_address(essay)) if essay else visit.done("/review", NONE_FREE, "warn")
 
 
 @router.get(ESSAY)
 async def show_essay(visit: AnyVisit, run: NamedRun, essay_id: str) -> Response:
-    return await _essay_page(visit, run, essay_id, _choices(visit.request.query_params))
-
-
-async def _after_signing_in(request: Request) -> str:
-    form = filled(await form_fields(request))
-    # What a rater has written of a student stays out of addresses.
-    query = {**_choices(form), "unsent": "concern" if _has_concern(form) else "score"}
-    here = address(request.path_params["name"], "rate", request.path_params["essay_id"])
-    return f"{here}?{urlencode(query)}"
+    sent, essay, own, error = visit.query(_Sent), None, None, None
+    try:
+        essay = await visit.call(assignments.read, run, visit.key, essay_id)
+        own = next(iter(await visit.call(corrections.recent, visit.key, run, essay_id)), None)
+    except EssaymarkError as refusal:
+        error = refusal
+    entered = _choices(visit.request.query_params)
+    if not (essay and entered.items() >= _opened_on(essay).items()):
+        entered = {}
+    if own:
+        stored = {"score": own.score, **{TRAIT_PREFIX + name: n for name, n in own.traits.items()}}
+        entered = {name: str(value) for name, value in stored.items()} | entered
+    if visit.refusal:
+        sent = _Sent()
+        visit.refusal.message += _unsaved(visit.refusal.form.entered)
+    return visit.page(
+        "rate.html",
+        status_of(error) if error else HTTPStatus.OK,
+        problem=error,
+        administration=run.administration,
+        essay_id=essay_id,
+        essay=essay,
+        own=own,
+        entered=entered,
+        sent=sent,
+        last=None if own else _last(sent, await visit.call(corrections.recent, visit.key)),
+        most_buttons=MOST_BUTTONS,
+    )
 
 
 @router.post(ESSAY)
-@resumed_at(_after_signing_in)
 async def save(visit: AnyVisit, run: NamedRun, essay_id: str) -> Response:
-    fields, key = await form_fields(visit.request), visit.key
-    form, sent = filled(fields), {}
-    try:
-        visit.checked(fields)
-        # First and on its own, so that it stands whatever becomes of the rest.
-        if _has_concern(form):
-            await visit.call(concerns.report, run, key, essay_id, form.get("concern"))
-            form.pop("concern", None)
-            sent["concern"] = "true"
-        if form.get("do") == "concern":
-            here = address(run.administration, "rate", essay_id)
-            return redirect(f"{here}?{urlencode(sent | _choices(form))}")
-        if form.get("do") == "skip":
-            await visit.call(assignments.skip, run, key, essay_id, form.get("note"))
-            sent["done"] = "skipped"
-        else:
-            saved = await visit.call(corrections.save, run, key, _rating(essay_id, key.name, form))
-            sent |= {name: str(value).lower() for name, value in asdict(saved).items() if value}
-            sent["last"] = essay_id
-    except EssaymarkError as error:
-        return await _essay_page(visit, run, essay_id, form, error, _Sent(concern=bool(sent)))
+    form, key, sent = await visit.form(), visit.key, {}
+    # First and on its own, so that it stands whatever becomes of the rest.
+    if _has_concern(form):
+        await visit.call(concerns.report, run, key, essay_id, form.get("concern"))
+        visit.sent.fields[:] = [each for each in visit.sent.fields if each[0] != "concern"]
+        visit.sent.fields.append(("raised", "true"))
+        sent["concern"] = "true"
+    if form.get("do") == "concern":
+        here = address(run.administration, "rate", essay_id)
+        return redirect(f"{here}?{urlencode(sent | _choices(form))}")
+    if form.get("do") == "skip":
+        await visit.call(assignments.skip, run, key, essay_id, form.get("note"))
+    else:
+        saved = await visit.call(corrections.save, run, key, _rating(essay_id, key.name, form))
+        sent |= {name: str(value).lower() for name, value in asdict(saved).items() if value}
+        sent["last"] = essay_id
     try:
         essay = await visit.call(assignments.take_most_urgent, run, key)
     except UnavailableError:
         essay = None  # The rater must still be told that their form was saved.
-    return redirect(f"{_address(essay) if essay else '/review'}?{urlencode(sent)}")
+    onward = f"{_address(essay) if essay else '/review'}?{urlencode(sent)}"
+    return visit.done(onward, SKIPPED) if form.get("do") == "skip" else redirect(onward)
 
 
 def _rating(essay_id: str, rater: str, form: Mapping[str, str]) -> NewRating:
@@ -144,47 +162,15 @@ def _last(sent: _Sent, recent: list[OwnRating]) -> OwnRating | None:
     return next((each for each in recent if sent.outcome and each.essay_id == sent.last), None)
 
 
-async def _essay_page(
-    visit: Visit,
-    run: Run,
-    essay_id: str,
-    entered: Mapping[str, str],
-    error: EssaymarkError | None = None,
-    sent: _Sent | None = None,
-) -> Response:
-    sent, essay, own = sent or visit.query(_Sent), None, None
-    try:
-        essay = await visit.call(assignments.read, run, visit.key, essay_id)
-        own = next(iter(await visit.call(corrections.recent, visit.key, run, essay_id)), None)
-    except EssaymarkError as refusal:
-        error = error or refusal
+def _opened_on(essay: Assignment) -> dict[str, str]:
+    return {"revision": str(essay.revision), "scale": str(essay.scale)}
 
-    problem = [str(error)] if error else []
-    saved_since = own and str(own.score) == entered.get("score")
-    if error or sent.unsent == "concern" or (sent.unsent and not saved_since):
-        if score := entered.get("score"):
-            number = parse_number(score)
-            problem.append(f"Your score{'' if number is None else f' of {number:g}'} is not saved.")
-        if sent.unsent == "concern" or "concern" in entered:
-            problem.append("Your concern has not been raised.")
-    opened_on = essay and {"revision": str(essay.revision), "scale": str(essay.scale)}
-    if opened_on and not opened_on.items() <= entered.items():
-        entered = {name: entered[name] for name in entered.keys() - _choices(entered).keys()}
-    elif opened_on and problem:
-        problem.append("It is still in the form: check it, and send it again.")
-    if own:
-        stored = {"score": own.score, **{TRAIT_PREFIX + name: n for name, n in own.traits.items()}}
-        entered = {**{name: str(value) for name, value in stored.items()}, **entered}
-    return visit.page(
-        "rate.html",
-        status_of(error) if error else HTTPStatus.OK,
-        problem=" ".join(problem),
-        administration=run.administration,
-        essay_id=essay_id,
-        essay=essay,
-        own=own,
-        entered=entered,
-        sent=sent,
-        last=None if own else _last(sent, await visit.call(corrections.recent, visit.key)),
-        most_buttons=MOST_BUTTONS,
-    )
+
+def _unsaved(form: Mapping[str, str]) -> str:
+    said = ""
+    if score := form.get("score"):
+        number = parse_number(score)
+        said = f" Your score{'' if number is None else f' of {number:g}'} is not saved."
+    if "raised" in form:
+        return f"{said} Your concern is raised."
+    return f"{said} Your concern has not been raised." if _has_concern(form) else said

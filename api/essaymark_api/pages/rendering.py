@@ -1,16 +1,22 @@
 """From a template to a reply, with the headers that confine a page."""
 
+import hashlib
+import hmac
 import math
+import secrets
+from contextvars import ContextVar
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import urlencode
+from typing import Literal
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import jinja2
-from fastapi import Request
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
 from essaymark import reports
+from essaymark.errors import NotFoundError
 from essaymark.prompts import level_name
 from essaymark.reports import charts
 from essaymark.reports.formatting import counted
@@ -19,7 +25,8 @@ from essaymark.review.final_scores import plain
 from essaymark.review.overview import by_shift
 from essaymark_api import paths
 from essaymark_api.exports import attachment
-from essaymark_api.pages.assets import asset
+from essaymark_api.pages.forms import Refusal, address_of
+from essaymark_api.pages.wording import for_a_page
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -30,44 +37,96 @@ HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
 }
-# Named in the address by `?done=`, so that no link can put its own words on a page.
-CONFIRMATIONS = {
-    "uploaded": "The file was accepted.",
-    "updated": "Those essays were here already. Their other columns are updated.",
-    "duplicate": "Everything in that file was here already.",
-    "policy": "The policy is saved. The history below says what that moved and freed.",
-    "given": "The essays are given.",
-    "none-free": "Nothing is free: other raters hold what is left, or it needs a different rater.",
-    "resending": "Whatever the webhook is owed is being sent again.",
-    "taken": "The essays are taken back.",
-    "none-held": "That rater holds nothing now.",
-    "upload-void": "The upload is void. The history below says what that moved.",
-    "override": "The final score is saved.",
-    "withdraw": "The override is withdrawn.",
-    "corrected": "The rating is corrected.",
-    "unchanged": "The rating was that already.",
-    "void": "The rating is void.",
-    "raise": "The concern is raised, and stays open until an admin closes it.",
-    "close": "The concern is closed.",
-    "skipped": "That essay is skipped, and will go to another rater.",
-    "stopped": "What you took is free for others. Essays that were given to you stay yours, "
-    "unless they are urgent.",
+DONE_COOKIE = "essaymark_done"
+MAX_DONE_BYTES = 1000
+"""A cookie holds 4,096, and escaping may treble them."""
+REFUSAL: ContextVar[Refusal | None] = ContextVar("refusal", default=None)
+
+Tone = Literal["good", "info", "warn"]
+
+_STATIC = Path(__file__).parent / "static"
+_ASSETS = {
+    "style.css": (reports.stylesheet() + (_STATIC / "pages.css").read_text("utf-8"), "text/css"),
+    "icon.svg": ((_STATIC / "icon.svg").read_text("utf-8"), "image/svg+xml"),
+    **{js.name: (js.read_text("utf-8"), "text/javascript") for js in sorted(_STATIC.glob("*.js"))},
 }
+_ASSETS_VERSION = hashlib.sha256(repr(_ASSETS).encode()).hexdigest()[:12]
+
+router = APIRouter()
+
+
+@router.get("/assets/{name}")
+async def get_asset(name: str) -> Response:
+    """It needs no key, since the sign-in page uses these too."""
+    if name not in _ASSETS:
+        raise NotFoundError(f"There is no asset {name!r}.")
+    content, media_type = _ASSETS[name]
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(content, headers=headers, media_type=media_type)
+
+
+def asset(name: str) -> str:
+    """Its address, which changes with its content, so that browsers may keep it for good."""
+    return f"/assets/{name}?v={_ASSETS_VERSION}"
 
 
 def render(
-    request: Request, template: str, code: int = HTTPStatus.OK, **context: object
+    request: Request, template: str, code: int = HTTPStatus.OK, secret: str = "", **context: object
 ) -> HTMLResponse:
     def query(**changes: object) -> str:
         """This page's query with some values changed; None removes one."""
-        dropped = {*changes, "done"}
-        kept = [pair for pair in request.query_params.multi_items() if pair[0] not in dropped]
+        kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
         return "?" + urlencode([*kept, *(pair for pair in changes.items() if pair[1] is not None)])
 
-    done = CONFIRMATIONS.get(request.query_params.get("done", ""))
-    shared = {"key": None, "problem": None, "done": done, "path": request.url.path, "query": query}
+    # Reload and Back must not send a form again, so its reply takes the address of the form's page.
+    refusal, here, instead = REFUSAL.get(), address_of(request), None
+    if request.method == "POST":
+        form = getattr(request.state, "form", None)
+        here = instead = (form and form.page) or "/"
+    done = _said_before(request, secret)
+    shared = {
+        "key": None,
+        "problem": None,
+        "done": done,
+        "path": urlsplit(here).path,
+        "query": query,
+        "shown_at": here if refusal else instead,
+        "is_unsent": bool(refusal) or code >= HTTPStatus.BAD_REQUEST or template == "confirm.html",
+        "token": {"token": form_token(secret), "once": secrets.token_hex(16), "page": here},
+    }
     page = _environment.get_template(template).render(shared | context)
-    return HTMLResponse(page.encode(errors="replace"), code, HEADERS)
+    reply = HTMLResponse(page.encode(errors="replace"), code, HEADERS)
+    if done:
+        reply.delete_cookie(DONE_COOKIE)
+    return reply
+
+
+def form_token(secret: str, subject: str = "form") -> str:
+    """Only a page served to the holder of the cookie can show this, and it does not reveal it."""
+    return hmac.new(secret.encode(), subject.encode(), "sha256").hexdigest()
+
+
+def say_next(request: Request, onward: Response, secret: str, tone: Tone, message: str) -> Response:
+    """Sealed, so that no other server can put its words on a page, and for that page alone."""
+    said = quote(f"{tone} {message}".encode(errors="replace")[:MAX_DONE_BYTES], safe="")
+    seal = form_token(secret, f"{unquote(urlsplit(onward.headers['location']).path)} {said}")
+    return with_cookie(request, onward, DONE_COOKIE, f"{seal}:{said}", max_age=60)
+
+
+def _said_before(request: Request, secret: str) -> list[str] | None:
+    seal, _, said = request.cookies.get(DONE_COOKIE, "").partition(":")
+    expected = form_token(secret, f"{unquote(urlsplit(address_of(request)).path)} {said}")
+    if secret and hmac.compare_digest(seal.encode(), expected.encode()):
+        return unquote(said, errors="ignore").split(" ", 1)
+    return None
+
+
+def with_cookie(
+    request: Request, response: Response, name: str, value: str, max_age: int | None = None
+) -> Response:
+    secure = request.url.scheme == "https"
+    response.set_cookie(name, value, max_age, httponly=True, samesite="lax", secure=secure)
+    return response
 
 
 def redirect(to: str) -> RedirectResponse:
@@ -114,5 +173,9 @@ _environment.globals.update(
     address=address, asset=asset, stylesheet_url=asset("style.css"), level_name=level_name, zip=zip
 )
 _environment.filters.update(
-    plain=plain, duration=_duration, by_shift=by_shift, distribution_chart=_distribution_chart
+    for_a_page=for_a_page,
+    plain=plain,
+    duration=_duration,
+    by_shift=by_shift,
+    distribution_chart=_distribution_chart,
 )

@@ -1,38 +1,32 @@
-"""What every page's route does: it refuses forms from other sites, and shows errors as pages."""
+"""What becomes of a page that fails: its form comes back as it was sent, or a page says why."""
 
 import secrets
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
+import httpx
 import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from essaymark.errors import AccessError
+from essaymark.errors import AccessError, EssaymarkError
 from essaymark.protocol import Problem
 from essaymark_api import problems
-from essaymark_api.pages.rendering import render
-from essaymark_api.pages.visits import form_token
+from essaymark_api.pages import forms
+from essaymark_api.pages.forms import Refusal, SentForm
+from essaymark_api.pages.rendering import HEADERS, REFUSAL, redirect, render, with_cookie
+from essaymark_api.pages.visits import Answered, identify
+from essaymark_api.uploads import media_type
 
 SIGN_IN_COOKIE = "essaymark_sign_in"
 """Ties the sign-in form to a browser that has no session yet."""
-NOT_SAVED = "Your session had ended, so nothing was saved yet. Sign in to go back to your choices."
-
-Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
-Resume = Callable[[Request], Awaitable[str]]
-
-_RESUMED_AT: dict[Callable[..., Any], Resume] = {}
-
-
-def resumed_at(resume: Resume) -> Callable[[Endpoint], Endpoint]:
-    """Gives the address at which a form is taken up again, if it finds its session ended."""
-
-    def register(endpoint: Endpoint) -> Endpoint:
-        _RESUMED_AT[endpoint] = resume
-        return endpoint
-
-    return register
+NOT_SAVED = "Your session had ended, so nothing was saved yet. Sign in to go back to your form."
 
 
 def page_router() -> APIRouter:
@@ -40,65 +34,163 @@ def page_router() -> APIRouter:
 
 
 def sign_in_page(
-    request: Request, then: str, code: int = HTTPStatus.UNAUTHORIZED, problem: str | None = None
+    request: Request,
+    then: str,
+    code: int = HTTPStatus.UNAUTHORIZED,
+    problem: str | None = None,
+    unsent: str = "",
 ) -> Response:
+    """`unsent` is a form that found its session ended, as JSON."""
     secret = request.cookies.get(SIGN_IN_COOKIE) or secrets.token_urlsafe()
-    page = render(
-        request, "sign_in.html", code, next=then, token=form_token(secret), problem=problem
-    )
+    page = render(request, "sign_in.html", code, secret, next=then, problem=problem, unsent=unsent)
     if code == HTTPStatus.UNAUTHORIZED:
         page.headers["WWW-Authenticate"] = "Bearer"
     return with_cookie(request, page, SIGN_IN_COOKIE, secret)
 
 
-def with_cookie(request: Request, response: Response, name: str, value: str) -> Response:
-    secure = request.url.scheme == "https"
-    response.set_cookie(name, value, httponly=True, samesite="lax", secure=secure)
-    return response
+async def form_again(request: Request, refusal: Refusal, headers: Mapping[str, str]) -> Response:
+    """The page that the form was on, as it is now, with what was entered and why it was refused."""
+    if refusal.form.page and refusal.status < HTTPStatus.TOO_MANY_REQUESTS:
+        address = str(request.base_url).rstrip("/") + refusal.form.page
+        before = REFUSAL.set(refusal)
+        try:
+            transport = httpx.ASGITransport(request.app)
+            page = await transport.handle_async_request(
+                httpx.Request("GET", address, headers=headers)
+            )
+        finally:
+            REFUSAL.reset(before)
+        if page.is_success and page.headers.get("content-type", "").startswith("text/html"):
+            alert = render(request, "alert.html", problem=refusal.message).body
+            html = (await page.aread()).decode()
+            if refilled := forms.refill(html, refusal, bytes(alert).decode()):
+                return Response(refilled, refusal.status, HEADERS, "text/html")
+    return await _problem_page(request, refusal.status, refusal.message, refusal.form)
 
 
 class _PageRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def handle_as_page(request: Request) -> Response:
+        async def answer(request: Request) -> Response:
             try:
                 _check_origin(request)
                 return await handle(request)
+            except Answered as early:
+                return early.reply
             except Exception as error:
-                reply = await _problem_reply(request, error)
-                resume = _RESUMED_AT.get(self.endpoint)
-                if resume and reply.status_code == HTTPStatus.UNAUTHORIZED:
-                    return sign_in_page(request, await resume(request), problem=NOT_SAVED)
-                return _as_page(request, reply)
+                return await _failed(request, error)
+
+        async def handle_as_page(request: Request) -> Response:
+            try:
+                reply = await answer(request)
+                if awaited := getattr(request.state, "reply", None):
+                    awaited.set_result(reply)
+                return reply
+            finally:
+                if awaited := getattr(request.state, "reply", None):
+                    awaited.cancel()
 
         return handle_as_page
 
 
-def _check_origin(request: Request) -> None:
+def _is_from_elsewhere(request: Request) -> bool:
     # A server on another port of this host can set our cookies, so tokens alone would not do.
-    source = request.headers.get("sec-fetch-site", "same-origin")
-    if request.method == "POST" and source not in ("same-origin", "none"):
+    return request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none")
+
+
+def _check_origin(request: Request) -> None:
+    if request.method == "POST" and _is_from_elsewhere(request):
         raise AccessError("That form came from another site.")
 
 
-async def _problem_reply(request: Request, error: Exception) -> Response:
-    """What a JSON route would have replied."""
-    for kind in type(error).__mro__:
-        if handler := request.app.exception_handlers.get(kind):
-            return await handler(request, error)
-    return problems.unexpected(error)
-
-
-def _as_page(request: Request, reply: Response) -> Response:
-    if reply.status_code == HTTPStatus.UNAUTHORIZED:
-        asked = request.scope["raw_path"].decode("latin-1")
-        asked += f"?{request.url.query}" if request.url.query else ""
-        return sign_in_page(request, asked if request.method == "GET" else "/")
+async def _failed(request: Request, error: Exception) -> Response:
+    handlers = request.app.exception_handlers
+    handler = next((handlers[kind] for kind in type(error).__mro__ if kind in handlers), None)
+    reply = await handler(request, error) if handler else problems.unexpected(error)
     problem = msgspec.json.decode(reply.body, type=Problem)
-    page = render(
-        request, "problem.html", problem.status, title=problem.title, detail=problem.detail
-    )
+    form = await _sent_form(request)
+    if problem.status == HTTPStatus.UNAUTHORIZED:
+        if request.method == "GET":
+            return sign_in_page(request, forms.address_of(request))
+        if not (form and form.page) or form.action == "/sign-out":
+            return sign_in_page(request, "/")
+        unsent = msgspec.json.encode(form).decode()
+        return sign_in_page(request, form.page, problem=NOT_SAVED, unsent=unsent)
+    if form:
+        refusal = Refusal(form, problem.status, problem.detail, Refusal.field_of(error))
+        who = {k: v for k, v in request.headers.items() if k in ("cookie", "authorization")}
+        page = await form_again(request, refusal, who)
+    else:
+        page = await _problem_page(request, problem.status, problem.detail)
     if "Retry-After" in reply.headers:
         page.headers["Retry-After"] = reply.headers["Retry-After"]
     return page
+
+
+async def _sent_form(request: Request) -> SentForm | None:
+    """As much as can be had of it, though the page may have failed before it read any."""
+    if request.method != "POST" or _is_from_elsewhere(request) or request.url.path == "/sign-in":
+        return None
+    if not hasattr(request.state, "form"):
+        with suppress(HTTPException, EssaymarkError, ClientDisconnect, RuntimeError):
+            if media_type(request) != "multipart/form-data":
+                return await forms.read_form(request)
+            async with request.form(max_files=2) as parts:
+                typed = [(k, v) for k, v in parts.multi_items() if isinstance(v, str)]
+                return SentForm.of(request, typed)
+    return getattr(request.state, "form", None) or SentForm.of(request, ())
+
+
+async def _problem_page(
+    request: Request, status: int, detail: str, sent: SentForm | None = None
+) -> Response:
+    if not hasattr(request.state, "visit") and status < HTTPStatus.INTERNAL_SERVER_ERROR:
+        with suppress(SQLAlchemyError, EssaymarkError):
+            await identify(request, request.app.state.resources)
+    context: dict[str, Any] = {"status": status, "detail": detail, "sent": sent}
+    if visit := getattr(request.state, "visit", None):
+        return visit.page("problem.html", status, **context)
+    return render(request, "problem.html", status, **context)
+
+
+class ProblemPages:
+    """Shows a browser a page where no page's route replied, as for an address with a typo."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not _is_from_a_browser(request := Request(scope)):
+            return await self._app(scope, receive, send)
+        is_problem = False
+
+        async def send_as_page(message: Message) -> None:
+            nonlocal is_problem
+            if message["type"] == "http.response.start":
+                is_problem = (b"content-type", problems.MEDIA_TYPE.encode()) in message["headers"]
+            if not is_problem:
+                await send(message)
+            elif message["type"] == "http.response.body":
+                problem = msgspec.json.decode(message["body"], type=Problem)
+                await (await _in_place_of(request, problem))(scope, receive, send)
+
+        return await self._app(scope, receive, send_as_page)
+
+
+def _is_from_a_browser(request: Request) -> bool:
+    # Some HTTP libraries ask for HTML by default, but programs send a key.
+    headers = request.headers
+    return "text/html" in headers.get("accept", "") and "authorization" not in headers
+
+
+async def _in_place_of(request: Request, problem: Problem) -> Response:
+    above = forms.address_of(request).partition("?")[0].rpartition("/")[0]
+    if problem.status == HTTPStatus.METHOD_NOT_ALLOWED and not above.startswith("/v1"):
+        return redirect(above if forms.OUR_OWN_PAGE.fullmatch(above) else "/")  # A form's address.
+    detail = problem.detail
+    if problem.status == HTTPStatus.UNAUTHORIZED:
+        detail = f"This address is for programs. {detail}"
+    elif problem.detail == HTTPStatus.NOT_FOUND.phrase:
+        detail = "There is no page at this address."
+    return await _problem_page(request, problem.status, detail)

@@ -5,22 +5,20 @@ import secrets
 from http import HTTPStatus
 
 from fastapi import Request, Response
+from msgspec.structs import replace
 
+from essaymark.errors import AccessError
+from essaymark_api import bodies
 from essaymark_api.dependencies import Service
-from essaymark_api.pages.rendering import redirect
-from essaymark_api.pages.routing import SIGN_IN_COOKIE, page_router, sign_in_page, with_cookie
-from essaymark_api.pages.visits import (
-    SESSION_COOKIE,
-    TOKEN_FIELD,
-    AnyVisit,
-    check_token,
-    form_fields,
-)
+from essaymark_api.pages.forms import OUR_OWN_PAGE, Refusal, SentForm, read_form
+from essaymark_api.pages.rendering import redirect, with_cookie
+from essaymark_api.pages.routing import SIGN_IN_COOKIE, form_again, page_router, sign_in_page
+from essaymark_api.pages.visits import SESSION_COOKIE, AnyVisit, check_token
 from essaymark_store import keys, sessions
 from essaymark_store.review import assignments
 
-# Browsers read `//host` and `/\host` as another site.
-_OUR_OWN_PAGE = re.compile(r"/[a-z][!-~]*")
+SEND_AGAIN = "Your session had ended, so this form was not sent. Check it, and send it again."
+
 _RATING = re.compile("/administrations/[^/]+/rate/")
 
 router = page_router()
@@ -38,15 +36,28 @@ async def show_sign_in(request: Request) -> Response:
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Service) -> Response:
-    form = dict(await form_fields(request))
-    check_token(form.get(TOKEN_FIELD, ""), request.cookies.get(SIGN_IN_COOKIE, ""))
-    then = form["next"] if _OUR_OWN_PAGE.fullmatch(form.get("next", "")) else "/"
+    sent = await read_form(request)
+    form = sent.entered
+    then = form["next"] if OUR_OWN_PAGE.fullmatch(form.get("next", "")) else "/"
+    unsent = form.get("unsent", "")
+    try:
+        check_token(sent, request.cookies.get(SIGN_IN_COOKIE, ""))
+    except AccessError:
+        expired = "That page had expired. Sign in again."
+        return sign_in_page(request, then, HTTPStatus.FORBIDDEN, expired, unsent)
     key = await service.call(keys.authenticate, form.get("key", "").strip())
     if key is None:
-        return sign_in_page(request, then, problem="That key is unknown, or has been revoked.")
+        unknown = "That key is unknown, or has been revoked."
+        return sign_in_page(request, then, problem=unknown, unsent=unsent)
     token = secrets.token_urlsafe()
     await service.call(sessions.start, token, key)
-    onward = redirect("/review" if key.role == "rater" and not _RATING.match(then) else then)
+    onward: Response = redirect(
+        "/review" if key.role == "rater" and not _RATING.match(then) else then
+    )
+    if unsent:
+        earlier = replace(bodies.decode(unsent.encode(), SentForm), page=then)
+        refusal = Refusal(earlier, HTTPStatus.OK, SEND_AGAIN)
+        onward = await form_again(request, refusal, {"cookie": f"{SESSION_COOKIE}={token}"})
     return with_cookie(request, onward, SESSION_COOKIE, token)
 
 

@@ -1,29 +1,44 @@
-"""Who is looking at a page, and whether a form really came from one of ours."""
+"""Who is looking at a page, and what a page may do for them: read a form, confirm, go on."""
 
+import asyncio
+import hashlib
 import hmac
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from http import HTTPStatus
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
-import msgspec
 from fastapi import Depends, HTTPException, Request, Response
 
-from essaymark.errors import AccessError, InputError
+from essaymark.errors import AccessError
+from essaymark.files import MAX_FILE_BYTES
 from essaymark.protocol import Role
 from essaymark_api.access import admit
 from essaymark_api.dependencies import Resources, Service
-from essaymark_api.pages.rendering import render
+from essaymark_api.pages import forms
+from essaymark_api.pages.forms import Refusal, SentForm
+from essaymark_api.pages.rendering import REFUSAL, Tone, form_token, redirect, render, say_next
+from essaymark_api.uploads import Upload, receive_file
 from essaymark_store import keys, sessions
 from essaymark_store.tenants import Caller
 
 SESSION_COOKIE = "essaymark_session"
-TOKEN_FIELD = "token"
 
 Record = TypeVar("Record")
 
 
+class Answered(Exception):
+    """Ends a page's work early, with this reply."""
+
+    def __init__(self, reply: Response) -> None:
+        self.reply = reply
+
+
 class Visit:
-    """A request from somebody who has signed in, or who sends a key as to the JSON routes."""
+    """A request from somebody who has signed in, or who sends a key as to the JSON routes.
+
+    A page lets an `EssaymarkError` pass: `routing` then shows the form again as it was sent.
+    """
 
     def __init__(self, request: Request, service: Resources, key: Caller, secret: str) -> None:
         self.request = request
@@ -31,66 +46,87 @@ class Visit:
         self.call = service.call
         self.key = key
         self._secret = secret
+        self.refusal: Refusal | None = REFUSAL.get()
+        """Set while the page is being made again for a form of its own that was refused."""
 
     def page(self, template: str, code: int = HTTPStatus.OK, **context: object) -> Response:
-        token = form_token(self._secret)
-        return render(self.request, template, code, key=self.key, token=token, **context)
+        return render(self.request, template, code, self._secret, key=self.key, **context)
+
+    def done(self, to: str, message: str, tone: Tone = "good") -> Response:
+        """Go on to a page, which says this once."""
+        return say_next(self.request, redirect(to), self._secret, tone, message)
 
     def query(self, kind: type[Record]) -> Record:
-        return convert(filled(self.request.query_params.multi_items()), kind)
+        given = ((name, value.strip()) for name, value in self.request.query_params.multi_items())
+        return forms.convert(forms.filled(given), kind)
+
+    @property
+    def sent(self) -> SentForm:
+        """Every field of the form that has been read, in order, with the empty ones."""
+        return self.request.state.form
 
     async def form(self) -> dict[str, str]:
-        return self.checked(await form_fields(self.request))
+        """The fields that were filled in."""
+        await self._admit(await forms.read_form(self.request))
+        return self.sent.entered
 
-    def checked(self, fields: Iterable[tuple[str, str]]) -> dict[str, str]:
-        """The fields that were filled in, if the form's token is this session's."""
-        form = filled(fields)
-        check_token(form.pop(TOKEN_FIELD, ""), self._secret)
-        return form
+    @asynccontextmanager
+    async def upload(self, most_bytes: int = MAX_FILE_BYTES) -> AsyncIterator[Upload]:
+        """The form's `file`, and the other fields that were filled in."""
+        async with receive_file(self.request, most_bytes) as received:
+            self.request.state.form = SentForm.of(self.request, received.fields)
+            await self._admit(self.sent, received.source.name)
+            async with self.service.upload_turns:
+                yield Upload(received.source, list(self.sent.entered.items()))
+
+    def confirm(self, question: str, consequence: str, button: str) -> None:
+        """Call it after `form`. It returns only once the visitor has agreed."""
+        if not self.sent.values(forms.CONFIRMED):
+            asked = {"question": question, "consequence": consequence, "button": button}
+            raise Answered(self.page("confirm.html", HTTPStatus.OK, sent=self.sent, **asked))
+
+    async def _admit(self, form: SentForm, file_name: str = "") -> None:
+        """Refuses a form from elsewhere, and gives a double click's second the first's reply."""
+        check_token(form, self._secret)
+        if form.values(forms.ONCE):
+            digest = hashlib.sha256(ascii((form, file_name)).encode()).digest()
+            replies = self.request.app.state.form_replies
+            if (first := replies.get(digest)) and not _has_failed(first):
+                raise Answered(await asyncio.shield(first))
+            replies[digest] = self.request.state.reply = asyncio.Future()
 
 
-def form_token(secret: str) -> str:
-    """Only a page served to the holder of the cookie can show this, and it does not reveal it."""
-    return hmac.new(secret.encode(), b"form", "sha256").hexdigest()
+def _has_failed(reply: asyncio.Future[Response]) -> bool:
+    return reply.cancelled() or (reply.done() and reply.result().status_code >= 400)
 
 
-def check_token(token: str, secret: str) -> None:
+def check_token(form: SentForm, secret: str) -> None:
+    token = "".join(form.values(forms.TOKEN))
     if not (secret and hmac.compare_digest(token.encode(), form_token(secret).encode())):
-        raise AccessError("That form has expired, or came from elsewhere. Open the page again.")
+        raise AccessError(
+            "That form was opened in an earlier session. Check it, and send it again."
+        )
 
 
-async def form_fields(request: Request) -> list[tuple[str, str]]:
-    async with request.form(max_files=0) as form:
-        fields = [(name, str(value)) for name, value in form.multi_items()]
-    if any("\0" in name + value for name, value in fields):
-        raise InputError("The form holds a NUL character; remove it and send it again.")
-    return fields
-
-
-def filled(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return {name: value for name, value in fields if value}
-
-
-def convert(fields: dict[str, Any], kind: type[Record]) -> Record:
-    try:
-        return msgspec.convert(fields, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"A value cannot be used: {error}.") from error
+async def identify(request: Request, service: Resources) -> Visit | None:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        key = await service.call(keys.authenticate, secret)
+    else:
+        secret = request.cookies.get(SESSION_COOKIE, "")
+        key = await service.call(sessions.key_of, secret) if secret else None
+    request.state.visit = visit = Visit(request, service, key, secret) if key else None
+    return visit
 
 
 def _visit_by(*roles: Role) -> Callable[..., Awaitable[Visit]]:
-    async def visit(request: Request, service: Service) -> Visit:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            key = await service.call(keys.authenticate, secret)
-        else:
-            secret = request.cookies.get(SESSION_COOKIE, "")
-            key = await service.call(sessions.key_of, secret) if secret else None
-        if key is None:
+    async def admitted(request: Request, service: Service) -> Visit:
+        if (visit := await identify(request, service)) is None:
             raise HTTPException(HTTPStatus.UNAUTHORIZED)
-        return Visit(request, service, admit(request, service, key, roles), secret)
+        admit(request, service, visit.key, roles)
+        return visit
 
-    return visit
+    return admitted
 
 
 AdminVisit = Annotated[Visit, Depends(_visit_by("admin"))]

@@ -4,7 +4,6 @@ from urllib.parse import urlencode
 
 from fastapi import Response
 
-from essaymark_api.pages.rendering import redirect
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit
 from essaymark_api.routes.events import WebhookId
@@ -24,4 +23,5 @@ async def resend(visit: AdminVisit, webhook_id: WebhookId, tenant: str | None = 
     await visit.form()
     tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
     webhook = await visit.call(webhooks.retry, tenant_id, webhook_id)
-    return redirect(f"/webhooks?{urlencode({'tenant': webhook.tenant, 'done': 'resending'})}")
+    onward = f"/webhooks?{urlencode({'tenant': webhook.tenant})}"
+    return visit.done(onward, "Whatever the webhook is owed is being sent again.")

@@ -40,8 +40,9 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             )
         if not 0 <= self.sampled_share <= self.review_share:
             raise InputError(
-                f"The sample share is {self.sampled_share:g}. The sample is part of the review "
-                f"share, which is {self.review_share:g}: give a number from 0 to that, or raise it."
+                f"The random sample is {100 * self.sampled_share:g}% of the essays. It is part of "
+                f"the share to review, which is {100 * self.review_share:g}%: give a sample from "
+                "0 to that, or raise the share.",
             )
         if not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}.")

@@ -10,6 +10,8 @@ const focusable = (part) => [...part.querySelectorAll("a, button, summary, [tabi
 function swap(part, fresh) {
   const opened = [...part.querySelectorAll("details")].map((details) => details.open);
   fresh.querySelectorAll("details").forEach((details, place) => (details.open = opened[place]));
+  const once = part.querySelector("[name=once]")?.value;
+  if (once) fresh.querySelectorAll("[name=once]").forEach((field) => (field.value = once));
   if (part.isEqualNode(fresh)) return;
   const focused = document.activeElement;
   const hadFocus = part.contains(focused);

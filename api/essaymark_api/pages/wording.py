@@ -1,0 +1,31 @@
+"""Messages name the options of commands and requests. A page names its own fields instead."""
+
+import re
+
+_IN_A_PAGE = {
+    r"ask to replace( the stored essay)? \(--replace, \?replace=true\)": "tick “Replace”",
+    r"(with|pass) --sheet": "under “Sheet”",
+    r"with --text(, by its [^.]*)?": "under “Essay”",
+    r"with --score": "under “Column of scores”",
+    r" \(--id, twice\)": " under “Joined with”",
+    r"pass --encoding utf-16le": "choose UTF-16 under “Encoding”",
+    r", such as --encoding .*? or --encoding [\w-]+": " under “Encoding”",
+    r" \(--model, or `model` in a request\)": " under “Model”",
+    r" a prompts file \(--prompts\)": " the administration's prompts",
+    r"with --min and --max(, or --prompts)?": "in the administration's prompts",
+    r"with `essaymark rescore`": "by rescoring it",
+    r"Use `essaymark rescore --prompts`": "Rescore the administration",
+    r"with `essaymark models add[^`]*`": "on the Models page",
+    r"; see `essaymark \w+ list`": "",
+    r"Send one file, in the part named `file`.*": "Choose a file.",
+    r"The request's body is over the limit of (\S+) bytes.*": r"The form is over \1 bytes.",
+    r"Send essays in batches and poll.*": "Wait a moment, and try again.",
+    r"\b(?:query|path)\.(\w+)(?:\.\d+)?: Input": r"In the address, “\1”",
+}
+
+
+def for_a_page(message: object) -> str:
+    text = str(message)
+    for pattern, words in _IN_A_PAGE.items():
+        text = re.sub(pattern, words, text)
+    return text
