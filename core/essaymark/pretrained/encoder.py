@@ -59,9 +59,9 @@ class Encoder:
         ]
         spaced = [not touches for touches in analysis.touches]
         text = "".join(" " * space + word for space, word in zip(spaced, words, strict=True))
-        ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        ids = self._tokenizer.ids(text)[1:-1]
         # A piece is spelt with one character for each byte.
-        piece_ends = np.cumsum([len(piece) for piece in self._tokenizer.decode_tokens(ids)])
+        piece_ends = np.cumsum([len(self._tokenizer.piece(each)) for each in ids])
         sizes = np.array([len(word.encode()) for word in words], np.int64)
         word_ends = np.cumsum(sizes + np.array(spaced, np.int64))
         first = np.searchsorted(piece_ends, word_ends - sizes, side="right")

@@ -33,7 +33,7 @@ class Entailment:
 
     def infer(self, premise: str, hypothesis: str) -> Inference:
         """A pair that is too long to read whole is neutral."""
-        ids = self._tokenizer.encode((premise, hypothesis), encode_special_tokens=True).ids
+        ids = self._tokenizer.ids(premise, hypothesis)
         if (length := len(ids)) > MAX_PIECES:
             return Inference(0, 0, 1, 0)
         places = np.arange(length)

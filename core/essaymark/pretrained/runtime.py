@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
+import tokenizers
 from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import safe_open
-from tokenizers import CompiledTokenizer, Tokenizer
 
 from essaymark.atomic import replacing
 from essaymark.errors import UnavailableError
@@ -34,8 +34,29 @@ GRAPH, HASHES = "graph.onnx", "sha256.json"
 _MICROSOFT_OPERATORS = frozenset({"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"})
 
 
+class Tokenizer:
+    """Marks such as `<mask>` are plain text to it when a writer types them."""
+
+    def __init__(self, file: Path) -> None:
+        loaded: Any = tokenizers.Tokenizer.from_file(str(file))
+        # Version 1.0 changed these calls, and `transformers` still needs an earlier one.
+        if hasattr(loaded, "compile"):
+            loaded = loaded.compile()
+            self._encode = lambda *texts: loaded.encode(
+                texts if texts[1:] else texts[0], encode_special_tokens=True
+            )
+        else:
+            loaded.encode_special_tokens = True
+            self._encode = loaded.encode
+        self.piece: Callable[[int], str] = loaded.id_to_token
+
+    def ids(self, *texts: str) -> list[int]:
+        """Of one text or a pair, with the marks that open and close it."""
+        return self._encode(*texts).ids
+
+
 class Transformer(NamedTuple):
-    tokenizer: CompiledTokenizer
+    tokenizer: Tokenizer
     session: onnxruntime.InferenceSession
     """Activations are quantised over a whole run's input, so a run must never mix essays."""
 
@@ -117,8 +138,7 @@ def open_transformer(
                 f"{model.repository} could not be prepared in {folder.parent}: {error.strerror}. "
                 "The first use of a deep model needs 1.5 GB in a writable ESSAYMARK_CACHE."
             ) from error
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
-    return Transformer(tokenizer, _session(folder / GRAPH, _options()))
+    return Transformer(Tokenizer(folder / TOKENIZER), _session(folder / GRAPH, _options()))
 
 
 def _is_whole(folder: Path) -> bool:
