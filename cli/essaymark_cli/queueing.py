@@ -51,6 +51,12 @@ def follow(client: "Client", administration: str, no_wait: bool) -> None:
     with progress_bars() as progress:
         status = client.wait(administration, progress=progress)
     say(f"{counted(status.total, 'essay')}: {described_counts(status)}.")
+    if status.counts["failed"]:
+        name = shlex.quote(administration)
+        say(
+            f"Failed essays are kept. `essaymark results {name} --status failed --json` gives each "
+            f"cause in `notes`, and `essaymark retry {name}` scores them again."
+        )
     if status.counts["failed"] or status.counts["cancelled"]:
         raise click.exceptions.Exit(SOME_NOT_SCORED)
 

@@ -9,7 +9,7 @@ from essaymark.essays import Essay
 from essaymark.files import EssayRow
 from essaymark.model import Model
 from essaymark.pretrained.encoder import Encoder
-from essaymark_store import intake, models, results, tables
+from essaymark_store import control, intake, models, results, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from essaymark_worker import batches, scorers
@@ -73,12 +73,17 @@ def test_fast_essays_are_scored_while_the_weights_are_on_their_way(
     assert stored(call, "deep")[0].status == "queued"
 
 
-def test_without_the_weights_essays_fail_with_the_remedy(
-    call, work, submit_deep, monkeypatch, tmp_path
+def test_without_the_weights_essays_fail_with_the_remedy_and_a_retry_scores_them(
+    encoder, call, work, submit_deep, monkeypatch, tmp_path
 ):
-    monkeypatch.setenv("ESSAYMARK_ENCODERS", str(tmp_path))
-    submit_deep(example_texts()[:2])
-    work_until_done(work, 2)
-    for result in stored(call, "deep"):
-        assert (result.status, result.reason, result.score) == ("failed", "model_unusable", None)
-        assert "essaymark encoders" in result.notes[0]
+    monkeypatch.setattr(scorers, "REFUSAL_SECONDS", 0)
+    submit_deep(example_texts()[:1])
+    with monkeypatch.context() as patch:
+        patch.setenv("ESSAYMARK_ENCODERS", str(tmp_path))
+        work_until_done(work, 1)
+    (result,) = stored(call, "deep")
+    assert (result.status, result.reason, result.score) == ("failed", "model_unusable", None)
+    assert "essaymark encoders" in result.notes[0] and "essaymark retry" in result.notes[0]
+    call(control.retry, call.run("deep"), "tester")
+    work_until_done(work, 1)
+    assert stored(call, "deep")[0].status == "scored"

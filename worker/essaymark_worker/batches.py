@@ -10,7 +10,7 @@ from uuid import uuid4
 import structlog
 from sqlalchemy import Engine
 
-from essaymark.errors import EssaymarkError
+from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.measure.duplicates import fingerprint
 from essaymark.results import Result
 from essaymark.scorer import Scorer
@@ -76,6 +76,8 @@ class BatchWorker:
         ):
             if isinstance(scorer, EssaymarkError):
                 cause = str(scorer)
+                if isinstance(scorer, UnavailableError):
+                    cause += " The essay is kept: `essaymark retry` then scores it."
                 log.error("run cannot be scored", cause=cause)
                 outcomes = [queue.failure(run, each, "model_unusable", cause) for each in batch]
             else:
