@@ -10,6 +10,7 @@ from essaymark.evaluation import Rated, Weights, evaluate
 from essaymark.model import Model
 from essaymark.prompts import Scale
 from essaymark.reports import charts
+from essaymark.reports.formatting import direction
 from essaymark.reports.marking import marked_paragraphs
 from essaymark.results import (
     Advisory,
@@ -185,3 +186,23 @@ def test_a_result_that_marked_the_markup_itself_is_shown_on_that_markup():
 
     assert marked(17, 20) == ["Bees\xa0are ", "teh", " best."]
     assert marked(8, 12) == ["<p>Bees&", "nbsp", ";are teh best.</p>"]
+
+
+@pytest.mark.parametrize(
+    ("points", "ticks"),
+    [
+        (range(1, 7), "1 2 3 4 5 6"),
+        (range(2, 61), "10 20 30 40 50 60"),
+        (range(101), "0 20 40 60 80 100"),
+        ([n / 2 for n in range(19)], "0 2 4 6 8"),
+    ],
+)
+def test_a_long_scale_has_round_ticks(points, ticks):
+    bars = charts.bar_chart([f"{p:g}" for p in points], [charts.Series("", [1] * len(points))], "")
+    for chart in (bars, charts.score_scale(list(points), 3, None)):
+        assert re.findall(r'class="x"[^>]*>([^<]*)', chart) == ticks.split()
+
+
+def test_a_paragraph_runs_the_way_that_most_of_its_letters_do():
+    texts = ("שלום means peace, and is a greeting.", "Google היא חברה גדולה מאוד", "", "12")
+    assert list(map(direction, texts)) == ["ltr", "rtl", "ltr", "ltr"]

@@ -6,6 +6,7 @@ its container while its labels keep their size.
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import groupby
 
 from markupsafe import Markup, escape
@@ -13,7 +14,7 @@ from msgspec import Struct
 
 from essaymark.reports.formatting import number
 
-MAX_CATEGORY_LABELS = 10
+MAX_CATEGORY_LABELS = 13
 MAX_BARS_WITH_VALUES = 12
 
 
@@ -89,8 +90,7 @@ def bar_chart(
             )
             if len(series) == 1 and len(labels) <= MAX_BARS_WITH_VALUES and value > 0:
                 marks.append(_text(left + width * 0.46, top, number(round(value, 2)), "value", -5))
-    every = math.ceil(len(labels) / MAX_CATEGORY_LABELS) or 1
-    x_ticks = [(slot * (i + 0.5), str(labels[i])) for i in range(0, len(labels), every)]
+    x_ticks = [(slot * (i + 0.5), str(labels[i])) for i in _labelled(labels)]
     keys = [(f"bar s{order}", each.name) for order, each in enumerate(series)]
     return _frame(marks, x_ticks, y, keys, description, x_label, y_label)
 
@@ -173,9 +173,23 @@ def score_scale(points: Sequence[float], score: float, interval: Sequence[float]
         start, end = map(axis.along, interval)
         marks.append(f'<line class="whisker" x1="{start}%" x2="{end}%" y1="12" y2="12"/>')
     marks.append(f'<circle class="dot" cx="{axis.along(score)}%" cy="12" r="9"/>')
-    for point in points[:: math.ceil((len(points) - 1) / (MAX_CATEGORY_LABELS + 2))]:
+    for point in points if len(points) <= MAX_CATEGORY_LABELS else axis.ticks():
         marks.append(_text(axis.along(point), 100, number(point), "x", -2))
     return Markup(f'<svg class="score-scale" aria-hidden="true">{"".join(marks)}</svg>')
+
+
+def _labelled(labels: Sequence[object]) -> Sequence[int]:
+    """Which bars to label: all if they are few, else those at round numbers, else every so many."""
+    if len(labels) <= MAX_CATEGORY_LABELS:
+        return range(len(labels))
+    with suppress(ValueError):
+        values = [
+            float(str(each).replace(",", "").replace("\N{MINUS SIGN}", "-")) for each in labels
+        ]
+        ticks = {round(tick, 6) for tick in _Axis(min(values), max(values)).ticks()}
+        if len(places := [i for i, value in enumerate(values) if value in ticks]) > 1:
+            return places
+    return range(0, len(labels), math.ceil(len(labels) / 10))
 
 
 def _rule(kind: str, at: float) -> str:

@@ -1,5 +1,8 @@
 """Numbers and names as a page shows them."""
 
+from collections import Counter
+from unicodedata import bidirectional
+
 from essaymark.errors import counted as counted
 
 MISSING = "–"
@@ -29,3 +32,9 @@ def label(code: str) -> str:
     """`word_association` as `Word association`."""
     words = code.replace("_", " ")
     return words[:1].upper() + words[1:]
+
+
+def direction(text: str) -> str:
+    """That of most of its letters. `dir="auto"` would go by the first alone."""
+    kinds = Counter(() if text.isascii() else map(bidirectional, text))
+    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"

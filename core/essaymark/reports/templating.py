@@ -37,6 +37,7 @@ def environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
         percent=formatting.percent,
         counted=formatting.counted,
         label=formatting.label,
+        direction=formatting.direction,
         readable=readable_text,
     )
     result.globals.update(
