@@ -58,6 +58,22 @@ def test_a_misleading_prior_mean_is_not_believed():
     assert abs(weights.dense[5, -1]) < 0.1
 
 
+@pytest.mark.parametrize(("effect", "expected"), [(0.4, 0.4), (0, 0), (-0.4, 0)])
+def test_a_bounded_weight_follows_its_own_ratings_away_from_its_prior_mean(effect, expected):
+    design, ratings = problem(effect)
+    weights = ridge.fit_weights(design, ratings, FOLDS, np.array([0, 0, 0, 0, 0, 0, 0.25]))
+    assert weights.dense[6, -1] == pytest.approx(expected, abs=0.07)
+    assert (weights.dense[6] >= 0).all()
+
+
+def test_pooled_weights_keep_a_bounded_one_in_its_direction():
+    for effect, expected in ((0.5, 0.3), (-0.5, 0)):
+        design, ratings = problem(effect)
+        products = ridge.gram(np.column_stack([design.dense, ratings]))
+        weights = ridge.pooled_weights(design, products)
+        assert weights[[0, 6]] == pytest.approx([0.7, expected], abs=0.1)
+
+
 def test_a_bounded_weight_stays_at_zero_rather_than_go_against_its_direction():
     columns = np.random.default_rng(0).normal(size=(200, 3))
     products = columns.T @ columns

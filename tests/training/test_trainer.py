@@ -1,6 +1,7 @@
 import random
 import re
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from essaymark import Essay, Prompt, Scorer
 from essaymark.errors import InputError, ModelError
+from essaymark.measure.features import feature_columns
 from essaymark.model import Model
 from essaymark.prompts import Scale
 from essaymark.training import design
@@ -73,6 +75,23 @@ def test_no_model_pays_for_deleting_paragraph_breaks_though_its_raters_seemed_to
     run_on, laid_out = (scorer.score(list(map(form, texts))) for form in (str, in_paragraphs))
     gains = [a.raw_score - b.raw_score for a, b in zip(run_on, laid_out, strict=True)]
     assert np.mean(gains) < 0.05
+
+
+@pytest.mark.parametrize("choices", [{}, {"kind": "transparent"}, {"generic": True}])
+def test_no_model_pays_for_more_errors_of_a_kind_though_its_raters_did(choices):
+    examples = two_prompts()
+    spelling = feature_columns()["spelling_errors"]
+    ratings = [{"score": min(round(e.measurement.values[spelling] / 2), 4)} for e in examples]
+    model = Trainer(Recipe(**choices)).fit(with_ratings(examples, ratings)).model
+    rates = [column for name, column in feature_columns().items() if name.endswith("_errors")]
+    for example, column in product(examples[:10], rates):
+        essay, scores = example.measurement, []
+        for more in (0, 0.5, 2, 20):
+            values = essay.values.copy()
+            values[column] += more
+            changed = essay._replace(values=values)
+            scores.append(model.predict(changed, model.scorer("a"), None, set()).raw_score)
+        assert np.diff(scores).max() <= 1e-5
 
 
 def test_each_prompt_and_trait_keeps_its_own_scale_with_zeros_and_half_points():

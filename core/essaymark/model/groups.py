@@ -41,5 +41,7 @@ LAYOUT = _directions(_TABLES["layout"])
 """Features of the paragraphs, each at its worst with no breaks at all. No model reverses them."""
 UNSOUND_LAYOUT = frozenset(_TABLES["layout"]["unused"])
 """Deleting the breaks can move these either way, so only older models use them."""
-ALWAYS_DIRECTED = LAYOUT | dict.fromkeys(DETECTED, -1)
+CORRECTNESS = _directions(_TABLES["correctness"]) | dict.fromkeys(DETECTED, -1)
+"""No new model pays for more errors of any kind."""
+ALWAYS_DIRECTED = LAYOUT | CORRECTNESS
 DIRECTED = NAMED | ALWAYS_DIRECTED | _directions(_TABLES["other"])

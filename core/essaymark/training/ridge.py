@@ -36,9 +36,12 @@ NOISE_VARIANCE = 0.2
 LEAST_NOISE_VARIANCE = 0.02
 PRIOR_DEGREES_OF_FREEDOM = 2
 MARGINAL_LIKELIHOOD_STEPS = 3
-BOUNDED_VARIANCE = 0.03
+BOUNDED_VARIANCE = 0.003
 """Of a bounded weight beside free blocks, given `ESSAYS_FOR_BOUNDED`; with fewer, in proportion."""
 ESSAYS_FOR_BOUNDED = 800
+BOUNDED_VARIANCE_ABOUT_A_MEAN = 0.0001
+BOUNDED_MEAN_VARIANCE = 0.1
+"""Of the factor, about 1, by which a bounded block's prior mean is multiplied."""
 
 # For a design that is bounded throughout.
 PENALTY = 12.0
@@ -73,18 +76,18 @@ def fit_weights(design: Design, ratings: Numbers, folds: Rows, prior_mean: Numbe
 
 
 def pooled_weights(design: Design, products: Numbers) -> Numbers:
-    """The dense weights that suit other essays, from the Gram matrix of their columns and ratings.
-
-    Beside free blocks, bounded ones have no prior mean.
-    """
+    """The dense weights that suit other essays, from the Gram matrix of columns and ratings."""
     if not design.free.blocks:
         penalties = np.diag(_penalties(design))
         return nonnegative_solution(products[:-1, :-1] + penalties, products[:-1, -1])
     prior, width = prior_variances(design.free), design.free.dense.shape[1]
     penalties = np.diag(prior.noise / _column_variances(design.free, prior))
-    weights = np.zeros(design.dense.shape[1])
-    weights[:width] = np.linalg.solve(products[:width, :width] + penalties, products[:width, -1])
-    return weights
+    # The free weights are eliminated, which leaves a small problem in the bounded ones.
+    explained = np.linalg.solve(products[:width, :width] + penalties, products[:width, width:])
+    left = (products[width:, width:] - products[width:, :width] @ explained) / prior.noise
+    count = len(left) - 1
+    bounded = _bounded_weights(left, np.zeros(count), np.eye(count) / BOUNDED_VARIANCE)
+    return np.r_[explained[:, -1] - explained[:, :-1] @ bounded, bounded]
 
 
 def nonnegative_solution(products: Numbers, moments: Numbers, free: Rows | None = None) -> Numbers:
@@ -133,16 +136,19 @@ def _penalties(design: Design) -> Numbers:
 
 def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers) -> FoldWeights:
     design, width = whole.free, whole.free.dense.shape[1]
-    bounded, prior_mean = whole.dense[:, width:].astype(float), prior_mean[:width]
+    bounded = whole.dense[:, width:].astype(float)
+    prior_mean, bounded_mean = prior_mean[:width], prior_mean[width:]
     prior_scores = design.dense @ prior_mean.astype(np.float32)
     rows = sample(len(design), MOST_ESSAYS_IN_A_KERNEL)
     variances, inverse = _maximise_marginal_likelihood(
-        design.select(rows), prior_scores[rows], ratings[rows]
+        design.select(rows), prior_scores[rows], (ratings - bounded @ bounded_mean)[rows]
     )
     table = np.column_stack([bounded, ratings])
     duals = _fold_duals(inverse, table[rows], folds[rows], folds.max() + 2)
-    variance = BOUNDED_VARIANCE * min(len(design) / ESSAYS_FOR_BOUNDED, 1)
-    bounded_weights = np.transpose([_bounded_weights(table[rows].T @ d, variance) for d in duals])
+    precision = _bounded_precision(whole, bounded_mean)
+    bounded_weights = np.transpose(
+        [_bounded_weights(table[rows].T @ dual, bounded_mean, precision) for dual in duals]
+    )
 
     sizes = [*_column_variances(design, variances), variances.parts[-1], 1]
     deviations = np.sqrt(sizes, dtype=np.float32)
@@ -210,12 +216,24 @@ def _fold_duals(inverse: Matrix, table: Numbers, folds: Rows, count: int) -> Num
     return duals
 
 
-def _bounded_weights(products: Numbers, variance: float) -> Numbers:
+def _bounded_precision(design: Design, mean: Numbers) -> Numbers:
+    """Given a prior mean, the weights keep near its shape, though each block's size may change."""
+    if not mean.any():
+        return np.eye(len(mean)) / (BOUNDED_VARIANCE * min(len(design) / ESSAYS_FOR_BOUNDED, 1))
+    widths = [block.whitening.shape[1] for block in design.blocks if block.is_bounded]
+    owners = np.repeat(np.arange(len(widths)), widths)
+    shapes = np.outer(mean, mean) * (owners[:, None] == owners)
+    own = BOUNDED_VARIANCE_ABOUT_A_MEAN * np.eye(len(mean))
+    return np.linalg.inv(own + BOUNDED_MEAN_VARIANCE * shapes)
+
+
+def _bounded_weights(products: Numbers, mean: Numbers, precision: Numbers) -> Numbers:
     """By generalised least squares, so they get only what the free blocks cannot explain."""
-    if len(products) == 1:
-        return np.zeros(0)
-    penalty = np.eye(len(products) - 1) / variance
-    return nonnegative_solution(products[:-1, :-1] + penalty, products[:-1, -1])
+    if not len(mean):
+        return mean
+    return nonnegative_solution(
+        products[:-1, :-1] + precision, products[:-1, -1] + precision @ mean
+    )
 
 
 def _solve_by_iteration(

@@ -10,7 +10,9 @@ from essaymark.measure.features.wording import Wording, mean
 
 PARAGRAPH_WORDS = 20
 """A shorter line is a title, a greeting or a signature."""
+SOLID_PARAGRAPH_WORDS = 50
 FULL_PARAGRAPH_WORDS = 70
+MAIN_PARAGRAPHS = 5
 CLOSING_SHARE = 0.25
 CLAUSE_LABELS = ("ROOT", "advcl", "ccomp", "relcl", "acl")
 
@@ -19,6 +21,8 @@ def organization(wording: Wording) -> dict[str, float]:
     sizes = _paragraph_sizes(wording)
     full = sum(size >= FULL_PARAGRAPH_WORDS for size in sizes)
     is_divided, unevenness = len(sizes) > 1, float(np.std(sizes)) / mean(sizes)
+    solid = sum(size for size in sizes if size >= SOLID_PARAGRAPH_WORDS)
+    main = [*sorted(sizes, reverse=True), *[0] * MAIN_PARAGRAPHS][:MAIN_PARAGRAPHS]
     found = _connectives(wording)
     kinds = Counter(kind for _, _, kind in found)
     openings = {sentence.start for sentence in wording.analysis.sentences}
@@ -40,6 +44,11 @@ def organization(wording: Wording) -> dict[str, float]:
         "words_beyond_largest": sum(sizes) - max(sizes),
         "paragraph_evenness": is_divided / (1 + unevenness),
         "further_full_paragraphs": max(full - 1, 0),
+        "fourth_paragraph_words": main[3],
+        "fifth_paragraph_words": main[4],
+        "body_share": sum(sizes[1:-1]) / wording.size,
+        "solid_paragraph_share": is_divided * solid / wording.size,
+        "main_paragraph_share": is_divided * sum(main) / wording.size,
         "transitions": len({phrase for _, phrase, _ in found}),
         "transition_kinds": len(kinds),
         "transition_openings": sum(start in openings for start, _, _ in found) / wording.sentences,
