@@ -194,12 +194,13 @@ def test_a_transparent_model_gives_no_weight_to_worse_writing():
 
 
 def test_the_report_names_the_features_that_a_model_rewards_the_wrong_way():
-    examples = measured_at_any_length()
+    examples = two_prompts()[:50]
     reversed_ratings = [{"score": 6 - example.rated.ratings["score"]} for example in examples]
     report = report_on(Trainer(Recipe()).fit(with_ratings(examples, reversed_ratings)))
-    assert report.weights[0].wrong_way["spelling_errors"] < 0
+    assert report.weights[0].wrong_way["words"] < 0
+    assert "spelling_errors" not in report.weights[0].wrong_way
     assert "worse writing raises the score" in report.cautions[-1]
-    assert "spelling_errors" not in report_on(Trainer(Recipe()).fit(examples)).weights[0].wrong_way
+    assert "words" not in report_on(Trainer(Recipe()).fit(examples)).weights[0].wrong_way
 
 
 def test_the_verdict_fails_with_a_trait_and_shows_how_far_traits_overlap():
