@@ -39,7 +39,7 @@ def test_a_rubric_is_ordered_by_its_scores_and_levels():
         prompt.check_levels(Scale(1, 6))
 
 
-@pytest.mark.parametrize("rubric", ['{"Top": "x"}', '{"9": "x"}', '{"2": "x", "2.0": "y"}'])
-def test_a_rubric_that_does_not_suit_the_scale_is_refused(rubric):
+@pytest.mark.parametrize("rubric", ['{"Top": "x"}', '{"nan": "x"}', '{"2": "x", "2.0": "y"}'])
+def test_a_rubric_must_name_each_score_or_level_once(rubric):
     with pytest.raises(InputError, match="the rubric"):
-        parse_prompts(f'[{{"prompt_id": "p", "min_score": 1, "max_score": 6, "rubric": {rubric}}}]')
+        parse_prompts(f'[{{"prompt_id": "p", "rubric": {rubric}}}]')

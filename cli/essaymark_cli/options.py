@@ -81,6 +81,15 @@ def results_file(command: Command) -> Command:
     )(command)
 
 
+def writer_pages_folder(command: Command) -> Command:
+    return click.option(
+        "--writer-pages",
+        metavar="DIR",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Also write a page for each writer: the score, feedback and marks, and no advisories.",
+    )(command)
+
+
 def report_folder(*, required: bool = False) -> Callable[[Command], Command]:
     return click.option(
         "--out",

@@ -104,7 +104,7 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
             raise ValueError("two levels have the same cut")
         if (scale := self.scale) and (fault := self._level_fault(scale)):
             raise ValueError(fault)
-        self.descriptors(scale)
+        self.descriptors()
 
     def descriptors(self, scale: Scale | None = None) -> list[tuple[float, str, str]]:
         """The rubric from the lowest up: each score, its heading and its descriptor."""

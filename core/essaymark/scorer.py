@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -13,8 +14,10 @@ from essaymark.essays import Essay, rejection_reason
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.measure.features import feature_columns
 from essaymark.measure.measurer import Findings, Measurer, analyse, with_analyses
+from essaymark.measure.places import Places
 from essaymark.model import Model
 from essaymark.model.card import SCORE
+from essaymark.model.explainer import Explainer
 from essaymark.model.groups import FACTS, NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import judge
 from essaymark.model.prompt_scorer import DECIMALS
@@ -60,6 +63,7 @@ class Scorer:
         self.usable_knowledge = self.model.usable_knowledge(measurer.pairs, measurer.extractions)
         unused = sorted(self.model.knowledge_groups - self.usable_knowledge)
         self._notes = (*self.model.notes, *(_OTHER_KNOWLEDGE_NOTES[group] for group in unused))
+        self._explainer = cache(partial(Explainer, self.model, self.usable_knowledge))
         measurer.warm_up()
         self._named = {name: column for name, column in feature_columns().items() if name in NAMED}
 
@@ -84,9 +88,13 @@ class Scorer:
 
     def score_analysed(self, essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[Result]:
         prompts = [self.prompt(essay.prompt_id) for essay in essays]
-        return list(map(self.score_measured, essays, self.measurer.measure(analyses, prompts)))
+        findings = self.measurer.measure(analyses, prompts)
+        return list(map(self.score_measured, essays, findings, analyses))
 
-    def score_measured(self, essay: Essay, findings: Findings) -> Result:
+    def score_measured(
+        self, essay: Essay, findings: Findings, analysis: Analysis | None = None
+    ) -> Result:
+        """Without the analysis, the result has no explanation and no feedback."""
         model, prompt = self.model, self.prompt(essay.prompt_id)
         scorer = model.scorer(essay.prompt_id)
         if (refusal := model.card.refusal(essay)) or scorer is None:
@@ -108,11 +116,15 @@ class Scorer:
         advisories = (*result.advisories, *judge(signals, scorer.norms))
         knowledge = self.usable_knowledge
         prediction = model.predict(measurement, scorer, prompt, knowledge, essay.base_score)
-        notes = self._notes
+        notes, scored = self._notes, measurement
         for note, version in findings.ceilings:
             ceiling = model.predict(version, scorer, prompt, knowledge, essay.base_score)
             if ceiling.raw_score < prediction.raw_score:
-                prediction, notes = ceiling, (*self._notes, note)
+                prediction, notes, scored = ceiling, (*self._notes, note), version
+        if analysis is not None:
+            places = Places(analysis, findings, prompt.source_text if prompt else None)
+            explained = self._explainer(scorer).explain(scored, prediction, places)
+            result = msgspec.structs.replace(result, **explained._asdict())
         values, own_scale = measurement.values.tolist(), scorer.targets[SCORE].scale
         stretched = f"The model's scale of {own_scale} was stretched onto the prompt's."
         out_of_fold = scorer.out_of_fold(

@@ -31,6 +31,7 @@ CALLS = {
     "GET /metrics": [{}],
     "GET /v1/tenants": [{}],
     "GET /v1/keys": [{}],
+    "GET /v1/measures": [{}],
     "GET /v1/models": [{}],
     "GET /v1/models/{name}/file": [{}],
     "GET /v1/administrations": [{}],

@@ -29,8 +29,21 @@ def test_one_essay_is_shown_whole_and_cannot_steer_the_terminal(scored):
     assert "\x1b" not in shown
     assert practice_essays(1)[0].text in shown
     assert "<p>" not in shown
-    for expected in ("Final score", "name  Zoë", '"beleive": '):
+    for expected in ("Final score", "name  Zoë", '"beleive": ', "Next steps", "Amount written"):
         assert expected in shown
+
+
+def test_writers_pages_are_written_from_the_service_and_add_no_text_to_the_export(scored, tmp_path):
+    asked = ("--writer-pages", tmp_path, "--out", tmp_path / "a.jsonl")
+    assert "1 show no score" in scored.run("results", "shaped", *asked).stderr
+    page = (tmp_path / "007.html").read_text()
+    first = json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])
+    assert "text" not in first
+    assert "What to do next" in page
+    assert "Zoë" not in page
+    measures = scored.client.request("GET", "/v1/measures").json()
+    assert first["places"].keys() <= measures.keys()
+    assert measures["length"]["name"] == "Amount written"
 
 
 def test_chosen_columns_of_one_prompt_go_to_a_file_or_are_printed(scored, tmp_path):

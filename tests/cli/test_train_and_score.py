@@ -79,11 +79,14 @@ def test_score_rejects_an_unknown_prompt_by_row_and_writes_pages_for_the_rest(su
     essays = tmp_path / "new.csv"
     essays.write_text(f'essay_id,prompt_id,text\nx,a,"{text}"\ny,z,"{text}"\n')
     out, pages = tmp_path / "out.csv", tmp_path / "pages"
-    run("score", essays, "--model", summary["out"], "--out", out, "--pages", pages)
+    folders = "--pages", pages, "--writer-pages", tmp_path / "writers"
+    run("score", essays, "--model", summary["out"], "--out", out, *folders)
     scored, rejected = rows_of(out)
     assert (scored["status"], rejected["status"]) == ("scored", "rejected")
     assert "does not know prompt 'z'" in rejected["reason"]
     assert [page.name for page in pages.iterdir()] == ["x.html"]
+    assert "Take one of your points further." in scored["next_steps"]
+    assert "What to do next" in (tmp_path / "writers" / "x.html").read_text()
 
 
 @pytest.mark.parametrize(

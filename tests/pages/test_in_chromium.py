@@ -81,6 +81,9 @@ def test_markup_in_a_pasted_essay_its_id_and_an_override_stays_text(
     with page.expect_download() as download:
         page.get_by_role("link", name="Download as one file").click()
     assert "<script" not in download.value.path().read_text()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the writer's page").click()
+    assert "Feedback on your essay" in download.value.path().read_text()
 
 
 def test_a_rater_works_through_the_queue_by_keyboard_and_sees_no_machine_score(

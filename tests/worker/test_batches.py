@@ -16,7 +16,7 @@ def test_an_essay_that_our_code_trips_on_fails_without_its_neighbours(call, work
     monkeypatch.setattr(
         Scorer,
         "score_measured",
-        lambda self, essay, found: 1 / 0 if essay.essay_id == "e2" else score(self, essay, found),
+        lambda self, essay, *found: 1 / 0 if essay.essay_id == "e2" else score(self, essay, *found),
     )
     call(intake.submit, DEFAULT, "a", rows(3), Terms())
     assert work() == 3

@@ -41,6 +41,8 @@ class _Choice(Struct):
     result: int | None = None
     """A place among the history's results; by default that of the current one."""
     download: bool = False
+    writer: bool = False
+    """The writer's version, as a file to hand on."""
 
 
 class _Decision(Struct):
@@ -97,6 +99,9 @@ def _essay_page(connection: Connection, visit: Visit, run: Run, essay_id: str) -
     text = next(each.text for each in history.revisions if each.revision == result.revision)
     ledger = Ledger(connection, runs.numbered(connection, run, shown.run))
     training, prompt = ledger.model.summary(result.prompt_id), ledger.prompt(result.prompt_id)
+    if choice.writer:
+        page = reports.writer_page(result, text, prompt)
+        return standalone(page, f"feedback-{reports.page_name(essay_id)}")
     if choice.download:
         page = reports.essay_page(result, text, training, prompt)
         return standalone(page, reports.page_name(essay_id))

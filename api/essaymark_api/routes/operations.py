@@ -1,4 +1,4 @@
-"""Health checks and metrics."""
+"""What belongs to no administration: health checks, metrics and the glossary."""
 
 import anyio
 from anyio.to_thread import run_sync
@@ -8,6 +8,7 @@ from sqlalchemy import Engine
 from starlette.responses import PlainTextResponse
 
 from essaymark.errors import InputError, UnavailableError
+from essaymark.results import glossary
 from essaymark_api.access import Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.replies import reply
@@ -24,6 +25,13 @@ router = APIRouter(tags=["operations"])
 async def check_alive() -> Response:
     """200 while the process answers. Needs no key."""
     return reply({"status": "ok"})
+
+
+@router.get("/v1/measures")
+async def list_measures(_: Staff) -> Response:
+    """The group, name and meaning of each key of a result's `explanation`."""
+    measures = glossary().measures.items()
+    return reply({k: {"group": m.group, "name": m.name, "meaning": m.meaning} for k, m in measures})
 
 
 @router.get("/readyz")

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 import click
 
 from essaymark_cli.connection import connect
-from essaymark_cli.console import counted, json_option, print_json, printable, progress_bars
-from essaymark_cli.options import results_file
+from essaymark_cli.console import counted, json_option, print_json, printable, progress_bars, say
+from essaymark_cli.options import results_file, writer_pages_folder
 
 if TYPE_CHECKING:
     from essaymark.client import Client
     from essaymark.files.layout import Record
-    from essaymark.results import Evidence, Result, Status
+    from essaymark.prompts import Prompt
+    from essaymark.results import Comment, Evidence, Result, Status
 
 STORED_STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
 WIDEST_LINE = 100
@@ -42,6 +43,7 @@ QUOTED_CHARACTERS = 80
 @click.option("--bom", is_flag=True, help="Start a CSV with the mark that Excel needs for accents.")
 @click.option("--wait", is_flag=True, help="First wait until every essay has an outcome.")
 @results_file
+@writer_pages_folder
 @json_option
 def results(
     administration: str,
@@ -55,6 +57,7 @@ def results(
     bom: bool,
     wait: bool,
     out: Path | None,
+    writer_pages: Path | None,
     as_json: bool,
 ) -> None:
     """Print or write an administration's results as they stand.
@@ -64,11 +67,12 @@ def results(
       essaymark results spring --wait --out scores.xlsx
       essaymark results spring --columns essay_id=Student,final_score=Grade --out grades.csv
       essaymark results spring --essay A17
+      essaymark results spring --writer-pages feedback
     """
     from essaymark.files import Selection
     from essaymark_cli.outcomes import deliver, summarise
 
-    if history and (essay is None or out or columns):
+    if history and (essay is None or out or columns or writer_pages):
         raise click.UsageError("--history needs --essay, and prints JSON rather than use --out.")
     if essay is not None and (status or run or prompt_id):
         raise click.UsageError("--essay goes with none of --status, --prompt-id and --run.")
@@ -84,19 +88,18 @@ def results(
         if essay is not None and history:
             print_json(client.history(essay, administration))
             return
-        if essay is not None and not (out or as_json or columns):
+        if essay is not None and not (out or as_json or columns or writer_pages):
             record = _one(client, essay, administration)
             click.echo("\n".join(_readable(*record)))
             summarise([record])
             return
 
-        def records() -> Iterator["Record"]:
+        def fetched() -> Iterator["Record"]:
             if essay is not None:
-                record = _one(client, essay, administration)
-                yield record if selection.text else record[:2]
+                yield _one(client, essay, administration)
                 return
             total = None if status or run or prompt_id else client.status(administration).total
-            export = client.export_with_text if selection.text else client.export
+            export = client.export_with_text if selection.text or writer_pages else client.export
             exported: Iterator[Record] = export(
                 administration, status=status, prompt_id=prompt_id, run=run
             )
@@ -105,7 +108,30 @@ def results(
                     progress("Fetching", done, total)
                 yield each
 
-        deliver(records(), out, as_json, selection, bom, administration=administration)
+        records = fetched()
+        if writer_pages:
+            # An earlier run may have had another scale, which today's rubric would not describe.
+            records = _with_pages(
+                records, writer_pages, {} if run else client.prompts(administration)
+            )
+        records = (record if selection.text else record[:2] for record in records)
+        deliver(records, out, as_json, selection, bom, administration=administration)
+
+
+def _with_pages(
+    records: Iterator["Record"], folder: Path, prompts: Mapping[str, "Prompt"]
+) -> Iterator["Record"]:
+    from essaymark import reports
+
+    folder.mkdir(parents=True, exist_ok=True)
+    waiting = 0
+    for record in records:
+        result, _, *text = record
+        page = reports.writer_page(result, "".join(text), prompts.get(result.prompt_id or ""))
+        (folder / reports.page_name(result.essay_id)).write_text(page, "utf-8")
+        waiting += result.final_score is None
+        yield record
+    say(f"Wrote the writers' pages in {folder}" + f"; {waiting:,} show no score" * bool(waiting))
 
 
 def _one(
@@ -130,6 +156,7 @@ def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[
 
 def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str, list[str]]:
     from essaymark.analysis.reading import read_markup
+    from essaymark.results import LEFT_OUT_REASONS, Feedback
 
     seen = read_markup(text).text
 
@@ -138,6 +165,13 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
         words = " ".join(passage.split())
         return f'"{words[:QUOTED_CHARACTERS]}{"..." if words[QUOTED_CHARACTERS:] else ""}"'
 
+    def commented(comments: tuple["Comment", ...]) -> list[str]:
+        return [
+            f"{each.message} ({', '.join(quoted(span.start, span.end) for span in each.spans)})"
+            for each in comments
+        ]
+
+    feedback = result.feedback or Feedback()
     claims = [c for c in (result.facts.claims if result.facts else ()) if c.verdict != "unverified"]
     return {
         f"Essay {result.essay_id} in {result.administration}": _aligned(_outcome(result)),
@@ -145,7 +179,11 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
         "Other columns": _aligned(columns),
         "Advisories": [f"{each.code}: {each.message}" for each in result.advisories],
         "Text": seen.text.strip().splitlines() or ["(empty)"],
-        "Left out": [f"{quoted(part.start, part.end)}: {part.reason}" for part in result.left_out],
+        "Left out": [
+            f"{quoted(part.start, part.end)}: {part.reason}, {counted(part.words, 'word')}. "
+            + LEFT_OUT_REASONS.get(part.reason, "")
+            for part in result.left_out
+        ],
         counted(len(result.errors), "error"): [
             f"{quoted(error.start, error.end)}: {error.message}" for error in result.errors
         ],
@@ -154,10 +192,21 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
             + "".join(f" ({each.source}: {_stated(each)})" for each in claim.evidence[:1])
             for claim in claims
         ],
-        "Points from": _aligned(
-            {n: f"{points:+.2f}" for n, points in result.contributions.items()}
-        ),
+        "Points from": _aligned(dict(_points(result))),
+        "Strengths": commented(feedback.strengths),
+        "Next steps": commented(feedback.next_steps),
     }
+
+
+def _points(result: "Result") -> Iterator[tuple[str, str]]:
+    from essaymark.results import glossary
+
+    measures = glossary().measures
+    for group, points in result.contributions.items():
+        yield group, f"{points:+.3f}"
+        for key, part in result.explanation.get(group, {}).items():
+            name = measures[key].name if key in measures else f"The rest of {group}"
+            yield f"  {name}", f"  {part:+.3f}"
 
 
 def _stated(evidence: "Evidence") -> str:

@@ -8,7 +8,7 @@ import click
 
 from essaymark.errors import InputError
 from essaymark_cli.console import json_option, progress_bars, say
-from essaymark_cli.options import essay_file, results_file, say_how_read
+from essaymark_cli.options import essay_file, results_file, say_how_read, writer_pages_folder
 from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts_option
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     type=click.Path(file_okay=False, path_type=Path),
     help="Also write a standalone HTML page for each essay.",
 )
+@writer_pages_folder
 @json_option
 @essay_file
 def score(
@@ -46,6 +47,7 @@ def score(
     jobs: int,
     out: Path | None,
     pages: Path | None,
+    writer_pages: Path | None,
     as_json: bool,
 ) -> None:
     """Score a file of essays here, with no servers.
@@ -56,6 +58,8 @@ def score(
     Example:
       essaymark score examples/essays.csv --out scores.csv --pages pages
     """
+    if pages and writer_pages and pages.resolve() == writer_pages.resolve():
+        raise click.UsageError("--pages and --writer-pages need different folders.")
     from essaymark import files
     from essaymark.scorer import Scorer
     from essaymark_cli.outcomes import deliver
@@ -63,13 +67,14 @@ def score(
     with files.open_source(file) as source:
         essays = files.read_essays(source, reading)
         scorer = Scorer(model, knowledge, prompts)
-        if pages:
-            pages.mkdir(parents=True, exist_ok=True)
+        for folder in filter(None, (pages, writer_pages)):
+            folder.mkdir(parents=True, exist_ok=True)
         with progress_bars() as progress:
 
             def records() -> "Iterator[Record]":
                 done = 0
-                for done, record in enumerate(_scored(essays, scorer, jobs, pages), 1):
+                scored = _scored(essays, scorer, jobs, pages, writer_pages)
+                for done, record in enumerate(scored, 1):
                     progress("Scoring essays", done, None)
                     yield record
                 if not done:
@@ -79,10 +84,12 @@ def score(
             deliver(records(), out, as_json)
     if pages:
         say(f"Wrote the essays' pages in {pages}")
+    if writer_pages:
+        say(f"Wrote the writers' pages in {writer_pages}")
 
 
 def _scored(
-    essays: "EssayFile", scorer: "Scorer", jobs: int, pages: Path | None
+    essays: "EssayFile", scorer: "Scorer", jobs: int, pages: Path | None, writers: Path | None
 ) -> "Iterator[Record]":
     from essaymark import files
     from essaymark.parallel import map_batches
@@ -99,17 +106,22 @@ def _scored(
         if result.status == "rejected":
             essay, reason = row.essay, result.reason or ""
             return files.Rejection(row.row, reason, essay.essay_id, essay.prompt_id, {}).result()
-        if pages:
-            _write_page(pages, scorer, result, row.essay.text)
+        if pages or writers:
+            _write_pages(pages, writers, scorer, result, row.essay.text)
         return result
 
     for row, result in map_batches(work, files.reject_reused_ids(essays), jobs):
         yield result, row.columns
 
 
-def _write_page(folder: Path, scorer: "Scorer", result: "Result", text: str) -> None:
+def _write_pages(
+    pages: Path | None, writers: Path | None, scorer: "Scorer", result: "Result", text: str
+) -> None:
     from essaymark import reports
 
     training, prompt = scorer.model.card.summary(result.prompt_id), scorer.prompt(result.prompt_id)
-    page = reports.essay_page(result, text, training, prompt)
-    (folder / reports.page_name(result.essay_id)).write_text(page, encoding="utf-8")
+    name = reports.page_name(result.essay_id)
+    if pages:
+        (pages / name).write_text(reports.essay_page(result, text, training, prompt), "utf-8")
+    if writers:
+        (writers / name).write_text(reports.writer_page(result, text, prompt), "utf-8")

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from essaymark.errors import InputError
 from essaymark.files.writing import Cell, check_output, json_line, open_output, write_table
-from essaymark.results import Result
+from essaymark.results import Feedback, Result
 
 Record = tuple[Result, Mapping[str, str]] | tuple[Result, Mapping[str, str], str]
 """A result, the other columns of its row in the input, and perhaps the essay's text."""
@@ -29,7 +29,7 @@ _LEADING = (
 _TRAILING = (
     *("words", "errors", "hat", "mean_pmi", "facts_supported", "facts_contradicted"),
     *("administration", "revision", "model", "scale_min", "scale_max", "scale_step"),
-    "words_left_out",
+    *("words_left_out", "strengths", "next_steps"),
 )
 
 
@@ -62,7 +62,7 @@ class Layout:
 
     def row(self, result: Result, columns: Mapping[str, str]) -> list[Cell]:
         low, high = result.interval or (None, None)
-        profile = result.profile
+        profile, feedback = result.profile, result.feedback or Feedback()
         verdicts = [claim.verdict for claim in result.facts.claims] if result.facts else None
         return [
             *(result.essay_id, result.prompt_id, result.status, result.reason),
@@ -82,6 +82,7 @@ class Layout:
             result.versions.model if result.versions else None,
             *(map(_whole, astuple(result.scale)) if result.scale else [None] * 3),
             None if result.words is None else sum(part.words for part in result.left_out),
+            *(" ".join(each.message for each in part) or None for part in astuple(feedback)),
             *(columns.get(name) for name in self._inputs),
         ]
 

@@ -157,7 +157,7 @@ class Measurer:
             return findings
 
         question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
-        sources = _source(question), _source(passage), checked.faithful_use
+        sources = source_of(question), source_of(passage), checked.faithful_use
         features = writing_features(essay.judged, errors, *sources)
         measurement = Measurement(
             values=np.array([x for group in features.values() for x in group.values()], np.float32),
@@ -225,7 +225,7 @@ def _analysed(text: str) -> Analysis:
 
 
 @lru_cache(CACHED_SOURCES)
-def _source(text: str | None) -> Source | None:
+def source_of(text: str | None) -> Source | None:
     return Source.of(_analysed(text)) if text and text.strip() else None
 
 

@@ -32,9 +32,12 @@ class Target(Struct, frozen=True, eq=False):
     def contributions(
         self, inputs: Inputs, essay: Measurement, knowledge: Set[str]
     ) -> dict[str, float]:
-        """By the fullest regression that needs no more than these groups of knowledge."""
+        return self.regression(knowledge).contributions(self.base.terms(inputs), essay)
+
+    def regression(self, knowledge: Set[str]) -> Regression:
+        """The fullest that needs no more than these groups of knowledge."""
         fits = [regression.additions.keys() <= knowledge for regression in self.regressions]
-        return self.regressions[fits.index(True)].contributions(self.base.terms(inputs), essay)
+        return self.regressions[fits.index(True)]
 
 
 class TrainingEssays(Struct, frozen=True, eq=False):

@@ -1,6 +1,6 @@
 """The one design system of served pages and standalone files, and the reports made with it."""
 
-from essaymark.reports.essay_view import essay_body, essay_page, page_name
+from essaymark.reports.essay_view import essay_body, essay_page, page_name, writer_page
 from essaymark.reports.evaluation_report import evaluation_body, evaluation_page, write_evaluation
 from essaymark.reports.templating import environment, render, stylesheet
 
@@ -14,4 +14,5 @@ __all__ = [
     "render",
     "stylesheet",
     "write_evaluation",
+    "writer_page",
 ]

@@ -1,9 +1,11 @@
 """An essay's text cut into paragraphs and runs, with a numbered note for everything marked."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from textwrap import shorten
 
 from msgspec import Struct
 
@@ -13,6 +15,9 @@ from essaymark.analysis.reading import Visible, read_markup
 from essaymark.results import Advisory, Claim, LeftOut, Result, WritingError
 
 Subject = WritingError | Advisory | Claim | LeftOut
+
+LONGEST_EXCERPT = 150
+CONTEXT_CHARACTERS = 35
 
 _LONE_RETURN = re.compile(r"\r(?!\r?\n)")
 
@@ -40,6 +45,38 @@ class Paragraph(Struct, frozen=True):
     @property
     def notes(self) -> list[Note]:
         return [note for run in self.runs for note in run.notes]
+
+
+class Excerpt(Struct, frozen=True):
+    before: str
+    text: str
+    after: str
+    paragraph: int
+    """From 1."""
+
+
+class Excerpts:
+    """Spans of an essay to be read apart from it: a short one in context, a long one cut short."""
+
+    def __init__(self, submitted: str, result: Result, paragraphs: Sequence[Paragraph]) -> None:
+        self._shown = _as_scored(submitted, result).text
+        sizes = (sum(len(run.text) for run in paragraph.runs) for paragraph in paragraphs)
+        self._starts = list(accumulate(sizes, initial=0))
+
+    def __call__(self, start: int, end: int) -> Excerpt:
+        text, (start, end) = self._shown.text, self._shown.place_of(start, end)
+        number = min(bisect_right(self._starts, start), len(self._starts) - 1)
+        if end - start > CONTEXT_CHARACTERS:
+            return Excerpt(
+                "", shorten(text[start:end], LONGEST_EXCERPT, placeholder=" …"), "", number
+            )
+        first, last = self._starts[number - 1], self._starts[number]
+        before, after = text[first:start], text[end:last].rstrip()
+        if len(before) > CONTEXT_CHARACTERS:
+            before = "… " + before[-CONTEXT_CHARACTERS:].partition(" ")[2]
+        if len(after) > CONTEXT_CHARACTERS:
+            after = after[:CONTEXT_CHARACTERS].rpartition(" ")[0] + " …"
+        return Excerpt(before, text[start:end], after, number)
 
 
 class _Mark(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """The result document. Plain records, so that clients and the API can read it without numpy."""
 
 from essaymark.results.facts import Claim, Evidence, Facts
+from essaymark.results.feedback import Comment, Feedback, glossary
 from essaymark.results.marks import LEFT_OUT_REASONS, Advisory, LeftOut, Span, WritingError
 from essaymark.results.profile import Profile, WordPair
 from essaymark.results.result import FINAL_STATUSES, Result, Status, Versions
@@ -10,8 +11,10 @@ __all__ = [
     "LEFT_OUT_REASONS",
     "Advisory",
     "Claim",
+    "Comment",
     "Evidence",
     "Facts",
+    "Feedback",
     "LeftOut",
     "Profile",
     "Result",
@@ -20,4 +23,5 @@ __all__ = [
     "Versions",
     "WordPair",
     "WritingError",
+    "glossary",
 ]

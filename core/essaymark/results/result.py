@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from essaymark.prompts import Scale
 from essaymark.results.facts import Facts
+from essaymark.results.feedback import Feedback
 from essaymark.results.marks import Advisory, LeftOut, WritingError
 from essaymark.results.profile import Profile
 
@@ -51,6 +52,11 @@ class Result(Struct, frozen=True, kw_only=True):
     """Caveats about the model rather than the essay, such as an uncalibrated scale."""
 
     contributions: dict[str, float] = {}
+    explanation: dict[str, dict[str, float]] = {}
+    """A contribution's points by measure, for each group that can be broken down."""
+    places: dict[str, tuple[tuple[int, int], ...]] = {}
+    """Starts and ends of the text that shows the measures that mattered most."""
+    feedback: Feedback | None = None
     words: int | None = None
     left_out: tuple[LeftOut, ...] = ()
     features: dict[str, float] = {}

@@ -1,6 +1,7 @@
 """Organization and development: how the essay is laid out, and how much it says."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -23,7 +24,7 @@ def organization(wording: Wording) -> dict[str, float]:
     is_divided, unevenness = len(sizes) > 1, float(np.std(sizes)) / mean(sizes)
     solid = sum(size for size in sizes if size >= SOLID_PARAGRAPH_WORDS)
     main = [*sorted(sizes, reverse=True), *[0] * MAIN_PARAGRAPHS][:MAIN_PARAGRAPHS]
-    found = _connectives(wording)
+    found = connectives(wording.analysis.lower, range(len(wording.analysis)))
     kinds = Counter(kind for _, _, kind in found)
     openings = {sentence.start for sentence in wording.analysis.sentences}
     paragraph_starts = {paragraph.start for paragraph in wording.analysis.paragraphs}
@@ -82,13 +83,15 @@ def _paragraph_sizes(wording: Wording) -> list[int]:
     return sizes[sizes >= PARAGRAPH_WORDS].tolist() or [wording.size]
 
 
-def _connectives(wording: Wording) -> list[tuple[int, tuple[str, ...], str]]:
-    """Each transition's first token, words and kind."""
-    lower, phrases = wording.analysis.lower, _phrases()
+def connectives(
+    lower: tuple[str, ...], places: Iterable[int]
+) -> list[tuple[int, tuple[str, ...], str]]:
+    """The first token, words and kind of each transition that begins at one of the places."""
+    phrases = _phrases()
     return [
         (index, phrase, kind)
-        for index, word in enumerate(lower)
-        if word in phrases
+        for index in places
+        if (word := lower[index]) in phrases
         for phrase, kind in phrases[word]
         if lower[index : index + len(phrase)] == phrase
     ]

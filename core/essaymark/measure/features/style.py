@@ -12,7 +12,7 @@ SHORT_SENTENCE_WORDS = 7
 LONG_SENTENCE_WORDS = 40
 REPEATED_PHRASE_WORDS = 3
 
-_VAGUE_WORDS = read_words(__package__, "vague_words.txt")
+VAGUE_WORDS = read_words(__package__, "vague_words.txt")
 
 
 def style(wording: Wording) -> dict[str, float]:
@@ -70,7 +70,7 @@ def _voice(wording: Wording) -> dict[str, float]:
         "pronouns": wording.tag_rate("PRP"),
         "first_person": wording.word_rate("i", "me", "my"),
         "second_person": wording.word_rate("you", "your"),
-        "vague_words": wording.word_rate(*_VAGUE_WORDS),
+        "vague_words": wording.word_rate(*VAGUE_WORDS),
         "questions": wording.rate(lower.count("?")),
         "exclamations": wording.rate(lower.count("!")),
     }

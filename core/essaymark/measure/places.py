@@ -1,0 +1,311 @@
+"""The places in an essay that show a measure at its worst or its best.
+
+Each public method of `Places` is a kind of place that the glossary names, and gives runs of tokens,
+the most telling first. Only a few are asked for, so they share little and work lazily.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from heapq import nlargest, nsmallest
+from itertools import islice, pairwise
+
+import numpy as np
+
+from essaymark.analysis import Analysis
+from essaymark.lexicon import STOP_WORDS, adjacency, frequencies, is_name
+from essaymark.measure.features import conventions, discourse, style, vocabulary
+from essaymark.measure.features.coherence import RECENT_SENTENCES
+from essaymark.measure.features.sources import BORROWED_PHRASE_WORDS
+from essaymark.measure.measurer import Findings, source_of
+from essaymark.results import Span, WritingError
+from essaymark.results.facts import PASSAGE
+
+MOST_SPANS = 3
+FEWEST_REPEATS = 3
+FULL_SENTENCE_WORDS = range(12, 36)
+LONGEST_WITHOUT_COMMA = 25
+VERY_UNUSUAL_PAIR_BITS = -4
+CROWDED_SHARE, FEWEST_CROWDED_SENTENCES = 0.45, 4
+FEWEST_TOPICS = 4
+RAREST_EXAMPLE = 3.0
+"""A rarer word is as often a slip that happens to be in the dictionary."""
+
+Runs = Iterable[range]
+
+
+class Places:
+    def __init__(self, whole: Analysis, findings: Findings, passage: str | None) -> None:
+        self.left_out = [part for part in findings.left_out if part not in whole.left_out]
+        """Those of the essay's sentences, as against a title or a list of references."""
+        self.left_out.sort(key=lambda part: part.start)
+        self.errors: dict[str, list[WritingError]] = {}
+        for error in findings.errors:
+            self.errors.setdefault(error.code, []).append(error)
+        self._whole, self._findings, self._passage = whole, findings, passage
+        self._words, self._lower, self._tags = whole.words, whole.lower, whole.tags
+        self._found: dict[str, tuple[Span, ...]] = {"": ()}
+        self._sentences = [each for each in whole.sentences if self._counts(each.start)]
+
+    def find(self, kind: str) -> tuple[Span, ...]:
+        """In the order of the text."""
+        if kind not in self._found:
+            starts, ends = self._whole.starts, self._whole.ends
+            runs = (run for run in getattr(self, kind)() if self._counts(run.start))
+            spans = sorted(
+                (starts[run.start], ends[run.stop - 1]) for run in islice(runs, MOST_SPANS)
+            )
+            self._found[kind] = tuple([Span(*span) for span in spans])
+        return self._found[kind]
+
+    # Words and phrases
+
+    def doubtful_words(self) -> Runs:
+        margins, lower = self._whole.tag_margins, self._lower
+        doubtful = np.flatnonzero(margins < conventions.DOUBTFUL_TAG_MARGIN)
+        ranked = doubtful[margins[doubtful].argsort(kind="stable")].tolist()
+        return _single(i for i in ranked if lower[i].isalpha())
+
+    def unusual_pairs(self) -> Runs:
+        return self._pairs(-self._bits, -VERY_UNUSUAL_PAIR_BITS)
+
+    def usual_pairs(self) -> Runs:
+        pairs = self._pairs(self._bits, conventions.COLLOCATION_BITS)
+        return (run for run in pairs if STOP_WORDS.isdisjoint(self._lower[run.start : run.stop]))
+
+    def vague_words(self) -> Runs:
+        """Not those, such as "like" and "just", that are as often exact."""
+        return _single(
+            i
+            for i, word in enumerate(self._lower)
+            if word in style.VAGUE_WORDS and self._tags[i] in ("NN", "NNS", "JJ") and word != "lot"
+        )
+
+    def uncommon_words(self) -> Runs:
+        known, commonest = frequencies(), vocabulary.ZIPF_BANDS["uncommon"][1]
+        rare = [(known[w], w) for w in self._long_words if RAREST_EXAMPLE <= known[w] < commonest]
+        return self._first_uses(word for _, word in sorted(rare))
+
+    def longest_words(self) -> Runs:
+        return self._first_uses(sorted(self._long_words, key=lambda word: (-len(word), word)))
+
+    def described_nouns(self) -> Runs:
+        heads, known = self._whole.heads, frequencies()
+        return (
+            range(i, i + 2)
+            for i, label in enumerate(self._whole.labels)
+            if label == "amod" and heads[i] == i + 1
+            if 0 < known.get(self._words[i], 0) < vocabulary.ZIPF_BANDS["mid"][1]
+        )
+
+    def details(self) -> Runs:
+        entities = (range(e.start, e.stop) for e in self._whole.entities if e.label != "ORDINAL")
+        named = (run for run in entities if not self._words[run.start].islower())
+        return {
+            self._lower[run.start]: run for run in named if self._tags[run.start] in ("NNP", "CD")
+        }.values()
+
+    def linking_words(self) -> Runs:
+        by_kind = {kind: (start, phrase) for start, phrase, kind in self._sentence_links}
+        return (range(start, start + len(phrase)) for start, phrase in by_kind.values())
+
+    def repeated_phrase(self) -> Runs:
+        lower = self._lower
+        phrases = list(zip(lower, lower[1:], lower[2:], strict=False))
+        often = [(count, p) for p, count in Counter(phrases).items() if count >= FEWEST_REPEATS]
+        for _, phrase in sorted(often, reverse=True):
+            if all(map(str.isalpha, phrase)) and not STOP_WORDS.issuperset(phrase):
+                return (range(i, i + 3) for i, each in enumerate(phrases) if each == phrase)
+        return ()
+
+    def borrowed_phrases(self) -> Iterator[range]:
+        """The first in each sentence that quotes nothing, as far as it runs."""
+        passage, size = source_of(self._passage), BORROWED_PHRASE_WORDS
+        for sentence in self._sentences if passage else ():
+            lower = self._lower[sentence.start : sentence.stop]
+            if passage and '"' not in lower:
+                phrases = zip(*(lower[i:] for i in range(size)), strict=False)
+                borrowed = [*map(passage.phrases.__contains__, phrases), False]
+                if sum(borrowed) > 1:
+                    first = borrowed.index(True)
+                    yield sentence[first : borrowed.index(False, first) + size - 1]
+
+    def supported_claims(self) -> Runs:
+        starts = self._whole.starts
+        return (
+            range(bisect_left(starts, claim.start), bisect_left(starts, claim.end))
+            for claim in self._findings.facts.claims
+            if claim.verdict == "supported" and any(e.source == PASSAGE for e in claim.evidence)
+        )
+
+    # Sentences
+
+    def long_sentences(self) -> Runs:
+        long = [s for s in self._sentences if self._size(s) > style.LONG_SENTENCE_WORDS]
+        return nlargest(MOST_SPANS, long, key=len)
+
+    def short_sentences(self) -> Runs:
+        inner = (each for paragraph in self._paragraphs for each in paragraph)
+        short = [s for s in inner if 1 < self._size(s) < style.SHORT_SENTENCE_WORDS]
+        return short if len(short) > 1 else ()
+
+    def unclosed_sentences(self) -> Runs:
+        words, ends = self._words, conventions.SENTENCE_ENDS
+        return (s for s in self._sentences if words[s[0]].islower() or words[s[-1]][-1] not in ends)
+
+    def sentences_without_commas(self) -> Runs:
+        long = (each for each in self._sentences if len(each) > LONGEST_WITHOUT_COMMA)
+        return nlargest(
+            MOST_SPANS, (s for s in long if "," not in self._words[s.start : s.stop]), key=len
+        )
+
+    def sentences_with_commas(self) -> Runs:
+        return (each for each in self._sentences if "," in self._words[each.start : each.stop])
+
+    def unmarked_sentences(self) -> Runs:
+        return self._unmarked
+
+    def complex_sentences(self) -> Runs:
+        labels = self._whole.labels
+        return (
+            s for s in self._unmarked if not {"advcl", "relcl"}.isdisjoint(labels[s.start : s.stop])
+        )
+
+    def same_openings(self) -> Runs:
+        openers = Counter(self._lower[each.start] for each in self._sentences)
+        del openers["the"], openers['"']
+        word, count = max(openers.items(), key=lambda item: item[1], default=("", 0))
+        same = (each[:2] for each in self._sentences if self._lower[each.start] == word)
+        return same if count >= FEWEST_REPEATS else ()
+
+    def varied_openings(self) -> Runs:
+        by_tag = {self._tags[each.start]: each[:4] for each in self._sentences}
+        varied = [by_tag[tag] for tag in ("VBG", "WRB", "IN", "RB", "VBN", "TO") if tag in by_tag]
+        return varied if len(varied) > 1 else ()
+
+    def unlinked_sentences(self) -> Iterator[range]:
+        recent: list[set[str]] = []
+        for sentence in self._sentences:
+            topics = self._topics(sentence)
+            is_new = all(map(topics.isdisjoint, recent[-RECENT_SENTENCES:]))
+            if recent and is_new and len(topics) >= FEWEST_TOPICS:
+                yield sentence
+            recent.append(topics)
+
+    def linked_sentences(self) -> Iterator[range]:
+        for paragraph in self._paragraphs:
+            for first, second in pairwise(paragraph):
+                if len(self._topics(first) & self._topics(second)) > 1:
+                    yield range(first.start, second.stop)
+                    return
+
+    # Paragraphs
+
+    def opening(self) -> Runs:
+        return [_joined(self._paragraphs[0][:2])]
+
+    def ending(self) -> Runs:
+        return [_joined(self._paragraphs[-1][-2:])]
+
+    def paragraph_openings(self) -> Runs:
+        return [each[0] for each in self._paragraphs] if len(self._paragraphs) > 2 else ()
+
+    def later_openings(self) -> Runs:
+        return [each[0] for each in self._paragraphs[1:]] if len(self._paragraphs) > 2 else ()
+
+    def unlinked_openings(self) -> Runs:
+        linked = {start for start, _, _ in self._sentence_links}
+        openings = self.later_openings() or self.unlinked_sentences()
+        return (each for each in openings if each.start not in linked)
+
+    def crowded_paragraph(self) -> Runs:
+        largest, total = max(self._paragraphs, key=_tokens), sum(map(_tokens, self._paragraphs))
+        is_crowded = _tokens(largest) >= CROWDED_SHARE * total
+        return [_joined(largest)] if is_crowded and len(largest) >= FEWEST_CROWDED_SENTENCES else ()
+
+    def thinnest_part(self) -> Runs:
+        """A paragraph of the body; where there is none, the middle sentence."""
+        thinnest = nsmallest(1, self._paragraphs[1:-1], key=_tokens)
+        return list(map(_joined, thinnest)) or [self._sentences[len(self._sentences) // 2]]
+
+    def fullest_paragraph(self) -> Runs:
+        fullest = max(self._paragraphs[1:-1] or self._paragraphs, key=_tokens)
+        return [_joined(fullest)] if len(fullest) >= FEWEST_CROWDED_SENTENCES else ()
+
+    @cached_property
+    def _paragraphs(self) -> list[list[range]]:
+        """Their sentences, without greetings, signatures and the like."""
+        ends, grouped = [each.stop for each in self._whole.paragraphs], defaultdict(list)
+        for sentence in self._sentences:
+            grouped[bisect_right(ends, sentence.start)].append(sentence)
+        least = discourse.PARAGRAPH_WORDS
+        full = [each for each in grouped.values() if self._size(_joined(each)) >= least]
+        return full or [self._sentences]
+
+    @cached_property
+    def _unmarked(self) -> list[range]:
+        """Full sentences with no error marked. Those that parse most plainly hide the fewest."""
+        starts, margins = self._whole.starts, self._whole.tag_margins.tolist()
+        marked = {bisect_right(starts, error.start) - 1 for error in self._findings.errors}
+        full = [
+            s for s in self._sentences if len(s) in FULL_SENTENCE_WORDS and marked.isdisjoint(s)
+        ]
+        return sorted(full, key=lambda each: -min(margins[each.start : each.stop]))
+
+    @cached_property
+    def _sentence_links(self) -> list[tuple[int, tuple[str, ...], str]]:
+        found = discourse.connectives(self._lower, [each.start for each in self._sentences])
+        return [each for each in found if each[2] != "attribution"]
+
+    @cached_property
+    def _long_words(self) -> set[str]:
+        long = {word for word in self._words if len(word) >= vocabulary.LONG_WORD_LETTERS}
+        return frequencies().keys() & long
+
+    @cached_property
+    def _bits(self) -> np.ndarray:
+        return adjacency(self._lower)
+
+    def _pairs(self, strengths: np.ndarray, least: float) -> Runs:
+        strong = np.flatnonzero(strengths > least)
+        ranked = strong[(-strengths[strong]).argsort(kind="stable")].tolist()
+        known, words = frequencies(), self._words
+        pairs = {self._lower[i : i + 2]: i for i in ranked}.items()
+        return (
+            range(i, i + 2)
+            for pair, i in pairs
+            if all(word.isalpha() and word in known for word in pair) and words[i + 1].islower()
+        )
+
+    def _first_uses(self, words: Iterable[str]) -> Runs:
+        marked = {error.start for error in self._findings.errors}
+        places = (self._words.index(word) for word in words if not is_name(word))
+        return _single(i for i in places if self._whole.starts[i] not in marked)
+
+    def _topics(self, sentence: range) -> set[str]:
+        lemmas = set(self._whole.lemmas[sentence.start : sentence.stop]) - STOP_WORDS
+        return set(filter(str.isalpha, lemmas))
+
+    def _size(self, tokens: range) -> int:
+        words = self._whole.word_indices
+        return bisect_left(words, tokens.stop) - bisect_left(words, tokens.start)
+
+    def _counts(self, token: int) -> bool:
+        if not self.left_out:
+            return True
+        start = self._whole.starts[token]
+        before = bisect_right(self.left_out, start, key=lambda part: part.start)
+        return not before or self.left_out[before - 1].end <= start
+
+
+def _single(indices: Iterable[int]) -> Runs:
+    return (range(index, index + 1) for index in indices)
+
+
+def _joined(sentences: list[range]) -> range:
+    return range(sentences[0].start, sentences[-1].stop)
+
+
+def _tokens(sentences: list[range]) -> int:
+    return sum(map(len, sentences))
