@@ -20,6 +20,7 @@ from essaymark_store.tenants import DEFAULT
 EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"
 EMPTY = """
 TRUNCATE administrations, essays, results, tombstones, prompts, keys, feeds, webhooks CASCADE;
+TRUNCATE listed_essays, uploads CASCADE;
 DELETE FROM tenants WHERE id > 1;
 UPDATE tenants SET retention_days = NULL, served_at = NULL;
 DELETE FROM model_names WHERE tenant_id > 0;

@@ -10,7 +10,13 @@ from sqlalchemy import Connection
 
 from essaymark.files import csv_chunks
 from essaymark.files.writing import json_line
-from essaymark.review.sheets import Sheet, moved_sheet, queue_sheet, ratings_sheet
+from essaymark.review.sheets import (
+    Sheet,
+    moved_sheet,
+    queue_sheet,
+    ratings_sheet,
+    without_machine_scores,
+)
 from essaymark_api.exports import Format, download, sent
 from essaymark_store.review import comparison, history, queue, training
 from essaymark_store.runs import Run
@@ -21,6 +27,11 @@ def export_queue(
 ) -> StreamingResponse:
     entries = queue.whole(connection, run, text=text)
     return _export(entries, partial(queue_sheet, text=text), f"{run.administration}-queue", format)
+
+
+def export_blind_queue(connection: Connection, run: Run) -> StreamingResponse:
+    sheet = without_machine_scores(queue_sheet(queue.whole(connection, run, text=False)))
+    return _spooled(csv_chunks(*sheet), f"{run.administration}-queue", "csv")
 
 
 def export_sheet(

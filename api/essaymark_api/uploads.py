@@ -68,12 +68,14 @@ async def receive_file(request: Request, most_bytes: int = MAX_FILE_BYTES) -> As
         if not isinstance(file, UploadFile) or len(form.getlist("file")) > 1:
             raise InputError("Send one file, in the part named `file`: curl -F file=@essays.csv")
         fields = [
-            (name, await _text(name, part)) for name, part in form.multi_items() if part is not file
+            (name, await part_text(name, part))
+            for name, part in form.multi_items()
+            if part is not file
         ]
         yield Upload(Source(file.file, file.filename or ""), fields)
 
 
-async def _text(name: str, part: UploadFile | str) -> str:
+async def part_text(name: str, part: UploadFile | str) -> str:
     if isinstance(part, UploadFile):
         if (part.size or 0) > bodies.MAX_BODY_BYTES:
             raise TooLargeError(f"The part {name!r} is over {bodies.MAX_BODY_BYTES:,} bytes.")

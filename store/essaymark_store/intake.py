@@ -16,7 +16,9 @@ from essaymark.files.table import column_label
 from essaymark.protocol import Part, Receipt, RejectedRow, StoredRow
 from essaymark_store import control, models, prompts, receipts, runs, tombstones, unnamed
 from essaymark_store.database import among, driver
+from essaymark_store.names import folded
 from essaymark_store.queue import Priority
+from essaymark_store.review import listing
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays, results
@@ -78,7 +80,8 @@ def submit(
     part: Part | None = None,
 ) -> Receipt:
     """Store and queue the rows, in flat memory however many there are, and keep the receipt."""
-    is_new = runs.find(connection, tenant_id, administration) is None
+    if is_new := runs.find(connection, tenant_id, administration) is None:
+        _check_spelling(connection, tenant_id, administration)
     run = open_run(connection, tenant_id, administration, terms)
     number = receipts.start(connection, run, part.submission if part else None)
     intake = _Intake(connection, run, terms, Priority.BULK, number)
@@ -119,6 +122,8 @@ def submit_one(
         administration = f"single-{model.name[:100]}-{model.version[:8]}"
         if runs.find(connection, tenant_id, administration) is None:
             terms = replace(terms, model=model.name)
+    else:
+        _check_spelling(connection, tenant_id, administration)
     run = open_run(connection, tenant_id, administration, terms)
     intake = _Intake(connection, run, terms, Priority.SINGLE)
     intake.take([EssayRow(1, essay, {})], iter(()))
@@ -126,6 +131,23 @@ def submit_one(
         error = ConflictError if rejected.reason in (REUSED, DELETED, RELEASED) else InputError
         raise error(f"The essay was not accepted: {rejected.reason}.")
     return run
+
+
+def spelt_as_stored(connection: Connection, tenant_id: int, name: str) -> str:
+    """The administration that has this name but for case and spacing, or else the name itself."""
+    if runs.find(connection, tenant_id, name):
+        return name
+    theirs = select(administrations.c.name).where(administrations.c.tenant_id == tenant_id)
+    key, stored = folded(name), connection.scalars(theirs.order_by(administrations.c.id))
+    return next((each for each in stored if folded(each) == key), name)
+
+
+def _check_spelling(connection: Connection, tenant_id: int, name: str) -> None:
+    if (stored := spelt_as_stored(connection, tenant_id, name)) != name:
+        raise ConflictError(
+            f"There is an administration named {stored!r}, which differs from {name!r} only in "
+            "case or spacing. Spell it so to add to it, or choose another name."
+        )
 
 
 def _next_chunk(unread: Iterator[Row]) -> list[Row]:
@@ -168,6 +190,7 @@ class _Intake:
         self._replaced_keys: list[int] = []
         self._cancelled_keys: list[int] = []
         self._columns: dict[str, str] = {}
+        self._to_list: dict[str, EssayRow] = {}
 
     def take(self, chunk: list[Row], unread: Iterator[Row]) -> list[Row]:
         """Store a chunk. The next is read, and returned, while Postgres is busy with this one."""
@@ -196,6 +219,8 @@ class _Intake:
             following = _next_chunk(unread)
         if updates:
             self._connection.execute(_UPDATE_COLUMNS, updates)
+        listing.enter(self._connection, self._run, list(self._to_list.values()))
+        self._to_list.clear()
         self._cancelled_keys += control.cancelled_among(self._connection, self._run, resent)
         if self._may_replace:
             self._confirmed_keys.update(resent)
@@ -304,7 +329,7 @@ class _Intake:
                 return
             earlier.columns = {**(earlier.columns or {}), **row.columns}
             updates.append({"key": earlier.key, "columns": earlier.columns})
-            self._note_columns(row)
+            self._note_columns(replace(row, columns=earlier.columns))
             self.updated += 1
             self._list("updated", row)
         self._duplicate += 1
@@ -337,6 +362,7 @@ class _Intake:
         return _Known(row.essay, row.columns, earlier.revision + 1, None)
 
     def _note_columns(self, row: EssayRow) -> None:
+        self._to_list[row.essay.essay_id] = row
         self._columns.update(row.columns)
         if len(self._columns) > MAX_INPUT_COLUMNS:
             raise _too_many_columns()

@@ -98,6 +98,12 @@ def named(connection: Connection, tenant_id: int, name: str) -> ModelInfo:
     )
 
 
+def to_offer(connection: Connection, tenant_id: int) -> list[str]:
+    """The newest first. The first is chosen unasked, so it is never a deep starter's download."""
+    newest = sorted(list_all(connection, tenant_id), key=attrgetter("registered_at"), reverse=True)
+    return sorted((model.name for model in newest), key=lambda n: n in BUILT_IN and n != STARTER)
+
+
 def default_name(connection: Connection, tenant_id: int) -> str:
     """The starter, until the tenant registers a model: then leaving it out is surely a slip."""
     if connection.scalar(select(exists().where(model_names.c.tenant_id == tenant_id))):

@@ -185,6 +185,41 @@ essays = Table(
     ),
 )
 
+listed_essays = Table(
+    "listed_essays",
+    metadata,
+    # What the essay list sorts and searches by, for latest revisions. Narrow, unlike `essays`.
+    Column("administration_id", Integer, primary_key=True),
+    Column("essay_key", BigInteger, primary_key=True),
+    *(
+        Column(name, Text(collation="C"), nullable=False)
+        for name in ("id_order", "prompt_order", "search")
+    ),
+    *(
+        Index(f"listed_essays_{name}_idx", "administration_id", name, "essay_key")
+        for name in ("id_order", "prompt_order")
+    ),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _tenant(),
+    Column("name", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+    Column("preview", Text, nullable=False),
+)
+
+upload_parts = Table(
+    "upload_parts",
+    metadata,
+    Column("upload_id", ForeignKey("uploads.id", ondelete="CASCADE"), primary_key=True),
+    Column("place", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
 receipts = Table(
     "receipts",
     metadata,
@@ -252,6 +287,11 @@ results = Table(
         postgresql_where=text("status = 'queued'"),
     ),
     Index("results_lease_idx", "lease", postgresql_where=text("lease IS NOT NULL")),
+    Index(
+        "results_cancelled_idx",
+        *("run_id", "essay_key"),
+        postgresql_where=text("status = 'cancelled' AND NOT superseded"),
+    ),
 )
 
 tombstones = Table(

@@ -58,6 +58,8 @@ CALLS = {
     "GET /": [{}],
     "GET /sign-in": [{}],
     "GET /submit": [{}],
+    "GET /submit/uploads/{upload_id}": [{}],
+    f"GET {PAGE}/add": [{}],
     "GET /review": [{}],
     "GET /administrations": [{}],
     f"GET {PAGE}": [{}, {"params": {"search": "e"}}],
@@ -106,12 +108,14 @@ CALLS = {
         {"files": ESSAY_FILE},
     ],
     "POST /v1/essays": [{"json": {"essay_id": "e9", "text": "One.", "model": "starter"}}],
-    "POST /submit/file": [{"data": {"administration": "spring"}, "files": ESSAY_FILE}],
+    "POST /submit/file": [{"files": ESSAY_FILE}],
+    f"POST {PAGE}/add": [{"files": ESSAY_FILE}],
+    "POST /submit/uploads/{upload_id}": [{"data": {"administration": "spring", "do": "score"}}],
     "POST /submit/essay": [{"data": {"text": "Pasted.", "model": "spring"}}],
     f"POST {A}/cancel": [{}],
     f"POST {E}/retry": [{}],
     f"POST {A}/retry": [{}],
-    f"POST {PAGE}/cancel": [{}],
+    f"POST {PAGE}/cancel": [{"data": {"confirmed": "true"}}],
     f"POST {PAGE}/retry": [{}],
     f"POST {A}/rescore": [{"json": {"model": "spring"}}],
     f"GET {A}/comparison": [{}, {"params": {"format": "csv"}}],
@@ -140,11 +144,12 @@ VARYING = re.compile(r'\b[0-9a-f]{32,}\b|"created_at":"[^"]*"|^# .*|^(process|\w
 class School:
     """A tenant. All that is its own, but for the names above, carries its mark."""
 
-    latest_webhook_id = 0
+    latest_webhook_id, latest_upload_id = 0, "none"
 
     def __init__(self, api, name):
         self.api, self.name, self.mark = api, name, f"of{name}only"
         self.webhook_id = School.latest_webhook_id  # Another's, until it has its own.
+        self.upload_id = School.latest_upload_id
         self.keys = {role: self.add_key(who, role) for role, who in KEY_NAMES.items()}
 
     def add_key(self, name, role):
@@ -154,6 +159,7 @@ class School:
     def send(self, route, role="admin", path=None, **request):
         method, template = route.split()
         secret, own = self.keys[role], {"tenant": self.name, "webhook_id": self.webhook_id}
+        own["upload_id"] = self.upload_id
         if method == "POST" and not template.startswith("/v1"):
             request["data"] = {**request.get("data", {}), "token": form_token(secret)}
         return self.api.request(
@@ -194,6 +200,9 @@ class School:
         self.do(f"POST {A}/concerns", json={"essay_id": "e2", "note": mark})
         self.do(f"POST {A}/ratings/void", json={"essay_id": "e1", "rater": mark, "reason": mark})
         self.do(f"POST {E}/ratings", json={"score": 2, "rater": mark})
+        file = {"file": (f"{mark}.csv", f"essay_id,text\ne7,{mark}\n".encode())}
+        held = self.do(f"POST {PAGE}/add", files=file).headers["location"]
+        School.latest_upload_id = self.upload_id = held.rpartition("/")[2]
         self.do(f"GET {A}")  # This groups the near-duplicates.
         self.do("GET /v1/events")  # This queues the deliveries.
         return self

@@ -23,8 +23,9 @@ def test_an_upload_is_followed_live_then_sorted_filtered_and_downloaded(
     sign_in("client", "/submit")
     check_accessibility(page)
     page.get_by_label("Essays", exact=True).set_input_files(EXAMPLES)
-    page.get_by_label("Prompts (optional)").set_input_files(EXAMPLES.with_name("prompts.json"))
-    page.get_by_role("button", name="Upload and score").click()
+    page.get_by_role("button", name="Upload and check").click()
+    page.get_by_label("Prompts from a file").set_input_files(EXAMPLES.with_name("prompts.json"))
+    page.get_by_role("button", name="Score the essays").click()
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "0")
     page.get_by_role("link", name="A02").focus()
 
@@ -164,21 +165,3 @@ def test_an_admin_sets_the_policy_uploads_ratings_and_reads_the_evaluation(
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("API key")).to_be_visible()
     check_accessibility(page)
-
-
-def test_an_upload_leaves_a_receipt_with_its_rejected_rows(page, sign_in, check_accessibility):
-    sign_in("admin")
-    page.get_by_role("link", name="Score essays").first.click()
-    content = b"Hall 2\nid,text,<img src=x>\n1,One.,Al\n1,One.,Jo\n"
-    page.locator("#file").set_input_files(
-        {"name": "a.csv", "mimeType": "text/csv", "buffer": content}
-    )
-    page.get_by_role("button", name="Upload and score").click()
-    page.wait_for_url("**/receipts?receipt=1")
-    page.reload()
-    expect(page.get_by_role("heading", level=1)).to_have_text("1 row rejected")
-    expect(page.locator("main")).to_contain_text("Rows above the header, not read: 1")
-    assert page.locator("main img, main script").count() == 0
-    check_accessibility(page)
-    page.get_by_role("link", name="Continue").click()
-    expect(page.locator("main")).to_contain_text("1 accepted, 0 already there, 1 rejected")

@@ -5,7 +5,7 @@ import time
 import structlog
 from sqlalchemy import Engine
 
-from essaymark_store import deletion, queue
+from essaymark_store import deletion, queue, uploads
 from essaymark_store.broker import Broker
 
 DELETING_SECONDS = 40
@@ -16,6 +16,7 @@ log = structlog.get_logger()
 def sweep(engine: Engine, broker: Broker) -> None:
     with engine.begin() as connection:
         expired = queue.expired_leases(connection)
+        uploads.delete_expired(connection)
     for lease in expired:
         try:
             take_back(engine, broker, lease)

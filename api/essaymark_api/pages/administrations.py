@@ -6,20 +6,23 @@ import anyio
 from fastapi import Query, Response
 
 from essaymark import reports
-from essaymark.errors import ConflictError
+from essaymark.errors import ConflictError, counted
 from essaymark.review.overview import MIN_ESSAYS
 from essaymark_api.access import NamedRun
 from essaymark_api.exports import ResultFormat, export, for_excel
-from essaymark_api.pages.rendering import address, redirect, standalone
+from essaymark_api.pages.rendering import address, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import StaffVisit
 from essaymark_api.parameters import Cursor
-from essaymark_api.review_exports import export_queue, export_sheet
+from essaymark_api.review_exports import export_blind_queue, export_sheet
 from essaymark_api.routes.review import Offset
 from essaymark_store import control, models, receipts, results, status
 from essaymark_store.review import concerns, evaluation, listing, queue
 
-PAGE_SIZE = 50
+PAGE_SIZE = listing.PAGE_SIZE
+REJECTIONS_SHOWN = 5
+
+PageNumber = Annotated[int, Query(ge=1, le=10**7)]
 
 router = page_router()
 
@@ -32,24 +35,27 @@ async def list_administrations(visit: StaffVisit, cursor: Cursor = None) -> Resp
 
 
 @router.get("/administrations/{name:segment}")
-async def show_overview(
-    visit: StaffVisit, run: NamedRun, offset: Offset = 0, group: Offset = 0
-) -> Response:
+async def show_overview(visit: StaffVisit, run: NamedRun, group: Offset = 0) -> Response:
     view = visit.query(listing.View)
     # Status comes first: if it says that scoring has finished, so will the list.
     current = await visit.call(status.of, run)
-    essays = await visit.call(listing.rows, run, view, offset, PAGE_SIZE + 1)
+    receipt, rejected = (
+        next(iter((await visit.call(receipts.page, run, None, 1)).receipts), None),
+        None,
+    )
+    if receipt and receipt.rejected:
+        rejected = await visit.call(receipts.rejected, run, receipt.number, None, REJECTIONS_SHOWN)
     return visit.page(
         "administration.html",
         status=current,
-        receipts=(await visit.call(receipts.page, run, None, 1)).receipts,
+        receipt=receipt,
+        rejected=rejected,
         notes=(await visit.call(models.card, current.versions.model)).notes,
         group=min(group, len(current.distribution) - 1),
         essays_for_drift=MIN_ESSAYS,
         view=view,
-        essays=essays[:PAGE_SIZE],
-        more=len(essays) > PAGE_SIZE,
-        offset=offset,
+        listed=await visit.call(listing.page, run, view),
+        most_prompts=listing.MAX_PROMPT_CHOICES,
         page_size=PAGE_SIZE,
         flower_url=visit.service.settings.flower_url if visit.key.is_operator else None,
     )
@@ -63,26 +69,39 @@ async def download_results(visit: StaffVisit, run: NamedRun, format: ResultForma
 @router.post("/administrations/{name:segment}/cancel")
 async def cancel(visit: StaffVisit, run: NamedRun) -> Response:
     await visit.form()
-    await visit.call(control.cancel, run, visit.key.name)
+    counts = (await visit.call(status.of, run)).counts
+    if waiting := counts["queued"] + counts["scoring"]:
+        consequence = f"{counted(waiting, 'essay')} will be left without a score. " + (
+            "If this is a rescore, it is abandoned, and the earlier scores stand again."
+            if run.number > 1
+            else "Those that are scored stay so, and you can retry the rest at any time."
+        )
+        visit.confirm(f"Cancel the rest of {run.administration}?", consequence, "Cancel the rest")
+    cancelled = await visit.call(control.cancel, run, visit.key.name)
     visit.service.waker.wake()
-    return redirect(address(run.administration))
+    said = f"Cancelled {counted(cancelled.essays, 'essay')}. {cancelled.note or ''}"
+    nothing = "Nothing was cancelled: no essay was waiting any more."
+    return visit.done(address(run.administration), said if cancelled.essays else nothing, "info")
 
 
 @router.post("/administrations/{name:segment}/retry")
 async def retry(visit: StaffVisit, run: NamedRun) -> Response:
-    await visit.form()
-    await visit.call(control.retry, run, visit.key.name)
+    essay_id = (await visit.form()).get("essay_id")
+    retried = await visit.call(control.retry, run, visit.key.name, essay_id)
     visit.service.waker.wake()
-    return redirect(address(run.administration))
+    onward = address(run.administration, *(("essays", essay_id) if essay_id else ()))
+    if retried:
+        return visit.done(onward, f"Queued {counted(retried, 'essay')} again.")
+    return visit.done(onward, "Nothing was queued: no essay can be retried now.", "info")
 
 
 @router.get("/administrations/{name:segment}/queue")
-async def show_queue(visit: StaffVisit, run: NamedRun, offset: Offset = 0) -> Response:
+async def show_queue(visit: StaffVisit, run: NamedRun, page: PageNumber = 1) -> Response:
     return visit.page(
         "queue.html",
         status=await visit.call(status.of, run),
-        page=await visit.call(queue.page, run, offset, PAGE_SIZE),
-        offset=offset,
+        queued=await visit.call(queue.page, run, (page - 1) * PAGE_SIZE, PAGE_SIZE),
+        page=page,
         page_size=PAGE_SIZE,
     )
 
@@ -93,7 +112,7 @@ async def download_queue(
 ) -> Response:
     if blind:
         return for_excel(await visit.call(export_sheet, run, "csv", rater))
-    return for_excel(await visit.call(export_queue, run, "csv"))
+    return for_excel(await visit.call(export_blind_queue, run))
 
 
 @router.get("/administrations/{name:segment}/evaluation")

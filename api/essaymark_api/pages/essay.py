@@ -19,7 +19,7 @@ from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit
 from essaymark_api.routes.review import Count
 from essaymark_store import essays, runs
-from essaymark_store.review import concerns, corrections
+from essaymark_store.review import concerns, corrections, queue
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
@@ -96,7 +96,8 @@ def _essay_page(connection: Connection, visit: Visit, run: Run, essay_id: str) -
     place = _place(history, choice.result)
     shown = history.results[place]
     result = shown.result
-    text = next(each.text for each in history.revisions if each.revision == result.revision)
+    revision = next(each for each in history.revisions if each.revision == result.revision)
+    text = revision.text
     ledger = Ledger(connection, runs.numbered(connection, run, shown.run))
     training, prompt = ledger.model.summary(result.prompt_id), ledger.prompt(result.prompt_id)
     if choice.writer:
@@ -112,6 +113,10 @@ def _essay_page(connection: Connection, visit: Visit, run: Run, essay_id: str) -
         place=place,
         body=reports.essay_body(result, text, training, prompt),
         timeline=_timeline(history),
+        policy=ledger.policy,
+        released_at=ledger.released_at,
+        queued=queue.entry(connection, run, essay_id) if shown.current else None,
+        columns=revision.columns,
         scale=ledger.rating_scale(result.prompt_id),
     )
 

@@ -11,7 +11,7 @@ from fastapi import Request
 from msgspec import Struct
 
 from essaymark.errors import ChoiceError, InputError
-from essaymark_api.uploads import media_type
+from essaymark_api.uploads import media_type, part_text
 
 TOKEN, ONCE, PAGE, CONFIRMED = CONTROLS = ("token", "once", "page", "confirmed")
 """The hidden fields that any form may have."""
@@ -49,13 +49,13 @@ class SentForm(Struct):
     has_file: bool = False
 
     @classmethod
-    def of(cls, request: Request, fields: Iterable[tuple[str, str]]) -> Self:
+    def of(cls, request: Request, fields: Iterable[tuple[str, str]], *, has_file: bool) -> Self:
         # A form sends each line break as CRLF, whatever was typed.
         fields = [(name, value.replace("\r\n", "\n")) for name, value in fields]
         referrer = urlsplit(request.headers.get("referer", ""))
         page = dict(fields).get(PAGE) or f"{referrer.path}?{referrer.query}".rstrip("?")
         ours = page if OUR_OWN_PAGE.fullmatch(page) else None
-        return cls(address_of(request), ours, fields, media_type(request) == "multipart/form-data")
+        return cls(address_of(request), ours, fields, has_file)
 
     def values(self, name: str) -> list[str]:
         return [value for each, value in self.fields if each == name]
@@ -83,14 +83,21 @@ def address_of(request: Request) -> str:
     return f"{path}?{query}" if (query := request.scope["query_string"].decode("latin-1")) else path
 
 
-async def read_form(request: Request) -> SentForm:
-    """Of a form without files. Starlette's reader would drop one with a field of over 1 MB."""
-    try:
-        body = (await request.body()).decode(errors="replace")
-        fields = parse_qsl(body, keep_blank_values=True, max_num_fields=MAX_FIELDS)
-    except ValueError:
-        raise InputError(f"A form may have {MAX_FIELDS:,} fields.") from None
-    request.state.form = form = SentForm.of(request, fields)
+async def read_form(request: Request, *, files: bool = True) -> SentForm:
+    """A small file that comes with it is read as text."""
+    if media_type(request) == "multipart/form-data":
+        async with request.form(max_files=2, max_fields=MAX_FIELDS) as parts:
+            fields = [(name, part) for name, part in parts.multi_items() if isinstance(part, str)]
+            chosen = [(k, v) for k, v in parts.multi_items() if getattr(v, "filename", None)]
+            request.state.form = SentForm.of(request, fields, has_file=bool(chosen))
+            fields += [(name, await part_text(name, part)) for name, part in chosen if files]
+    else:
+        # Starlette's reader would drop a form that has a field of over 1 MB.
+        body, chosen = (await request.body()).decode(errors="replace"), []
+        if body.count("&") >= MAX_FIELDS:
+            raise InputError(f"A form may have {MAX_FIELDS:,} fields.")
+        fields = parse_qsl(body, keep_blank_values=True)
+    request.state.form = form = SentForm.of(request, fields, has_file=bool(chosen))
     for name, value in fields:
         if "\0" in name + value:
             raise FieldError(name, "holds a NUL character: remove it")

@@ -90,6 +90,7 @@ def render(
         "done": done,
         "path": urlsplit(here).path,
         "query": query,
+        "asked": {name: value for name, value in request.query_params.items() if name != "page"},
         "shown_at": here if refusal else instead,
         "is_unsent": bool(refusal) or code >= HTTPStatus.BAD_REQUEST or template == "confirm.html",
         "token": {"token": form_token(secret), "once": secrets.token_hex(16), "page": here},

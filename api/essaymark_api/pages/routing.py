@@ -134,12 +134,9 @@ async def _sent_form(request: Request) -> SentForm | None:
         return None
     if not hasattr(request.state, "form"):
         with suppress(HTTPException, EssaymarkError, ClientDisconnect, RuntimeError):
-            if media_type(request) != "multipart/form-data":
-                return await forms.read_form(request)
-            async with request.form(max_files=2) as parts:
-                typed = [(k, v) for k, v in parts.multi_items() if isinstance(v, str)]
-                return SentForm.of(request, typed)
-    return getattr(request.state, "form", None) or SentForm.of(request, ())
+            await forms.read_form(request, files=False)
+    unread = SentForm.of(request, (), has_file=media_type(request) == "multipart/form-data")
+    return getattr(request.state, "form", unread)
 
 
 async def _problem_page(

@@ -1,80 +1,152 @@
-"""Uploading a file of essays, or pasting one."""
+"""Uploading a file of essays in two steps, pasting one essay, and the receipts."""
 
 import hashlib
+from http import HTTPStatus
 
-import anyio
 from fastapi import Response
 
+from essaymark.errors import NotFoundError
 from essaymark.essays import Essay
+from essaymark.files import Reading
+from essaymark.files.columns import NO_COLUMN
+from essaymark.prompts import parse_prompts
 from essaymark_api.access import NamedRun
+from essaymark_api.pages.forms import FieldError
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import StaffVisit
+from essaymark_api.pages.visits import StaffVisit, Visit
 from essaymark_api.parameters import Cursor
-from essaymark_api.routes.submissions import Options, ReceiptNumber, take_file
-from essaymark_api.uploads import Upload
-from essaymark_store import intake, models, receipts
+from essaymark_api.routes.submissions import ReceiptNumber
+from essaymark_store import intake, models, receipts, runs, status, uploads
+from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
 
 REJECTIONS_SHOWN = 500
 RECEIPTS_SHOWN = 50
+UPLOAD = "/submit/uploads/{upload_id}"
 
 router = page_router()
 
 
 @router.get("/submit")
 async def show_forms(visit: StaffVisit) -> Response:
-    registered = await visit.call(models.list_all, visit.key.tenant_id)
-    newest_first = sorted(registered, key=lambda model: model.registered_at, reverse=True)
-    # The first is chosen unasked, and a deep starter would start a large download.
-    newest_first.sort(key=lambda model: model.name in set(models.BUILT_IN) - {models.STARTER})
-    return visit.page("submit.html", models=[(model.name, model.name) for model in newest_first])
+    return await _forms(visit)
+
+
+@router.get("/administrations/{name:segment}/add")
+async def show_form_to_add(visit: StaffVisit, run: NamedRun) -> Response:
+    return visit.page("add.html", status=await visit.call(status.of, run))
 
 
 @router.post("/submit/file")
 async def upload_file(visit: StaffVisit) -> Response:
-    async with visit.upload() as received:
-        form = dict(received.fields)
-        name = form.pop("administration", "").strip() or await _named_after(received)
-        upload = Upload(received.source, list(form.items()))
-        receipt = await visit.call(take_file, visit.key, name, upload, Options())
-    visit.service.waker.wake()
-    if receipt.number is None:
-        return visit.page("receipt.html", receipt=receipt, onward="/submit", shown=REJECTIONS_SHOWN)
-    if receipt.rejected:
-        return redirect(f"{address(name, 'receipts')}?receipt={receipt.number}")
-    return redirect(address(name))
+    return await _hold(visit, None)
+
+
+@router.post("/administrations/{name:segment}/add")
+async def add_file(visit: StaffVisit, run: NamedRun) -> Response:
+    return await _hold(visit, run)
+
+
+@router.get(UPLOAD)
+async def show_preview(visit: StaffVisit, upload_id: str) -> Response:
+    try:
+        name, preview = await visit.call(uploads.read, visit.key, upload_id)
+    except NotFoundError as gone:
+        return await _forms(visit, HTTPStatus.NOT_FOUND, done=("info", str(gone)))
+    existing = await visit.call(runs.all_current, visit.key.tenant_id)
+    return visit.page(
+        "preview.html",
+        name=name,
+        preview=preview,
+        models=await visit.call(models.to_offer, visit.key.tenant_id),
+        administrations=[run.administration for run in existing[:200]],
+        no_column=NO_COLUMN,
+    )
+
+
+@router.post(UPLOAD)
+async def choose(visit: StaffVisit, upload_id: str) -> Response:
+    form = await visit.form()
+    name, seen = await visit.call(uploads.read, visit.key, upload_id)
+    if form.get("do") == "discard":
+        await visit.call(uploads.discard, visit.key, upload_id)
+        return visit.done("/submit", f"{name} is discarded. Nothing was scored.", "info")
+    choices, submit = _choices(form, seen.choices), form.get("do") == "score"
+    async with visit.service.upload_turns:
+        receipt = await visit.call(uploads.choose, visit.key, upload_id, choices, submit=submit)
+    if receipt:
+        visit.service.waker.wake()
+        return redirect(address(receipt.administration))
+    here = UPLOAD.format(upload_id=upload_id)
+    if submit:
+        return visit.done(here, "Nothing is scored yet. First check what would happen.", "warn")
+    return visit.done(here, "The file is read again with your choices.", "info")
 
 
 @router.get("/administrations/{name:segment}/receipts")
 async def show_receipts(
-    visit: StaffVisit, run: NamedRun, receipt: ReceiptNumber = None, cursor: Cursor = None
+    visit: StaffVisit,
+    run: NamedRun,
+    receipt: ReceiptNumber = None,
+    cursor: Cursor = None,
+    before: Cursor = None,
 ) -> Response:
-    """One receipt with its rejected rows, and the list of those before it."""
-    listed = await visit.call(receipts.page, run, None, RECEIPTS_SHOWN)
+    """One receipt with its rejected rows, and the list of them all."""
+    listed = await visit.call(receipts.page, run, before, RECEIPTS_SHOWN)
     shown = await visit.call(receipts.numbered, run, receipt) if receipt else None
     shown = shown or next(iter(listed.receipts), None)
     number = shown.number if shown else None
-    rejected = await visit.call(receipts.rejected, run, number, cursor, REJECTIONS_SHOWN)
     return visit.page(
-        "receipts.html", name=run.administration, receipt=shown, rows=rejected, listed=listed
+        "receipts.html",
+        status=await visit.call(status.of, run),
+        receipt=shown,
+        rows=await visit.call(receipts.rejected, run, number, cursor, REJECTIONS_SHOWN),
+        listed=listed,
     )
 
 
 @router.post("/submit/essay")
 async def paste_essay(visit: StaffVisit) -> Response:
     form = await visit.form()
-    text = form.get("text", "")
-    prompt_id = form.get("prompt_id", "").strip() or None
+    text, prompt_id = form.get("text", ""), form.get("prompt_id", "").strip() or None
     digest = hashlib.sha256(ascii((prompt_id, text)).encode()).hexdigest()
-    essay_id = form.get("essay_id", "").strip() or digest[:16]
-    essay = Essay(essay_id, text, prompt_id)
-    terms = Terms(model=form.get("model"))
+    essay = Essay(form.get("essay_id", "").strip() or digest[:16], text, prompt_id)
+    terms = Terms(model=form.get("model"), replace="replace" in form, by=visit.key.name)
     run = await visit.call(intake.submit_one, visit.key.tenant_id, essay, None, terms)
     visit.service.waker.wake()
-    return redirect(address(run.administration, "essays", essay_id))
+    return redirect(address(run.administration, "essays", essay.essay_id))
 
 
-async def _named_after(upload: Upload) -> str:
-    # The name holds a hash of the whole file.
-    return await anyio.to_thread.run_sync(lambda: upload.source.administration)
+async def _forms(visit: Visit, code: int = HTTPStatus.OK, **context: object) -> Response:
+    offered = await visit.call(models.to_offer, visit.key.tenant_id)
+    waiting = await visit.call(uploads.waiting, visit.key)
+    return visit.page("submit.html", code, models=offered, waiting=waiting, **context)
+
+
+async def _hold(visit: Visit, run: Run | None) -> Response:
+    async with visit.upload(uploads.MAX_BYTES) as upload:
+        upload_id = await visit.call(uploads.hold, visit.key, upload.source, run)
+    return redirect(UPLOAD.format(upload_id=upload_id))
+
+
+def _choices(form: dict[str, str], before: uploads.Choices) -> uploads.Choices:
+    if not (name := form.get("administration", "").strip()):
+        raise FieldError("administration", "needs a name")
+    prompt_id = form.get("prompt_id", "").strip() or None
+    if "id2" in form and form.get("id", NO_COLUMN) == NO_COLUMN:
+        raise FieldError("id", "needs a column, if another is joined with it")
+    reading = Reading(
+        id=tuple(form[each] for each in ("id", "id2") if each in form),
+        prompt=None if prompt_id else form.get("prompt"),
+        prompt_id=prompt_id,
+        **{each: form.get(each) for each in ("text", "base_score", "sheet", "encoding")},
+    )
+    prompts = parse_prompts(form["prompts"]) if "prompts" in form else before.prompts
+    return uploads.Choices(
+        administration=name,
+        model=form.get("model"),
+        reading=reading,
+        prompts=prompts,
+        replace="replace" in form,
+    )

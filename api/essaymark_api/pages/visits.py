@@ -74,7 +74,7 @@ class Visit:
     async def upload(self, most_bytes: int = MAX_FILE_BYTES) -> AsyncIterator[Upload]:
         """The form's `file`, and the other fields that were filled in."""
         async with receive_file(self.request, most_bytes) as received:
-            self.request.state.form = SentForm.of(self.request, received.fields)
+            self.request.state.form = SentForm.of(self.request, received.fields, has_file=True)
             await self._admit(self.sent, received.source.name)
             async with self.service.upload_turns:
                 yield Upload(received.source, list(self.sent.entered.items()))

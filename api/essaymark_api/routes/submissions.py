@@ -72,7 +72,7 @@ async def submit_essays(
     listed = media_type(request) == JSON
     most_bytes = MAX_LIST_BYTES if listed else files.MAX_FILE_BYTES
     async with receive_file(request, most_bytes) as upload, service.upload_turns:
-        take = _take_list if listed else take_file
+        take = _take_list if listed else _take_file
         receipt = await service.call(take, key, name, upload, options)
     service.waker.wake()
     return reply(receipt, HTTPStatus.ACCEPTED)
@@ -111,7 +111,7 @@ def _take_list(
     )
 
 
-def take_file(
+def _take_file(
     connection: Connection, key: Caller, name: str, upload: Upload, options: Options
 ) -> Receipt:
     options = options.with_fields(field for field in upload.fields if field[0] != "prompts")

@@ -7,6 +7,7 @@ from essaymark.files.essay_file import (
     Reading,
     Rejection,
     checked,
+    essay_table,
     read_essays,
     reject_reused_ids,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "check_writable",
     "checked",
     "csv_chunks",
+    "essay_table",
     "open_output",
     "open_source",
     "parse_number",

@@ -31,6 +31,8 @@ BROKEN_CELLS = frozenset(
     {NO_VALUE, "#NAME?", "#REF!", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#ERROR!"}
 )
 ESSAY_WORDS = 50
+NO_COLUMN = "(none)"
+"""Given for the ID or the prompt, it keeps a column from being found by its name."""
 
 _TEXT_KEYS = frozenset(map(name_key, TEXT_NAMES))
 _NUMBERED_TEXT = re.compile(r"(?:essay|response|answer)\d+")
@@ -170,6 +172,8 @@ def _question(table: Table, message: str, choices: Sequence[int] = ()) -> Choice
 
 
 def id_columns(table: Table, names: Sequence[str]) -> list[int]:
+    if NO_COLUMN in names:
+        return []
     if not names:
         return [] if (index := table.find(ID_NAMES)) is None else [index]
     return [
@@ -186,7 +190,7 @@ def writer_column(table: Table) -> int | None:
 
 def prompt_column(table: Table, name: str | None) -> int | None:
     if name:
-        return table.index(name)
+        return None if name == NO_COLUMN else table.index(name)
     # In Open edX's exports, "Item ID" is another number for every learner.
     is_open_edx = table.matches("anonymized_student_id") and table.matches("submission_id")
     unmeant = {"item_id": "problem_name"} if is_open_edx else {}

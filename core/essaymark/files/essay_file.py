@@ -24,7 +24,10 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Reading(Struct, frozen=True):
-    """How to read an essay file. A column that is not named is found by its name and cells."""
+    """How to read an essay file. A column that is not named is found by its name and cells.
+
+    `id` and `prompt` may be `columns.NO_COLUMN`.
+    """
 
     id: tuple[str, ...] = ()
     text: str | None = None
@@ -83,7 +86,11 @@ class EssayFile:
 
         self._unnamed = not self._ids
         self._writers: set[str] = set()
-        if self._unnamed and (writer := columns.writer_column(table)) is not None:
+        if (
+            self._unnamed
+            and not reading.id
+            and (writer := columns.writer_column(table)) is not None
+        ):
             self._ids = [writer]
         self._used = [i for i in (self._text, *self._ids, self._prompt) if i is not None]
         self._nameless = [i for _, i in self._others if not table.header[i]]
@@ -200,17 +207,20 @@ class EssayFile:
 def read_essays(source: Source, reading: Reading | None = None) -> EssayFile:
     """Find the columns now; read the rows as they are asked for."""
     asked = reading or Reading()
+    return EssayFile(source, essay_table(source, asked), asked)
+
+
+def essay_table(source: Source, asked: Reading) -> Table:
     named = [*asked.id, asked.text, asked.prompt, asked.base_score]
     wanted = [name for name in named if name and not name_key(name).isdigit()]
     wanted += [*ID_NAMES, *TEXT_NAMES, *PROMPT_NAMES, *SCORE_NAMES]
-    table = read_table(
+    return read_table(
         source,
         wanted,
         asked.sheet,
         asked.encoding,
         lambda sheet: columns.holds_essays(sheet, asked.text),
     )
-    return EssayFile(source, table, asked)
 
 
 def checked(row: EssayRow) -> EssayRow | Rejection:

@@ -50,6 +50,12 @@ def queue_sheet(entries: Iterable[QueueEntry], *, text: bool = False) -> Sheet:
     )
 
 
+def without_machine_scores(sheet: Sheet) -> Sheet:
+    header, rows = sheet
+    kept = [i for i, name in enumerate(header) if name not in ("machine_score", "uncertainty")]
+    return [header[i] for i in kept], ([row[i] for i in kept] for row in rows)
+
+
 def blind_sheet(
     entries: Iterable[QueueEntry],
     scale_of: Callable[[str | None], Scale],

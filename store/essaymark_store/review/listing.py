@@ -1,79 +1,214 @@
-"""An administration's essays as a sorted, filtered list."""
+"""An administration's essays as a sorted, filtered list.
 
-from typing import Any, Literal
+The keys of a page are found in narrow tables and their indexes; only then are its essays read.
+"""
 
-from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, Select, select
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
 
+import msgspec
+from anyascii import anyascii
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Row, Select, false, func, select, text
+from sqlalchemy.dialects.postgresql import array_agg
+
+from essaymark.files import EssayRow
+from essaymark_store import runs
+from essaymark_store.database import among
 from essaymark_store.review.standings import whole_run
 from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays, results
+from essaymark_store.tables import essays, listed_essays, results
 
 Sort = Literal["arrival", "essay_id", "prompt_id", "score", "final_score", "uncertainty", "words"]
-Show = Literal["all", "flagged", "awaiting", "rated", "unscorable", "failed", "unfinished"]
+Show = Literal[
+    "all", "flagged", "awaiting", "rated", "unscorable", "failed", "unfinished", "cancelled"
+]
 
+PAGE_SIZE = 50
+MAX_SEARCHED_CHARACTERS = 200
+"""A longer cell, such as a passage, is not searched."""
+MAX_PROMPT_CHOICES = 200
+FEW_MATCHES = 1000
+
+_DIGITS = re.compile("0*([0-9]+)")
 _SHOWN = ("score", "final_score", "final_basis", "level", "uncertainty", "words", "advisories")
-_FILTERS = {
+_BY_STANDING = {
     "flagged": standings.c.flagged,
     "awaiting": standings.c.final_score.is_(None),
     "rated": standings.c.first_rating.is_not(None),
     "unscorable": standings.c.status == "unscorable",
     "failed": standings.c.status == "failed",
 }
+_CANCELLED = results.c.status == "cancelled"
+# Each of these has an index.
+_BY_RESULT = {
+    "cancelled": _CANCELLED,
+    "unfinished": _CANCELLED | (results.c.status == "queued") | results.c.lease.is_not(None),
+}
+_LISTED_ORDER = {"essay_id": listed_essays.c.id_order, "prompt_id": listed_essays.c.prompt_order}
+
+_ENTER = text("""
+INSERT INTO listed_essays (administration_id, essay_key, id_order, prompt_order, search)
+SELECT :ours, (
+    SELECT id FROM essays WHERE essay_id = sent ->> 0 AND administration_id = :ours
+    ORDER BY revision DESC LIMIT 1
+), sent ->> 1, sent ->> 2, sent ->> 3
+FROM jsonb_array_elements(CAST(:rows AS jsonb)) AS sent
+ON CONFLICT (administration_id, essay_key) DO UPDATE SET search = excluded.search
+""")
+_PROMPTS = text("""
+WITH RECURSIVE found (prompt_order) AS (
+    SELECT '' COLLATE "C" UNION ALL
+    SELECT (
+        SELECT min(prompt_order) FROM listed_essays
+        WHERE administration_id = :ours AND prompt_order > found.prompt_order
+    ) FROM found WHERE prompt_order IS NOT NULL
+)
+SELECT split_part(prompt_order, chr(1), 2) FROM found WHERE prompt_order > '' LIMIT :most
+""")
 
 
 class View(Struct, frozen=True):
-    search: str = ""
-    """Part of an essay's ID."""
+    search: Annotated[str, Meta(max_length=MAX_SEARCHED_CHARACTERS)] = ""
+    """Words, each a part of the essay's ID or of a passed-through cell."""
     prompt: str = ""
     show: Show = "all"
     advisory: str = ""
     score: float | None = None
     sort: Sort = "arrival"
     descending: bool = False
+    page: Annotated[int, Meta(ge=1, le=10**9)] = 1
 
     @property
-    def finished_only(self) -> bool:
-        """A sorted or filtered list is made from standings, which only finished essays have."""
-        return self.show != "unfinished" and self != View(descending=self.descending)
+    def is_filtered(self) -> bool:
+        return replace(self, sort="arrival", descending=False, page=1) != View()
+
+    def matching(self, columns: dict[str, str] | None) -> dict[str, str]:
+        """The passed-through cells in which the search found something."""
+        words = _plain(self.search).split()
+        cells = _searched(columns or {}).items() if words else ()
+        return {name: cell for name, cell in cells if any(w in _plain(cell) for w in words)}
 
 
-def rows(connection: Connection, run: Run, view: View, offset: int, limit: int) -> list[Row[Any]]:
-    query = _finished(run, view) if view.finished_only else _as_submitted(run, view)
-    columns = query.selected_columns
-    if view.search:
-        query = query.where(columns.essay_id.icontains(view.search, autoescape=True))
-    if view.prompt:
-        query = query.where(columns.prompt_id == view.prompt)
-    return list(connection.execute(query.offset(offset).limit(limit)))
+class Page(Struct, frozen=True):
+    matches: int
+    essays: Sequence[Row[Any]]
+    prompts: Sequence[str]
+    """Those that the administration's essays answer."""
 
 
-def _finished(run: Run, view: View) -> Select[Any]:
-    """Reads the narrow standings alone, so that a million essays sort in a moment."""
-    query = select(*standings.c[("essay_id", "prompt_id", "status", *_SHOWN)])
-    query = query.where(whole_run(run))
-    if view.show in _FILTERS:
-        query = query.where(_FILTERS[view.show])
-    if view.advisory:
-        query = query.where(standings.c.advisories.contains([view.advisory]))
-    if view.score is not None:
-        query = query.where(standings.c.score == view.score)
-    name = {"arrival": "essay_key", "score": "raw_score"}.get(view.sort, view.sort)
-    return query.order_by(_ordered(standings.c[name], view).nulls_last(), standings.c.essay_key)
+def enter(connection: Connection, run: Run, stored: Sequence[EssayRow]) -> None:
+    """List essays that are new, or have new cells. A trigger takes out those that go."""
+    rows = [
+        (
+            row.essay.essay_id,
+            _natural_order(row.essay.essay_id),
+            _prompt_order(row.essay.prompt_id),
+            _plain(" ".join((row.essay.essay_id, *_searched(row.columns).values()))),
+        )
+        for row in stored
+    ]
+    if rows:
+        sent = {"ours": run.administration_id, "rows": msgspec.json.encode(rows).decode()}
+        connection.execute(_ENTER, sent)
 
 
-def _as_submitted(run: Run, view: View) -> Select[Any]:
+def page(connection: Connection, run: Run, view: View) -> Page:
+    few: list[int] | None = None
+    if view.is_filtered:
+        found = _keys(run, view).subquery().c.essay_key
+        matches, few = connection.execute(
+            select(func.count(), array_agg(found)[1:FEW_MATCHES])
+        ).one()
+    else:
+        matches = runs.total(connection, run)
+    keys: list[int] = []
+    offset = (view.page - 1) * PAGE_SIZE
+    wanted = min(PAGE_SIZE, matches - offset)
+    for stretch in _in_order(run, view):
+        if len(keys) >= wanted:
+            break
+        if few and matches <= FEW_MATCHES:
+            stretch = stretch.where(among(stretch.selected_columns.essay_key, few))
+        more = connection.scalars(stretch.offset(offset).limit(wanted - len(keys))).all()
+        if offset and not more:
+            counting = select(func.count()).select_from(stretch.order_by(None).subquery())
+            offset = max(offset - connection.execute(counting).scalar_one(), 0)
+        else:
+            keys, offset = [*keys, *more], 0
+    ours = {"ours": run.administration_id, "most": MAX_PROMPT_CHOICES + 1}
+    return Page(matches, _rows(connection, run, keys), connection.scalars(_PROMPTS, ours).all())
+
+
+def _in_order(run: Run, view: View) -> Iterator[Select[Any]]:
+    """The list's stretches. Essays that lack what it is sorted by come last, either way round."""
+
+    def ordered(query: Select[Any], *columns: ColumnElement[Any]) -> Select[Any]:
+        columns = (*columns, query.selected_columns.essay_key)
+        return query.order_by(*(each.desc() if view.descending else each for each in columns))
+
+    if view.sort in _LISTED_ORDER:
+        yield ordered(_keys(run, view, listed=True), _LISTED_ORDER[view.sort])
+    elif view.sort == "arrival" or view.show in _BY_RESULT:
+        yield ordered(_keys(run, view))
+    else:
+        column = standings.c["raw_score" if view.sort == "score" else view.sort]
+        yield ordered(_keys(run, view, column.is_not(None)), column)
+        yield ordered(_keys(run, view, column.is_(None)), column)
+        if view.show == "all":
+            yield ordered(_keys(run, replace(view, show="unfinished")))
+
+
+def _keys(run: Run, view: View, *judged: ColumnElement[bool], listed: bool = False) -> Select[Any]:
+    """Of the matching essays, from no more tables than it takes."""
+    judged += (_BY_STANDING[view.show],) if view.show in _BY_STANDING else ()
+    judged += (standings.c.advisories.contains([view.advisory]),) if view.advisory else ()
+    judged += () if view.score is None else (standings.c.score == view.score,)
+    entry = listed_essays.c
+    own = [entry.search.contains(word, autoescape=True) for word in _plain(view.search).split()]
+    own += [entry.prompt_order == _prompt_order(view.prompt)] if view.prompt else []
+    ours = entry.administration_id == run.administration_id
+    if view.show in _BY_RESULT:
+        which = false() if judged else _BY_RESULT[view.show]
+        query = select(results.c.essay_key)
+        query = query.where(results.c.run_id == run.id, ~results.c.superseded, which)
+    elif judged:
+        query = select(standings.c.essay_key).where(whole_run(run), *judged)
+    else:
+        return select(entry.essay_key).where(ours, *own)
+    if own or listed:
+        return query.where(entry.essay_key == query.selected_columns.essay_key, ours, *own)
+    return query
+
+
+def _rows(connection: Connection, run: Run, keys: list[int]) -> list[Row[Any]]:
     its_own = (standings.c.run_id == run.id) & (standings.c.essay_key == results.c.essay_key)
+    described = essays.c["id", "essay_id", "prompt_id", "columns"]
     query = (
-        select(essays.c.essay_id, essays.c.prompt_id, results.c.status, *standings.c[_SHOWN])
+        select(*described, results.c.status, *standings.c[_SHOWN])
         .join_from(results, essays, essays.c.id == results.c.essay_key)
         .outerjoin(standings, its_own)
-        .where(results.c.run_id == run.id, ~results.c.superseded)
-        .order_by(_ordered(results.c.essay_key, view))
+        .where(results.c.run_id == run.id, among(results.c.essay_key, keys))
     )
-    return query.where(results.c.document.is_(None)) if view.show == "unfinished" else query
+    return sorted(connection.execute(query), key=lambda row: keys.index(row.id))
 
 
-def _ordered(column: ColumnElement[Any], view: View) -> ColumnElement[Any]:
-    return column.desc() if view.descending else column.asc()
+def _searched(columns: dict[str, str]) -> dict[str, str]:
+    return {name: cell for name, cell in columns.items() if len(cell) <= MAX_SEARCHED_CHARACTERS}
+
+
+def _plain(words: str) -> str:
+    """So that `jose` finds `José`."""
+    return (words if words.isascii() else anyascii(words.casefold())).lower()
+
+
+def _natural_order(name: str) -> str:
+    """Each number is led by its length, so that 2 comes before 10. It is cut to fit an index."""
+    return _DIGITS.sub(lambda number: f"{len(number[1]):03}{number[1]}", _plain(name))[:800]
+
+
+def _prompt_order(prompt_id: str | None) -> str:
+    return f"{_natural_order(prompt_id)}\x01{prompt_id}" if prompt_id else ""

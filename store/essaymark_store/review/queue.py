@@ -28,6 +28,7 @@ from essaymark_store import keys
 from essaymark_store.database import among
 from essaymark_store.names import check_name, folded
 from essaymark_store.review.ledger import Ledger
+from essaymark_store.review.standings import read as read_standings
 from essaymark_store.review.tables import (
     HELD,
     OPEN,
@@ -57,6 +58,19 @@ def page(
     entries = tuple(_listed(ledger, window(queue, offset, limit), text))
     total = sum(section.size for section in queue)
     return QueuePage(total, entries, offset + limit if offset + limit < total else None)
+
+
+def entry(connection: Connection, run: Run, essay_id: str) -> QueueEntry | None:
+    """The essay's place among those that raters or an admin must settle, if it has one."""
+    ledger = Ledger(connection, run)
+    key = ledger.essay(essay_id).id
+    standing = {found: each for found, (_, each) in read_standings(ledger, [key]).items()}
+    reason = reasons(ledger, standing).get(key)
+    if standing and standing[key].need == "unscorable" and not ledger.released_at:
+        reason = "unscorable"
+    if reason is None:
+        return None
+    return next(_entries(ledger, _any_essays(run).where(essays.c.id == key), reason, False))[1]
 
 
 def whole(connection: Connection, run: Run, *, text: bool) -> Iterator[QueueEntry]:

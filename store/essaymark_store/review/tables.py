@@ -135,6 +135,16 @@ standings = Table(
     # No index serves `run_id` alone. Postgres takes a new run to be empty, and would use one to
     # read the whole run for every poll.
     Index(None, "administration_id"),
+    *(
+        Index(
+            f"standings_{name}_idx",
+            "administration_id",
+            name,
+            "essay_key",
+            postgresql_include=["run_id"],
+        )
+        for name in ("raw_score", "final_score", "uncertainty", "words")
+    ),
     Index(
         "standings_queue_idx",
         *("run_id", "need", "priority", "essay_key"),

@@ -15,6 +15,7 @@ function swap(part, fresh) {
   if (part.isEqualNode(fresh)) return;
   const focused = document.activeElement;
   const hadFocus = part.contains(focused);
+  if (hadFocus && focused.matches("input, textarea") && focused.value) return; // Somebody is typing.
   part.replaceWith(fresh);
   // Matched by wording, so that the focus never lands on a different button.
   if (hadFocus) {
@@ -44,7 +45,7 @@ async function follow() {
     // A service that is restarting is asked again after the next pause.
     if (!document.hidden) await refresh().catch(() => {});
   }
-  announcement.textContent = "Scoring has finished.";
+  announcement.textContent = "Nothing is waiting any more.";
 }
 
 if (isPending(document)) follow();
