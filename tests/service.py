@@ -20,7 +20,7 @@ from essaymark_store.tenants import DEFAULT
 EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"
 EMPTY = """
 TRUNCATE administrations, essays, results, tombstones, prompts, keys, feeds, webhooks CASCADE;
-TRUNCATE listed_essays, uploads CASCADE;
+TRUNCATE listed_essays, uploads, trainings CASCADE;
 DELETE FROM tenants WHERE id > 1;
 UPDATE tenants SET retention_days = NULL, served_at = NULL;
 DELETE FROM model_names WHERE tenant_id > 0;
@@ -108,6 +108,20 @@ def work(engine, redis_url, tmp_path_factory):
     score_all.turn = lambda: worker.take_turn("lease")
     yield score_all
     broker.close()
+
+
+@pytest.fixture
+def train(engine, tmp_path_factory):
+    """Do the next training, as a worker would."""
+    from essaymark_worker.scorers import Scorers
+    from essaymark_worker.training import TrainingWorker
+
+    def take_next():
+        scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
+        worker = TrainingWorker(engine, scorers, lease_seconds=120)
+        worker.take(*worker.look())
+
+    return take_next
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from essaymark_api.waiting import Notices
 from essaymark_api.waker import Waker
 from essaymark_store.broker import Broker
 from essaymark_store.database import create_engine
+from essaymark_store.review.comparison import Comparisons
 
 CONNECTIONS = 20
 UPLOADS_AT_ONCE = 4
@@ -37,6 +38,7 @@ class Resources:
         self.waker = Waker(self.broker)
         self.notices = Notices(database_url)
         self.rate_limiter = RateLimiter(settings.rate_limit)
+        self.comparisons = Comparisons(self.engine)
         self.metrics = Metrics()
         self.upload_turns = asyncio.Semaphore(UPLOADS_AT_ONCE)
 

@@ -26,6 +26,7 @@ Holder = Annotated[
 Replace = Annotated[
     bool, Query(description="Store a changed essay as a new revision, rather than reject it.")
 ]
+Force = Annotated[bool, Query(description="Delete even though a welfare concern is open.")]
 OtherTenant = Annotated[
     str | None,
     Query(description="By default the key's. Only an admin of `default` may name another."),

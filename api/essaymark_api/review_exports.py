@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 
 from essaymark.files import csv_chunks
-from essaymark.files.writing import json_line
+from essaymark.files.writing import json_line, write_workbook
 from essaymark.review.sheets import (
     Sheet,
     moved_sheet,
@@ -17,7 +17,7 @@ from essaymark.review.sheets import (
     ratings_sheet,
     without_machine_scores,
 )
-from essaymark_api.exports import Format, download, sent
+from essaymark_api.exports import Format, ResultFormat, download, sent
 from essaymark_store.review import comparison, history, queue, training
 from essaymark_store.runs import Run
 
@@ -56,15 +56,19 @@ def export_rated_essays(connection: Connection, run: Run) -> StreamingResponse:
 
 
 def export_moved(
-    connection: Connection, run: Run, format: Format, numbers: Sequence[int]
+    connection: Connection, run: Run, format: ResultFormat, numbers: Sequence[int]
 ) -> StreamingResponse:
     moved = comparison.moved_essays(connection, run, numbers)
     return _export(moved, moved_sheet, f"{run.administration}-moved", format)
 
 
 def _export(
-    records: Iterable[Any], layout: Callable[[Any], Sheet], stem: str, format: Format
+    records: Iterable[Any], layout: Callable[[Any], Sheet], stem: str, format: ResultFormat
 ) -> StreamingResponse:
+    if format == "xlsx":
+        spool = TemporaryFile()  # noqa: SIM115 (closed once it has been sent)
+        write_workbook(spool, *layout(records))
+        return download(sent(spool), stem, format)
     chunks = csv_chunks(*layout(records)) if format == "csv" else map(json_line, records)
     return _spooled(chunks, stem, format)
 

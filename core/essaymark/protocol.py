@@ -26,6 +26,9 @@ EventType = Literal[
 ]
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 
+CALIBRATED = "), calibrated on "
+"""Part of a note that every calibrated model carries."""
+
 MAX_PAGE = 1000
 """The most results in one page or look-up."""
 
@@ -276,6 +279,15 @@ class ModelInfo(Struct, frozen=True):
     version: str
     registered_at: datetime
     description: dict[str, Any]
+
+    @property
+    def kind(self) -> str:
+        """In words, such as `calibrated, deep`."""
+        about = self.description
+        is_calibrated = any(CALIBRATED in note for note in about.get("notes", ()))
+        words = ["calibrated"] * is_calibrated + ["generic"] * about["generic"] or ["trained"]
+        kind = "deep" if about.get("deep") else about["kind"].replace("_", " ")
+        return ", ".join(words + [kind] * (kind != "default"))
 
 
 class ModelList(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Changing what is to be scored: cancelling, retrying, replacing and rescoring."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 from sqlalchemy import (
@@ -17,6 +18,7 @@ from sqlalchemy import (
 )
 
 from essaymark.errors import ConflictError, counted
+from essaymark.prompts import Prompt, match_prompt
 from essaymark.protocol import Affected
 from essaymark.review.final_scores import Final
 from essaymark_store import (
@@ -38,7 +40,16 @@ from essaymark_store.review.history import Cause
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
 from essaymark_store.tables import PENDING, results
-from essaymark_store.terms import Terms, add_prompts, pin, prompts_to_rescore_with, start_run
+from essaymark_store.terms import (
+    Terms,
+    add_prompts,
+    answered_prompts,
+    pin,
+    prompts_of,
+    prompts_to_rescore_with,
+    repin,
+    start_run,
+)
 
 KEYS_AT_ONCE = 1000
 
@@ -120,9 +131,41 @@ def rescore(connection: Connection, run: Run, terms: Terms) -> int:
     Unless a model is named, it is the old run's very version, even if its name has moved on.
     """
     old = runs.locked(connection, run)
+    given = prompts_to_rescore_with(connection, old, terms)
+    return _rescore(connection, old, replace(terms, prompts=given))
+
+
+def change_prompts(
+    connection: Connection, run: Run, edited: Mapping[str, Prompt], by: str, *, may_rescore: bool
+) -> Literal["unchanged", "saved", "needs_rescore", "rescoring"]:
+    """Other prompts stay as they are. One that essays answer can change only in a new run."""
+    run = runs.locked(connection, run)
+    Ledger(connection, run).check_unreleased("its prompts cannot change")
+    answered, held = answered_prompts(connection, run), prompts_of(connection, run)
+    held = {key: Prompt(key) for key in answered} | held
+    for key in edited.keys() - held.keys():
+        if twin := match_prompt(key, held):
+            raise ConflictError(f"There is already a prompt {twin!r}: edit that one.")
+    changed = {key: prompt for key, prompt in edited.items() if prompt != held.get(key)}
+    if not changed:
+        return "unchanged"
+    terms = Terms(
+        prompts=held | changed, pairs=run.pins.pairs, extractions=run.pins.extractions, by=by
+    )
+    models.card(connection, run.pins.model).check_levels(terms.prompts)
+    if answered.isdisjoint(changed):
+        pins = replace(run.pins, prompts=prompts.save(connection, terms.prompts))
+        repin(connection, run, run.model_name, pins)
+        return "saved"
+    if not may_rescore:
+        return "needs_rescore"
+    _rescore(connection, run, terms)
+    return "rescoring"
+
+
+def _rescore(connection: Connection, old: Run, terms: Terms) -> int:
     name = terms.model or old.model_name
     same_version = None if terms.model else old.pins.model
-    terms = replace(terms, prompts=prompts_to_rescore_with(connection, old, terms))
     pins = pin(connection, old.tenant_id, name, terms, same_version)
     _check_move(connection, old, name, pins)
 

@@ -1,23 +1,58 @@
-"""Deleting essays, administrations and tenants. Ratings follow by foreign key."""
+"""Deleting essays, administrations and tenants. Ratings follow by foreign key.
+
+An essay with an open welfare concern is deleted only by `force`, and never for its age.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import Column, Connection, Engine, Table, delete, exists, func, select, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Table,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 
-from essaymark.errors import ConflictError, NotFoundError
-from essaymark_store import control, essays, notices, receipts, runs, tables, tombstones, unnamed
+from essaymark.errors import ConflictError, NotFoundError, counted
+from essaymark_store import (
+    control,
+    essays,
+    notices,
+    receipts,
+    runs,
+    tables,
+    tombstones,
+    trainings,
+    unnamed,
+)
 from essaymark_store.database import among
 from essaymark_store.results import these
+from essaymark_store.review.tables import OPEN, concerns
 from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, model_names, results, tenants
+from essaymark_store.tables import TOTAL, administrations, model_names, results, tenants
 from essaymark_store.tenants import DEFAULT
 
 EXPIRED_AT_ONCE = 1000
 
+_raised_on, _latest = tables.essays.alias(), tables.essays.alias()
+# The latest revisions of essays that have an open concern, on whichever revision it was raised.
+_CONCERNED = (
+    select(_latest.c.id)
+    .join_from(concerns, _raised_on, concerns.c.essay_key == _raised_on.c.id)
+    .join(_latest, _latest.c.essay_id == _raised_on.c.essay_id)
+    .where(OPEN, _latest.c.administration_id == concerns.c.administration_id, ~_latest.c.superseded)
+)
+_MAY_EXPIRE = ~results.c.superseded & results.c.essay_key.not_in(_CONCERNED)
 
-def delete_essay(connection: Connection, run: Run, essay_id: str) -> None:
+
+def delete_essay(connection: Connection, run: Run, essay_id: str, *, force: bool = False) -> None:
     """Remove every revision with its results, ratings and columns, and refuse its ID from now."""
     run = runs.locked(connection, run)
     if unnamed.is_made(essay_id):
@@ -28,15 +63,18 @@ def delete_essay(connection: Connection, run: Run, essay_id: str) -> None:
         )
         for mark in filter(None, map(unnamed.deletion_mark, texts.all())):
             tombstones.leave(connection, run, mark)
-    _delete_essays(connection, run, [essay_id])
+    _delete_essays(connection, run, [essay_id], force)
     tombstones.leave(connection, run, essay_id)
 
 
-def delete_administration(connection: Connection, run: Run) -> int:
+def delete_administration(connection: Connection, run: Run, *, force: bool = False) -> int:
     """Remove it whole, which frees its name. Returns the number of essays that it held."""
     run = runs.locked(connection, run)
     # This waits for any worker that is writing, and shuts out the rest.
     control.cancel_run(connection, run)
+    if not force:
+        _check_no_concern(connection, concerns.c.administration_id == run.administration_id)
+    trainings.forget_errors(connection, run)
     total = runs.total(connection, run)
     its_runs = select(tables.runs.c.id).where(
         tables.runs.c.administration_id == run.administration_id
@@ -49,7 +87,7 @@ def delete_administration(connection: Connection, run: Run) -> int:
     return total
 
 
-def erase_tenant(engine: Engine, tenant_id: int) -> list[int]:
+def erase_tenant(engine: Engine, tenant_id: int, *, force: bool = False) -> list[int]:
     """Remove all that it owns. Returns the number of essays in each of its administrations.
 
     It takes several transactions, to hold no worker up for long. If cut short, call it again.
@@ -57,6 +95,9 @@ def erase_tenant(engine: Engine, tenant_id: int) -> list[int]:
     if tenant_id == DEFAULT:
         raise ConflictError("The tenant 'default' runs the installation, and cannot be erased.")
     with engine.begin() as connection:
+        if not force:
+            its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
+            _check_no_concern(connection, concerns.c.administration_id.in_(its_own))
         live = (tables.keys.c.tenant_id == tenant_id) & tables.keys.c.revoked_at.is_(None)
         connection.execute(update(tables.keys).where(live).values(revoked_at=func.now()))
     ours = tenants.c.id == tenant_id
@@ -73,7 +114,7 @@ def erase_tenant(engine: Engine, tenant_id: int) -> list[int]:
                 return sizes
         for run in remaining:
             with suppress(NotFoundError), engine.begin() as connection:
-                sizes.append(delete_administration(connection, run))
+                sizes.append(delete_administration(connection, run, force=True))
 
 
 def past_retention(connection: Connection, default_days: float | None) -> list[tuple[Run, float]]:
@@ -82,7 +123,7 @@ def past_retention(connection: Connection, default_days: float | None) -> list[t
     limit = func.now() - days * timedelta(days=1)
     first_key = (
         select(results.c.essay_key)
-        .where(results.c.run_id == tables.runs.c.id, ~results.c.superseded)
+        .where(results.c.run_id == tables.runs.c.id, _MAY_EXPIRE)
         .order_by(results.c.essay_key)
         .limit(1)
         .correlate(tables.runs)
@@ -90,9 +131,9 @@ def past_retention(connection: Connection, default_days: float | None) -> list[t
     first_sent = select(tables.essays.c.submitted_at).where(
         tables.essays.c.id == first_key.scalar_subquery()
     )
-    oldest = func.coalesce(first_sent.scalar_subquery(), administrations.c.created_at)
+    has_old = (TOTAL == 0) | (first_sent.scalar_subquery() < limit)
     query = runs.RUNS.add_columns(days.label("days")).join_from(administrations, tenants)
-    query = query.where(tables.runs.c.current, administrations.c.created_at < limit, oldest < limit)
+    query = query.where(tables.runs.c.current, administrations.c.created_at < limit, has_old)
     return [(runs.from_row(row), row.days) for row in connection.execute(query)]
 
 
@@ -105,7 +146,7 @@ def delete_expired(connection: Connection, run: Run, days: float) -> int:
     limit = func.now() - timedelta(days=days)
     earliest = (
         select(results.c.essay_key)
-        .where(results.c.run_id == run.id, ~results.c.superseded)
+        .where(results.c.run_id == run.id, _MAY_EXPIRE)
         .order_by(results.c.essay_key)
         .limit(EXPIRED_AT_ONCE)
     )
@@ -122,20 +163,33 @@ def delete_expired(connection: Connection, run: Run, days: float) -> int:
         ours = tables.receipts.c.administration_id == run.administration_id
         old = tables.receipts.c.received_at < limit
         connection.execute(delete(tables.receipts).where(ours, old))
-        _delete_essays(connection, run, expired)
+        _delete_essays(connection, run, expired, force=False)
     return len(expired)
 
 
-def _delete_essays(connection: Connection, current: Run, essay_ids: Sequence[str]) -> None:
+def _delete_essays(
+    connection: Connection, current: Run, essay_ids: Sequence[str], force: bool
+) -> None:
     keys = essays.all_keys(connection, current, essay_ids)
     every_run = runs.RUNS.where(administrations.c.id == current.administration_id)
     for row in connection.execute(every_run.order_by(tables.runs.c.number.desc())).all():
         run = runs.from_row(row)
         control.detach(connection, run, keys)
         connection.execute(delete(results).where(these(run, keys)))
+    if not force:  # Only now, since a worker may have been about to raise one.
+        _check_no_concern(connection, among(concerns.c.essay_key, keys))
     connection.execute(delete(tables.essays).where(among(tables.essays.c.id, keys)))
+    trainings.forget_errors(connection, current)
     receipts.forget(connection, current, essay_ids)
     notices.announce(connection, keys)
+
+
+def _check_no_concern(connection: Connection, which: ColumnElement[bool]) -> None:
+    if count := connection.scalar(select(func.count()).where(OPEN, which)):
+        raise ConflictError(
+            f"Nothing was deleted: that would erase {counted(count, 'open concern')} about a "
+            "writer's welfare. See to each and close it first, or force the deletion."
+        )
 
 
 def _delete_unused(connection: Connection, table: Table, *uses: Column[str]) -> None:

@@ -7,11 +7,11 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, updat
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, NotFoundError
-from essaymark.protocol import Key, Role
+from essaymark.protocol import Key, NewKey, Role
 from essaymark_store.names import check_name, folded
 from essaymark_store.review.tables import assignments, end_holds
 from essaymark_store.tables import administrations, essays, keys, tenants
-from essaymark_store.tenants import Caller, hold
+from essaymark_store.tenants import Caller, chosen, hold
 
 SECRET_PREFIX = "emk_"
 
@@ -42,6 +42,16 @@ def create(connection: Connection, tenant_id: int, name: str, role: Role) -> str
     return secret
 
 
+def create_as(
+    connection: Connection, caller: Caller, tenant: str | None, name: str, role: Role
+) -> NewKey:
+    """In the tenant that the caller names, which is made if need be."""
+    tenant_id = chosen(connection, caller, tenant, create=True)
+    is_first = not list_all(connection, tenant_id)
+    secret = create(connection, tenant_id, name, role)
+    return NewKey(name, role, secret, tenant or caller.tenant, is_first)
+
+
 def authenticate(connection: Connection, secret: str) -> Caller | None:
     row = connection.execute(_BY_DIGEST, {"digest": digest(secret)}).first()
     return Caller(**row._mapping) if row else None
@@ -66,6 +76,12 @@ def by_name(connection: Connection, tenant_id: int, name: str) -> Caller | None:
 def list_all(connection: Connection, tenant_id: int) -> list[Key]:
     its_own = _KEYS.where(keys.c.tenant_id == tenant_id).order_by(keys.c.id)
     return [Key(**row._mapping) for row in connection.execute(its_own)]
+
+
+def revoke_as(connection: Connection, caller: Caller, tenant: str | None, name: str) -> Key:
+    tenant_id = chosen(connection, caller, tenant)
+    # Whoever acts from outside the tenant can also give it a new admin.
+    return revoke(connection, tenant_id, name, even_last=tenant_id != caller.tenant_id)
 
 
 def revoke(connection: Connection, tenant_id: int, name: str, *, even_last: bool = False) -> Key:

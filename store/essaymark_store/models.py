@@ -3,9 +3,11 @@
 A model's file is parsed when it is registered, and by workers. All else reads its card.
 """
 
+from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 from threading import Lock
+from typing import Any
 
 import msgspec
 from cachetools import LRUCache, cached
@@ -42,11 +44,15 @@ def add(
     connection: Connection, tenant_id: int, name: str, content: bytes, *, replace: bool = False
 ) -> ModelInfo:
     """Register a user's model. Runs keep the version that they began with if a name moves on."""
+    check_new_name(name)
+    tenants.hold(connection, tenant_id)
+    return register(connection, tenant_id, name, content, replace=replace)
+
+
+def check_new_name(name: str) -> None:
     check_name("model", name)
     if name in BUILT_IN:
         raise ConflictError(f"The name {name!r} belongs to a built-in model; choose another.")
-    tenants.hold(connection, tenant_id)
-    return register(connection, tenant_id, name, content, replace=replace)
 
 
 def register(
@@ -137,6 +143,14 @@ def card(connection: Connection, version: str) -> ModelCard:
         with _cards_lock:
             _cards[version] = found
     return found
+
+
+def loaded_knowledge(connection: Connection) -> dict[str, Sequence[Any]]:
+    """The versions of each kind, the oldest first."""
+    return {
+        "pairs": pair_counts.versions(connection),
+        "extractions": extractions.versions(connection),
+    }
 
 
 def missing_knowledge(connection: Connection, pairs: str | None, facts: str | None) -> str | None:

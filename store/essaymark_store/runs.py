@@ -40,6 +40,11 @@ class Run(Struct, frozen=True):
     pins: Pins
     tenant_id: int
 
+    @property
+    def stamp(self) -> str:
+        """It changes with a rescore, and with any change of the prompts."""
+        return f"{self.id}-{self.pins.prompts or ''}"
+
 
 RUNS = select(
     runs.c.id,
@@ -124,6 +129,15 @@ def numbered(connection: Connection, run: Run, number: int | None) -> Run:
     if row := connection.execute(other).first():
         return from_row(row)
     raise NotFoundError(f"{run.administration!r} has no run {number}; its latest is {run.number}.")
+
+
+def history(connection: Connection, run: Run) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Each of the administration's runs with its model and its counts, the newest first."""
+    about = runs.c["number", "model_name", "model_version", "created_at", "scored"]
+    ours = select(*about, TOTAL.label("total")).where(
+        runs.c.administration_id == run.administration_id
+    )
+    return connection.execute(ours.order_by(runs.c.number.desc())).all()
 
 
 def total(connection: Connection, run: Run) -> int:

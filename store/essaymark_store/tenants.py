@@ -70,7 +70,11 @@ def set_retention(connection: Connection, tenant_id: int, days: float | None) ->
     ours = tenants.c.id == tenant_id
     hold(connection, tenant_id)
     connection.execute(update(tenants).where(ours).values(retention_days=days))
-    return Tenant(*connection.execute(_described().where(ours)).one())
+    return described(connection, tenant_id)
+
+
+def described(connection: Connection, tenant_id: int) -> Tenant:
+    return Tenant(*connection.execute(_described().where(tenants.c.id == tenant_id)).one())
 
 
 def _described() -> Select[*tuple[Any, ...]]:

@@ -8,12 +8,16 @@ from sqlalchemy import Connection, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
+from essaymark.evaluation.evaluate import natural_order
 from essaymark.measure.frozen import current_extractions
 from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt, match_prompt
 from essaymark_store import essays, models, prompts, runs, tables, tenants
 from essaymark_store.names import check_name
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
+
+MAX_SEARCHED_FOR_PROMPTS = 5000
 
 
 class Terms(Struct, frozen=True, kw_only=True):
@@ -40,7 +44,7 @@ def open_run(connection: Connection, tenant_id: int, administration: str, terms:
         return start_run(connection, locked, 1, name, pin(connection, tenant_id, name, terms))
     if terms.model and not runs.total(connection, run):
         # Every row so far was rejected, perhaps for the very reason that the model was wrong.
-        return _repin(connection, run, terms.model, pin(connection, tenant_id, terms.model, terms))
+        return repin(connection, run, terms.model, pin(connection, tenant_id, terms.model, terms))
     _check_same_model(connection, run, terms)
     _card_to_score_with(connection, run.model_name, run.pins.model)
     return add_prompts(connection, run, terms.prompts)
@@ -88,6 +92,26 @@ def prompts_to_rescore_with(connection: Connection, run: Run, terms: Terms) -> d
     return given
 
 
+def prompts_of(connection: Connection, run: Run) -> dict[str, Prompt]:
+    """Those that the run was given, and those that its essays answer, however bare."""
+    ledger = Ledger(connection, run)
+    # A large run is not searched: its tallies know the prompts of all that has been scored.
+    is_small = runs.total(connection, run) <= MAX_SEARCHED_FOR_PROMPTS
+    answered = answered_prompts(connection, run) if is_small else ledger.tallies()
+    keys = {*ledger.prompts, *(_prompt_key(ledger.model, each) for each in answered)}
+    held = {**ledger.model.prompts, **ledger.prompts}
+    return {key: held.get(key) or Prompt(key) for key in sorted(keys, key=natural_order)}
+
+
+def answered_prompts(connection: Connection, run: Run) -> set[str]:
+    model = models.card(connection, run.pins.model)
+    return {_prompt_key(model, each.prompt_id) for each in essays.one_of_each_kind(connection, run)}
+
+
+def _prompt_key(model: ModelCard, prompt_id: str | None) -> str:
+    return prompt_id or model.scorer_key(None) or ""
+
+
 def _card_to_score_with(connection: Connection, model_name: str, version: str) -> ModelCard:
     card = models.card(connection, version)
     if card.salvaged:
@@ -114,7 +138,7 @@ def _columns(model_name: str, pins: Pins) -> dict[str, str | None]:
     return {"model_name": model_name, **versions}
 
 
-def _repin(connection: Connection, run: Run, model_name: str, pins: Pins) -> Run:
+def repin(connection: Connection, run: Run, model_name: str, pins: Pins) -> Run:
     connection.execute(
         update(tables.runs).where(tables.runs.c.id == run.id).values(_columns(model_name, pins))
     )
@@ -155,4 +179,4 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
             "without this text, scale or levels. Use `essaymark rescore --prompts` to change it."
         )
     pins = replace(run.pins, prompts=prompts.save(connection, {**pinned, **new}))
-    return _repin(connection, run, run.model_name, pins)
+    return repin(connection, run, run.model_name, pins)

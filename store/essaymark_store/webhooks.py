@@ -139,7 +139,7 @@ def add(
     webhook_id = connection.scalar(row.on_conflict_do_nothing().returning(webhooks.c.id))
     if webhook_id is None:
         raise ConflictError("There is already a webhook with this URL; remove it first.")
-    return NewWebhook(**asdict(_one(connection, tenant_id, webhook_id)), secret=secret)
+    return NewWebhook(**asdict(numbered(connection, tenant_id, webhook_id)), secret=secret)
 
 
 def list_all(connection: Connection, tenant_id: int | None) -> list[Webhook]:
@@ -149,14 +149,14 @@ def list_all(connection: Connection, tenant_id: int | None) -> list[Webhook]:
 
 def remove(connection: Connection, tenant_id: int, webhook_id: int) -> Webhook:
     """Returns it as it stood, with the deliveries that are now dropped."""
-    webhook = _one(connection, tenant_id, webhook_id)
+    webhook = numbered(connection, tenant_id, webhook_id)
     connection.execute(delete(webhooks).where(webhooks.c.id == webhook_id))
     return webhook
 
 
 def retry(connection: Connection, tenant_id: int, webhook_id: int) -> Webhook:
     """Send all that it is owed now, what was given up included, for another day."""
-    _one(connection, tenant_id, webhook_id)
+    numbered(connection, tenant_id, webhook_id)
     free_at = case((webhooks.c.lease.is_(None), _NOW), else_=webhooks.c.free_at)
     ours = update(webhooks).where(webhooks.c.id == webhook_id)
     connection.execute(ours.values(gone=False, pauses=0, free_at=free_at))
@@ -164,7 +164,7 @@ def retry(connection: Connection, tenant_id: int, webhook_id: int) -> Webhook:
     connection.execute(
         update(deliveries).where(tried).values(due_at=_NOW, attempts=0, failing_since=None)
     )
-    return _one(connection, tenant_id, webhook_id)
+    return numbered(connection, tenant_id, webhook_id)
 
 
 def any_registered(connection: Connection) -> bool:
@@ -275,7 +275,7 @@ def _of(tenant_id: int) -> ColumnElement[bool]:
     return webhooks.c.tenant_id == tenant_id
 
 
-def _one(connection: Connection, tenant_id: int, webhook_id: int) -> Webhook:
+def numbered(connection: Connection, tenant_id: int, webhook_id: int) -> Webhook:
     for webhook in _described(connection, _of(tenant_id) & (webhooks.c.id == webhook_id)):
         return webhook
     raise NotFoundError(f"There is no webhook {webhook_id}; see `essaymark webhooks list`.")

@@ -22,6 +22,8 @@ PATH_VALUES = {"name": "spring", "essay_id": "e1", "rater": "ann", "format": "cs
 KEY_NAMES = {"admin": "head", "client": "spring", "rater": "ann"}
 ESSAY_FILE = {"file": ("more.csv", b"essay_id,text\ne8,Another essay.\n")}
 RATING_FILE = {"file": ("marks.csv", b"essay_id,rater,score\ne2,cy,3\n")}
+SURE = {"data": {"confirmed": True}}
+TRAINING = {"method": "calibrate", "administrations": "spring"}
 
 # Requests that succeed, in this order, for the admin of a tenant that `School.fill` has filled.
 # Each is httpx's arguments, and `path` for any value that PATH_VALUES lacks.
@@ -41,7 +43,14 @@ CALLS = {
     f"GET {A}/results/columns": [{}],
     "GET /v1/events": [{}],
     "GET /v1/webhooks": [{}],
-    "GET /webhooks": [{}],
+    **{f"GET /{page}": [{}] for page in ("webhooks", "keys", "retention", "tenants", "join")},
+    "GET /models": [{}],
+    "GET /models/{name}": [{}],
+    "GET /models/{name}/file": [{}],
+    "GET /train": [{}, {"params": {"administration": "spring"}}],
+    "GET /trainings/{job_id}": [{}],
+    **{f"GET {PAGE}/{tab}": [{}] for tab in ("prompts", "runs", "manage")},
+    f"GET {PAGE}/runs/{{number}}.{{format}}": [{}],
     f"GET {A}/near-duplicates": [{}],
     f"GET {A}/receipts": [{}],
     f"GET {A}/rejected": [{}, {"params": {"receipt": 1}}],
@@ -82,6 +91,7 @@ CALLS = {
     f"POST {A}/assignments/next": [{}],
     f"POST {PAGE}/next": [{}],
     f"POST {PAGE}/give": [{"data": {"rater": "ann", "count": 1}}],
+    f"POST {PAGE}/give-named": [{"data": {"rater": "ann", "essay_ids": "e2"}}],
     f"POST {A}/assignments/skip": [{"json": {"essay_id": "e3"}}],
     f"POST {PAGE}/rate/{{essay_id}}": [{"data": {"score": 3}, "path": {"essay_id": "e3"}}],
     f"POST {A}/ratings/correct": [{"json": {"essay_id": "e3", "score": 2}}],
@@ -119,24 +129,45 @@ CALLS = {
     f"POST {PAGE}/retry": [{}],
     f"POST {A}/rescore": [{"json": {"model": "spring"}}],
     f"GET {A}/comparison": [{}, {"params": {"format": "csv"}}],
+    f"GET {PAGE}/moved.{{format}}": [{}],
+    f"POST {PAGE}/rescore": [SURE],
+    f"POST {PAGE}/prompts": [{"data": {"prompt.new.id": "more"}}],
+    f"POST {PAGE}/release": [SURE | {"path": {"name": "third"}}],
+    "POST /models": [{"files": {"file": ("more.model", model_file())}}],
+    "POST /train": [{"data": TRAINING | {"name": "more trained"}}],
+    "POST /trainings/{job_id}/cancel": [SURE],
     f"POST {A}/release": [{"json": {"force": True}, "path": {"name": "second"}}],
     # Administering and deleting.
     "POST /v1/webhooks": [{"json": {"url": "https://sis.example/"}}],
     "POST /v1/webhooks/{webhook_id}/retry": [{}],
     "POST /webhooks/{webhook_id}/retry": [{}],
-    "DELETE /v1/webhooks/{webhook_id}": [{}],
     "POST /v1/keys": [{"json": {"name": "new"}}],
+    "POST /webhooks": [{"data": {"url": "https://sis.example/2", "events": "essay.finished"}}],
+    "POST /webhooks/{webhook_id}/remove": [{}],
+    "DELETE /v1/webhooks/{webhook_id}": [{}],
+    "POST /keys": [{"data": {"name": "newer", "role": "client"}}],
+    "POST /keys/link": [{"data": {"name": "ann", "again": True}}],
+    "POST /keys/revoke": [{"data": {"name": "newer", "confirmed": True}}],
+    "POST /retention": [{"data": {"days": 40, "confirmed": True}}],
     "DELETE /v1/keys/{name}": [{}],
     "PUT /v1/tenants/{tenant}": [{"json": {"retention_days": 30}}],
-    f"DELETE {E}": [{}],
-    f"DELETE {A}": [{}],
+    f"DELETE {E}": [{"params": {"force": True}}],
+    f"POST {PAGE}/essays/{{essay_id}}/delete": [SURE | {"path": {"essay_id": "e3"}}],
+    f"POST {PAGE}/delete": [SURE | {"path": {"name": "third"}}],
+    f"DELETE {A}": [{"params": {"force": True}}],
     "POST /sign-out": [{}],
 }
 # These have tests of their own, below and in tests/pages.
-NOT_FOR_A_TENANTS_KEY = {"DELETE /v1/tenants/{tenant}", "POST /sign-in"}
+NOT_FOR_A_TENANTS_KEY = {
+    "DELETE /v1/tenants/{tenant}",
+    "POST /tenants/erase",
+    "POST /sign-in",
+    "POST /join",
+}
 MAKES_WHAT_IT_NAMES = {f"POST {A}/essays"}
 NAMES_NOTHING_OWNED = {"GET /assets/{name}", "PUT /v1/tenants/{tenant}"}
-SUMS_UP_ALL_TENANTS = {"GET /metrics", "GET /v1/tenants"}
+SUMS_UP_ALL_TENANTS = {"GET /metrics", "GET /v1/tenants", "GET /tenants"}
+SETTINGS = re.compile(r"\w+ /(keys|webhooks|retention)")
 
 VARYING = re.compile(r'\b[0-9a-f]{32,}\b|"created_at":"[^"]*"|^# .*|^(process|\w+_http)_.*', re.M)
 
@@ -144,12 +175,13 @@ VARYING = re.compile(r'\b[0-9a-f]{32,}\b|"created_at":"[^"]*"|^# .*|^(process|\w
 class School:
     """A tenant. All that is its own, but for the names above, carries its mark."""
 
-    latest_webhook_id, latest_upload_id = 0, "none"
+    latest_webhook_id, latest_job_id, latest_upload_id = 0, 0, "none"
 
     def __init__(self, api, name):
         self.api, self.name, self.mark = api, name, f"of{name}only"
         self.webhook_id = School.latest_webhook_id  # Another's, until it has its own.
         self.upload_id = School.latest_upload_id
+        self.job_id = School.latest_job_id
         self.keys = {role: self.add_key(who, role) for role, who in KEY_NAMES.items()}
 
     def add_key(self, name, role):
@@ -160,6 +192,7 @@ class School:
         method, template = route.split()
         secret, own = self.keys[role], {"tenant": self.name, "webhook_id": self.webhook_id}
         own["upload_id"] = self.upload_id
+        own["job_id"] = self.job_id
         if method == "POST" and not template.startswith("/v1"):
             request["data"] = {**request.get("data", {}), "token": form_token(secret)}
         return self.api.request(
@@ -191,6 +224,11 @@ class School:
         self.do(f"POST {A}/essays", json={**body, "essays": essays[3:4]}, path={"name": mark})
         work()
         self.do(f"POST {A}/essays", json={**body, "essays": []}, path={"name": "second"})
+        self.do(f"POST {A}/essays", json={**body, "essays": []}, path={"name": "third"})
+        job = self.do("POST /train", data=TRAINING | {"name": f"{mark} trained"}).headers[
+            "location"
+        ]
+        School.latest_job_id = self.job_id = int(job.rpartition("/")[2])
         self.do(f"DELETE {E}", path={"essay_id": "gone"})
         self.do(f"PUT {A}/policy", json={"review_share": 1, "self_serve": True})
         self.do(f"POST {E}/ratings", json={"score": 3, "rater": mark})
@@ -305,6 +343,10 @@ def test_only_an_admin_of_default_may_name_another_tenant(api):
         assert len({(r.status_code, r.json()["detail"]) for r in replies}) == 1, route
         assert replies[0].status_code == 403, route
     assert south.send("DELETE /v1/tenants/{tenant}").status_code == 403
+    for route in ("POST /tenants/erase", *filter(SETTINGS.match, CALLS)):
+        request = CALLS.get(route, [SURE])[0]
+        request = {"data": request.get("data", {}) | SURE["data"]} if "POST" in route else {}
+        assert south.send(route, params={"tenant": "north"}, **request).status_code == 403, route
     names = [each["name"] for each in api.get("/v1/tenants").json()["tenants"]]
     assert names == ["default", "north", "south"]
 

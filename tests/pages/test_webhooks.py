@@ -14,7 +14,7 @@ def test_an_admin_sees_a_failing_webhook_and_sends_again(
         inbox.secret = spring.api.post("/v1/webhooks", json={"url": url}).json()["secret"]
         spring.score({"a": outcome()})
         deliver()
-        sign_in("admin")
+        sign_in("admin", "/keys")
         page.get_by_role("link", name="Webhooks").click()
         shown = page.get_by_role("main").inner_text()
         assert all(each in shown for each in (url, "Stopped", "HTTP 410"))

@@ -1,7 +1,11 @@
 """Levels, rescoring, comparing runs, and release."""
 
+from functools import partial
+
 import pytest
 
+from benchmarks.stack import until
+from essaymark_store.review import comparison
 from tests.review.programme import LEVELS, PLACEMENT, SPRING, outcome, table, told
 
 
@@ -197,3 +201,24 @@ def test_after_a_forced_release_a_missing_score_comes_only_from_an_override(spri
     spring.finish({"b": outcome(4)})
     assert [spring.final(name) for name in "ab"] == [(None, "withheld")] * 2
     assert spring.override("b", 4).json()["final_score"] == 4
+
+
+def test_a_large_comparison_is_counted_aside_and_never_names_a_deleted_essay(
+    spring, api, call, engine, monkeypatch
+):
+    monkeypatch.setattr(comparison, "MAX_COUNTED_AT_ONCE", 0)
+    spring.score(dict.fromkeys("abc", outcome(4)))
+    spring.post("rescore")
+    spring.finish({"a": outcome(5), "b": outcome(4), "c": outcome(4)})
+    look = partial(call, comparison.Comparisons(engine).latest, call.run("spring"), (), (), 9)
+
+    def moved():
+        until(lambda: look()[1])
+        return [essay.essay_id for essay in look()[0].essays]
+
+    assert (look(), moved()) == ((None, False), ["a"])
+    spring.override("b", 6)
+    earlier, is_fresh = look()
+    assert (earlier.moved, is_fresh, moved()) == (1, False, ["a", "b"])
+    api.delete("/v1/essays/a")
+    assert (look(), moved()) == ((None, False), ["b"])

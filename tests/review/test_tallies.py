@@ -36,7 +36,9 @@ def test_the_running_totals_match_a_recount_whatever_has_happened(spring, api, s
         spring.policy(kind=kind, review_share=1, sample_share=rng.random(), seed=step)
         spring.rate(*((name, f"r{step}", rng.randint(1, 6)) for name in rng.sample(names, 6)))
         api.post(f"/v1/essays/{rng.choice(names)}/override", json={"score": 3, "reason": "Appeal"})
-        api.delete(f"/v1/essays/{names.pop(rng.randrange(len(names)))}").raise_for_status()
+        api.delete(
+            f"/v1/essays/{names.pop(rng.randrange(len(names)))}?force=true"
+        ).raise_for_status()
         spring.submit(rng.sample(names, 2), text=f"Draft {step}", replace=True)
         api.post(f"{SPRING}/retry").raise_for_status()
         spring.finish(outcomes(names))
@@ -85,7 +87,7 @@ def test_deleting_leaves_nothing_of_the_review(spring, api, call, path):
         return {connection.scalar(select(func.count()).select_from(table)) for table in kept}
 
     assert call(counts) == {1, 2}
-    api.delete(path).raise_for_status()
+    api.delete(path, params={"force": True}).raise_for_status()
     assert call(counts) == {0}
 
 

@@ -46,7 +46,7 @@ def test_training_takes_peoples_scores_of_the_latest_texts_and_never_the_machine
 
     lines = api.get(f"{A}/rated-essays").content.splitlines()
     texts = [msgspec.json.decode(line, type=RatedText) for line in lines]
-    file = administration.rated_file(texts, ["Voice"], [])
+    file = administration.rated_file(texts, ["Voice"], [], Recipe())
     assert [(each.essay.essay_id, each.ratings, each.second_rating) for each in file.essays] == [
         ("p2", {"score": 4, "voice": 2}, 6),
         ("p3", {"score": 9, "voice": 2}, None),
@@ -59,7 +59,7 @@ def test_training_takes_peoples_scores_of_the_latest_texts_and_never_the_machine
     calibration = Recipe(calibrate=Model.read())
     assert "cannot add" in list(administration.cautions(texts, [], calibration))[-1]
     with pytest.raises(InputError, match="no column 'school'"):
-        administration.rated_file(texts, [], ["school"])
+        administration.rated_file(texts, [], ["school"], Recipe())
     assert msgspec.json.decode(api.get(f"{A}/prompts").content, type=list[Prompt]) == [
         Prompt("p", "Why?", None, 0, 10, traits={"voice": Scale(1, 3)})
     ]

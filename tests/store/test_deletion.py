@@ -96,3 +96,34 @@ def test_retention_deletes_old_receipts_with_the_ids_that_they_rejected(call, en
     assert sweeper.delete_expired(engine, 30) == 1
     kept = call(lambda c: c.scalars(select(tables.receipt_rows.c.essay_id)).all())
     assert kept == ["rejected new"]
+
+
+def test_an_open_concern_stops_every_deletion_that_is_not_forced(api, call):
+    secret = api.post("/v1/keys", json={"name": "k", "role": "admin", "tenant": "n"}).json()
+    north = {"Authorization": f"Bearer {secret['secret']}"}
+    for name in "abcd":
+        essay = {"essay_id": name, "text": "Words.", "administration": "all"}
+        api.post("/v1/essays", json=essay, headers=north)
+    for name in "ab":
+        api.post("/v1/administrations/all/concerns", json={"essay_id": name}, headers=north)
+    for path, key in (("essays/a", north), ("administrations/all", north), ("tenants/n", None)):
+        refusal = api.delete(f"/v1/{path}", headers=key)
+        assert (refusal.status_code, "welfare" in refusal.text) == (409, True)
+    assert api.get("/v1/administrations/all", headers=north).json()["counts"]["queued"] == 4
+    assert api.delete("/v1/essays/c", headers=north).status_code == 200
+    assert api.delete("/v1/essays/a?force=true", headers=north).status_code == 200
+    assert api.delete("/v1/tenants/n?force=true").json()["essays"] == 2
+
+
+def test_retention_waits_for_a_concern_to_be_closed(api, call, engine, monkeypatch):
+    monkeypatch.setattr(deletion, "EXPIRED_AT_ONCE", 1)
+    call(intake.submit, DEFAULT, "a", rows(3), Terms())
+    api.post("/v1/administrations/a/concerns", json={"essay_id": "e1"})
+    call(intake.submit_one, DEFAULT, Essay("e1", "Revised."), "a", Terms(replace=True))
+    long_ago = func.now() - timedelta(days=40)
+    call(lambda c: c.execute(update(tables.essays).values(submitted_at=long_ago)))
+    call(lambda c: c.execute(update(tables.administrations).values(created_at=long_ago)))
+    assert sweeper.delete_expired(engine, 30) == 2
+    assert call(deletion.past_retention, 30) == []
+    api.post("/v1/administrations/a/concerns/close", json={"essay_id": "e1", "note": "Referred."})
+    assert sweeper.delete_expired(engine, 30) == 1

@@ -14,15 +14,24 @@ from celery import Task, signals
 from essaymark.errors import ConflictError, UnavailableError
 from essaymark.scorer import Scorer
 from essaymark.settings import Settings
-from essaymark_store import bootstrap, deletion, models, near_duplicates, tenants, terms
+from essaymark_store import (
+    bootstrap,
+    deletion,
+    models,
+    near_duplicates,
+    tenants,
+    terms,
+    trainings,
+    webhooks,
+)
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
 from essaymark_store.database import WORKER_SESSION, create_engine, first_line, outage
 from essaymark_store.logs import logging_failure
 from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
 from essaymark_worker.batches import BatchWorker, Turn
-from essaymark_worker.deliveries import DeliveryProcess
 from essaymark_worker.scorers import Scorers
+from essaymark_worker.side_worker import SideProcess
 from essaymark_worker.watchdog import LOOK_SECONDS, Watchdog
 
 COMPARISON_TASK = "essaymark.find_near_duplicates"
@@ -64,7 +73,10 @@ class ScoringWorker:
         """Work until stopped, and return the exit code."""
         self._ready_file = ready_file
         self._load_before_fork()
-        deliveries = DeliveryProcess(self._engine)
+        side_processes = [
+            SideProcess(self._engine, "essaymark_worker.deliveries", webhooks.any_registered),
+            SideProcess(self._engine, "essaymark_worker.training", trainings.next_due),
+        ]
 
         @signals.worker_ready.connect
         def start_timers(sender: Any, **details: Any) -> None:
@@ -75,7 +87,8 @@ class ScoringWorker:
                 LOOK_SECONDS,
                 lambda: self._watchdog.look(sender.pool.info["processes"]),
             )
-            self._every(sender.timer, SWEEP_SECONDS, deliveries.tend)
+            for process in side_processes:
+                self._every(sender.timer, SWEEP_SECONDS, process.tend)
             self._every(sender.timer, COMPARISON_SECONDS, self._ask_for_comparisons)
             pause = min(RETENTION_SECONDS, (self._retention_days or 1) * 86_400)
             self._every(sender.timer, pause, self._ask_for_retention)
@@ -103,7 +116,8 @@ class ScoringWorker:
             without_mingle=True,
         )
         worker.start()
-        deliveries.stop()
+        for process in side_processes:
+            process.stop()
         return worker.exitcode or 0
 
     def _register_tasks(self) -> None:

@@ -1,12 +1,5 @@
-"""Delivering webhooks, in a Celery worker of threads that shares no process with scoring.
+"""Delivering webhooks, in a side worker of threads."""
 
-A scoring worker starts one as its child once a webhook exists, so there is no more to deploy.
-"""
-
-import os
-import socket
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -15,24 +8,20 @@ from http import HTTPStatus
 
 import msgspec
 import structlog
-from celery import Celery, Task
+from celery import Task
 from sqlalchemy import Engine
 
 from essaymark.settings import read_settings
 from essaymark_store import events, logs, receivers, webhooks
-from essaymark_store.broker import Broker, create_app
+from essaymark_store.broker import create_app
 from essaymark_store.database import WORKER_SESSION, create_engine
 from essaymark_store.logs import logging_failure
 from essaymark_store.receivers import Receiver, Reply
 from essaymark_store.webhooks import DeliveryBatch
+from essaymark_worker import side_worker
 
 QUEUE = "webhooks"
 TASK = "essaymark.deliver_events"
-LOOK_SECONDS = 1
-BUSY_LOOK_SECONDS = 2
-"""A look and its tasks cost as much as some fifty posts, so a stream of events is bunched."""
-SILENT_SECONDS = 120
-"""A delivery process that has not looked for work for this long is replaced."""
 
 THREADS = 1000
 """Started as they are needed. A webhook takes one, so slow ones leave the rest theirs."""
@@ -44,40 +33,6 @@ SLOW_POST_SECONDS = 0.01
 TRIAL_POSTS = 25
 
 log = structlog.get_logger()
-
-
-class DeliveryProcess:
-    """The scoring worker's hold on it."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._process: subprocess.Popen[bytes] | None = None
-        self._heard_at = 0.0
-        self._heartbeats, self._childs_end = os.pipe()
-        os.set_blocking(self._heartbeats, False)
-
-    def tend(self) -> None:
-        """Start it if it is needed, and again if it has died or hung."""
-        with suppress(BlockingIOError):
-            os.read(self._heartbeats, 1 << 16)
-            self._heard_at = time.monotonic()
-        if self._process:
-            if self._process.poll() is None and time.monotonic() < self._heard_at + SILENT_SECONDS:
-                return
-            log.warning("delivery process lost", code=self._process.returncode)
-            self.stop()
-        with self._engine.begin() as connection:
-            if not webhooks.any_registered(connection):
-                return
-        command = [sys.executable, "-Pm", __name__, str(os.getpid()), str(self._childs_end)]
-        self._process = subprocess.Popen(command, pass_fds=[self._childs_end])
-        self._heard_at = time.monotonic()
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-            self._process = None
 
 
 def due_webhooks(engine: Engine) -> list[int]:
@@ -154,21 +109,7 @@ def _send(batch: DeliveryBatch) -> dict[int, Reply]:
     return replies.copy()
 
 
-def _dispatch(app: Celery, broker: Broker, engine: Engine, parent: int, heartbeats: int) -> None:
-    # A wake-up that is lost or repeated does no harm: the task asks Postgres what is due.
-    with suppress(BrokenPipeError):
-        while os.getppid() == parent:
-            os.write(heartbeats, b".")
-            due: list[int] = []
-            with logging_failure():
-                due = due_webhooks(engine)
-                for webhook_id in due if due and broker.answers() else ():
-                    app.send_task(TASK, [webhook_id], queue=QUEUE, ignore_result=True, retry=False)
-            time.sleep(BUSY_LOOK_SECONDS if due else LOOK_SECONDS)
-    os._exit(0)
-
-
-def main(parent: int, heartbeats: int) -> None:
+def main() -> None:
     logs.configure()
     settings = read_settings()
     engine = create_engine(settings.require("database_url"), connections=4, **WORKER_SESSION)
@@ -180,19 +121,8 @@ def main(parent: int, heartbeats: int) -> None:
             return {"events": take_turn(engine, webhook_id, task.request.id)}
         return None
 
-    worker = app.Worker(
-        hostname=f"webhooks-{os.getpid()}@{socket.gethostname()}",
-        queues=[QUEUE],
-        pool_cls="threads",
-        concurrency=THREADS,
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-    )
-    arguments = [app, Broker(settings.require("redis_url")), engine, parent, heartbeats]
-    threading.Thread(target=_dispatch, args=arguments, daemon=True).start()
-    worker.start()
+    side_worker.serve(app, TASK, QUEUE, THREADS, lambda: due_webhooks(engine))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -80,22 +80,25 @@ class Scorers:
             self._scorers[pins] = self._make(pins)
         return self._scorers[pins]
 
-    def _make(self, pins: Pins) -> Scorer:
+    def knowledge(self, pins: Pins) -> Knowledge:
         facts = current_extractions(pins.extractions)
         with self._engine.begin() as connection:
-            if models.card(connection, pins.model).deep:
-                self.deep.add(pins.model)
-                self._preparation.check()
-            model = models.load(connection, pins.model)
-            run_prompts = prompts.load(connection, pins.prompts)
             if pins.pairs and pins.pairs not in self._pairs:
                 self._pairs[pins.pairs] = pair_counts.local_copy(
                     connection, pins.pairs, self._folder
                 )
             if facts and facts not in self._extractions:
                 self._extractions[facts] = extractions.local_copy(connection, facts, self._folder)
-        knowledge = Knowledge(
+        return Knowledge(
             self._pairs[pins.pairs] if pins.pairs else None,
             self._extractions[facts] if facts else None,
         )
-        return Scorer(model, knowledge, run_prompts, accepted=True)
+
+    def _make(self, pins: Pins) -> Scorer:
+        with self._engine.begin() as connection:
+            if models.card(connection, pins.model).deep:
+                self.deep.add(pins.model)
+                self._preparation.check()
+            model = models.load(connection, pins.model)
+            run_prompts = prompts.load(connection, pins.prompts)
+        return Scorer(model, self.knowledge(pins), run_prompts, accepted=True)

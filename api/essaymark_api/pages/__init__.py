@@ -6,17 +6,30 @@ from fastapi import FastAPI
 from essaymark_api.pages import (
     administrations,
     essay,
+    manage,
+    models,
     raters,
     rating,
     rendering,
+    settings,
     sign_in,
     submit,
-    webhooks,
 )
 
 ROUTERS = [
     each.router
-    for each in (rendering, sign_in, submit, administrations, essay, raters, rating, webhooks)
+    for each in (
+        rendering,
+        sign_in,
+        submit,
+        administrations,
+        essay,
+        raters,
+        rating,
+        manage,
+        models,
+        settings,
+    )
 ]
 
 

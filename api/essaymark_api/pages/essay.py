@@ -53,6 +53,7 @@ class _Decision(Struct):
     scale: str | None = None
     score: str = ""
     rater: str = ""
+    trait: str = ""
     reason: str = ""
     through: Count | None = None
 
@@ -72,14 +73,16 @@ async def decide(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
 def _decide(connection: Connection, run: Run, key: Caller, essay_id: str, asked: _Decision) -> str:
     """Returns its name in `DONE`."""
     number, why = parse_number(asked.score), (asked.reason, key.name)
-    if asked.do == "override" and number is None:
+    if number is None and (asked.do == "override" or (asked.do == "correct" and asked.trait)):
         raise FieldError("score", "must be a number")
     if asked.do in ("override", "withdraw"):
         score = number if asked.do == "override" else None
         corrections.override(connection, run, essay_id, score, *why, asked.revision, asked.scale)
     elif asked.do == "correct":
         given = asked.score or None if number is None else number
-        rating = NewRating(essay_id, asked.rater, given, {}, asked.revision, scale=asked.scale)
+        traits = {asked.trait: number} if asked.trait and number is not None else {}
+        scores = (None if traits else given, traits)
+        rating = NewRating(essay_id, asked.rater, *scores, asked.revision, scale=asked.scale)
         return corrections.correct(connection, run, key, rating, asked.reason).outcome
     elif asked.do == "void":
         corrections.void(connection, run, essay_id, asked.rater, *why, asked.revision)
@@ -118,6 +121,7 @@ def _essay_page(connection: Connection, visit: Visit, run: Run, essay_id: str) -
         queued=queue.entry(connection, run, essay_id) if shown.current else None,
         columns=revision.columns,
         scale=ledger.rating_scale(result.prompt_id),
+        traits=list(ledger.trait_scales(result.prompt_id)),
     )
 
 

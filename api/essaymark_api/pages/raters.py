@@ -9,7 +9,7 @@ from essaymark.errors import counted
 from essaymark.review.policy import MAX_SEED, Kind, Policy
 from essaymark_api.access import NamedRun
 from essaymark_api.exports import for_excel
-from essaymark_api.pages.forms import convert
+from essaymark_api.pages.forms import FieldError, convert
 from essaymark_api.pages.rendering import address
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit
@@ -95,6 +95,17 @@ async def give(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done(
         onward, f"{said} {'No more were' if given else 'None was'} free. {rest}", "warn"
     )
+
+
+@router.post("/administrations/{name:segment}/give-named")
+async def give_named(visit: AdminVisit, run: NamedRun) -> Response:
+    form, most = await visit.form(), assignments.MAX_GIVEN_AT_ONCE
+    rater, essay_ids = form.get("rater", ""), form.get("essay_ids", "").split("\n")
+    if not 0 < len(essay_ids := list(filter(None, map(str.strip, essay_ids)))) <= most:
+        raise FieldError("essay_ids", f"needs from 1 to {most:,} lines")
+    given = await visit.call(assignments.give_named, run, rater, essay_ids)
+    said = f"Given to {rater}: {counted(given, 'essay')}."
+    return visit.done(address(run.administration, "raters"), said)
 
 
 @router.post("/administrations/{name:segment}/take-back")

@@ -26,6 +26,7 @@ from essaymark.review.overview import by_shift
 from essaymark_api import paths
 from essaymark_api.exports import attachment
 from essaymark_api.pages.forms import Refusal, address_of
+from essaymark_api.pages.prompt_form import key_of
 from essaymark_api.pages.wording import for_a_page
 
 HEADERS = {
@@ -171,11 +172,17 @@ def _distribution_chart(distribution: Distribution) -> Markup:
 
 _environment = reports.environment(jinja2.FileSystemLoader(Path(__file__).parent / "templates"))
 _environment.globals.update(
-    address=address, asset=asset, stylesheet_url=asset("style.css"), level_name=level_name, zip=zip
+    address=address,
+    asset=asset,
+    stylesheet_url=asset("style.css"),
+    level_name=level_name,
+    zip=zip,
+    prompt_key=key_of,
 )
 _environment.filters.update(
     for_a_page=for_a_page,
     plain=plain,
+    segment=paths.encode,
     duration=_duration,
     by_shift=by_shift,
     distribution_chart=_distribution_chart,

@@ -1,4 +1,4 @@
-"""Signing in with a key, and out again."""
+"""Signing in with a key or a rater's link, and out again."""
 
 import re
 import secrets
@@ -11,9 +11,9 @@ from essaymark.errors import AccessError
 from essaymark_api import bodies
 from essaymark_api.dependencies import Service
 from essaymark_api.pages.forms import OUR_OWN_PAGE, Refusal, SentForm, read_form
-from essaymark_api.pages.rendering import redirect, with_cookie
+from essaymark_api.pages.rendering import form_token, redirect, render, with_cookie
 from essaymark_api.pages.routing import SIGN_IN_COOKIE, form_again, page_router, sign_in_page
-from essaymark_api.pages.visits import SESSION_COOKIE, AnyVisit, check_token
+from essaymark_api.pages.visits import SESSION_COOKIE, AnyVisit, check_token, identify
 from essaymark_store import keys, sessions
 from essaymark_store.review import assignments
 
@@ -59,6 +59,47 @@ async def sign_in(request: Request, service: Service) -> Response:
         refusal = Refusal(earlier, HTTPStatus.OK, SEND_AGAIN)
         onward = await form_again(request, refusal, {"cookie": f"{SESSION_COOKIE}={token}"})
     return with_cookie(request, onward, SESSION_COOKIE, token)
+
+
+@router.get("/join")
+async def show_invitation(request: Request, service: Service) -> Response:
+    """It uses nothing up, since mail scanners open links. The secret has not even been sent."""
+    return await _join_page(request, service)
+
+
+@router.post("/join")
+async def join(request: Request, service: Service) -> Response:
+    sent, browser = await read_form(request), request.cookies.get(SIGN_IN_COOKIE, "")
+    secret, stays = sent.entered.get("link", "").strip().rpartition("#")[2], "stay" in sent.entered
+    # The same for both halves of a double click, of which only one finds the link unused.
+    token = form_token(browser, f"join {secret}")
+    lifetime = sessions.REMEMBERED_LIFETIME if stays else sessions.LIFETIME
+    try:
+        check_token(sent, browser)
+    except AccessError:
+        return await _join_page(request, service, "That page had expired. Open your link again.")
+    try:
+        await service.call(sessions.join, secret, token, lifetime)
+    except AccessError as error:
+        return await _join_page(request, service, str(error))
+    max_age = int(lifetime.total_seconds()) if stays else None
+    return with_cookie(request, redirect("/review"), SESSION_COOKIE, token, max_age)
+
+
+async def _join_page(request: Request, service: Service, problem: str | None = None) -> Response:
+    browser = request.cookies.get(SIGN_IN_COOKIE) or secrets.token_urlsafe()
+    visit, days = await identify(request, service), sessions.REMEMBERED_LIFETIME.days
+    code = HTTPStatus.FORBIDDEN if problem else HTTPStatus.OK
+    page = render(
+        request,
+        "join.html",
+        code,
+        browser,
+        problem=problem,
+        signed_in=visit and visit.key,
+        days=days,
+    )
+    return with_cookie(request, page, SIGN_IN_COOKIE, browser)
 
 
 @router.post("/sign-out")

@@ -12,7 +12,7 @@ from essaymark.protocol import AdministrationPage, AdministrationStatus, Affecte
 from essaymark_api.access import Admin, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service
-from essaymark_api.parameters import Cursor, Limit
+from essaymark_api.parameters import Cursor, Force, Limit
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import control, deletion, status
 from essaymark_store.terms import Terms
@@ -83,8 +83,9 @@ async def rescore(
 
 
 @router.delete("/{name:segment}", responses=documented(Affected))
-async def delete_administration(_: Admin, service: Service, run: NamedRun) -> Response:
+async def delete_administration(
+    _: Admin, service: Service, run: NamedRun, force: Force = False
+) -> Response:
     """Remove its essays with every revision, result and rating."""
-    return reply(
-        Affected(run.administration, await service.call(deletion.delete_administration, run))
-    )
+    deleted = await service.call(deletion.delete_administration, run, force=force)
+    return reply(Affected(run.administration, deleted))

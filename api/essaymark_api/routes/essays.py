@@ -18,7 +18,7 @@ from essaymark_api.access import Admin, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Resources, Service
 from essaymark_api.essay_lists import as_prompt_id
-from essaymark_api.parameters import Holder, Replace, Wait
+from essaymark_api.parameters import Force, Holder, Replace, Wait
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import control, deletion, essays, intake, results
 from essaymark_store.review import history
@@ -100,12 +100,17 @@ async def get_essay(
 
 @router.delete("/{essay_id:rest}", responses=documented(Affected))
 async def delete_essay(
-    key: Admin, service: Service, request: Request, essay_id: str, administration: Holder = None
+    key: Admin,
+    service: Service,
+    request: Request,
+    essay_id: str,
+    administration: Holder = None,
+    force: Force = False,
 ) -> Response:
     """Remove every revision, result and rating. Its administration refuses the ID from then on."""
     run, essay_key = await service.call(essays.locate, key.tenant_id, essay_id, administration)
     observation.note(request, essay=essay_key, name=run.administration)
-    await service.call(deletion.delete_essay, run, essay_id)
+    await service.call(deletion.delete_essay, run, essay_id, force=force)
     return reply(Affected(run.administration, 1))
 
 

@@ -1,5 +1,6 @@
 """The feed of events, and the webhooks that post it."""
 
+from collections.abc import Collection
 from http import HTTPStatus
 from typing import Annotated
 
@@ -12,10 +13,11 @@ from essaymark.errors import InputError
 from essaymark.protocol import EventPage, EventType, NewWebhook, Webhook, WebhookList
 from essaymark_api.access import Admin, Staff
 from essaymark_api.bodies import Text, json_body
-from essaymark_api.dependencies import Service
+from essaymark_api.dependencies import Resources, Service
 from essaymark_api.parameters import Limit, OtherTenant, either_tenant
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import events, tenants, webhooks
+from essaymark_store.tenants import Caller
 
 WebhookId = Annotated[int, Path(ge=0, lt=2**31)]
 
@@ -71,15 +73,22 @@ async def add_webhook(
 ) -> Response:
     """Post events to the URL from now on. The secret is in this reply and in no other."""
     its_tenant = either_tenant(tenant, wanted.tenant)
+    added = await register(service, key, its_tenant, wanted.url, wanted.events)
+    return reply(added, HTTPStatus.CREATED, {"Cache-Control": "no-store"})
+
+
+async def register(
+    service: Resources, key: Caller, tenant: str | None, url: str, types: Collection[str]
+) -> NewWebhook:
     public = await anyio.to_thread.run_sync(
-        webhooks.check_address, wanted.url, key.is_operator, limiter=_look_ups
+        webhooks.check_address, url, key.is_operator, limiter=_look_ups
     )
 
     def add(connection: Connection) -> NewWebhook:
-        tenant_id = tenants.chosen(connection, key, its_tenant, create=True)
-        return webhooks.add(connection, tenant_id, wanted.url, wanted.events, public=public)
+        tenant_id = tenants.chosen(connection, key, tenant, create=True)
+        return webhooks.add(connection, tenant_id, url, types, public=public)
 
-    return reply(await service.call(add), HTTPStatus.CREATED, {"Cache-Control": "no-store"})
+    return await service.call(add)
 
 
 @router.post("/webhooks/{webhook_id}/retry", responses=documented(Webhook))

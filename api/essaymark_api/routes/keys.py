@@ -1,12 +1,12 @@
 """Keys, and the tenants that they belong to."""
 
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated
 
 import anyio
 from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
-from sqlalchemy import Connection
 
 from essaymark.errors import AccessError
 from essaymark.protocol import (
@@ -21,10 +21,11 @@ from essaymark.protocol import (
 )
 from essaymark_api.access import Admin
 from essaymark_api.bodies import Text, json_body
-from essaymark_api.dependencies import Service
-from essaymark_api.parameters import OtherTenant, either_tenant
+from essaymark_api.dependencies import Resources, Service
+from essaymark_api.parameters import Force, OtherTenant, either_tenant
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import deletion, keys, tenants
+from essaymark_store.tenants import Caller
 
 router = APIRouter(prefix="/v1", tags=["keys and tenants"])
 
@@ -61,14 +62,8 @@ async def add_key(
 ) -> Response:
     """The secret is in this reply and nowhere else. A tenant is made when it is first named."""
     its_tenant = either_tenant(tenant, wanted.tenant)
-
-    def add(connection: Connection) -> NewKey:
-        tenant_id = tenants.chosen(connection, key, its_tenant, create=True)
-        is_first = not keys.list_all(connection, tenant_id)
-        secret = keys.create(connection, tenant_id, wanted.name, wanted.role)
-        return NewKey(wanted.name, wanted.role, secret, its_tenant or key.tenant, is_first)
-
-    return reply(await service.call(add), HTTPStatus.CREATED, {"Cache-Control": "no-store"})
+    added = await service.call(keys.create_as, key, its_tenant, wanted.name, wanted.role)
+    return reply(added, HTTPStatus.CREATED, {"Cache-Control": "no-store"})
 
 
 @router.delete("/keys/{name:segment}", responses=documented(Key))
@@ -76,10 +71,7 @@ async def revoke_key(
     key: Admin, service: Service, name: str, tenant: OtherTenant = None
 ) -> Response:
     """It is refused from the next request on."""
-    tenant_id = await service.call(tenants.chosen, key, tenant)
-    # Whoever acts from outside the tenant can also give it a new admin.
-    even_last = tenant_id != key.tenant_id
-    return reply(await service.call(keys.revoke, tenant_id, name, even_last=even_last))
+    return reply(await service.call(keys.revoke_as, key, tenant, name))
 
 
 @router.get("/tenants", responses=documented(TenantList))
@@ -103,10 +95,15 @@ async def set_tenant(
 
 
 @router.delete("/tenants/{tenant:segment}", responses=documented(Erased))
-async def erase_tenant(key: Admin, service: Service, tenant: str) -> Response:
+async def erase_tenant(key: Admin, service: Service, tenant: str, force: Force = False) -> Response:
     """Remove its keys, essays, results, ratings, models and all else. For admins of `default`."""
+    return reply(await erase(service, key, tenant, force))
+
+
+async def erase(service: Resources, key: Caller, tenant: str, force: bool) -> Erased:
     if not key.is_operator:
         raise AccessError("Only an admin of 'default' may erase a tenant.")
     tenant_id = await service.call(tenants.chosen, key, tenant)
-    sizes = await anyio.to_thread.run_sync(deletion.erase_tenant, service.engine, tenant_id)
-    return reply(Erased(tenant, len(sizes), sum(sizes)))
+    erasing = partial(deletion.erase_tenant, service.engine, tenant_id, force=force)
+    sizes = await anyio.to_thread.run_sync(erasing)
+    return Erased(tenant, len(sizes), sum(sizes))

@@ -13,8 +13,9 @@ from essaymark_cli.queueing import report_affected
 @click.argument("administration")
 @click.option("--essay", metavar="ID", help="Only this essay.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--force", is_flag=True, help="Even though a welfare concern is open.")
 @json_option
-def delete(administration: str, essay: str | None, yes: bool, as_json: bool) -> None:
+def delete(administration: str, essay: str | None, yes: bool, force: bool, as_json: bool) -> None:
     """Erase an administration, or one essay of it.
 
     Every revision, result and rating goes too. This cannot be undone. It does not reach
@@ -33,8 +34,8 @@ def delete(administration: str, essay: str | None, yes: bool, as_json: bool) -> 
             what = f"all {counted(total, 'essay')}" if essay is None else f"essay {essay}"
             click.confirm(printable(f"Erase {what} of {administration}?"), abort=True, err=True)
         if essay is None:
-            deleted = client.delete(administration)
+            deleted = client.delete(administration, force=force)
         else:
-            deleted = client.delete_essay(essay, administration)
+            deleted = client.delete_essay(essay, administration, force=force)
         report_affected("Deleted", deleted, as_json)
         say("Backups, exported files and other systems that had these results still hold them.")

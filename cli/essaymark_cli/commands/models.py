@@ -1,7 +1,6 @@
 """The models that the service can score with."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -55,15 +54,8 @@ def list_models(as_json: bool) -> None:
     if as_json:
         print_json(registered)
     else:
-        rows = ((m.name, m.version, _kind(m.description), m.registered_at) for m in registered)
+        rows = ((m.name, m.version, m.kind, m.registered_at) for m in registered)
         print_table(("name", "version", "kind", "registered"), rows)
-
-
-def _kind(description: dict[str, Any]) -> str:
-    kind = "deep" if description.get("deep") else description["kind"]
-    if not description["generic"]:
-        return kind
-    return "generic" if kind == "default" else f"generic, {kind}"
 
 
 @models.command()

@@ -90,8 +90,9 @@ def set_tenant(
 @tenants.command()
 @click.argument("name")
 @yes_option
+@click.option("--force", is_flag=True, help="Even though a welfare concern is open.")
 @json_option
-def delete(name: str, yes: bool, as_json: bool) -> None:
+def delete(name: str, yes: bool, force: bool, as_json: bool) -> None:
     """Erase a tenant whole: its keys, essays, results, ratings, models and events.
 
     \b
@@ -102,7 +103,7 @@ def delete(name: str, yes: bool, as_json: bool) -> None:
         if not yes:
             held = _find(client, name)
             _confirm(f"This erases tenant {name}, with {_size(held.essays, held.administrations)}.")
-        erased = client.delete_tenant(name)
+        erased = client.delete_tenant(name, force=force)
     say(
         f"Erased tenant {name}, with {_size(erased.essays, erased.administrations)}. "
         "Backups, logs and files exported earlier are not touched."

@@ -185,7 +185,7 @@ def _from_service(
         texts = administration.on_prompt(texts, reading.prompt_id)
         say(f"Of those, {len(texts):,} answer prompt {reading.prompt_id}.")
     return (
-        administration.rated_file(texts, columns.traits, columns.by),
+        administration.rated_file(texts, columns.traits, columns.by, recipe),
         administration.with_held_prompts(recipe, prompts, texts),
         list(administration.cautions(texts, columns.traits, recipe)),
     )

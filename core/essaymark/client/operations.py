@@ -271,11 +271,15 @@ class Client(Reviewing):
         path = f"{administration_path(administration)}/rescore"
         return self.call(protocol.Affected, "POST", path, json=terms)
 
-    def delete(self, administration: str) -> protocol.Affected:
-        return self.call(protocol.Affected, "DELETE", administration_path(administration))
+    def delete(self, administration: str, *, force: bool = False) -> protocol.Affected:
+        """Like every deletion, refused while a welfare concern is open, unless by `force`."""
+        path = administration_path(administration)
+        return self.call(protocol.Affected, "DELETE", path, params={"force": force})
 
-    def delete_essay(self, essay_id: str, administration: str | None = None) -> protocol.Affected:
-        params = {"administration": administration}
+    def delete_essay(
+        self, essay_id: str, administration: str | None = None, *, force: bool = False
+    ) -> protocol.Affected:
+        params = {"administration": administration, "force": force}
         return self.call(protocol.Affected, "DELETE", essay_path(essay_id), params=params)
 
     def models(self) -> tuple[protocol.ModelInfo, ...]:
@@ -314,8 +318,9 @@ class Client(Reviewing):
         path, settings = f"/v1/tenants/{segment(tenant)}", {"retention_days": days}
         return self.call(protocol.Tenant, "PUT", path, json=settings, repeatable=True)
 
-    def delete_tenant(self, tenant: str) -> protocol.Erased:
-        return self.call(protocol.Erased, "DELETE", f"/v1/tenants/{segment(tenant)}")
+    def delete_tenant(self, tenant: str, *, force: bool = False) -> protocol.Erased:
+        path = f"/v1/tenants/{segment(tenant)}"
+        return self.call(protocol.Erased, "DELETE", path, params={"force": force})
 
     def events(
         self, cursor: str | None = None, *, types: Sequence[protocol.EventType] = ()

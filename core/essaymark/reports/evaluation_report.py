@@ -18,9 +18,16 @@ REPORT_FILE = "report.html"
 JSON_FILE = "evaluation.json"
 
 
-def evaluation_body(evaluation: Evaluation) -> Markup:
+def evaluation_body(
+    evaluation: Evaluation,
+    traits: Mapping[str, Evaluation] | None = None,
+    model: Sequence[Weights] = (),
+    notes: Sequence[str] = (),
+    fast: Mapping[str, Evaluation] | None = None,
+) -> Markup:
     """All that goes under the page's heading."""
-    return render("evaluation_body.html", **_context(evaluation))
+    extras = {"traits": traits or {}, "model": model, "notes": notes, "fast": fast}
+    return render("evaluation_body.html", **_context(evaluation) | extras)
 
 
 def evaluation_page(
@@ -78,10 +85,6 @@ def _context(evaluation: Evaluation) -> dict[str, Any]:
             for check in evaluation.checks
             if check.trait is None
         },
-        "traits": {},
-        "model": (),
-        "notes": (),
-        "fast": None,
     }
 
 

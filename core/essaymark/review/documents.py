@@ -134,6 +134,8 @@ class RatedText(Struct, frozen=True, kw_only=True):
     override: float | None
     traits: dict[str, float]
     """Each trait's first rating."""
+    flagged: bool = False
+    """The machine left it to a person."""
 
 
 class OwnRating(Struct, frozen=True):

@@ -23,6 +23,7 @@ Basis = Literal[
     "unscorable",
     "withheld",
 ]
+WITHOUT_A_SCORE = ("awaiting_rater", "awaiting_second_rater", "unscorable", "withheld")
 
 
 class Final(Struct, frozen=True):

@@ -16,28 +16,33 @@ from essaymark.training.data import LeftOut, RatedEssay, RatedFile, Recipe
 NOT_AT_RANDOM = ("welfare", "flagged", "uncertain")
 
 
-def rated_file(texts: Sequence[RatedText], traits: Sequence[str], by: Sequence[str]) -> RatedFile:
+def rated_file(
+    texts: Sequence[RatedText], traits: Sequence[str], by: Sequence[str], recipe: Recipe
+) -> RatedFile:
     """Only people's scores are learnt: an override if there is one, else the first rating."""
     if not texts:
-        raise InputError("No essay has been rated yet. Add ratings with `essaymark ratings add`.")
+        raise InputError("No essay has been rated yet. Add ratings first.")
     traits = _named(traits, {name for each in texts for name in each.traits}, "rated trait")
     by = _named(by, {name for each in texts for name in each.input}, "column")
     essays, left_out = [], []
-    for row, each in enumerate(texts, 1):
+    for each in texts:
         first, second = (*each.scores, None, None)[:2]
         if (score := first if each.override is None else each.override) is None:
             reason = "its rater marked it unscorable" if each.scores else "only traits are rated"
-            left_out.append(LeftOut(row, each.essay_id, each.prompt_id, reason))
+            left_out.append(LeftOut(0, each.essay_id, each.prompt_id, reason))
+            continue
+        if recipe.calibrate and _is_atypical(each):
+            reason = "it was flagged or uncertain, and calibration needs typical essays"
+            left_out.append(LeftOut(0, each.essay_id, each.prompt_id, reason))
             continue
         rated = {name: each.traits[name] for name in traits if name in each.traits}
         essays.append(
             RatedEssay(
                 Essay(each.essay_id, each.text, each.prompt_id, each.base_score),
                 {SCORE: score} | rated,
-                row,
                 # An override has seen the ratings, so their agreement with it would mean nothing.
-                second if each.override is None else None,
-                {name: each.input.get(name, "") for name in by},
+                second_rating=second if each.override is None else None,
+                subgroups={name: each.input.get(name, "") for name in by},
             )
         )
     return RatedFile(essays, left_out)
@@ -66,10 +71,11 @@ def with_held_prompts(recipe: Recipe, held: Sequence[Prompt], texts: Sequence[Ra
 
 
 def cautions(texts: Sequence[RatedText], traits: Sequence[str], recipe: Recipe) -> Iterator[str]:
-    if picked := sum(each.reason in NOT_AT_RANDOM for each in texts):
+    if picked := sum(map(_is_atypical, texts)):
+        use = "Calibration left them out." if recipe.calibrate else "Rate a random sample too."
         yield (
-            f"{picked:,} of {len(texts):,} essays were rated for being flagged or uncertain, and "
-            "are not typical. Rate a random sample, above all before calibrating."
+            f"{picked:,} of {len(texts):,} rated essays were flagged or uncertain, and are not "
+            f"typical. {use}"
         )
     if overridden := sum(each.override is not None for each in texts):
         yield f"Essays whose override stands in the place of a rating: {overridden:,}."
@@ -80,6 +86,10 @@ def cautions(texts: Sequence[RatedText], traits: Sequence[str], recipe: Recipe) 
         usable = any(map(recipe.can_score, unused))
         remedy = "Name one with --trait." if usable else "Calibration cannot add a trait."
         yield f"Ratings of these traits were not used: {listed}. {remedy}"
+
+
+def _is_atypical(text: RatedText) -> bool:
+    return text.flagged or text.reason in NOT_AT_RANDOM
 
 
 def _named(wanted: Sequence[str], known: set[str], kind: str) -> list[str]:

@@ -112,6 +112,7 @@ class RatedEssay(Struct, frozen=True):
     ratings: dict[str, float]
     """The overall `score`, and each trait that was rated."""
     row: int = 0
+    """0 if it came from no file."""
     second_rating: float | None = None
     subgroups: dict[str, str] = {}
     """For the report alone: never an input to a score."""
@@ -233,7 +234,8 @@ def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[Rated
         meant = prompt_among(written, recipe.prompts)
         # A scorer of its own guesses its own scale, and so puts no essay on another prompt's.
         stands_alone = not recipe.generic and sizes[usual[written or ""]] >= recipe.fewest_essays
-        if not meant and recipe.prompts and not recipe.scale and not (written and stands_alone):
+        has_a_scale = recipe.scale or (stands_alone if written else ANY_PROMPT in recipe.prompts)
+        if not meant and recipe.prompts and not has_a_scale:
             yield LeftOut(
                 rated.row, rated.essay.essay_id, written, not_among(written, recipe.prompts)
             )
@@ -294,10 +296,8 @@ def check_counts(essays: Sequence[RatedEssay], recipe: Recipe) -> None:
             levels[recipe.scorer_key(rated.essay.prompt_id), target][rating] += 1
     keys = {key for key, _ in levels}
     if ANY_PROMPT in keys and len(keys) > 1:
-        row = next(rated.row for rated in essays if not rated.essay.prompt_id)
-        raise InputError(
-            f"Row {row} has no prompt ID, but others do. Fill it in, or use --generic."
-        )
+        stray = _named(next(rated for rated in essays if not rated.essay.prompt_id))
+        raise InputError(f"{stray} has no prompt ID, but others do. Fill it in, or use --generic.")
     for (key, target), counts in levels.items():
         where = f" on prompt {key!r}" if key else ""
         if target != SCORE and not recipe.can_score(target):
@@ -366,6 +366,8 @@ def _check_one_scale(essays: Sequence[RatedEssay], target: str, scale: Scale) ->
 
 
 def _described(rated: RatedEssay, target: str) -> str:
-    return (
-        f"Essay {rated.essay.essay_id!r} (row {rated.row}) has {target} {rated.ratings[target]:g}"
-    )
+    return f"{_named(rated)} has {target} {rated.ratings[target]:g}"
+
+
+def _named(rated: RatedEssay) -> str:
+    return f"Essay {rated.essay.essay_id!r}" + (f" (row {rated.row})" if rated.row else "")

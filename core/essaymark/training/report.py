@@ -75,14 +75,18 @@ def report_on(training: Training, on_ratings: Sequence[str] = ()) -> TrainingRep
 
 def write_report(folder: Path, title: str, training: Training, report: TrainingReport) -> Path:
     _write_predictions(folder / PREDICTIONS_FILE, training)
+    notes = notes_on(training, report)
+    return reports.write_evaluation(
+        folder, report.overall, title, report.traits, report.weights, notes, report.fast
+    )
+
+
+def notes_on(training: Training, report: TrainingReport) -> list[str]:
     method = "Each essay was scored by a model that was fitted without it or any copy of it"
     method += ", and without its prompt." if _is_by_prompt(training) else "."
     if training.recipe.calibrate:
         method = "Each essay's score was calibrated without its rating or any copy's."
-    notes = [method, *report.cautions]
-    return reports.write_evaluation(
-        folder, report.overall, title, report.traits, report.weights, notes, report.fast
-    )
+    return [method, *report.cautions]
 
 
 def _is_by_prompt(training: Training) -> bool:

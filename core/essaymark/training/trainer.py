@@ -62,15 +62,20 @@ class Training(NamedTuple):
 
 
 class Trainer:
-    """Deep training keeps its encodings in the folder `encodings`, if given, and reuses them."""
+    """Deep training keeps its encodings in the folder `encodings`, if given, and reuses them.
 
-    def __init__(self, recipe: Recipe, encodings: Path | None = None) -> None:
+    `knowledge` takes the place of the recipe's pack.
+    """
+
+    def __init__(
+        self, recipe: Recipe, encodings: Path | None = None, knowledge: Knowledge | None = None
+    ) -> None:
         self._recipe, self._generic = recipe, None
         if recipe.calibrate:
-            self._generic = Scorer(recipe.calibrate, recipe.pack, encodings=encodings)
+            self._generic = Scorer(recipe.calibrate, knowledge or recipe.pack, encodings=encodings)
             self._measurer = self._generic.measurer
         else:
-            knowledge = open_pack(recipe.pack)
+            knowledge = knowledge or open_pack(recipe.pack)
             pairs = None if WORD_ASSOCIATION in recipe.without else knowledge.pairs
             self._measurer = Measurer(
                 Knowledge(pairs, knowledge.extractions), recipe.deep, encodings
@@ -92,7 +97,7 @@ class Trainer:
         training = self.fit(measured, progress)
         if not self._recipe.deep or self._generic:
             return training
-        fast = Trainer(replace(self._recipe, deep=False))
+        fast = Trainer(replace(self._recipe, deep=False), knowledge=self._measurer.knowledge)
         return training._replace(fast=fast.fit(measured, progress))
 
     def measure(

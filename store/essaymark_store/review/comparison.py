@@ -1,10 +1,13 @@
 """What differs between two runs of an administration."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Lock
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, func, null, select
+from cachetools import TTLCache
+from sqlalchemy import Connection, Engine, Row, Select, Text, func, literal_column, or_, select
 
 from essaymark.errors import ConflictError, InputError, NotFoundError, counted
 from essaymark.evaluation.evaluate import natural_order
@@ -16,13 +19,69 @@ from essaymark_store.review import history
 from essaymark_store.review.evaluation import column_named
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import whole_run
-from essaymark_store.review.tables import standings
+from essaymark_store.review.tables import standings, tallies
 from essaymark_store.runs import Run
 
 ROWS_PER_FETCH = 5000
 MAX_SUBGROUPS = 1000
+MAX_COUNTED_AT_ONCE = 5000
+"""Past this many essays, `Comparisons` answers first and counts afterwards."""
+COMPARISONS_KEPT = 64
+KEPT_SECONDS = 3600
 
-_VALUES = ("score", "final_score", "level")
+_earlier = standings.alias()
+_VALUES = [t.c[name] for name in ("score", "final_score", "level") for t in (_earlier, standings)]
+
+
+class _Count(NamedTuple):
+    stamp: Hashable
+    future: Future[Comparison]
+    before: Comparison | None
+
+
+class Comparisons:
+    """For pages, which must answer at once: large comparisons are counted in a thread, and kept."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._thread, self._lock = engine, ThreadPoolExecutor(1), Lock()
+        self._counts: TTLCache[Hashable, _Count] = TTLCache(COMPARISONS_KEPT, KEPT_SECONDS)
+
+    def latest(
+        self,
+        connection: Connection,
+        run: Run,
+        numbers: Sequence[int],
+        by: Sequence[str],
+        limit: int,
+    ) -> tuple[Comparison | None, bool]:
+        """The last count, if there is one, and whether it is up to date."""
+        if runs.total(connection, run) <= MAX_COUNTED_AT_ONCE:
+            return of(connection, run, numbers, by, limit), True
+        pair = _runs(connection, run, numbers)
+        # Every change of a standing writes its tally anew, and so gives that row a new `xmin`.
+        written = select(tallies.c.run_id, literal_column("xmin").cast(Text))
+        stamp = frozenset(
+            connection.execute(written.where(tallies.c.run_id.in_(r.id for r in pair)))
+        )
+        # A former run changes only by a deletion, which must not be shown an older count.
+        former = frozenset(row for row in stamp if row.run_id != run.id)
+        key = (*(each.id for each in pair), former, *by, limit)
+
+        def count() -> Comparison:
+            with self._engine.begin() as own:
+                return of(own, run, [each.number for each in pair], by, limit)
+
+        with self._lock:
+            last = self._counts.get(key)
+            if last and not last.future.done():
+                return last.before, False
+            self._counts.pop(key, None)  # So that a count which failed is tried again.
+            found = last.future.result() if last else None
+            if last and last.stamp == stamp:
+                self._counts[key] = last
+                return found, True
+            self._counts[key] = _Count(stamp, self._thread.submit(count), found)
+            return found, False
 
 
 def of(
@@ -30,27 +89,28 @@ def of(
 ) -> Comparison:
     """Each run's final scores are as they stood when it ceased to be the current one."""
     before, after = (Ledger(connection, each) for each in _runs(connection, run, numbers))
-    columns = [column_named(name, input_columns(connection, run)) for name in by]
-    total, listed, moved = Movement(None), [], 0
+    columns = list(dict.fromkeys(column_named(name, input_columns(connection, run)) for name in by))
+    total, moved = Movement(None), 0
     prompts: dict[str | None, Movement] = {}
     subgroups: dict[str, dict[str | None, Movement]] = {column: {} for column in columns}
-    for row in connection.execute(_pairs(before.run, after.run, with_columns=bool(columns))):
-        essay = _essay(row)
-        groups = [total, _group(prompts, essay.prompt_id)]
-        for column, found in subgroups.items():
-            groups.append(_group(found, (row.columns or {}).get(column, "").strip() or None))
+    cells = [tables.essays.c["columns"][column].astext.label(None) for column in columns]
+    alike = _pairs(before.run, after.run).add_columns(func.count().label("essays"), *cells)
+    if cells:
+        alike = alike.join(tables.essays, tables.essays.c.id == standings.c.essay_key)
+    for row in connection.execute(alike.group_by(standings.c.prompt_id, *_VALUES, *cells)):
+        groups = [total, _group(prompts, row.prompt_id)]
+        for (column, found), cell in zip(subgroups.items(), row[8:], strict=True):
+            groups.append(_group(found, (cell or "").strip() or None))
             if len(found) > MAX_SUBGROUPS:
                 raise InputError(f"Column {column!r} has over {MAX_SUBGROUPS:,} values.")
-        directions = _directions(before, after, essay)
+        directions = _directions(before, after, _essay("", row))
         for group in groups:
-            group.essays += 1
+            group.essays += row.essays
             for moves, direction in zip(_moves(group), directions, strict=True):
-                moves.moved += direction is not None
-                moves.up += direction == 1
-                moves.down += direction == -1
-        if any(direction is not None for direction in directions):
-            moved += 1
-            listed += [essay] if moved <= limit else []
+                moves.moved += row.essays * (direction is not None)
+                moves.up += row.essays * (direction == 1)
+                moves.down += row.essays * (direction == -1)
+        moved += row.essays * (set(directions) != {None})
     return Comparison(
         administration=run.administration,
         runs=(before.run.number, after.run.number),
@@ -59,14 +119,29 @@ def of(
         subgroups={column: _in_order(found) for column, found in subgroups.items()},
         notes=tuple(_notes(before, after, total.essays, prompts)),
         moved=moved,
-        essays=tuple(listed),
+        essays=tuple(_moved(before, after, limit)) if moved else (),
     )
 
 
 def moved_essays(connection: Connection, run: Run, numbers: Sequence[int]) -> Iterator[MovedEssay]:
     before, after = (Ledger(connection, each) for each in _runs(connection, run, numbers))
-    both = map(_essay, connection.execute(_pairs(before.run, after.run, with_columns=False)))
-    return (each for each in both if set(_directions(before, after, each)) != {None})
+    return _moved(before, after, None)
+
+
+def _moved(before: Ledger, after: Ledger, limit: int | None) -> Iterator[MovedEssay]:
+    rescaled = [
+        p or ""
+        for p in before.tallies().keys() & after.tallies()
+        if before.scale(p) != after.scale(p)
+    ]
+    has_score = func.coalesce(*_VALUES[:4]).is_not(None)
+    differs = or_(
+        *(old.is_distinct_from(new) for old, new in zip(_VALUES[::2], _VALUES[1::2], strict=True)),
+        func.coalesce(standings.c.prompt_id, "").in_(rescaled) & has_score,
+    )
+    query = _pairs(before.run, after.run).add_columns(standings.c.essay_id).where(differs)
+    for row in before.connection.execute(query.order_by(standings.c.essay_key).limit(limit)):
+        yield _essay(row.essay_id, row)
 
 
 def _runs(connection: Connection, run: Run, numbers: Sequence[int]) -> list[Run]:
@@ -87,25 +162,19 @@ def _runs(connection: Connection, run: Run, numbers: Sequence[int]) -> list[Run]
     return [found[number] for number in numbers]
 
 
-def _pairs(before: Run, after: Run, *, with_columns: bool) -> Select[Any]:
-    earlier = standings.alias()
-    its_own = select(tables.essays.c["columns"]).where(tables.essays.c.id == standings.c.essay_key)
+def _pairs(before: Run, after: Run) -> Select[Any]:
     return (
-        select(
-            *standings.c["essay_id", "prompt_id"],
-            *(table.c[name] for name in _VALUES for table in (earlier, standings)),
-            (its_own.scalar_subquery() if with_columns else null()).label("columns"),
-        )
-        .join_from(standings, earlier, earlier.c.essay_key == standings.c.essay_key)
-        .where(whole_run(after), earlier.c.run_id == before.id)
-        .order_by(standings.c.essay_key)
+        select(standings.c.prompt_id, *_VALUES)
+        .join_from(standings, _earlier, _earlier.c.essay_key == standings.c.essay_key)
+        .where(whole_run(after), _earlier.c.run_id == before.id)
+        .where(_earlier.c.administration_id == before.administration_id)
         .execution_options(yield_per=ROWS_PER_FETCH)
     )
 
 
-def _essay(row: Row[Any]) -> MovedEssay:
-    fields: list[Any] = [*row[:2], *map(plain, row[2:6]), *row[6:8]]
-    return MovedEssay(*fields)
+def _essay(essay_id: str, row: Row[Any]) -> MovedEssay:
+    fields: list[Any] = [row.prompt_id, *map(plain, row[1:5]), *row[5:7]]
+    return MovedEssay(essay_id, *fields)
 
 
 def _directions(before: Ledger, after: Ledger, essay: MovedEssay) -> list[int | None]:

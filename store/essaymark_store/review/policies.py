@@ -1,17 +1,18 @@
 """What is decided for a whole administration: its policy, what it may be rescored with, release."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, counted
 from essaymark.prompts import Scale, level_name
 from essaymark.review.documents import Action
-from essaymark.review.final_scores import is_possible
+from essaymark.review.final_scores import WITHOUT_A_SCORE, is_possible
 from essaymark.review.policy import Policy
+from essaymark.review.tally import combine
 from essaymark_store import runs
 from essaymark_store.review import history, standings, tables
 from essaymark_store.review.history import Cause
@@ -52,6 +53,30 @@ def change(connection: Connection, run: Run, policy: Policy, by: str) -> None:
     history.log_action(connection, ledger.run, "policy", by, summary)
 
 
+class Readiness(NamedTuple):
+    final_scores: int
+    lacks: list[str]
+    """What stands in the way of a release, in words."""
+    unrated: int
+    """Essays that were chosen for review, and would be released with the machine's score."""
+
+
+def readiness(connection: Connection, run: Run) -> Readiness:
+    ledger = Ledger(connection, run)
+    bases = combine(ledger.tallies().values()).bases
+    scores = sum(count for basis, count in bases.items() if basis not in WITHOUT_A_SCORE)
+    lacks = [
+        f"{counted(count, 'essay')} with {lack}"
+        for count, lack in (
+            (runs.total(connection, run) - scores, "no final score"),
+            (ledger.open_concerns(), "an open welfare concern"),
+        )
+        if count
+    ]
+    unrated = sum(part.size for part in ledger.to_rate() if part.reason in ("uncertain", "sample"))
+    return Readiness(scores, lacks, unrated if ledger.policy.kind == "machine" else 0)
+
+
 def release(
     connection: Connection, run: Run, by: str, *, force: bool = False, note: str | None = None
 ) -> Action:
@@ -65,19 +90,7 @@ def release(
             f"{run.administration!r} is being rescored. Wait for that, or cancel it, first."
         )
     _check_not_scoring(ledger, "Release it")
-    final = tables.standings.c.final_score
-    settled = select(tables.standings.c.essay_key).where(
-        standings.whole_run(run), final.is_not(None)
-    )
-    scores = connection.execute(select(func.count()).select_from(settled.subquery())).scalar_one()
-    lacks = [
-        f"{counted(count, 'essay')} with {lack}"
-        for count, lack in (
-            (runs.total(connection, run) - scores, "no final score"),
-            (ledger.open_concerns(), "an open welfare concern"),
-        )
-        if count
-    ]
+    scores, lacks, unrated = readiness(connection, run)
     if lacks and not force:
         raise ConflictError(
             f"{run.administration!r} was not released: it has {' and '.join(lacks)}. See to "
@@ -86,12 +99,15 @@ def release(
 
     summary = f"Released {counted(scores, 'final score')} of run {run.number}"
     summary += f", in spite of {' and '.join(lacks)}." if lacks else "."
-    unrated = sum(part.size for part in ledger.to_rate() if part.reason in ("uncertain", "sample"))
-    if unrated and ledger.policy.kind == "machine":
+    if unrated:
         summary += f" {counted(unrated, 'essay')} chosen for review had not been rated."
     action = history.log_action(connection, run, "release", by, summary, note)
     ledger.released_at, cause = action.at, Cause("release", by, note)
     end_holds(connection, "release", essays.c.administration_id == run.administration_id)
+    final = tables.standings.c.final_score
+    settled = select(tables.standings.c.essay_key).where(
+        standings.whole_run(run), final.is_not(None)
+    )
     history.log_unmoved(connection, run, cause, essays.c.id.in_(settled.correlate(None)))
     standings.refresh_all(ledger, cause, final.is_(None))
     return action

@@ -1,14 +1,16 @@
 """What an administration has to train a model on: its rated essays, and their prompts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.prompts import Prompt, Scale
 from essaymark.review.documents import RatedText
+from essaymark_store.results import input_columns
 from essaymark_store.review import standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.tables import OVERALL, changes, ratings
@@ -16,6 +18,23 @@ from essaymark_store.runs import Run
 from essaymark_store.tables import essays
 
 ESSAYS_PER_FETCH = 500
+
+
+class Material(Struct, frozen=True):
+    """What a training can choose from. Prompts and counts are of essays that have been scored."""
+
+    rated: int
+    prompts: list[str]
+    traits: list[str]
+    columns: Sequence[str]
+
+
+def material(connection: Connection, run: Run) -> Material:
+    ledger = Ledger(connection, run)
+    rated = {key: tally.rated.n for key, tally in ledger.tallies().items() if tally.rated.n}
+    traits = dict.fromkeys(name for key in rated for name in ledger.trait_scales(key))
+    prompts = list(filter(None, rated))
+    return Material(sum(rated.values()), prompts, list(traits), input_columns(connection, run))
 
 
 def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
@@ -36,6 +55,9 @@ def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
     ).partitions():
         keys = [essay.id for essay in part]
         overrides = standings.overrides(ledger, keys)
+        flagged = {
+            key for key, (outcome, _) in standings.read(ledger, keys).items() if outcome.flagged
+        }
         theirs = select(*ratings.c["essay_key", "trait", "score", "reason"]).where(
             ratings.c.essay_key.in_(keys)
         )
@@ -56,6 +78,7 @@ def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
                 reason=overall[0].reason if overall else None,
                 override=overrides.get(key),
                 traits={r.trait: r.score for r in reversed(own) if r.trait != OVERALL},
+                flagged=key in flagged,
             )
 
 
