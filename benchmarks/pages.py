@@ -1,26 +1,21 @@
 """How long each page takes, and review's routes, for a small administration and a large one.
 
 Results are ready-made, since scoring them would take most of the time. A tenth of the essays are
-sent to review, and rated.
+sent to review, and rated. Beside each median is the CPU time of the API and Postgres together.
 """
 
+import csv
 import random
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import click
 import httpx
 
 from benchmarks.data import sample_texts
-from benchmarks.load import (
-    download,
-    median_ms,
-    service,
-    upload,
-    write_back_all,
-    write_csv,
-)
-from benchmarks.stack import Stack
+from benchmarks.load import download, essay_rows, median_ms, service, upload, write_back_all
+from benchmarks.stack import Stack, cpu_seconds
 from benchmarks.timing import report, seconds
 from essaymark import Scorer
 from essaymark.review.documents import NewRating
@@ -28,45 +23,71 @@ from essaymark.review.policy import Policy
 
 SMALL = 1000
 REVIEW_SHARE = 0.1
-LOADS = 9
+LOADS = 15
 
 
-def pages(name: str) -> dict[str, str]:
-    home = f"/administrations/{name}"
-    return {
-        "Status, as JSON": f"/v1{home}",
-        "List of administrations": "/administrations",
-        "Upload forms": "/submit",
-        "Administration": home,
-        "Administration, essays sorted by score": f"{home}?sort=score",
-        "Administration, essays found by part of an ID": f"{home}?search=999",
-        "Essay": f"{home}/essays/e0",
-        "Review queue": f"{home}/queue",
-        "Review": "/review",
-        "Essay to rate": f"{home}/rate",
-    }
+def pages(name: str, size: int) -> list[str]:
+    home, last = f"/administrations/{name}", f"page={size // 50}"
+    tabs = ("add", "receipts", "essays/e0", "queue", f"queue?page={size // 600}", "raters")
+    views = (
+        *(f"sort={by}" for by in ("essay_id", "score", "final_score")),
+        *(f"sort={by}&{last}" for by in ("arrival", "essay_id", "prompt_id", "score", "words")),
+        *(f"show={which}" for which in ("flagged", "awaiting", "rated", "unfinished")),
+        "search=999",
+        "search=writer",
+        "search=writer&sort=score",
+        "prompt=p3&sort=score",
+        "score=3",
+        "advisory=off_topic",
+    )
+    return [
+        *(f"/v1{home}", "/administrations", "/submit", "/review", home),
+        *(f"{home}/{tab}" for tab in tabs),
+        *(f"{home}?{view}" for view in views),
+    ]
 
 
-def time_review(stack: Stack, http: httpx.Client, name: str) -> None:
+def write_csv(stack: Stack, size: int) -> Path:
+    path = stack.home / f"{size}.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(("essay_id", "text", "prompt_id", "Name", "School"))
+        for n, row in enumerate(essay_rows(size)):
+            writer.writerow((*row, f"p{n % 8}", f"Writer {n * 7919 % size}", f"School {n % 300}"))
+    return path
+
+
+def time_page(stack: Stack, http: httpx.Client, address: str) -> None:
+    def spent() -> float:
+        return cpu_seconds(stack.child("api")) + cpu_seconds(stack.child("postgres"))
+
+    download(http, address)  # A template is compiled when it is first used.
+    before = spent()
+    median = median_ms(partial(download, http, address), LOADS)
+    report(address, f"{median:.0f} ms", f"CPU {1000 * (spent() - before) / LOADS:.0f} ms")
+
+
+def time_review(stack: Stack, http: httpx.Client, name: str, size: int) -> None:
     def once(work: str, action: Callable[[], object]) -> None:
         report(work, f"{1000 * seconds(action):,.0f} ms")
 
-    client = stack.client
+    client, home = stack.client, f"/administrations/{name}"
     once("Changing the policy", partial(client.set_policy, name, Policy(review_share=REVIEW_SHARE)))
-    once(
-        "Taking the next essay", partial(http.post, f"/v1/administrations/{name}/assignments/next")
-    )
-    for page, address in pages(name).items():
-        report(page, f"{median_ms(partial(download, http, address), LOADS):.1f} ms")
-    once("Review queue, as CSV", partial(download, http, f"/administrations/{name}/queue.csv"))
+    once("Taking the next essay", partial(http.post, f"/v1{home}/assignments/next"))
+    to_rate = f"{home}/rate/{next(iter(client.review_queue(name))).essay_id}"
+    for address in (*pages(name, size), to_rate):
+        time_page(stack, http, address)
+    once("Review queue, as CSV", partial(download, http, f"{home}/queue.csv"))
     scores = random.Random(0)
     ratings = [NewRating(e.essay_id, "r1", scores.randint(1, 6)) for e in client.review_queue(name)]
     once(f"Adding {len(ratings):,} ratings", partial(client.add_ratings, name, ratings))
-    once("Evaluation", partial(download, http, f"/administrations/{name}/evaluation"))
+    for address in (home, f"{home}/raters", f"{home}?show=rated", "/review"):
+        time_page(stack, http, address)
+    once("Evaluation", partial(download, http, f"{home}/evaluation"))
 
 
 @click.command(help=__doc__)
-@click.option("--essays", default=30_000, help="The size of the large administration.")
+@click.option("--essays", default=100_000, help="The size of the large administration.")
 def main(essays: int) -> None:
     results = Scorer().score(sample_texts("persuade", 200))
     with service(workers=0) as (stack, http):
@@ -74,7 +95,7 @@ def main(essays: int) -> None:
             upload(http, f"a{size}", write_csv(stack, size))
             write_back_all(stack.database_url, results)
             print(f"\nAn administration of {size:,}")
-            time_review(stack, http, f"a{size}")
+            time_review(stack, http, f"a{size}", size)
 
 
 if __name__ == "__main__":

@@ -80,8 +80,8 @@ def submit(
     part: Part | None = None,
 ) -> Receipt:
     """Store and queue the rows, in flat memory however many there are, and keep the receipt."""
-    if is_new := runs.find(connection, tenant_id, administration) is None:
-        _check_spelling(connection, tenant_id, administration)
+    is_new = runs.find(connection, tenant_id, administration) is None
+    namesake = spelt_as_stored(connection, tenant_id, administration)
     run = open_run(connection, tenant_id, administration, terms)
     number = receipts.start(connection, run, part.submission if part else None)
     intake = _Intake(connection, run, terms, Priority.BULK, number)
@@ -91,6 +91,9 @@ def submit(
         chunk = intake.take(chunk, unread)
     file = rows.report() if isinstance(rows, EssayFile) else part.file if part else None
     receipt = replace(intake.finish(), file=file)
+    if namesake != administration:
+        note = f"This administration is new, and separate from {namesake!r}, which is spelt alike."
+        receipt = replace(receipt, notes=(*receipt.notes, note))
 
     # An empty list that names a model or prompts prepares for essays that are sent one by one.
     preparing = not (file or part or receipt.rejected) and (terms.model or terms.prompts)
@@ -122,8 +125,6 @@ def submit_one(
         administration = f"single-{model.name[:100]}-{model.version[:8]}"
         if runs.find(connection, tenant_id, administration) is None:
             terms = replace(terms, model=model.name)
-    else:
-        _check_spelling(connection, tenant_id, administration)
     run = open_run(connection, tenant_id, administration, terms)
     intake = _Intake(connection, run, terms, Priority.SINGLE)
     intake.take([EssayRow(1, essay, {})], iter(()))
@@ -140,14 +141,6 @@ def spelt_as_stored(connection: Connection, tenant_id: int, name: str) -> str:
     theirs = select(administrations.c.name).where(administrations.c.tenant_id == tenant_id)
     key, stored = folded(name), connection.scalars(theirs.order_by(administrations.c.id))
     return next((each for each in stored if folded(each) == key), name)
-
-
-def _check_spelling(connection: Connection, tenant_id: int, name: str) -> None:
-    if (stored := spelt_as_stored(connection, tenant_id, name)) != name:
-        raise ConflictError(
-            f"There is an administration named {stored!r}, which differs from {name!r} only in "
-            "case or spacing. Spell it so to add to it, or choose another name."
-        )
 
 
 def _next_chunk(unread: Iterator[Row]) -> list[Row]:

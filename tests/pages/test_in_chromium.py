@@ -149,7 +149,7 @@ def test_an_admin_sets_the_policy_uploads_ratings_and_reads_the_evaluation(
     page.reload()
     check_accessibility(page)
     page.get_by_role("button", name="Take back from r9").click()
-    expect(page.get_by_text("Taken back from r9: 1 essay")).to_be_visible()
+    expect(page.get_by_text("Taken back from r9: 3 essays")).to_be_visible()
     assert spring.holds() == {}
     page.get_by_role("link", name="Evaluation").click()
     page.get_by_text("Subgroups, traits and the sample").click()

@@ -61,19 +61,17 @@ def test_a_mended_file_without_ids_joins_too(tab, api):
     assert stored(api) == {"Y8": 2}
 
 
-def test_a_name_in_another_case_is_shown_to_join_and_a_program_is_refused(tab, api):
+def test_a_name_in_another_case_is_shown_to_join_and_a_program_is_told(tab, api):
     upload(tab, csv(("id", "text"), (1, ONE))).press(SCORE)
     upload(tab, csv(("id", "text"), (2, TWO), name="late.csv")).press(SCORE, administration=" y8")
     assert (tab.value("administration"), stored(api)) == ("Y8", {"Y8": 1})
     assert "Nothing is scored yet" in tab.text("[role=status]")
     tab.press(SCORE)
-    essay = {"essay_id": "3", "text": THREE}
-    for refusal in (
-        api.post("/v1/administrations/y8/essays", json={"essays": [essay]}),
-        api.post("/v1/essays", json={**essay, "administration": "y8"}),
-    ):
-        assert (refusal.status_code, "'Y8'" in refusal.json()["detail"]) == (409, True)
     assert stored(api) == {"Y8": 2}
+    sent = api.post(
+        "/v1/administrations/y8/essays", json={"essays": [{"essay_id": "3", "text": ONE}]}
+    )
+    assert "separate from 'Y8'" in sent.json()["notes"][-1]
 
 
 def test_sheet_and_columns_are_asked_for_by_their_labels_and_remembered(tab, api):
