@@ -6,7 +6,7 @@ The preview is the submission itself, rolled back, so the two cannot disagree.
 import copy
 import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -38,7 +38,7 @@ from essaymark.essays import MAX_ID_CHARACTERS, Essay
 from essaymark.files import EssayFile, EssayRow, Reading, Rejection, Source, Table
 from essaymark.files.columns import NO_COLUMN
 from essaymark.files.table import Notes, has_words, tidy
-from essaymark.prompts import Prompt
+from essaymark.prompts import Prompt, label_key
 from essaymark.protocol import FileReport, Receipt, RejectedRow
 from essaymark_store import intake, models, receipts, runs, tables, unnamed
 from essaymark_store.database import among
@@ -56,6 +56,8 @@ ROWS_SHOWN = 5
 CHARACTERS_SHOWN = 140
 MOST_LISTED = 50
 """Of rejected rows, and of prompt IDs."""
+MOST_EDITED = 40
+"""Of prompts in one form."""
 
 _LIVE = uploads.c.expires_at > func.now()
 
@@ -84,6 +86,8 @@ class Preview(Struct, kw_only=True):
     problem: str | None = None
     problem_option: str | None = None
     sheets: tuple[str, ...] = ()
+    unsent_sheets: tuple[str, ...] = ()
+    """Where several sheets hold essays, the file is kept until each has been sent."""
     columns: dict[str, str] = {}
     """Their names, each under what to choose it by. Documents have none."""
     rows: list[tuple[int, list[str]]] = []
@@ -98,6 +102,24 @@ class Preview(Struct, kw_only=True):
     rejected_rows: tuple[RejectedRow, ...] = ()
     notes: tuple[str, ...] = ()
 
+    @property
+    def prompts_to_edit(self) -> list[Prompt]:
+        """Those that were given, and a bare one for each of the file's IDs that matches none."""
+        bare = (Prompt(use.prompt_id or "") for use in self.prompts if use.matched is None)
+        return [*self.choices.prompts.values(), *bare][:MOST_EDITED]
+
+    def prompts_after(
+        self, edited: Mapping[str, Prompt], from_file: Mapping[str, Prompt]
+    ) -> dict[str, Prompt]:
+        """One that is left bare is not given. A file's take the place of any with their IDs."""
+        replaced = set(map(label_key, from_file))
+        return {
+            name: prompt
+            for name, prompt in {**self.choices.prompts, **edited}.items()
+            if label_key(name) not in replaced
+            and (prompt != Prompt(name) or prompt == self.choices.prompts.get(name))
+        } | dict(from_file)
+
 
 def hold(connection: Connection, key: Caller, source: Source, run: Run | None) -> str:
     """Keep the file, with a first guess at every choice. Returns its ID."""
@@ -109,6 +131,7 @@ def hold(connection: Connection, key: Caller, source: Source, run: Run | None) -
         )
     upload_id, source.name = secrets.token_hex(16), tidy(source.name)
     preview = _tried(connection, key, source, _guessed(connection, key, source, run))
+    preview.unsent_sheets = preview.sheets if preview.problem_option == "sheet" else ()
     connection.execute(
         insert(uploads).values(
             id=upload_id,
@@ -143,24 +166,36 @@ def read(connection: Connection, key: Caller, upload_id: str) -> tuple[str, Prev
 
 def choose(
     connection: Connection, key: Caller, upload_id: str, choices: Choices, *, submit: bool = False
-) -> Receipt | None:
-    """Preview other choices; or submit them, unless they hold a surprise to be looked at first."""
+) -> tuple[Receipt | None, Preview | None]:
+    """Preview other choices; or submit them, unless they hold a surprise to be looked at first.
+
+    Returns the receipt if they were submitted, and the preview if the file is still held.
+    """
     this = uploads.c.id == upload_id
     connection.execute(select(uploads.c.id).where(_theirs(key), this).with_for_update())
     name, seen = read(connection, key, upload_id)
     with _source(connection, upload_id, name) as source:
         choices = _settled(connection, key, source, choices, seen)
-        preview = Preview(choices=choices)
+        preview, unsent = Preview(choices=choices), seen.unsent_sheets
         with connection.begin_nested() as trial:
             receipt = _submit(connection, key, source, preview)
-            if submit and receipt and receipt.number and not _surprises(preview, seen):
+            if not (submit and receipt and receipt.number) or _surprises(preview, seen):
+                receipt = None
+                trial.rollback()
+        if receipt:
+            unsent = tuple(sheet for sheet in unsent if sheet != choices.reading.sheet)
+            if not unsent:
                 connection.execute(delete(uploads).where(this))
-                return receipt
-            trial.rollback()
+                return receipt, None
+            reading = replace(choices.reading, sheet=unsent[0])
+            following = replace(choices, reading=reading, prompts={}, replace=False)
+            following = _settled(connection, key, source, following, preview)
+            preview = _tried(connection, key, source, following)
+    preview.unsent_sheets = unsent
     connection.execute(
         update(uploads).where(this).values(preview=msgspec.json.encode(preview).decode())
     )
-    return None
+    return receipt, preview
 
 
 def discard(connection: Connection, key: Caller, upload_id: str) -> None:

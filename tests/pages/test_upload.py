@@ -7,6 +7,8 @@ import pytest
 import xlsxwriter
 from sqlalchemy import func, select, update
 
+from essaymark.prompts import Prompt
+from essaymark_api.pages import prompt_form
 from essaymark_store import tables, uploads
 from tests.service import example_texts
 
@@ -88,22 +90,27 @@ def test_sheet_and_columns_are_asked_for_by_their_labels_and_remembered(tab, api
     assert "under “Essay”" in tab.press(CHECK, sheet="8B").text(ALERT)
     assert "--" not in tab.press(SCORE).text()
     tab.press(SCORE, text="Final", id="Code", prompt="(none)")
+    assert "Now check sheet 8A" in tab.text("[role=status]")
+    assert "IDs from 'Code'" in tab.press(SCORE).text("#receipt")
     upload(tab, workbook(("8C", "c1")), "/administrations/Y8/add").press(SCORE)
-    for code in ("b1", "c1"):
+    for code in ("a1", "b1", "c1"):
         (revision,) = api.get(f"/v1/essays/{code}/history").json()["revisions"]
         assert (revision["text"], revision["prompt_id"]) == (TWO + code, None)
 
 
 def test_prompts_outlast_an_error_and_rows_that_match_none_are_shown(tab, api):
     upload(tab, csv(("id", "prompt_id", "text"), (1, "Arts", ONE), (2, "sport", TWO)))
-    assert tab.text().count("No prompt") == 2
+    assert tab.text(".badge.warn") == "No prompt No prompt"
     prompts = '[{"prompt_id": "arts", "text": "Why art?", "min_score": 0, "max_score": 10}]'
     assert "not a JSON list" in tab.press(SCORE, prompts="{", administration="Mine").text(ALERT)
     tab.press(SCORE, prompts=prompts)
     assert (outcome(tab), stored(api)) == ([1, 0, 1], {})
     assert "'sport' is not among the prompts" in tab.text()
     assert "“Administration” needs a name" in tab.press(SCORE, administration=" ").text(ALERT)
-    tab.press(SCORE, administration="Mine")
+    typed = f"{prompt_form.key_of(Prompt('sport'))}.text"
+    assert outcome(tab.press(CHECK, administration="Mine", **{typed: "Why run?"})) == [2, 0, 0]
+    assert outcome(tab.press(CHECK, **{typed: ""})) == [1, 0, 1]
+    tab.press(SCORE)
     assert "Why art?" in api.get("/v1/administrations/Mine/prompts").text
     wave = csv(("id", "prompt_id", "text"), (3, "arts", THREE))
     assert "No prompt" not in upload(tab, wave, "/administrations/Mine/add").text()

@@ -30,7 +30,7 @@ class _Fields:
         found: dict[str, dict[str, str]] = defaultdict(dict)
         for name, value in self.values.items():
             first, place, rest = (*name.split(".", 2), "", "")[:3]
-            if first == kind and value.strip():
+            if first == kind and place and value.strip():
                 found[f"{self.key}{kind}.{place}."][rest] = value
         return (_Fields(*each) for each in found.items())
 

@@ -11,6 +11,7 @@ from essaymark.files import Reading
 from essaymark.files.columns import NO_COLUMN
 from essaymark.prompts import parse_prompts
 from essaymark_api.access import NamedRun
+from essaymark_api.pages import prompt_form
 from essaymark_api.pages.forms import FieldError
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
@@ -71,14 +72,22 @@ async def choose(visit: StaffVisit, upload_id: str) -> Response:
     name, seen = await visit.call(uploads.read, visit.key, upload_id)
     if form.get("do") == "discard":
         await visit.call(uploads.discard, visit.key, upload_id)
-        return visit.done("/submit", f"{name} is discarded. Nothing was scored.", "info")
-    choices, submit = _choices(form, seen.choices), form.get("do") == "score"
+        return visit.done(
+            "/submit", f"{name} is discarded, and nothing more of it is scored.", "info"
+        )
+    choices, submit = _choices(form, seen), form.get("do") == "score"
     async with visit.service.upload_turns:
-        receipt = await visit.call(uploads.choose, visit.key, upload_id, choices, submit=submit)
+        receipt, held = await visit.call(
+            uploads.choose, visit.key, upload_id, choices, submit=submit
+        )
+    here = UPLOAD.format(upload_id=upload_id)
     if receipt:
         visit.service.waker.wake()
-        return redirect(address(receipt.administration))
-    here = UPLOAD.format(upload_id=upload_id)
+        if held is None:
+            return redirect(address(receipt.administration))
+        sent = f"Sheet {choices.reading.sheet} is sent to {receipt.administration}"
+        counts = f"{receipt.accepted:,} accepted, {len(receipt.rejected):,} rejected"
+        return visit.done(here, f"{sent}: {counts}. Now check sheet {held.unsent_sheets[0]}.")
     if submit:
         return visit.done(here, "Nothing is scored yet. First check what would happen.", "warn")
     return visit.done(here, "The file is read again with your choices.", "info")
@@ -130,7 +139,7 @@ async def _hold(visit: Visit, run: Run | None) -> Response:
     return redirect(UPLOAD.format(upload_id=upload_id))
 
 
-def _choices(form: dict[str, str], before: uploads.Choices) -> uploads.Choices:
+def _choices(form: dict[str, str], seen: uploads.Preview) -> uploads.Choices:
     if not (name := form.get("administration", "").strip()):
         raise FieldError("administration", "needs a name")
     prompt_id = form.get("prompt_id", "").strip() or None
@@ -142,11 +151,11 @@ def _choices(form: dict[str, str], before: uploads.Choices) -> uploads.Choices:
         prompt_id=prompt_id,
         **{each: form.get(each) for each in ("text", "base_score", "sheet", "encoding")},
     )
-    prompts = parse_prompts(form["prompts"]) if "prompts" in form else before.prompts
+    from_file = parse_prompts(form["prompts"]) if "prompts" in form else {}
     return uploads.Choices(
         administration=name,
         model=form.get("model"),
         reading=reading,
-        prompts=prompts,
+        prompts=seen.prompts_after(prompt_form.read(form), from_file),
         replace="replace" in form,
     )

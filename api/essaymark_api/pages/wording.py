@@ -4,6 +4,7 @@ import re
 
 _IN_A_PAGE = {
     r"ask to replace( the stored essay)? \(--replace, \?replace=true\)": "tick “Replace”",
+    r"and then each of the others in turn": "and the others will follow in turn",
     r"(with|pass) --sheet": "under “Sheet”",
     r"with --text(, by its [^.]*)?": "under “Essay”",
     r"with --score": "under “Column of scores”",
