@@ -5,6 +5,7 @@ import random
 import pytest
 from sqlalchemy import select
 
+from essaymark.prompts import Scale
 from essaymark_store.review import listing
 from essaymark_store.tables import listed_essays
 from tests.review.programme import SPRING, outcome, table
@@ -44,13 +45,18 @@ def test_an_essay_says_where_it_stands_and_what_comes_next(tab, programme):
     assert all(each in standing(tab, "odd") for each in ("No final score yet", "Rate it"))
     programme.rate(("odd", "Ann", 2))
     assert standing(tab, "odd") == "Final score: 2 A rater gave it. No rating is awaited."
+    assert tab.text(".score-card .badge") == "Decided by a person"
     tab.open(f"{HOME}/essays/blank").press("Override", score="0", reason="Blank")
     assert "Final score: 0" in tab.text("#standing")
+    download = programme.api.get(f"{HOME}/essays/blank?download=true").text
+    for shown in (tab.text(), download):
+        assert ("a final score of 0." in shown, "should decide" in shown) == (True, False)
     tab.press("Withdraw the override", reason="Slip")
     assert tab.text("[role=status]") == "The override is withdrawn."
 
     programme.policy(kind="confirmatory")
     assert "No final score yet It waits for a rater because the conf" in standing(tab, "plain")
+    assert (tab.text(".score-card h2"), tab.text(".good")) == ("Machine score, not final", "")
     programme.rate(("plain", "Ann", 1))
     assert "a second rater" in standing(tab, "plain")
     programme.score({"plain": outcome(3)}, text="Rewritten", replace=True)
@@ -58,6 +64,11 @@ def test_an_essay_says_where_it_stands_and_what_comes_next(tab, programme):
     assert "an earlier result" in standing(tab, "plain?result=0")
     programme.post("release", force=True).raise_for_status()
     assert "Withheld" in standing(tab, "plain")
+
+
+def test_a_score_beyond_its_scale_says_why_it_was_not_just_rounded(tab, programme):
+    programme.score({"low": outcome(0.25, score=1, scale=Scale(1, 6))})
+    assert "so it gets the lowest score" in tab.open(f"{HOME}/essays/low").text(".score-card")
 
 
 def test_the_queues_download_is_as_blind_as_its_page(tab, programme):

@@ -84,6 +84,7 @@ def test_a_double_click_gives_essays_once_and_each_reply_has_its_count(tab, prog
         ("/administrations/spring/results.pdf", 422),
         ("/administrations/spring/queue?page=x", 422),
         ("/administrations/spring/essays/%00", 422),
+        ("/administrations/spring?score=nan", 422),
         ("/administrations/spring/policy", 200),
         ("/sign-out", 200),
         ("/assets/none.css", 404),

@@ -10,6 +10,7 @@ import httpx
 import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
+from msgspec.structs import replace
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -109,6 +110,9 @@ async def _failed(request: Request, error: Exception) -> Response:
     handler = next((handlers[kind] for kind in type(error).__mro__ if kind in handlers), None)
     reply = await handler(request, error) if handler else problems.unexpected(error)
     problem = msgspec.json.decode(reply.body, type=Problem)
+    problem = replace(
+        problem, detail=problem.detail.replace("this request_id", f"{problem.request_id}")
+    )
     form = await _sent_form(request)
     if problem.status == HTTPStatus.UNAUTHORIZED:
         if request.method == "GET":

@@ -12,7 +12,6 @@ from anyascii import anyascii
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Row, Select, false, func, select, text
-from sqlalchemy.dialects.postgresql import array_agg
 
 from essaymark.files import EssayRow
 from essaymark_store import runs
@@ -77,7 +76,7 @@ class View(Struct, frozen=True):
     prompt: str = ""
     show: Show = "all"
     advisory: str = ""
-    score: float | None = None
+    score: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None
     sort: Sort = "arrival"
     descending: bool = False
     page: Annotated[int, Meta(ge=1, le=10**9)] = 1
@@ -117,14 +116,13 @@ def enter(connection: Connection, run: Run, stored: Sequence[EssayRow]) -> None:
 
 
 def page(connection: Connection, run: Run, view: View) -> Page:
-    few: list[int] | None = None
+    matches = total = runs.total(connection, run)
+    few: Sequence[int] = ()
     if view.is_filtered:
-        found = _keys(run, view).subquery().c.essay_key
-        matches, few = connection.execute(
-            select(func.count(), array_agg(found)[1:FEW_MATCHES])
-        ).one()
-    else:
-        matches = runs.total(connection, run)
+        few = connection.scalars(_keys(run, view).limit(FEW_MATCHES + 1)).all()
+        matches = len(few) if len(few) <= FEW_MATCHES else _count(connection, _keys(run, view))
+    if matches == total:  # Spares the join that such a filter would take.
+        view = View(sort=view.sort, descending=view.descending, page=view.page)
     keys: list[int] = []
     offset = (view.page - 1) * PAGE_SIZE
     wanted = min(PAGE_SIZE, matches - offset)
@@ -135,12 +133,16 @@ def page(connection: Connection, run: Run, view: View) -> Page:
             stretch = stretch.where(among(stretch.selected_columns.essay_key, few))
         more = connection.scalars(stretch.offset(offset).limit(wanted - len(keys))).all()
         if offset and not more:
-            counting = select(func.count()).select_from(stretch.order_by(None).subquery())
-            offset = max(offset - connection.execute(counting).scalar_one(), 0)
+            offset = max(offset - _count(connection, stretch), 0)
         else:
             keys, offset = [*keys, *more], 0
     ours = {"ours": run.administration_id, "most": MAX_PROMPT_CHOICES + 1}
     return Page(matches, _rows(connection, run, keys), connection.scalars(_PROMPTS, ours).all())
+
+
+def _count(connection: Connection, query: Select[Any]) -> int:
+    counting = select(func.count()).select_from(query.order_by(None).subquery())
+    return connection.execute(counting).scalar_one()
 
 
 def _in_order(run: Run, view: View) -> Iterator[Select[Any]]:
