@@ -22,7 +22,7 @@ from essaymark.knowledge import STARTER
 from essaymark.pretrained.entailment import shared_entailment
 from essaymark.prompts import read_prompts
 
-SET_ASIDE = ("car-free-cities", "6")
+SET_ASIDE = ("does-the-electoral-college-work", "4")
 READ = 50
 
 Outcomes = Iterator[tuple[str, bool]]

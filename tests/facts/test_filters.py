@@ -50,7 +50,7 @@ def test_the_papers_pattern_for_obama_fails_the_negation_filter():
     triples = [f"Barack Obama | {verb} | a US citizen | {n}" for verb, n in pattern.items()]
     found = matches("Barack Obama", "US citizen", *triples)
     assert len(found) == 6
-    assert not negation_filter(found)
+    assert not negation_filter([match.row for match in found])
 
 
 @pytest.mark.parametrize(("agreeing", "passes"), [(59, False), (60, True)])
@@ -59,7 +59,8 @@ def test_the_negation_filter_allows_one_denial_in_ten(agreeing, passes):
         "Albert Einstein | did not build | the atomic bomb | 6",
         f"Albert Einstein | paved the way to | the atomic bomb | {agreeing}",
     ]
-    assert negation_filter(matches("Albert Einstein", "atomic bomb", *triples)) == passes
+    found = matches("Albert Einstein", "atomic bomb", *triples)
+    assert negation_filter([match.row for match in found]) == passes
 
 
 @pytest.mark.parametrize(

@@ -32,8 +32,8 @@ MISSTATED = [
     ("She rescued 14 sailors from the wreck.", "14 sailors", "44 sailors"),
     ("Peter Lang kept the lamp for thirty-one years.", "Peter Lang", "Agnes Murdoch"),
     ("The light was automated in June 1988.", "June", "March"),
-    ("Supply boats could land during the winter storms.", "land", "not land"),
-    ("The keepers did not burn whale oil in the lamp.", "not burn", "burned"),
+    ("Supply boats could land during the winter storms.", "could land", "could not land"),
+    ("The keepers did not burn whale oil in the lamp.", "did not burn", "burned"),
     ("The granite walls are very thin.", "thin", "thick"),
 ]
 UNCLAIMED = [
@@ -49,6 +49,7 @@ UNCLAIMED = [
     "My uncle grew tomatoes for ten years.",
 ]
 SLIPS = [
+    "The keepers burned whale oil in the light house.",
     "She rescued fourty-four sailors from the wreck.",
     "Agnis Murdock kept the lamp for thirty-one years.",
     "She rescued a few sailors from the wreck.",
@@ -101,6 +102,44 @@ def test_what_either_side_only_asks_supposes_or_believes_gets_no_mark(marks, tex
 @pytest.mark.parametrize("text", SLIPS)
 def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
     assert not any(claim.conflict for claim in marks(text))
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            "Lyon banned trucks from the old bridge. It lies in France.",
+            "France banned trucks from the old bridge.",
+        ),
+        ("Rosa Malin repaired the harbour crane.", "Rosa Milan repaired the harbour crane."),
+        (
+            "The ferry docked in Sept. 1961 at the pier.",
+            "The ferry docked in September 1961 at the pier.",
+        ),
+        ("Ten years after the flood, the ferry sailed.", "Two years later the ferry sailed."),
+        ("The ferry crossed the strait twice.", "The ferry crossed the strait 2 times."),
+        (
+            "Bicycles are forbidden on the harbour wall.",
+            "There are no bicycles on the harbour wall.",
+        ),
+        ("It is not easy to steer the ferry.", "It is difficult to steer the ferry."),
+        ("The ferry's signals are nonverbal.", "The ferry's signals are non-verbal."),
+        (
+            "In Lyon 70 percent of families do not own boats.",
+            "In Lyon 30 percent of families own boats.",
+        ),
+    ],
+)
+def test_the_same_thing_put_another_way_is_no_misstatement(analyse, source, text):
+    claims = check_facts(analyse(text), None, Passage(source, "", analyse)).facts.claims
+    assert not any(claim.conflict for claim in claims)
+
+
+def test_a_name_from_another_clause_of_the_evidence_is_not_its_subject(analyse):
+    source = "Lyon has the busiest harbour in the region, although Nantes is nearer to the sea."
+    essay = analyse("Nantes has the busiest harbour in the region.")
+    (claim,) = check_facts(essay, None, Passage(source, "", analyse)).facts.claims
+    assert (claim.conflict.claimed, claim.conflict.stated) == ("Nantes", "Lyon")
 
 
 def test_each_clause_has_its_own_verdict_and_span(marks):
@@ -157,7 +196,7 @@ def test_the_deep_judge_supports_other_words(marks, text):
     [
         ("The keepers burned coal in the lamp.", "coal", "whale oil"),
         ("Agnes rescued 44 horses from the wreck of a steamer.", "horses", "sailors"),
-        ("Thomas Edison was a famous painter.", "famous painter", "American inventor"),
+        ("Thomas Edison was a famous novelist.", "famous novelist", "American inventor"),
     ],
 )
 def test_the_deep_judge_finds_a_conflict_of_ordinary_words(marks, text, claimed, stated):
@@ -174,7 +213,15 @@ def test_a_memoirs_i_is_the_essays_subject(marks, analyse):
 
 @deep_only
 @pytest.mark.parametrize(
-    "text", ["The keepers cleaned the lamp at night.", "Thomas Edison played the piano."]
+    "text",
+    [
+        "The keepers cleaned the lamp at night.",
+        "Thomas Edison played the piano.",
+        "Thomas Edison invented the kinetoscope.",
+        "Albert Einstein was a kid.",
+        "Mark Twain's positive attitude helped him.",
+        "We saw Sydney, instagram and telegram.",
+    ],
 )
 def test_what_is_only_different_is_not_contradicted(marks, text):
     assert not marks(text)

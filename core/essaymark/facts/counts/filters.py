@@ -87,11 +87,11 @@ def match_specific_filters(matches: Sequence[Match], context: Context) -> list[M
     ]
 
 
-def negation_filter(matches: Sequence[Match]) -> bool:
+def negation_filter(rows: Sequence[Row]) -> bool:
     """False where too many matches deny the connection for everybody to accept it."""
     tally: Counter[bool] = Counter()
-    for match in matches:
-        tally[read_predicate(match.row.predicate).negated] += match.row.times
+    for row in rows:
+        tally[read_predicate(row.predicate).negated] += row.times
     return tally[True] <= MAX_NEGATION_RATIO * tally[False]
 
 
@@ -115,7 +115,11 @@ def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
 
 def passes_filters(matches: Sequence[Match], context: Context) -> bool:
     kept = match_specific_filters(matches, context)
-    return bool(kept) and negation_filter(kept) and diversity_filter(kept, context)
+    return (
+        bool(kept)
+        and negation_filter([match.row for match in kept])
+        and diversity_filter(kept, context)
+    )
 
 
 @lru_cache(maxsize=2**14)

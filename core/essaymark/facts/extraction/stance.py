@@ -82,7 +82,7 @@ def _vouches(tree: Tree, governor: int, clause: int, speakers: frozenset[str]) -
     if not WORDS["negations"].isdisjoint(lower) and word not in ("know", "forget", "realize"):
         return False
     if word in WORDS["factives"]:
-        return _UNREAL_AUXILIARIES.isdisjoint(lower) and word != "tell"
+        return _UNREAL_AUXILIARIES.isdisjoint(lower)
     if word in WORDS["opinions"]:
         speaker = tree.child(governor, *SUBJECTS)
         is_past_view = word in ("think", "believe") and tree.tags[governor] not in ("VBP", "VBZ")

@@ -4,6 +4,7 @@ import io
 import mmap
 import zlib
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, count, repeat, takewhile
@@ -15,7 +16,13 @@ from backports import zstd
 from numpy.typing import NDArray
 
 from essaymark.errors import KnowledgeError
-from essaymark.facts.repository.known_names import KnownName, bucket_of, corrected, dominant
+from essaymark.facts.repository.known_names import (
+    DOMINANT_SHARE,
+    KnownName,
+    bearers,
+    bucket_of,
+    corrected,
+)
 from essaymark.facts.repository.layout import (
     BLOCK_ROWS,
     FORMAT,
@@ -145,8 +152,17 @@ class Extractions:
 
     def known_as(self, terms: Terms) -> str | None:
         """The subject that this name, short name or alias stands for."""
+        weights = self._bearers(terms)
+        least = DOMINANT_SHARE * weights.total()
+        return next((name for name, weight in weights.items() if weight >= least), None)
+
+    def bearers(self, terms: Terms) -> list[str]:
+        """All the subjects that it may stand for, the best known first."""
+        return [name for name, _ in self._bearers(terms).most_common()]
+
+    def _bearers(self, terms: Terms) -> Counter[str]:
         key = " ".join(terms)
-        return dominant(key, self._bucket(bucket_of(key, self._summary.buckets)))
+        return bearers(key, self._bucket(bucket_of(key, self._summary.buckets)))
 
     def respelt(self, terms: Terms) -> Terms | None:
         """The known name that these terms are a light misspelling of."""

@@ -62,15 +62,12 @@ def names_of_subject(rows: Sequence[Row]) -> Iterator[KnownName]:
     yield from (KnownName(key, name, weights[key]) for key in sorted(weights) if key)
 
 
-def dominant(key: str, bucket: Sequence[KnownName]) -> str | None:
+def bearers(key: str, bucket: Sequence[KnownName]) -> Counter[str]:
     weights: Counter[str] = Counter()
     for known in bucket:
         if known.key == key:
             weights[known.name] += known.weight
-    for name, weight in weights.most_common(1):
-        if weight >= DOMINANT_SHARE * weights.total():
-            return name
-    return None
+    return weights
 
 
 def corrected(key: str, bucket: Sequence[KnownName]) -> str | None:

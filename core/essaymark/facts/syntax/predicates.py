@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import Stemmer
 
-from essaymark.facts.lists import WORDS, read_table
+from essaymark.facts.lists import WORDS, implied_by, read_table
 from essaymark.lexicon.lists import read_lines
 
 RELATIONS = read_table("relations.toml")
@@ -81,8 +81,19 @@ _SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("
 
 
 def has_one(what: str, relation: str) -> bool:
-    """Whether the relation has only one agent, date or place."""
-    return what in RELATIONS.get(relation, {}).get("single", ())
+    """Whether the relation has only one agent, date, place or realm; or of anything, if empty."""
+    single = RELATIONS.get(relation, {}).get("single", ())
+    return what in single if what else bool(single)
+
+
+@lru_cache(maxsize=2**13)
+def stems_implied_by(key: str) -> frozenset[str]:
+    """A stem, those of its synonyms, and those of the relations that it states."""
+    stated = [*_SAYS.get(key, ()), *_PRODUCTS.get(key, ())]
+    stated += [each for name in stated for each in RELATIONS[name].get("implies", ())]
+    entries = (RELATIONS[name] for name in stated if "only_implies" not in RELATIONS[name])
+    mates = (stem(word) for entry in entries for word in entry["words"].split())
+    return frozenset((key, *implied_by(key), *mates))
 
 
 @lru_cache(maxsize=2**14)

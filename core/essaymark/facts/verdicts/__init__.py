@@ -41,7 +41,9 @@ def find_claims(
         for claim in (
             passage_claims(tree, sentence, clauses, passage) if passage and is_near else ()
         ):
-            settled.update(claim.best.statement.tokens if claim.verdict != "unverified" else ())
+            settled.update(
+                claim.compared[0].statement.tokens if claim.verdict != "unverified" else ()
+            )
             yield claim
         for clause in (*clauses, *verbless_clauses(tree, sentence)) if is_named else ():
             if repository and clause.verb not in settled:
@@ -50,8 +52,8 @@ def find_claims(
 
 def faithful_use(claims: Sequence[Judged], passage: Passage) -> float:
     supported = (c for c in claims if isinstance(c, PassageClaim) and c.verdict == "supported")
-    used = {found[0] for claim in supported for found in claim.best.pairs.values()}
-    return len(used) / max(passage.mentions.total(), 1)
+    used = {found[0] for claim in supported for found in claim.compared[0].pairs.values()}
+    return len(used) / max(passage.size, 1)
 
 
 def reported(found: Sequence[Judged]) -> tuple[Claim, ...]:

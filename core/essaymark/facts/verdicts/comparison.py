@@ -1,19 +1,28 @@
-"""A claim beside one sentence of the passage: what they share, and whether that supports it."""
+"""A claim beside one sentence of the passage: what they share, and where they differ.
+
+Students misstate little and paraphrase much. So a claim is contradicted only if it would be the
+passage's own statement but for one thing, which excludes what the passage has in its place.
+"""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from essaymark.facts.extraction.clauses import Clause
+from essaymark.facts.lists import WORDS, antonyms_of
+from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.tree import OBJECTS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
-from essaymark.facts.verdicts.words import LIGHTEST, Word
+from essaymark.facts.verdicts.words import LIGHTEST, REACH, Word
+from essaymark.lexicon import frequency
 
-SUPPORT = 4.2
-"""The weight that a supported claim shares with its evidence: about three ordinary words."""
-SUPPORT_LACKING = 0.3
+SUPPORT, SUPPORT_LACKING = 4.2, 0.3
+"""A supported claim shares about three ordinary words' weight, and may lack this share of that."""
 TELLING = 1.5
 """A lighter verb, such as `use` or `go`, may stand in another's place."""
-MAX_OTHERS = 40
+SHARED = 3.0
+"""With less weight in common, two statements may well be about different things."""
+AROUND, MAX_OTHERS = 4, 40
 OWNERS = SUBJECTS | {"poss"}
 
 
@@ -31,6 +40,16 @@ class Statement(NamedTuple):
     """Whether the writer may be disagreeing with the passage rather than reporting it."""
 
 
+class Difference(NamedTuple):
+    """Some of a claim's tokens, and the passage's words in their place."""
+
+    likelihood: float
+    """That it is a misstatement, in points."""
+    kind: str
+    tokens: range
+    stated: str
+
+
 class Comparison:
     def __init__(self, statement: Statement, sentence: Sentence, passage: Passage) -> None:
         self.statement, self.sentence, self.passage = statement, sentence, passage
@@ -39,36 +58,60 @@ class Comparison:
         self.given: list[Word] = []
         """Words that the sentence lacks, but may take for granted."""
         for word in statement.words:
-            if (
-                found := sentence.amounts_like(word)
-                if word.amount
-                else sentence.meaning.get(word.term)
-            ):
+            found = sentence.amounts_like(word) if word.amount else sentence.meaning.get(word.term)
+            if found and word.kind == "name" and self._is_displaced(word, found):
+                self.missing.append(word)
+            elif found:
                 self.pairs[word] = found
             else:
                 (self.given if self._is_given(word) else self.missing).append(word)
-        self.used = {word for found in self.pairs.values() for word in found}
         self.shared = sum({found[0]: word.weight for word, found in self.pairs.items()}.values())
         self.shared += sum(word.weight / 2 for word in self.given if word.term not in passage.topic)
+
+    def _is_displaced(self, name: Word, found: list[Word]) -> bool:
+        """The sentence has the name, but makes another the subject of the claim's verb."""
+        if name.label != "nsubj" or (role := name.role())[0] != "subject":
+            return False
+        own = {word.term for word in self.statement.words}
+        subjects = [w for w in self.sentence.words if w.kind == "name" and w.role() == role]
+        return bool(subjects) and not any(word in found or word.term in own for word in subjects)
 
     def _is_given(self, word: Word) -> bool:
         is_subject = word.token < self.statement.clause.verb or word.kind == "name"
         if word.term in self.passage.topic:
             return is_subject or word.label not in OBJECTS
         # The `I` of a memoir is the essay's `the cyclist`, or the name under the title.
-        is_named = word.kind == "word" or word.term in self.passage.postings
+        is_named = word.kind == "name" and word.term in self.passage.postings
         is_narrator = self.sentence.is_first_person and is_named and word.label in OWNERS
         return is_narrator or (is_subject and word.term in self.sentence.before)
 
-    @property
+    @cached_property
+    def used(self) -> set[Word]:
+        return {word for found in self.pairs.values() for word in found}
+
+    @cached_property
     def spare(self) -> list[Word]:
         """The evidence's words that the claim does not have."""
         return [word for word in self.sentence.words if word not in self.used]
 
-    def lacking(self, *besides: Word) -> float:
+    def lacking(self, besides: range = range(0)) -> float:
         """The weight that the evidence lacks, as a share of what they have in common."""
-        lacked = sum([word.weight for word in self.missing if word not in besides])
+        lacked = sum([word.weight for word in self.missing if word.token not in besides])
         return lacked / self.shared if self.shared else 1
+
+    def fit(self, word: Word, other: Word) -> int:
+        """How well the other stands in this one's place: by role, and by its neighbours."""
+        mine, theirs = word.wording(), other.wording()
+        sides = {
+            own.token < mine.start
+            for own, found in self.pairs.items()
+            for each in found
+            if (0 < mine.start - own.token <= REACH and 0 < theirs.start - each.token <= REACH)
+            or (-2 < own.token - mine.stop < REACH and -2 < each.token - theirs.stop < REACH)
+            if own is not word
+        }
+        (role, head), (its_role, its_head) = word.role(), other.role()
+        return len(sides) + (role == its_role) * (1 + (head == its_head))
 
     @property
     def differs_in_denial(self) -> bool:
@@ -84,40 +127,178 @@ class Comparison:
 
     @property
     def is_consistent(self) -> bool:
-        """Whether the sentence has the claim's names and numbers, and in no opposite role."""
-        if self.is_doubted or any(w.kind != "word" and w.weight > LIGHTEST for w in self.missing):
-            return False
-        for word in (word for word in self.pairs if word.label == "nsubj"):
-            stated = {slot for other in self.pairs[word] for slot in other.slots()}
-            own = word.slots().keys() - stated
-            if any(role == "subject" and ("object", verb) in stated for role, verb in own):
+        """Whether the sentence has the claim's names and numbers, and no opposite word or role."""
+        for word in self.missing:
+            if (
+                word.kind != "word" and word.weight > LIGHTEST
+            ) or word.term in self.sentence.opposed:
                 return False
-        return True
+        for word in (word for word in self.pairs if word.label == "nsubj"):
+            if {other.role() for other in self.pairs[word]} == {("object", word.role()[1])}:
+                return False
+        return not self.is_doubted
+
+    @property
+    def may_follow(self) -> bool:
+        """Whether it is near enough for the entailment model's word to be taken."""
+        is_alike = len(self.pairs) > 1 and self.shared >= SHARED and self.lacking() <= 1
+        return is_alike and self.is_consistent
 
     @property
     def is_same_statement(self) -> bool:
         """In nearly the same words: what the evidence lacks is little, and replaces nothing."""
         if self.shared < SUPPORT or (lacking := self.lacking()) > SUPPORT_LACKING:
             return False
-        if len(self.pairs) < 2 + bool(lacking) or self.differs_in_denial:
+        if len(self.pairs) < 2 + bool(lacking) or self.differs_in_denial or not self.is_consistent:
             return False
         telling = (w for w in self.missing if w.weight >= TELLING or not w.tree.is_verb(w.token))
-        replaces = any(word.fit(other) for word in telling for other in self.spare)
-        return not replaces and self.is_consistent
+        return not any(self.fit(word, other) > 1 for word in telling for other in self.spare)
 
-    def elsewhere(self, word: Word) -> Iterator["Comparison"]:
-        """The claim beside each other sentence that has this word of it."""
+    def differences(self) -> Iterator[Difference]:
+        """The word that only one side denies; else each other number, other name or opposite."""
+        if self.differs_in_denial:
+            later = (
+                (w, found[0])
+                for w, found in self.pairs.items()
+                if w.token >= self.statement.clause.verb
+            )
+            for word, rival in later:
+                if (word.denier is None) != (rival.denier is None):
+                    if self._is_flat_denial(word, rival):
+                        yield self.difference("denial", [word], [rival])
+                    return
+        for word in self.missing:
+            like = (
+                w for term in antonyms_of(word.term) for w in self.sentence.meaning.get(term, ())
+            )
+            for rival in (
+                (self.sentence.opposed.get(word.term) or like)
+                if word.kind == "word"
+                else self.spare
+            ):
+                if rival.kind == word.kind and self._excludes(word, rival):
+                    yield self.difference(word.kind, [word], [rival])
+
+    def difference(self, kind: str, claimed: list[Word], stated: list[Word]) -> Difference:
+        """The more of the words around the rival the claim has, the likelier it is about that."""
+        own, its = (
+            range(words[0].wording(kind == "denial").start, words[-1].wording().stop)
+            for words in (claimed, stated)
+        )
+        others = (word for word in self.sentence.words if word.token not in its)
+        around = sorted(others, key=lambda word: abs(word.token - its.start))[:AROUND]
+        cover = sum(word in self.used for word in around) / max(len(around), 1)
+        fit = max(self.fit(word, rival) for word in claimed for rival in stated)
+        likelihood = min(self.shared, 6) / 4 + cover + 0.75 * fit - 4 * self.lacking(own)
+        if kind == "denial":
+            likelihood -= 2.5 * (not self._is_parallel(*claimed, *stated))
+        else:
+            likelihood -= max(map(self._attestation, claimed))
+        sorts = {word.sort for word in (claimed[-1], stated[-1])}
+        likelihood += (len(sorts) == 1 and None not in sorts) - 2 * max(SHARED - self.shared, 0)
+        likelihood -= self.statement.is_personal * (1 if kind == "number" else 3)
+        likelihood -= (kind != "number") * min(max(len(self.statement.tokens) - 12, 0) / 8, 1)
+        return Difference(likelihood, kind, own, stated[0].tree.text(its))
+
+    @property
+    def may_conflict(self) -> bool:
+        """What would or could be does not conflict with what is."""
+        (tree, clause, *_), said = self.statement, self.sentence.lemmas
+        is_modal = any(tree.lower[token] in ("would", "could", "'d") for token in clause.verb_group)
+        is_too = not said.isdisjoint(("would", "could", "'d", "can", "imagine"))
+        return (is_too or not is_modal) and not self.is_doubted
+
+    def _is_flat_denial(self, word: Word, rival: Word) -> bool:
+        """Whether one side flatly denies of the same subject what the other flatly affirms."""
+        _, clause, words, tokens, *_ = self.statement
+        denied, its = rival if word.denier is None else word, self.sentence.clause_of(rival)
+        denier, affirmed = denied.denier or 0, words if denied is rival else its
+        said = {*denied.tree.lower[denier : denied.token + REACH]}
+        said |= {each.lower for each in its if each.denier is not None and each not in self.used}
+        subject = [each for each in words if each.token < clause.verb]
+        others = (each for each in self._elsewhere(word) if each.shared >= 0.7 * self.shared)
+        return (
+            (not subject or any(each not in self.missing for each in subject))
+            and (denied is rival or denier in tokens)
+            and WORDS["qualifying"].isdisjoint(said)
+            and WORDS["lessening"].isdisjoint(
+                each.lower for each in affirmed if each not in self.used
+            )
+            and rival.tree.lower[self.sentence.tokens.start] not in WORDS["hedges"]
+            and all(each.denier is None for each in (*affirmed, *subject))
+            and all(frequency(each.lower) for each in self.missing)
+            and all(each.differs_in_denial for each in others)
+        )
+
+    def _is_parallel(self, word: Word, rival: Word) -> bool:
+        """Whether what is denied is each side's own verb, or what follows its `is`."""
+        _, clause, words, *_ = self.statement
+        labels = {"verb" if w.tree.is_verb(w.token) else w.label for w in (word, rival)}
+        return (
+            (labels == {"verb"} or (labels < {"attr", "acomp"} and word.term == rival.term))
+            and all(w.denier is None or w.token - w.denier <= REACH for w in (word, rival))
+            and clause.kind != "relative"
+            and not any(clause.verb <= each.token < word.token for each in words)
+        )
+
+    def _excludes(self, word: Word, rival: Word) -> bool:
+        """Whether both cannot be true, and the claim's is no slip, rounding or longer name."""
+        tree, first, second = word.tree, word.lower, rival.lower
+        if word.amount and rival.amount:
+            # `nintey seven` and `six-teen` are only misspelt.
+            beside = tree.lower[word.token - 1], "".join(tree.lower[word.phrase.stop :][:1])
+            is_cut = any("-" in each or (each.isalpha() and not frequency(each)) for each in beside)
+            is_vague = {"1", "one"} & {word.term, first, second} or (is_cut and first.isalpha())
+            # `three years later` and `eighteen years after` may count from different days.
+            after = (w.tree.lower[w.phrase.stop : w.phrase.stop + REACH] for w in (word, rival))
+            is_relative = any({"later", "ago", "after", "since"} & {*each} for each in after)
+            is_relative = is_relative and "duration" in word.amount.units
+            return not (is_vague or is_relative) and word.amount.excludes(rival.amount)
+        if word.kind == "word":
+            # Not so `sight` and `insight`, `non-verbal`, or words as loose as `come` and `go`.
+            tag, its_tag = tree.tags[word.token], rival.tree.tags[rival.token]
+            before = tree.lower[word.token - 1 - tree.is_hyphen(word.token - 1)]
+            is_part = second.endswith(first) and (
+                tag[0] == "N" or before in WORDS["negative_prefixes"]
+            )
+            is_alike = (tag[0] == "V") == (its_tag[0] == "V") and (word.denier is None) == (
+                rival.denier is None
+            )
+            is_alike = is_alike and (tag[0] == "V" or tag == its_tag or self.fit(word, rival) > 1)
+            is_telling = max(word.weight, rival.weight) >= TELLING
+            return is_alike and is_telling and not (rival in self.used or is_part)
+        # `New York` conflicts with `New Orleans`, but `Bill Clinton` only says more than `Clinton`.
+        kept = [each.token < word.token for each in self.pairs if each.token in word.phrase]
+        if not all(kept) or bool(kept) != any(each.token in rival.phrase for each in self.used):
+            return False
+        if word.term.isdigit() or "date" in (word.sort, rival.sort):
+            return (
+                word.term.isdigit() == rival.term.isdigit()
+                and word.sort == rival.sort
+                and first[:3] != second[:3]
+            )
+        if word.term in self.sentence.meaning:
+            return word.role() == rival.role()
+        is_alike = word.sort == rival.sort or None in (word.sort, rival.sort)
+        is_name = tree.kind(tree.node_of(word.token)) in ("PERSON", "GPE") or not is_ordinary(first)
+        is_name = (is_name or len(word.phrase) > 1) and tree.analysis.words[word.token].istitle()
+        # `Paris` is in `France`, so a name that the passage has anywhere else may well be right.
+        own = (tree.lower[token] for token in word.phrase[len(kept) :])
+        is_foreign = frequency(first) > 0 and not any(map(self.passage.has_name_like, own))
+        return is_name and is_alike and is_foreign and word.label != "appos"
+
+    def _attestation(self, word: Word) -> float:
+        """A word that the passage has elsewhere may be right, above all with the rest beside it."""
+        places = self.passage.postings.get(word.term, ())
+        if not places or word.weight <= LIGHTEST:
+            return 0
+        rest = {each for each in self.pairs if each.term not in self.passage.topic}
+        is_beside = any(abs(number - self.sentence.number) <= 1 for number in places)
+        others = (each.pairs.keys() for each in self._elsewhere(word) if word in each.pairs)
+        shared = [len(rest & each) for each in others]
+        return 2 * bool(shared) + 2 * any(is_beside or 2 * each >= len(rest) for each in shared)
+
+    def _elsewhere(self, word: Word) -> Iterator["Comparison"]:
         for number in self.passage.postings.get(word.term, [])[:MAX_OTHERS]:
             if number != self.sentence.number:
                 yield Comparison(self.statement, self.passage.sentences[number], self.passage)
-
-    def is_beside(self, word: Word, reach: int = 1) -> bool:
-        """Whether the passage has this word within so many sentences."""
-        places = self.passage.postings.get(word.term, ())
-        return any(abs(number - self.sentence.number) <= reach for number in places)
-
-    def is_attested(self, word: Word) -> bool:
-        """Whether the passage has this word elsewhere, with much of the rest of the claim."""
-        rest = {w for w in self.pairs if w is not word and w.term not in self.passage.topic}
-        others = (rest.intersection(each.pairs) for each in self.elsewhere(word))
-        return any(2 * len(shared) >= len(rest) for shared in others)

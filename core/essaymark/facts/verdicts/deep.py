@@ -6,31 +6,32 @@ words that conflict, and with the passage's words in their place the claim must 
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice, pairwise, product
 from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
 
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import ALIAS, Row
 from essaymark.facts.repository.terms import country_named, looks_like_name, terms_of
 from essaymark.facts.syntax.entities import gender_of
-from essaymark.facts.syntax.predicates import PART, read_predicate, stem
+from essaymark.facts.syntax.predicates import IS, OWNS, PART, has_one, read_predicate, stem
 from essaymark.facts.verdicts import Judged
-from essaymark.facts.verdicts.comparison import OWNERS, Comparison
-from essaymark.facts.verdicts.conflicts import Change, Clash, denial, is_sure, may_conflict
-from essaymark.facts.verdicts.knowledge import (
+from essaymark.facts.verdicts.comparison import OWNERS, Comparison, Difference
+from essaymark.facts.verdicts.dossiers import (
+    MAX_OTHER_ROWS,
     Entry,
     Fact,
-    Finding,
     dossier,
     forms,
     sentences_about,
-    sides,
     stems_of,
-    years_in,
+    without_praise,
 )
-from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
+from essaymark.facts.verdicts.knowledge import Finding, definitions, kind_of
+from essaymark.facts.verdicts.knowledge_claims import EVERYDAY, KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
 from essaymark.facts.verdicts.words import Word
 from essaymark.lexicon import frequency
@@ -43,16 +44,18 @@ Infer = Callable[[str, str], "Inference"]
 
 PIECES_PER_TOKEN, LEAST_PIECES = 1.0, 400
 """What the model may read for one essay, which takes less than the encoder's time."""
-ENTAILED, CONTRADICTED, REFUTED, DOUBTED = 0.9, 0.97, 0.95, 0.5
-MENDED, SURELY_MENDED = 0.75, 0.95
-SHARED, MAX_LACKING = 3.0, 3.0
-MAX_SENTENCES, MAX_CHANGES, MAX_MAKERS = 3, 3, 2
+ENTAILED, REFUTED = 0.9, 0.95
+UNLIKELY, PLAIN, LIKELY = -0.5, 1.0, 2.0
+"""Likelihoods of a difference."""
+MAX_LACKING = 3.0
+MAX_SENTENCES, MAX_CHANGES, MAX_MAKERS = 2, 4, 2
 LONGEST_PREMISE_TOKENS = 70
-NEARBY = 4
-"""A word that the passage has within this many sentences was probably taken from there."""
 KNOWLEDGE_PROMISE = 2.5
+CALLING = 2
+HALVED, RARE = 3.0, 3.7
+"""On the Zipf scale."""
 
-_NO_CHANGE = Change(range(0), "")
+_NO_CHANGE = Difference(0, "", range(0), "")
 
 
 class DeepJudge:
@@ -73,25 +76,34 @@ class DeepJudge:
         return inference
 
     def _by_passage(self, claim: PassageClaim) -> None:
-        doubts = []
-        for each, clashes in claim.compared[:MAX_SENTENCES]:
-            inference = self._infer(_premise(each), _written(each))
-            if inference.entailment >= ENTAILED and not clashes:
-                is_alike = len(each.pairs) > 1 and each.shared >= SHARED and each.lacking() <= 1
-                if is_alike and each.is_consistent:
-                    claim.compared, claim.verdict = [(each, clashes)], "supported"
+        """A sentence is read only if the model's answer could give a verdict."""
+        read = cache(
+            lambda each, change=_NO_CHANGE: self._infer(_premise(each), _written(each, change))
+        )
+        for each in claim.compared:
+            if each.may_follow and read(each).entailment >= ENTAILED:
+                claim.compared, claim.verdict = [each], "supported"
                 return
-            if inference.contradiction > DOUBTED and may_conflict(each):
-                doubts.append((each, clashes, inference.contradiction >= CONTRADICTED))
-        for each, clashes, is_denied in doubts:
-            for change, conflict in list(_changes(each, clashes, is_denied))[:MAX_CHANGES]:
-                # A new subject, or a `not`, makes another statement too easily.
-                is_plain = change == conflict and each.statement.clause.subject not in change.tokens
-                least = MENDED if is_plain and each.shared >= SHARED else SURELY_MENDED
-                if self._infer(_premise(each), _written(each, change)).entailment >= least:
-                    claim.compared, claim.conflict = [(each, clashes)], conflict
-                    claim.verdict = "contradicted"
-                    return
+        doubts = (d for d in _doubts(claim.compared) if read(d[0]).contradiction >= _bar(d[1]))
+        for each, difference in islice(doubts, MAX_CHANGES):
+            mended = read(
+                each, _toggled(each, difference) if difference.kind == "denial" else difference
+            )
+            # A number or an opposite is plainly the cause if the contradiction goes with it.
+            is_plain = difference.kind in ("number", "word") and difference.likelihood >= PLAIN
+            if mended.entailment >= _bar(difference) or (
+                is_plain and mended.contradiction < 1 - ENTAILED
+            ):
+                if all(read(other).entailment < ENTAILED for other in claim.compared):
+                    claim.compared, claim.verdict, claim.conflict = (
+                        [each],
+                        "contradicted",
+                        difference,
+                    )
+                    self._pieces += (
+                        LEAST_PIECES  # Few essays misstate, and those often do so again.
+                    )
+                return
 
     def _by_knowledge(self, claim: KnowledgeClaim) -> Finding:
         (subject, predicate, value), repository = claim.triple, claim.repository
@@ -101,21 +113,25 @@ class DeepJudge:
             if self._infer(_with_title(row), hypothesis).entailment >= ENTAILED:
                 # The triple that led to the sentence may be about something else.
                 return Finding("supported", [Row("", "", "", 1, *row[4:]) if row.sentence else row])
-        # Any sentence that has both gives the writer the benefit of the doubt.
-        needed = set(terms_of(fact.value * (not looks_like_name(fact.value)))) - WORDS["praise"]
-        if not (claim.is_loose or any(needed <= set(terms_of(_with_title(r))) for r in linking)):
-            for claimed, rival in _rivals(fact, repository):
-                row = repository.with_sentence(rival.row)
-                if self._infer(_with_title(row), hypothesis).contradiction >= REFUTED:
-                    return Finding("contradicted", [row], claimed, rival.other)
+        # Any sentence that has both sides gives the writer the benefit of the doubt.
+        sides = [{without_praise(each), *forms(repository, each)} for each in fact[::2]]
+        said = (set(terms_of(_with_title(row))) for row in linking)
+        if claim.is_loose or any(
+            all(any({*form} <= terms for form in side) for side in sides) for terms in said
+        ):
+            return claim.finding
+        for claimed, rival in islice(_rivals(fact, repository), MAX_SENTENCES):
+            row = repository.with_sentence(rival.row)
+            if self._infer(_with_title(row), hypothesis).contradiction >= REFUTED:
+                return Finding("contradicted", [row], claimed, rival.other)
         return claim.finding
 
 
 def _promise(claim: Judged) -> float:
     if claim.verdict != "unverified" or isinstance(claim, KnowledgeClaim):
         return KNOWLEDGE_PROMISE * (claim.verdict == "unverified")
-    (best, clashes), lacking = claim.compared[0], claim.best.lacking()
-    return best.shared / (1 + lacking) * (1 + bool(clashes)) * (lacking <= MAX_LACKING)
+    lacking = (best := claim.compared[0]).lacking()
+    return best.shared / (1 + lacking) * (1 + any(best.differences())) * (lacking <= MAX_LACKING)
 
 
 def _premise(comparison: Comparison) -> str:
@@ -127,7 +143,7 @@ def _premise(comparison: Comparison) -> str:
     is_needed = fits and any(word.term in lacked for word in before.words)
     text = f"{before.text} {sentence.text}" if is_needed else sentence.text
     for word in (word for word in comparison.given if word.label in OWNERS):
-        name = word.tree.text(word.name)
+        name = word.tree.text(word.phrase)
         if sentence.is_first_person and not (is_needed and word.term in sentence.before):
             return name.join(re.split(r"\b(?:I|me)\b", re.sub(r"\b[Mm]y\b", "I's", text)))
         if word.kind == "name":
@@ -135,7 +151,7 @@ def _premise(comparison: Comparison) -> str:
     return text
 
 
-def _written(comparison: Comparison, change: Change = _NO_CHANGE) -> str:
+def _written(comparison: Comparison, change: Difference = _NO_CHANGE) -> str:
     """The clause as a sentence, respelt, and with some of its tokens changed."""
     (tree, clause, _, tokens, *_), passage, text = comparison.statement, comparison.passage, ""
     for token in tokens:
@@ -145,7 +161,7 @@ def _written(comparison: Comparison, change: Change = _NO_CHANGE) -> str:
             word.lower() if tree.lemmas[token] in passage.lemmas else passage.respelt(word.lower())
         )
         if token in change.tokens:
-            word = f" {change.text}" * (token == change.tokens.start)
+            word = f" {change.stated}" * (token == change.tokens.start)
         elif label == "mark" or word == '"' or (is_joint and tree.heads[token] == clause.verb):
             word = ""
         elif meant != word.lower():
@@ -155,53 +171,61 @@ def _written(comparison: Comparison, change: Change = _NO_CHANGE) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def _changes(
-    comparison: Comparison, clashes: list[Clash], is_denied: bool
-) -> Iterator[tuple[Change, Change]]:
-    """Ways to mend the claim, likeliest first, each with the conflict that it would show.
-
-    Unless the model is sure that the claim `is_denied`, only a number may be mended.
-    """
-    tree, clause, *_, is_personal = comparison.statement
-    if is_denied and comparison.differs_in_denial and (clash := denial(comparison, is_read=True)):
-        first, denier = clause.verb_group[0], clash.claimed.denier
-        if denier is not None:
-            start = denier - (tree.lower[denier - 1] in ("ca", "wo", "can"))
-            change = Change(range(start, denier + 1), "can" * (start < denier))
-        elif first != clause.verb or tree.lemmas[first] == "be":
-            change = Change(range(first, first + 1), f"{tree.lower[first]} not")
-        else:
-            change = Change(range(first, first + 1), f"did not {tree.lemmas[first]}")
-        yield change, clash.worded(is_denial=True)
-    for clash in clashes:
-        if (is_denied or clash.claimed.amount) and is_sure(comparison, clash, is_read=True):
-            yield clash.worded(), clash.worded()
-    if is_denied and not is_personal:
-        swaps = sorted(_swaps(comparison), key=lambda swap: -swap[0])
-        yield from ((change, change) for _, change in swaps)
+def _toggled(comparison: Comparison, denial: Difference) -> Difference:
+    """The claim with its `not` taken out, or with one put in."""
+    tree, clause, words, *_ = comparison.statement
+    first = clause.verb_group[0]
+    if (denier := next((w.denier for w in words if w.denier is not None), None)) is not None:
+        start = denier - (tree.lower[denier - 1] in ("ca", "wo", "can"))
+        return denial._replace(tokens=range(start, denier + 1), stated="can" * (start < denier))
+    has_auxiliary = first != clause.verb or tree.lemmas[first] == "be"
+    stated = f"{tree.lower[first]} not" if has_auxiliary else f"did not {tree.lemmas[first]}"
+    return denial._replace(tokens=range(first, first + 1), stated=stated)
 
 
-def _swaps(comparison: Comparison) -> Iterator[tuple[int, Change]]:
-    """Each phrase that the evidence lacks, with one of its own, and how well that fits there."""
-    spare, subject = comparison.spare, comparison.statement.clause.subject
+def _bar(difference: Difference) -> float:
+    """The less the words point to a misstatement, the surer the model must be."""
+    if difference.kind == "number":
+        return ENTAILED if difference.likelihood >= PLAIN else 0.985
+    return 0.97 if difference.likelihood >= LIKELY else 0.985
+
+
+def _doubts(compared: list[Comparison]) -> list[tuple[Comparison, Difference]]:
+    """The likeliest first."""
+    found = {
+        (difference.tokens, difference.stated): (each, difference)
+        for each in reversed(compared)
+        if each.may_conflict
+        for difference in (*_swaps(each, compared), *each.differences())
+        if difference.likelihood >= UNLIKELY
+    }
+    return sorted(
+        found.values(), key=lambda doubt: -doubt[1].likelihood - 2 * (doubt[1].kind != "phrase")
+    )
+
+
+def _swaps(comparison: Comparison, compared: list[Comparison]) -> Iterator[Difference]:
+    """Each phrase that the evidence lacks, with each of its own of the same part of speech."""
+    spare = comparison.spare
 
     def is_slip(word: Word) -> bool:
-        is_close = len(word.term) > 4 and any(OSA.distance(word.term, o.term) == 1 for o in spare)
-        return is_close or not frequency(word.lower)
+        """Or half of a word, as in `live stock`."""
+        own, beside = word.lower, word.tree.lower[word.token - 1 : word.token + 2]
+        is_close = any(OSA.distance(own, w.lower) <= 1 + (w.lower[:2] == own[:2]) for w in spare)
+        is_half = any(
+            frequency(a + b) > HALVED for a, b in pairwise(beside) if min(len(a), len(b)) > 2
+        )
+        is_namesake = word.kind == "name" and comparison.passage.has_name_like(own)
+        return is_close or is_half or is_namesake or not frequency(own)
 
     lacked = [word for word in comparison.missing if not word.amount and not is_slip(word)]
+    lacked = [word for word in lacked if not any(word in each.pairs for each in compared)]
     # A long run may end in a verb that was taken for a noun: `carbon dioxide blankets`.
     others = [part for run in _runs(spare) for part in (run, run[:-1])[: 1 + (len(run) > 2)]]
-    for run in _runs(lacked):
-        if any(comparison.is_attested(word) or comparison.is_beside(word, NEARBY) for word in run):
-            continue
-        own = range(run[0].token, run[-1].stop)
-        for other in others:
-            part, its_part = (each[-1].tree.tags[each[-1].token][0] for each in (run, other))
-            fit = max(word.fit(rival) for word in run for rival in other)
-            fit = fit * (fit > 1) if subject in own else fit + (part == its_part)
-            if fit and (part == "V") == (its_part == "V"):
-                yield fit, Change(own, other[0].tree.text(range(other[0].token, other[-1].stop)))
+    for run, other in product(_runs(lacked), others):
+        part, its_part = (each[-1].tree.tags[each[-1].token][0] for each in (run, other))
+        if part == its_part or {part, its_part} != {"N", "V"}:
+            yield comparison.difference("phrase", run, other)
 
 
 def _runs(words: list[Word]) -> list[list[Word]]:
@@ -209,7 +233,9 @@ def _runs(words: list[Word]) -> list[list[Word]]:
     runs = [words[:1]] if words else []
     for word in words[1:]:
         tree, last = word.tree, runs[-1][-1]
-        is_joined = {",", "and", "or", "-", "a", "the"} >= {*tree.lower[last.stop : word.token]}
+        is_joined = {",", "and", "or", "-", "a", "the"} >= {
+            *tree.lower[last.phrase.stop : word.token]
+        }
         if is_joined and tree.is_verb(word.token) == tree.is_verb(last.token):
             runs[-1].append(word)
         else:
@@ -229,34 +255,81 @@ def _linking(fact: Fact, repository: Extractions) -> list[Row]:
 
 
 def _rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, Entry]]:
-    """For each side, the nearest thing that the other side's article has in its place."""
+    """For each side, what the other side's article has in its place, likest first.
 
-    def shape(text: str) -> tuple[bool, ...]:
-        return looks_like_name(text), bool(years_in(text)), bool(country_named(text))
-
+    The model takes any two different values for a contradiction, though Jobs made both the iPhone
+    and Toy Story. So a rival must be a thing of the same sort, in the same relation.
+    """
     reading = read_predicate(fact.predicate)
     senses = reading.needs[-fact.predicate.endswith(" of")]
-    for thing, said, claimed in sides(fact, senses) if len(reading.needs) < 4 else ():
-        is_first_name = " " not in thing and thing == fact.value and gender_of(thing)
-        entries = dossier(repository, thing) if looks_like_name(thing) and not is_first_name else ()
-        alike = [entry for entry in entries if shape(entry.other) == shape(claimed)]
-        rivals = [entry for entry in alike if entry.shows & said - {PART}]
-        if thing == fact.subject:
-            # Failing a triple with the same predicate, its sentence may have the same words.
-            alike = [
-                entry for entry in alike if entry.row.is_from_own_article and any(shape(claimed))
-            ]
-            words = ((e, stems_of(repository.with_sentence(e.row).sentence)) for e in alike)
-            rivals = [entry for entry in rivals if entry.row.is_from_own_article]
-            rivals = rivals or [e for e, stems in words if {*reading.stems} <= {*stems}]
+    for thing, said, claimed in fact.sides(senses) if len(reading.needs) < 4 else ():
+        is_subject, terms, own_kind = (
+            thing == fact.subject,
+            {*terms_of(claimed)},
+            kind_of(thing, repository),
+        )
+        if is_subject and IS in said and own_kind == "person" and not looks_like_name(claimed):
+            yield from ((claimed, entry) for entry in _other_callings(claimed, thing, repository))
+            continue
+        # Many are a role model, or fought in a war; few made or led one thing.
+        is_held = any(
+            has_one("", s.relation) or s.relation in ("create", "own") for s in reading.shows
+        )
+        is_one = looks_like_name(thing) or (
+            OWNS not in senses and min(map(frequency, thing.split())) < RARE
+        )
+        if not is_subject and not (is_held and is_one and (" " in thing or not gender_of(thing))):
+            continue
+        kind, sorts, found = kind_of(claimed, repository), definitions(claimed, repository), {}
+        for entry in dossier(repository, thing):
+            row, others = entry.row, {*terms_of(entry.other)}
+            if (
+                row.predicate == ALIAS
+                or terms <= others
+                or (is_subject and not row.is_from_own_article)
+            ):
+                continue
+            is_same = bool(entry.shows & said - {PART})
+            if is_subject and not is_same and kind in ("country", "date"):
+                is_same = {*reading.stems} <= {*stems_of(repository.with_sentence(row).sentence)}
+            if is_same and kind and (kind != "person" or not is_subject):
+                is_same = kind == kind_of(entry.other, repository, row)
+            elif is_same:
+                # Two prizes, or two states.
+                is_same = is_subject and looks_like_name(claimed) and looks_like_name(entry.other)
+                is_same = is_same and bool(
+                    terms & others
+                    or (sorts - WORDS["works"]) & definitions(entry.other, repository)
+                )
+                is_same = is_same and repository.count(terms_of(claimed)) > 0
+            if is_same:
+                found[entry.other] = entry
         # Many have won a prize.
-        if rivals and (thing == fact.subject or len({e.other for e in rivals}) <= MAX_MAKERS):
-            terms = set(terms_of(claimed))
-            ranks = [
-                (len(terms & {*terms_of(e.other)}), bool(e.senses & said), e.row.times)
-                for e in rivals
-            ]
-            yield claimed, rivals[ranks.index(max(ranks))]
+        best = sorted(found.values(), key=lambda entry: (not entry.senses & said, -entry.row.times))
+        yield from ((claimed, entry) for entry in best if is_subject or len(best) <= MAX_MAKERS)
+
+
+def _other_callings(claimed: str, person: str, repository: Extractions) -> list[Entry]:
+    """What a person is defined as, if others are defined as what is claimed and this one never."""
+    terms = without_praise(claimed)
+    said = {term for row in sentences_about(repository, person) for term in terms_of(row.sentence)}
+    rows = repository.about(terms[-2:], MAX_OTHER_ROWS, in_value=True)
+    defined = sum(row.is_from_own_article and row.predicate in ("is", "was") for row in rows)
+    if (
+        defined < CALLING
+        or " of " in claimed
+        or all(t in said or frequency(t) >= EVERYDAY for t in terms)
+    ):
+        return []
+    entries = (
+        e for e in dossier(repository, person) if IS in e.senses and e.row.is_from_own_article
+    )
+    # An article opens with a nationality and a calling.
+    return [
+        e
+        for e in entries
+        if country_named(re.split("[ -]", e.other)[0]) and not looks_like_name(e.other)
+    ][:1]
 
 
 def _with_title(row: Row) -> str:

@@ -15,7 +15,8 @@ from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.predicates import IS, read_predicate
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.knowledge import Fact, Finding, judge
+from essaymark.facts.verdicts.dossiers import Fact
+from essaymark.facts.verdicts.knowledge import Finding, judge
 from essaymark.facts.verdicts.words import term_of
 from essaymark.lexicon import frequency
 from essaymark.results.facts import Claim, Conflict, Evidence, Verdict
@@ -64,8 +65,9 @@ def is_known(tree: Tree, node: int, repository: Extractions) -> bool:
     tokens, text = tree.tokens(node), tree.text(tree.tokens(node))
     if not WORDS["relatives"].isdisjoint(tree.lower[max(tokens.start - 2, 0) : tokens.start]):
         return False
-    known, terms = resolve(repository, text), terms_of(text)
-    if known and (len(tokens) > 1 or terms_of(known)[-1:] == terms):
+    terms = terms_of(text)
+    names = resolve(repository, text), *repository.bearers(terms)[:1]
+    if any(len(tokens) > 1 or terms_of(name)[-1:] == terms for name in filter(None, names)):
         return True
     # One misspelt word is too little to say who is meant, and a first name could be anybody's.
     is_distinct = text.isupper() or not (gender_of(text) or is_ordinary(text.lower()))

@@ -1,12 +1,12 @@
 """A reading passage as evidence: its sentences, found by the words that they share with a claim."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
+from struct import Struct
 
-import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -16,7 +16,7 @@ from essaymark.facts.extraction.stance import is_question
 from essaymark.facts.lists import WORDS, antonyms_of, implied_by
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.syntax.predicates import stem
-from essaymark.facts.syntax.tree import SUBJECTS, Tree
+from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.words import Word, read_words, term_of
 from essaymark.lexicon import frequency
 
@@ -39,23 +39,16 @@ _DOUBTING = WORDS["hedges"] | {"believe", "think", "imagine", "suppose", "fear"}
 
 
 class Sentence:
-    def __init__(
-        self,
-        number: int,
-        tokens: range,
-        words: list[Word],
-        before: list[Word],
-        namesakes: dict[str, set[str]],
-    ) -> None:
-        self.number, self.tokens, self.words = number, tokens, words
-        self.tree = tree = words[0].tree
+    def __init__(self, number: int, tokens: range, words: list[Word], passage: "Passage") -> None:
+        self.number, self.tokens, self.words, tree = number, tokens, words, words[0].tree
         self.text = tree.analysis.written(tokens)
         self.lemmas = {tree.lemmas[t] for t in tokens} | {tree.lower[t] for t in tokens}
         refers_back = not self.lemmas.isdisjoint(WORDS["anaphors"])
+        before = passage.sentences[-1].words if number else []
         self.before = {word.term for word in before if word.kind == "name" or refers_back}
         """The terms of the sentence before, which it may speak of with no need to name them."""
         self.is_first_person = not self.lemmas.isdisjoint(("i", "my"))
-        self.names = [word for word in words if word.kind == "name"]
+        self._verbs = {word: word.verb for word in words}
         self.doubted = {word for word in words if _is_doubted(tree, word.token)}
         self.meaning: dict[str, list[Word]] = {}
         """For each term, the words that are it or that bear it out."""
@@ -66,26 +59,15 @@ class Sentence:
                 self.opposed.setdefault(term, []).append(word)
         own = self.meaning.keys() | self.opposed.keys()
         for word in words:
-            others = namesakes.get(word.term, ()) if word.kind == "name" else implied_by(word.term)
-            for term in set(others) - own:
+            for term in set(passage.namesakes.get(word.term) or implied_by(word.term)) - own:
                 self.meaning.setdefault(term, []).append(word)
 
-    def amounts_like(self, word: Word) -> list[Word]:
-        """A unit may go by another name, so the very same number needs none in common."""
-        return [
-            other
-            for other in self.words
-            if word.amount and other.amount and word.amount.agrees(other.amount)
-            if word.amount.units & other.amount.units or word.term == other.term
-        ]
+    def clause_of(self, word: Word) -> list[Word]:
+        return [other for other in self.words if self._verbs[other] == self._verbs[word]]
 
-    def verb_of(self, word: Word) -> int | None:
-        """The word's verb, if that is stated of something, unlike `to help` or `abolishing it`."""
-        tree = self.tree
-        verb = next(filter(tree.is_verb, (word.token, *tree.ancestors(word.token))), None)
-        if verb is None or tree.labels[verb := tree.first_conjunct(verb)] in ("relcl", "acl"):
-            return None
-        return None if tree.child(verb, *SUBJECTS, "expl") is None else verb
+    def amounts_like(self, word: Word) -> list[Word]:
+        amounts = ((other, other.amount) for other in self.words if other.amount)
+        return [other for other, amount in amounts if word.amount and word.amount.restates(amount)]
 
 
 class Passage:
@@ -94,6 +76,7 @@ class Passage:
         """Section 9.3: a repository focused on one topic, for the paper's counts."""
         tree = Tree(analyse(_unwrapped(text)))
         names = [tree.tokens(node) for node in tree.names if tree.is_name(node)]
+        self._names = {tree.lower[token] for name in names for token in name}
         self.speakers = WORDS["speakers"] | {"he", "she"} | {tree.lower[n[-1]] for n in names}
         self.namesakes: dict[str, set[str]] = {}
         """The other words of each name that a word is part of, and their initials."""
@@ -109,21 +92,26 @@ class Passage:
             if is_question(tree, tokens) or tree.lower[tokens[0]] in _CREDITS:
                 continue
             words, number = read_words(tree, tokens), len(self.sentences)
-            is_heading = tree.tags[tokens[-1]] not in (".", "''") and all(
-                w.kind != "word" for w in words
-            )
-            if (
-                sum(w.term in asked for w in words) < INSTRUCTION_SHARE * len(words)
-                and not is_heading
-            ):
-                before = self.sentences[-1].words if number else []
-                self.sentences.append(Sentence(number, tokens, words, before, self.namesakes))
+            is_prose = tree.tags[tokens[-1]] in (".", "''") or any(w.kind == "word" for w in words)
+            if is_prose and sum(w.term in asked for w in words) < INSTRUCTION_SHARE * len(words):
+                self.sentences.append(Sentence(number, tokens, words, self))
                 for term in {word.term for word in words}:
                     self.postings.setdefault(term, []).append(number)
         often = min(TOPIC_SENTENCES, 3 + len(self.sentences) // 12)
         self.topic = asked | {term for term, at in self.postings.items() if len(at) >= often}
-        self.mentions = Counter(word.term for each in self.sentences for word in each.words)
-        self._rows, self._holds = self._index()
+        self.speakers |= {word for word in tree.lower if term_of(word)[0] in self.topic}
+        self.speakers -= {"people", "person"}
+        self.size = sum(len(each.words) for each in self.sentences)
+        # Each term has one long integer, with 16 bits for each sentence: 2 if that has the term,
+        # and 1 if it implies or opposes it. So one addition weighs a word against every sentence.
+        self._packing, self._holders = (
+            Struct(f"<{len(self.sentences)}H"),
+            defaultdict[str, int](int),
+        )
+        for each in self.sentences:
+            implied = {*each.before, *each.meaning, *each.opposed, *unit_terms(each.words)}
+            for term in (*implied, *{word.term for word in each.words}):
+                self._holders[term] += 1 << 16 * each.number
 
         self.lemmas = dict(zip(tree.lower + tree.lemmas, tree.lemmas * 2, strict=True))
         self._by_initial = defaultdict(list)
@@ -133,30 +121,26 @@ class Passage:
 
     def near(self, terms: Iterable[tuple[str, float]]) -> list[Sentence]:
         """The sentences that share most with these terms, if that is enough."""
-        # In whole numbers, so that ties fall the same way on every machine.
-        weights = {row: int(10 * weight) for t, weight in terms if (row := self._rows.get(t))}
-        if sum(weights.values()) < 10 * NEAR:
+        total = sum([self._holders.get(term, 0) * int(10 * weight) for term, weight in set(terms)])
+        shared = self._packing.unpack(total.to_bytes(self._packing.size, "little"))
+        if (most := max(shared, default=0)) < 2 * 10 * NEAR:
             return []
-        shared = np.dot([*weights.values()], self._holds.take([*weights], axis=0))
-        best = (-shared).argsort(kind="stable")[:CANDIDATES].tolist()
-        least = max(2 * 10 * NEAR, RUNNER_UP * shared.item(best[0]))
-        return [self.sentences[number] for number in best if shared.item(number) >= least]
-
-    def _index(self) -> tuple[dict[str, int], np.ndarray]:
-        """For each term and sentence, 2 if it has the term, and 1 if it only implies it."""
-        terms = [{*each.before, *each.meaning, *unit_terms(each.words)} for each in self.sentences]
-        rows = {term: row for row, term in enumerate(sorted(set().union(*terms)), 1)}
-        holds = np.zeros((len(rows) + 1, len(terms)), np.uint8)
-        for sentence, implied in zip(self.sentences, terms, strict=True):
-            holds[[rows[term] for term in implied], sentence.number] = 1
-            holds[[rows[word.term] for word in sentence.words], sentence.number] = 2
-        return rows, holds
+        least = max(2 * 10 * NEAR, RUNNER_UP * most)
+        found = [number for number, weight in enumerate(shared) if weight >= least]
+        found.sort(key=shared.__getitem__, reverse=True)
+        return [self.sentences[number] for number in found[:CANDIDATES]]
 
     def _read(self, lemma: str) -> tuple[str, float]:
         term, weight = term_of(lemma)
         if term and term not in self.postings:
             term, weight = term_of(self.lemmas.get(meant := self.respelt(lemma), meant))
         return term, weight * (TOPIC_WEIGHT if term in self.topic else 1)
+
+    def has_name_like(self, word: str) -> bool:
+        """Whether the passage has this name, or one that it may be a slip for."""
+        names = (name for name in self._names if name[0] == word[0])
+        is_slip = any(n[:3] == word[:3] or OSA.distance(n, word) <= 1 + (len(n) > 4) for n in names)
+        return is_slip or term_of(word)[0] in self.postings
 
     def respelt(self, word: str) -> str:
         """The passage's word that this is a slip for, or else itself."""
@@ -183,7 +167,7 @@ def _opposites(lemma: str) -> set[str]:
 def _is_doubted(tree: Tree, token: int) -> bool:
     return any(
         (tree.labels[node] == "ccomp" and tree.lemmas[tree.heads[node]] in _DOUBTING)
-        or (tree.is_verb(node) and any(tree.lower[c] == "if" for c in tree.children[node]))
+        or any(tree.lower[child] in ("if", "whether") for child in tree.children[node])
         for node in (token, *tree.ancestors(token))
     )
 

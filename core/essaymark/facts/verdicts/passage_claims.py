@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from essaymark.facts.extraction.clauses import Clause
 from essaymark.facts.extraction.stance import is_asserted
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.comparison import Comparison, Statement
-from essaymark.facts.verdicts.conflicts import Change, Clash, find_clashes, find_conflict
+from essaymark.facts.verdicts.comparison import Comparison, Difference, Statement
 from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
 from essaymark.results.facts import PASSAGE, Claim, Conflict, Evidence, Verdict
@@ -17,6 +17,8 @@ from essaymark.results.facts import PASSAGE, Claim, Conflict, Evidence, Verdict
 CHECKABLE = 3.5
 """An unverified clause is reported if it shares this weight with a sentence."""
 UNIT_WEIGHT = 2.0
+SURE = {"number": 1.3, "name": 2.15, "word": 2.35, "denial": 3.0}
+"""The likelihood at which the fast judge contradicts, by kind of difference."""
 
 _RESERVING = WORDS["judgements"] | WORDS["supposing"]
 _INTRODUCING = WORDS["opinions"] | WORDS["factives"] | WORDS["framing"] | {"be"}
@@ -25,40 +27,31 @@ _OPINING = frozenset({"think", "believe", "feel", "opinion", "agree", "disagree"
 
 @dataclass
 class PassageClaim:
-    compared: list[tuple[Comparison, list[Clash]]]
+    compared: list[Comparison]
     """With the nearest sentences; the first is the evidence for any verdict."""
     verdict: Verdict = "unverified"
-    conflict: Change | None = None
-
-    @property
-    def best(self) -> Comparison:
-        return self.compared[0][0]
-
-    def span(self) -> range:
-        """From its first telling word to its last, without a subject that stands apart."""
-        tree, clause, words, tokens, *_ = self.best.statement
-        is_apart = clause.kind in ("relative", "coordinate")
-        own = tokens[len(tree.base_phrase(clause.subject)) :] if is_apart else tokens
-        telling = {*(word.token for word in words), clause.subject, *clause.verb_group}
-        first, *_, last = 2 * [token for token in own if token in telling] or [clause.verb] * 2
-        start = max(tree.base_phrase(first).start, own[0])
-        while start - 1 in own and tree.labels[start - 1] in ("det", "poss", "prep", "expl"):
-            start -= 1
-        stop = max(last + 1, words[-1].stop, self.conflict.tokens.stop if self.conflict else 0)
-        return range(min(start, self.conflict.tokens.start if self.conflict else start), stop)
+    conflict: Difference | None = None
 
     def reported(self) -> tuple[object, Claim] | None:
         """With what tells it from the same claim made again."""
-        best, (tree, clause, words, _, _, is_personal) = self.best, self.best.statement
-        is_open = self.verdict == "unverified"
+        best, wrong, is_open = self.compared[0], self.conflict, self.verdict == "unverified"
+        tree, clause, words, tokens, _, is_personal = best.statement
         if is_open and (best.shared < CHECKABLE or best.lacking() > 1 or is_personal):
             return None
-        span, wrong = self.span(), self.conflict
-        entity = tree.text(tree.base_phrase(clause.subject))
-        phrase = tree.text(range(min(clause.verb_group[0], span[-1]), span.stop))
+        # A subject that stands apart, as in `Luke fell and cracked his ribs`, is not in the span.
+        subject = tree.base_phrase(clause.subject)
+        first = clause.verb_group[0] if clause.kind == "coordinate" else subject.start
+        first = min(first, tokens[len(subject)] if clause.kind == "coordinate" else words[0].token)
+        start = min(tree.base_phrase(first).start, wrong.tokens.start if wrong else first)
+        while start - 1 in tokens and tree.labels[start - 1] in ("det", "poss", "prep", "expl"):
+            start -= 1
+        stop = max(words[-1].phrase.stop, clause.verb + 1, wrong.tokens.stop if wrong else 0)
+        said = tree.text(subject), tree.text(range(clause.verb_group[0], stop))
         evidence = () if is_open else (Evidence("", "", "", 1, PASSAGE, best.sentence.text),)
-        conflict = wrong and Conflict(*tree.offsets(wrong.tokens), tree.text(wrong[0]), wrong.text)
-        claim = Claim(entity, phrase, *tree.offsets(span), self.verdict, evidence, conflict)
+        conflict = wrong and Conflict(
+            *tree.offsets(wrong.tokens), tree.text(wrong.tokens), wrong.stated
+        )
+        claim = Claim(*said, *tree.offsets(range(start, stop)), self.verdict, evidence, conflict)
         return (frozenset(word.term for word in words), conflict), claim
 
 
@@ -71,22 +64,32 @@ def passage_claims(
         terms += [(unit, UNIT_WEIGHT) for unit in unit_terms(statement.words)]
         compared = []
         for near in (each for each in passage.near(terms) if statement.reservations <= each.lemmas):
-            comparison = Comparison(statement, near, passage)
-            compared.append((comparison, clashes := list(find_clashes(comparison))))
-            if not clashes and comparison.is_same_statement:
-                yield PassageClaim(compared[-1:], "supported")
+            compared.append(comparison := Comparison(statement, near, passage))
+            if comparison.is_same_statement:
+                yield PassageClaim([comparison], "supported")
                 break
         else:
             if compared:
                 compared.sort(key=_nearness, reverse=True)
-                conflict = find_conflict(*compared[0])
-                yield PassageClaim(compared, "contradicted" if conflict else "unverified", conflict)
+                yield _contradicted(compared) or PassageClaim(compared)
 
 
-def _nearness(compared: tuple[Comparison, list[Clash]]) -> float:
-    """A word that is taken for granted counts, and so does one with a rival."""
-    comparison, clashes = compared
-    return comparison.shared + sum(word.weight for word in comparison.given) / 2 + bool(clashes)
+def _contradicted(compared: list[Comparison]) -> PassageClaim | None:
+    found = [
+        PassageClaim([each], "contradicted", difference)
+        for each in compared
+        if _nearness(each) >= _nearness(compared[0]) - 1
+        for difference in each.differences()
+        if difference.likelihood >= SURE[difference.kind] and each.may_conflict
+    ]
+    return max(found, key=attrgetter("conflict.likelihood"), default=None)
+
+
+def _nearness(each: Comparison) -> float:
+    """A word that is taken for granted counts, and so does another number of the same thing."""
+    units = {*unit_terms(each.missing)}
+    has_rival = bool(units) and not units.isdisjoint(unit_terms(each.spare))
+    return each.shared + sum(word.weight for word in each.given) / 2 + has_rival
 
 
 def _statements(

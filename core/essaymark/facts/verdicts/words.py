@@ -7,8 +7,10 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from essaymark.facts.extraction.clauses import verb_group
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.terms import terms_of
+from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
 from essaymark.lexicon import STOP_WORDS, frequency
@@ -22,12 +24,20 @@ REACH = 3
 
 _NUMBERS = read_table("numbers.toml")
 _UNITS = {stem(u): (kind, n) for kind, us in _NUMBERS.pop("units").items() for u, n in us.items()}
-_IN_WORDS = {word: (n, kind) for kind, words in _NUMBERS.items() for word, n in words.items()}
+_MEASURES = {kind for kind, _ in _UNITS.values()}
+_IN_WORDS = {
+    word: (float(n), kind) for kind, words in _NUMBERS.items() for word, n in words.items()
+}
 _FIGURE = re.compile(r"((?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,6})?)(st|nd|rd|th|'?s)?")
 _YEAR = re.compile(r"(?:1\d|20)\d\d(?:'?s)?")
-_EMPTY = (STOP_WORDS - WORDS["comparing"]) | WORDS["deniers"] | WORDS["titles"]
-_SILENT = (_EMPTY | {",", ".", '"'}) - WORDS["deniers"] - {"i"}
+_DENIERS = WORDS["deniers"]
+_EMPTY = (
+    (STOP_WORDS - WORDS["comparing"]) | _DENIERS | WORDS["titles"] | WORDS["framing"] | {*',."'}
+)
+_SORTS = {"PERSON": "person", "GPE": "place", "LOC": "place", "DATE": "date", "NORP": "people"}
+_FINITE = frozenset({"conj", "ccomp", "advcl", "relcl", "parataxis"})
 _ROLES = {"nsubj": "subject", "nsubjpass": "object", "dobj": "object", "agent": "subject"}
+_ROLES |= {"amod": "modifier", "compound": "modifier"}
 
 Kind = Literal["word", "name", "number"]
 Read = Callable[[str], tuple[str, float]]
@@ -48,93 +58,123 @@ class Amount(NamedTuple):
             return high.value - low.value < max(self.slack, other.slack)
         return high.value <= low.value * max(self.slack, other.slack, 2 * low.is_floor)
 
+    def restates(self, stated: "Amount") -> bool:
+        """What is counted may go by another name, but a unit of measure may not."""
+        is_renamed = self.value == stated.value and self.units.isdisjoint(_MEASURES)
+        return is_renamed or (self.agrees(stated) and bool(self.units & stated.units))
+
+    def excludes(self, stated: "Amount") -> bool:
+        """Of the same unit, and not a rounding of what was stated."""
+        is_alike = self.units & stated.units or not (self.units or stated.units)
+        is_rounded = abs(self.value - stated.value) < 1 and self.value.is_integer()
+        is_rough = ROUGH in (self.slack, stated.slack)
+        return bool(is_alike) and not (self.agrees(stated) or is_rounded or is_rough)
+
 
 @dataclass(eq=False, slots=True)
 class Word:
     tree: Tree
     token: int
-    stop: int
-    name: range
-    """The whole name that it is part of, or else its own tokens."""
+    phrase: range
+    """The whole name or number that it is part of."""
     term: str
     weight: float
     kind: Kind
     denier: int | None
     """The token that denies it, such as `not`."""
     amount: Amount | None
-    before: "Word | None"
-    after: "Word | None" = None
 
     @property
     def lower(self) -> str:
         return self.tree.lower[self.token]
 
     @property
+    def sort(self) -> str | None:
+        if len(self.phrase) > 1 and gender_of(self.tree.text(self.phrase)):
+            return "person"
+        return _SORTS.get(self.tree.kind(self.tree.node_of(self.token)) or "")
+
+    @property
     def label(self) -> str:
         return self.tree.labels[self.tree.node_of(self.token)]
 
-    def slots(self) -> dict[tuple[str, str], int]:
-        """Where it stands, with how much each tells: beside which words, and in what role."""
-        tree, found = self.tree, {}
-        beyond = self.after.after if self.amount and self.after else None
-        for side, other in (("after", self.before), ("before", self.after), ("beyond", beyond)):
-            if other and abs(other.token - self.token) <= REACH * (1 + (other is beyond)):
-                found[side, other.term] = 1
-        node = tree.first_conjunct(tree.node_of(self.stop - 1))
+    @property
+    def verb(self) -> int:
+        """That of its clause, or else the root."""
+        tree, node = self.tree, self.token
+        while tree.heads[node] != node and not (
+            tree.is_verb(node) and tree.labels[node] in _FINITE
+        ):
+            node = tree.heads[node]
+        return node
+
+    def role(self) -> tuple[str, str]:
+        """What it is to which word, whatever the voice. `is` joins its two sides directly."""
+        tree = self.tree
+        node = tree.first_conjunct(tree.node_of(self.phrase[-1]))
         role, head = _ROLES.get(tree.labels[node], tree.labels[node]), tree.heads[node]
         if role == "pobj":
-            found["link", tree.lower[head]] = 1
             role, head = _ROLES.get(tree.labels[head], tree.lower[head]), tree.heads[head]
         if tree.lemmas[head] == "be" and role != "ROOT":
             parties = tree.all_children(head, "nsubj", "attr", "acomp")
-            role, head = "is", next((party for party in parties if party != node), head)
-        return found | {(role, stem(tree.lemmas[head])): 2}
+            role, head = "modifier", next((party for party in parties if party != node), head)
+        return role, stem(tree.lemmas[head])
 
-    def fit(self, other: "Word") -> int:
-        """How well the other word stands in this one's place."""
-        theirs = other.slots()
-        return sum(weight for slot, weight in self.slots().items() if slot in theirs)
+    def wording(self, with_verb: bool = False) -> range:
+        """With its unit of measure; or from the start of its verb, with whatever denies it."""
+        tree, start, stop = self.tree, self.phrase.start, self.phrase.stop
+        if with_verb:
+            starts = (start, verb_group(tree, self.verb)[0], self.denier or start)
+            return range(min(each for each in starts if start - each <= 2 * REACH), stop)
+        has_unit = self.amount and tree.heads[stop - 1] == stop and tree.is_noun(stop)
+        return range(start, stop + bool(has_unit))
 
 
 @lru_cache(maxsize=2**15)
 def term_of(lemma: str) -> tuple[str, float]:
     """A word's stem, which is empty if it has no content, and its weight."""
-    if lemma in _EMPTY or lemma in WORDS["framing"] or not (terms := terms_of(lemma)):
+    if lemma in _EMPTY or not (terms := terms_of(lemma)):
         return ("percent", 1.0) if lemma == "%" else ("", 0)
     return stem(terms[0]), min(HEAVIEST, max(LIGHTEST, COMMONEST - frequency(lemma)))
 
 
 def read_words(tree: Tree, sentence: range, read: Read = term_of) -> list[Word]:
-    lower, masks, words, denier, stop = tree.lower, tree.analysis.masks, list[Word](), None, 0
+    lower, lemmas, masks = tree.lower, tree.lemmas, tree.analysis.masks
     names = map(tree.tokens, filter(tree.is_name, tree.names_in(sentence)))
-    named = {token: name for name in names for token in name}
-    for token in sentence:
-        word, amount = lower[token], None
-        if token < stop or (word in _SILENT and denier is None) or token in masks:
+    named, words, stop = {token: name for name in names for token in name}, list[Word](), 0
+    denied = _deniers(tree, sentence)
+    for token in [token for token in sentence if lower[token] not in _EMPTY or token in named]:
+        if token < stop or token in masks:
             continue
-        if word in WORDS["deniers"] and _denies(tree, token):
-            denier = token
-        elif denier is not None and _ends_denial(tree, token):
-            denier = None
-        stop, is_named = token + 1, token in named or (word in WORDS["months"] and word != "may")
-        term, weight = read(word if is_named else tree.lemmas[token])
+        word, amount, stop = lower[token], None, token + 1
+        is_named = token in named or (word in WORDS["months"] and word != "may")
+        term, weight = read(word if is_named else lemmas[token])
         if word in _IN_WORDS or word[0].isdigit():
-            stop, amount = _amount(
-                tree, token, sentence.stop, is_named and token - 1 in named, read
-            )
-            is_cited = tree.lemmas[token - 1] in WORDS["citing"]
+            in_name = is_named and token - 1 in named
+            stop, amount = _amount(tree, token, sentence.stop, in_name, read)
+            # `paragraph 3`, `(Duffer, 14)`
+            is_cited = lemmas[token - 1] in WORDS["citing"] or lower[stop : stop + 1] == (")",)
             term = f"{amount.value:g}" if amount and not is_cited else ""
             weight = LIGHTEST if amount and amount.slack == ROUGH else HEAVIEST
         elif is_named and word.rstrip(".") in ("i", "ii", "iii"):
-            term, weight = str(word.count("i")), 1.0
+            # `World War I.` may have run into the next sentence.
+            term, weight, named[token] = str(word.count("i")), 1.0, range(named[token].start, stop)
         if term:
-            last = words[-1] if words else None
             kind: Kind = "number" if amount else "name" if is_named else "word"
-            name = named.get(token) or range(token, stop)
-            words.append(Word(tree, token, stop, name, term, weight, kind, denier, amount, last))
-            if last:
-                last.after = words[-1]
+            phrase = named.get(token) or range(token, stop)
+            words.append(Word(tree, token, phrase, term, weight, kind, denied.get(token), amount))
     return words
+
+
+def _deniers(tree: Tree, sentence: range) -> dict[int, int]:
+    """For each token that is denied, the token that denies it."""
+    denied = {}
+    for denier in [token for token in sentence if tree.lower[token] in _DENIERS]:
+        for token in range(denier + 1, sentence.stop) if _denies(tree, denier) else ():
+            if _ends_denial(tree, token) or not _is_below(tree, token, denier):
+                break
+            denied[token] = denier
+    return denied
 
 
 def _denies(tree: Tree, token: int) -> bool:
@@ -142,11 +182,19 @@ def _denies(tree: Tree, token: int) -> bool:
     word, after = tree.lower[token], "".join(tree.lower[token + 1 : token + 2])
     if word == "few":
         return tree.lower[token - 1] not in ("a", "the", "next", "first", "last")
-    return after == "than" if word == "rather" else after not in ("only", "just", "matter", "doubt")
+    return after == "than" if word == "rather" else after not in ("only", "matter", "doubt")
+
+
+def _is_below(tree: Tree, token: int, denier: int) -> bool:
+    """A denial inside a lesser clause ends with that."""
+    clause = next((v for v in tree.ancestors(denier) if tree.labels[v] in ("relcl", "advcl")), None)
+    return clause in (None, token) or clause in tree.ancestors(token)
 
 
 def _ends_denial(tree: Tree, token: int) -> bool:
     word, head = tree.lower[token], tree.heads[token]
+    if word == "and" and tree.tags[token + 1 : token + 2] == ["CD"]:
+        return True
     if word == "and" or tree.labels[token] in ("nsubj", "nsubjpass", "mark"):
         # `no spacecraft survived` denies its verb.
         is_bare = tree.base_phrase(token).start == token
@@ -159,7 +207,7 @@ def _amount(
 ) -> tuple[int, Amount | None]:
     """Where the number that starts here stops, and its value and unit."""
     lower, stop, figure = tree.lower, start + 1, _FIGURE.fullmatch(tree.lower[start])
-    value, kind = _IN_WORDS.get(lower[start], (0, ""))
+    value, kind = _IN_WORDS.get(lower[start], (0.0, ""))
     if figure:
         value = float(figure[1].replace(",", ""))
         kind = "ordinals" if figure[2] in ("st", "nd", "rd", "th") else "cardinals"
