@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -165,6 +166,7 @@ def level_called(levels: Sequence[Level], name: str) -> Level | None:
     return next((level for level in levels if label_key(level.name) == key), None)
 
 
+@lru_cache(1024)
 def label_key(label: str) -> str:
     """Equal for names of prompts, levels or subgroups that differ only in case or spacing."""
     return "".join(unicodedata.normalize("NFKC", label).casefold().split())

@@ -5,6 +5,7 @@ The keys of a page are found in narrow tables and their indexes; only then are i
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -212,5 +213,6 @@ def _natural_order(name: str) -> str:
     return _DIGITS.sub(lambda number: f"{len(number[1]):03}{number[1]}", _plain(name))[:800]
 
 
+@lru_cache(1024)
 def _prompt_order(prompt_id: str | None) -> str:
     return f"{_natural_order(prompt_id)}\x01{prompt_id}" if prompt_id else ""
