@@ -23,17 +23,17 @@ PLANTED_PER_KIND = 150
 MASKS = {"PERSON": "@PERSON1", "GPE": "@LOCATION1", "ORG": "@ORGANIZATION1"}
 
 
-def _swap(pairs: str) -> tuple[str, Callable[[re.Match], str]]:
+def swap(pairs: str) -> tuple[str, Callable[[re.Match], str]]:
     wrong = dict(pair.split(">") for pair in pairs.split())
     return rf"\b(?:{'|'.join(wrong)})\b", lambda match: wrong[match[0]]
 
 
 PLANTED = {
     "spelling": (r"\b([a-z]{3})([a-z])(?!\2)([a-z])([a-z]{2,})\b", lambda m: m.expand(r"\1\3\2\4")),
-    "agreement": _swap("is>are are>is has>have were>was does>do"),
+    "agreement": swap("is>are are>is has>have were>was does>do"),
     "verb_form": (r"\b(?:can|will|should|must) (?:make|take|help|use|get)\b", lambda m: m[0] + "s"),
-    "article": _swap("an>a"),
-    "confused_word": _swap("their>there there>their than>then too>to whether>weather lose>loose"),
+    "article": swap("an>a"),
+    "confused_word": swap("their>there there>their than>then too>to whether>weather lose>loose"),
     "capital": (r"(?<=[a-z]{4}\. )[A-Z](?=[a-z])", lambda m: m[0].lower()),
     "punctuation": (r"(?<=[a-z]{2}), (?=[a-z]{2})", lambda m: ","),
     "run_on": (r"(?<=[a-z])\. (It|They|He|She|We)\b", lambda m: ", " + m[1].lower()),

@@ -1,19 +1,35 @@
-"""Whether following the feedback pays: `python -m benchmarks.feedback SET [MODEL]`.
+"""Whether errors cost and mending them pays: `python -m benchmarks.feedback SET [MODEL]`.
 
 The top-ranked kind of error is mended by rule, as its notes say. An essay whose marks no rule here
 can mend counts as one whose score did not rise.
 """
 
+import random
 import re
 import sys
 from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
 from statistics import correlation, fmean
 
-from benchmarks.data import sample_rows, shared_data
+from benchmarks.data import sample_rows
+from benchmarks.errors import PLANTED, swap
+from benchmarks.held_out import prompts_of
 from essaymark import Essay, Scorer
 from essaymark.results import Comment, Result, WritingError
 
 ESSAYS = 100
+ESSAYS_PER_KIND, ERRORS_PER_ESSAY = 50, 3
+SPOILERS = PLANTED | {
+    "apostrophe": (r"(?<=[a-z]n)'(?=t\b)|(?<=hat)'(?=s\b)", ""),
+    "compound": (r"\b(with|through|some|every|any|them|your)(out|thing|selves|self)\b", r"\1 \2"),
+    "doubled_word": (r"\b(the|to|and|of)\b", r"\1 \1"),
+    "pronoun": swap("themselves>theirselves himself>hisself ourselves>ourselfs"),
+    "comparison": (r"(?<!more )\b(better|easier|harder|faster|safer|worse)\b", r"more \1"),
+    "double_negative": (r"((?:n't|never) [a-z]+) any(thing|body|where|)\b", r"\1 no\2"),
+    "word_form": swap("advice>advices information>informations children>childrens"),
+}
 NUMBERS = {"is": "are", "was": "were", "has": "have", "does": "do", "goes": "go", "'s": " are"}
 NUMBERS |= {"this": "these", "are": "is", "were": "was", "have": "has", "do": "does", "go": "goes"}
 NAMED_WORD = re.compile(r'(?:perhaps|Probably|[Ww]rite|try) "([^"]+)"(?! for)')
@@ -80,25 +96,69 @@ def top_error(result: Result) -> Comment | None:
     return next((step for step in steps if step.code in codes), None)
 
 
-def main(name: str, model: str | None = None) -> None:
-    prompts = shared_data() / "essays" / f"{name}_prompts.json"
-    scorer = Scorer(model, prompts=prompts if prompts.exists() else None)
+def spoilt(text: str, kind: str) -> str:
+    pattern, spoil = SPOILERS[kind]
+    matches = list(re.finditer(pattern, text))
+    chosen = random.Random(text).sample(matches, min(ERRORS_PER_ESSAY, len(matches)))
+    for match in sorted(chosen, key=re.Match.start, reverse=True):
+        wrong = spoil(match) if callable(spoil) else match.expand(spoil)
+        text = text[: match.start()] + wrong + text[match.end() :]
+    return text
+
+
+class Trial:
+    """Essays as they were written, each scored once, to set changed versions against."""
+
+    def __init__(self, scorer: Scorer, essays: Sequence[Essay]) -> None:
+        self.scorer, self.essays = scorer, essays
+        self.before = cache(lambda essay: scorer.score([essay])[0])
+
+    def after(self, essay: Essay, text: str) -> tuple[Result, float]:
+        [result] = self.scorer.score([Essay(essay.essay_id, text, essay.prompt_id)])
+        return result, (result.raw_score or 0) - (self.before(essay).raw_score or 0)
+
+
+def report_mending(trial: Trial) -> None:
     kinds: Counter[str] = Counter()
     gains, expected = [], []
-    for row in sample_rows(name, 3 * ESSAYS, seed=1):
-        prompt_id = row["prompt_id"] if prompts.exists() else None
-        [before] = scorer.score([Essay("before", row["text"], prompt_id)])
-        if len(gains) < ESSAYS and (step := top_error(before)):
-            text = mended(row["text"], [e for e in before.errors if e.code == step.code], scorer)
-            [after] = scorer.score([Essay("after", text, prompt_id)])
-            gains.append((after.raw_score or 0) - (before.raw_score or 0))
-            expected.append(step.points or 0)
-            kinds[f"{step.code} {'rose' if gains[-1] > 0 else 'did not'}"] += 1
-        if len(gains) == ESSAYS:
-            break
-    print(f"The score rose in {sum(gain > 0 for gain in gains)} of {len(gains)} essays.")
+    steps = ((essay, step) for essay in trial.essays if (step := top_error(trial.before(essay))))
+    for essay, step in islice(steps, ESSAYS):
+        errors = [error for error in trial.before(essay).errors if error.code == step.code]
+        gains.append(trial.after(essay, mended(essay.text, errors, trial.scorer))[1])
+        expected.append(step.points or 0)
+        kinds[f"{step.code} {'rose' if gains[-1] > 0 else 'did not'}"] += 1
+    print(f"Mended, the score rose in {sum(gain > 0 for gain in gains)} of {len(gains)} essays.")
     print(f"Mean gain {fmean(gains):.3f}, expected {fmean(expected):.3f}", end=", ")
     print(f"correlation {correlation(gains, expected):.2f}\n{dict(kinds.most_common())}")
+
+
+def report_spoiling(trial: Trial) -> None:
+    print("\n| Planted | Essays | Mean change | Rose | With more marks | Of those, rose |")
+    everything = []
+    for kind in SPOILERS:
+        changed = ((e, text) for e in trial.essays if (text := spoilt(e.text, kind)) != e.text)
+        changes = []
+        for essay, text in islice(changed, ESSAYS_PER_KIND):
+            result, change = trial.after(essay, text)
+            changes.append((change, len(result.errors) > len(trial.before(essay).errors)))
+        everything += changes
+        _print_changes(kind, changes)
+    _print_changes("all", everything)
+
+
+def _print_changes(kind: str, changes: Sequence[tuple[float, bool]]) -> None:
+    every, marked = [x for x, _ in changes], [x for x, is_marked in changes if is_marked]
+    mean, rose, marked_rose = fmean(every or [0]), *(sum(x > 0 for x in e) for e in (every, marked))
+    print(f"| {kind} | {len(every)} | {mean:+.3f} | {rose} | {len(marked)} | {marked_rose} |")
+
+
+def main(name: str, model: str | None = None) -> None:
+    prompts = prompts_of(name)
+    rows = sample_rows(name, 7 * ESSAYS, seed=1)
+    essays = [Essay(r["essay_id"], r["text"], r["prompt_id"] if prompts else None) for r in rows]
+    trial = Trial(Scorer(model, prompts=prompts or None), essays)
+    report_mending(trial)
+    report_spoiling(trial)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,25 @@ def test_a_misspelling_counts_as_an_error_and_not_as_an_advanced_word(analyse):
     assert found["distinct_words"] == 5
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("the library stays", "the libary stays"),
+        (", because it helps", ". Because it helps"),
+        ("readers. They", "readers, they"),
+    ],
+)
+def test_a_marked_error_adds_no_idea_sentence_or_comma(analyse, right, wrong):
+    text = (
+        "Our town needs its library. I hope that the library stays open, because it helps us. "
+        "The staff welcome young readers. They also lend music."
+    )
+    before, after = (features(analyse(each)) for each in (text, text.replace(right, wrong)))
+    assert after["grammar_errors"] + after["mechanics_errors"] > 0
+    for name in ("ideas", "local_variety", "sentences", "transition_openings", "commas"):
+        assert after[name] <= before[name], name
+
+
 def test_a_title_and_a_signature_are_not_paragraphs(analyse):
     text = f"My Essay\n\n{PARAGRAPH}\n\nIn conclusion, {PARAGRAPH.lower()}\n\nYours truly"
     assert features(analyse(text))["paragraphs"] == 2

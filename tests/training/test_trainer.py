@@ -94,6 +94,19 @@ def test_no_model_pays_for_more_errors_of_a_kind_though_its_raters_did(choices):
         assert np.diff(scores).max() <= 1e-5
 
 
+@pytest.mark.parametrize("choices", [{}, {"kind": "transparent"}, {"generic": True}])
+def test_errors_cost_something_though_the_raters_paid_for_them(choices):
+    examples, column = two_prompts(), feature_columns()["mechanics_errors"]
+    ratings = [{"score": min(round(e.measurement.values[column] / 2), 4)} for e in examples]
+    model = Trainer(Recipe(**choices)).fit(with_ratings(examples, ratings)).model
+    essay, scores = examples[0].measurement, []
+    for rate in (0, 1, 2, 3):
+        values = np.where(np.arange(len(essay.values)) == column, rate, essay.values)
+        changed = essay._replace(values=values)
+        scores.append(model.predict(changed, model.scorer("a"), None, set()).raw_score)
+    assert np.diff(scores).max() < -0.005
+
+
 def test_each_prompt_and_trait_keeps_its_own_scale_with_zeros_and_half_points():
     model = trained().model
     assert {result.score for result in unseen(model, "a")[0]} == {0, 1, 2, 3, 4}

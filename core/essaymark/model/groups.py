@@ -39,9 +39,10 @@ NAMED = _directions(_TABLES["named"])
 """The features that results report: 1 where more is better, and -1 where less is."""
 LAYOUT = _directions(_TABLES["layout"])
 """Features of the paragraphs, each at its worst with no breaks at all. No model reverses them."""
-UNSOUND_LAYOUT = frozenset(_TABLES["layout"]["unused"])
-"""Deleting the breaks can move these either way, so only older models use them."""
 CORRECTNESS = _directions(_TABLES["correctness"]) | dict.fromkeys(DETECTED, -1)
 """No new model pays for more errors of any kind."""
+LEAST_COSTS: dict[str, float] = _TABLES["least_costs"]
+UNUSED = frozenset(_TABLES["layout"]["unused"] + _TABLES["correctness"]["unused"])
+"""Only older models weight these."""
 ALWAYS_DIRECTED = LAYOUT | CORRECTNESS
 DIRECTED = NAMED | ALWAYS_DIRECTED | _directions(_TABLES["other"])

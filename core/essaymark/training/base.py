@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from essaymark.measure.features import measured_features
 from essaymark.measure.frozen import KINDS
 from essaymark.model.base import Given, Learned, NgramScaling, NgramWeights, Numbers
 from essaymark.model.card import SCORE
-from essaymark.model.groups import BASE_SCORE, CONTENT
+from essaymark.model.groups import BASE_SCORE, CONTENT, LEAST_COSTS
 from essaymark.training import ridge
 from essaymark.training.data import Recipe, TrainingSet
 from essaymark.training.design import (
@@ -64,7 +65,10 @@ class BaseFitter:
         design, folds, ratings = design.select(rows), own.folds.among(rows), _z_scores(own, target)
         if target != SCORE and not self._recipe.is_monotone:
             ratings = _shrunk_to_other_ratings(own, target, ratings)
+        least = self._least_weights(design, target)
+        ratings = ratings - design.dense @ least
         weights = ridge.fit_weights(design, ratings, folds, self._prior_mean(key, target))
+        weights = weights._replace(dense=weights.dense + least[:, None])
 
         own_fold = np.arange(len(folds)), folds
         terms: dict[str, Numbers] = {}
@@ -92,6 +96,16 @@ class BaseFitter:
         )
         return FittedBase(learned, scores, terms)
 
+    def _least_weights(self, design: Design, target: str) -> Numbers:
+        """The fit adds to these. A trait, such as ideas, need not mind errors at all."""
+        least, features = np.zeros(design.dense.shape[1]), measured_features(self._recipe.deep)
+        for block, span in zip(design.blocks, design.spans, strict=True):
+            if block.is_bounded and target == SCORE:
+                # A bounded block begins with a straight line for each of its features.
+                costs = [LEAST_COSTS.get(features[c].name, 0) for c in block.basis.columns]
+                least[span][: len(costs)] = costs
+        return least
+
     def _prior_mean(self, key: str, target: str) -> Numbers:
         """The weights that suit the other prompts, without any copy of this one's essays."""
         rated = [other for other, each in self._sets.items() if target in each.targets]
@@ -110,9 +124,10 @@ class BaseFitter:
 
     def _products(self, key: str, target: str, among: Rows | None = None) -> Numbers:
         rows = self._sets[key].rated_rows(target)
-        table = np.column_stack(
-            [self._designs[key].dense[rows], _z_scores(self._sets[key], target).astype(np.float32)]
-        )
+        design = self._designs[key]
+        dense, least = design.dense[rows], self._least_weights(design, target)
+        ratings = _z_scores(self._sets[key], target) - dense @ least
+        table = np.column_stack([dense, ratings.astype(np.float32)])
         return ridge.gram(table if among is None else table[np.isin(rows, among)])
 
 

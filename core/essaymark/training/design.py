@@ -23,7 +23,7 @@ from essaymark.model.base import (
     Scaling,
     powered,
 )
-from essaymark.model.groups import ALWAYS_DIRECTED, CONTENT, DIRECTED, NAMED, UNSOUND_LAYOUT
+from essaymark.model.groups import ALWAYS_DIRECTED, CONTENT, DIRECTED, LEAST_COSTS, NAMED, UNUSED
 from essaymark.training.data import Recipe
 from essaymark.training.folds import Rows, sample
 
@@ -65,8 +65,10 @@ def choose_powers(sets: Sequence[np.ndarray]) -> Numbers:
     values = _sampled(sets)
     skews = [np.abs((fit_scaling(values, p).apply(values) ** 3).mean(axis=0)) for p in POWERS]
     # The encoder's states are symmetric already, and a root would bend them at zero.
-    is_state = [group == ENCODER for group, _ in measured_features(deep=True)[: values.shape[1]]]
-    return np.where(is_state, 1, np.array(POWERS)[np.argmin(skews, axis=0)])
+    # Under a root, each further error would cost less than the last.
+    features = measured_features(deep=True)[: values.shape[1]]
+    is_straight = [group == ENCODER or name in LEAST_COSTS for group, name in features]
+    return np.where(is_straight, 1, np.array(POWERS)[np.argmin(skews, axis=0)])
 
 
 def fit_scaling(values: np.ndarray, powers: Numbers | float = 1) -> Scaling:
@@ -99,7 +101,7 @@ def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[Block]:
 def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
     groups: dict[str, dict[str, int]] = {}
     for column, (group, name) in enumerate(measured_features(recipe.deep)):
-        if group not in recipe.without and name not in UNSOUND_LAYOUT:
+        if group not in recipe.without and name not in UNUSED:
             groups.setdefault(group, {})[name] = column
     length = feature_columns()[LENGTH]
     has_length = any(LENGTH in columns for columns in groups.values())

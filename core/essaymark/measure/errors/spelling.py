@@ -100,6 +100,11 @@ def misspellings(tokens: Tokens) -> Iterator[WritingError]:
         yield tokens.error("spelling", f"Misspelt: perhaps {' or '.join(shown)}.", index)
 
 
+def likeliest(word: str) -> str:
+    """What a word that was marked as misspelt stands for, whatever its context."""
+    return guesses[0].word if (guesses := _guesses(word)) else word
+
+
 def _in_context(tokens: Tokens, slips: dict[int, tuple[_Guess, ...]]) -> dict[int, list[str]]:
     """Of several guesses, the one that best fits its place, or two if nothing tells them apart."""
 

@@ -58,7 +58,7 @@ def writing_features(
     faithful_use: float | None = None,
 ) -> dict[str, dict[str, float]]:
     """By group, then by name. The analysis must hold at least one sentence."""
-    wording = Wording(analysis)
+    wording = Wording(analysis, errors)
     return {
         "grammar": conventions.grammar(wording, errors),
         "usage": conventions.usage(wording, errors),

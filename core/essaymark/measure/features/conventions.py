@@ -1,6 +1,5 @@
 """Grammar, usage and mechanics: how often the essay breaks the conventions of written English."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
@@ -38,15 +37,18 @@ def usage(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
 def mechanics(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
     analysis = wording.analysis
     words, sentences = analysis.words, analysis.sentences
-    places = [bisect_left(analysis.starts, e.start) for e in errors if e.code == "spelling"]
-    misspelt = {analysis.lower[place] for place in places}
+    misspelt = {analysis.lower[place] for place in wording.marked["spelling"]}
+    unspliced, commas = list(words), wording.tags[","]
+    for place in wording.marked["run_on"]:
+        if analysis.tags[place + 1 : place + 2] == (",",):
+            unspliced[place + 1], commas = ".", commas - 1
     return _error_rates("mechanics", wording, errors) | {
         "misspelt_vocabulary": len(misspelt) / max(len(wording.counts), 1),
         "lower_case_openings": sum(words[s[0]].islower() for s in sentences) / wording.sentences,
         "unclosed_sentences": sum(words[s[-1]][-1] not in SENTENCE_ENDS for s in sentences)
         / wording.sentences,
-        "commas": wording.tag_rate(","),
-        "sentences_with_commas": sum("," in words[s.start : s.stop] for s in sentences)
+        "commas": wording.rate(commas),
+        "sentences_with_commas": sum("," in unspliced[s.start : s.stop] for s in sentences)
         / wording.sentences,
         "colons_and_dashes": wording.tag_rate(":"),
         "brackets": wording.tag_rate("-LRB-"),

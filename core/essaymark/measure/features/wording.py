@@ -1,15 +1,20 @@
 """An essay's words, counted and looked up once for all the feature groups."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from essaymark.analysis import Analysis
 from essaymark.lexicon import STOP_WORDS, frequency, is_spelt_right
+from essaymark.measure.errors.spelling import likeliest
 from essaymark.measure.features.meaning import meaning_of
+from essaymark.results import WritingError
 
 CACHED_WORDS = 50_000
 LONGEST_WORD = 30
@@ -18,9 +23,16 @@ FRAME_SHARE = 0.2
 
 
 class Wording:
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        lower, lemmas, indices = analysis.lower, analysis.lemmas, analysis.word_indices
+    """Marked errors are read as they were meant, or they would add ideas and sentences."""
+
+    def __init__(self, analysis: Analysis, errors: Sequence[WritingError] = ()) -> None:
+        self.marked: defaultdict[str, list[int]] = defaultdict(list)
+        """By kind, the first token of each error."""
+        for error in errors:
+            self.marked[error.code].append(bisect_left(analysis.starts, error.start))
+        self.analysis = analysis = _with_fragments_joined(analysis, self.marked["fragment"])
+        lower, lemmas = _respelt(analysis, self.marked["spelling"])
+        indices = analysis.word_indices
         self.words = [lower[index] for index in indices]
         self.size = max(len(self.words), 1)
         self.counts = Counter(self.words)
@@ -65,6 +77,29 @@ class Wording:
 
 def mean(values: Sequence[float]) -> float:
     return sum(values) / len(values) if values else 0.0
+
+
+def _respelt(analysis: Analysis, misspelt: Sequence[int]) -> tuple[Sequence[str], Sequence[str]]:
+    """The lower-case tokens and their lemmas. A slip for a word used elsewhere is that word."""
+    if not misspelt:
+        return analysis.lower, analysis.lemmas
+    lower, lemmas = list(analysis.lower), list(analysis.lemmas)
+    lemma_of = dict(zip(lower, lemmas, strict=True))
+    for index in misspelt:
+        if (word := likeliest(lower[index])) in lemma_of:
+            lower[index], lemmas[index] = word, lemma_of[word]
+    return lower, lemmas
+
+
+def _with_fragments_joined(analysis: Analysis, fragments: Sequence[int]) -> Analysis:
+    """Each to the sentence before it in its paragraph."""
+    joined = set(fragments) - {paragraph.start for paragraph in analysis.paragraphs}
+    if not joined:
+        return analysis
+    kept = [n for n, sentence in enumerate(analysis.sentences) if sentence.start not in joined]
+    bounds = [*(analysis.sentences[number].start for number in kept), len(analysis)]
+    sentences = tuple(starmap(range, pairwise(bounds)))
+    return replace(analysis, sentences=sentences, sentence_vectors=analysis.sentence_vectors[kept])
 
 
 class _Entry(NamedTuple):
