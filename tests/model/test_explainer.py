@@ -168,6 +168,21 @@ def test_marks_cost_what_their_measure_shows_and_mending_them_pays_as_promised()
     assert step.points == pytest.approx(gained, abs=0.002)
 
 
+def test_grammar_is_not_praised_in_an_essay_full_of_other_slips():
+    clean, misspelt = (
+        {each.code for each in scored(text).feedback.strengths} for text in (CLEAN, MISSPELT)
+    )
+    assert clean & {"grammar_marks", "mechanics_marks"}
+    assert not misspelt & {"grammar_marks", "mechanics_marks", "word_pairs"}
+
+
+def test_a_writer_whose_ending_returns_to_the_opening_is_not_told_to_write_one():
+    for text, is_tied in ((CLEAN, True), (CLEAN.removesuffix(PARAGRAPHS[-1]), False)):
+        [analysis] = Scorer.analyse([text])
+        places = Places(analysis, starter().measurer.measure([analysis], [None])[0], None)
+        assert bool(places.find("tied_ending")) == is_tied != bool(places.find("untied_ending"))
+
+
 def test_text_that_did_not_count_is_a_step_and_no_example_of_anything():
     text = f"{CLEAN}\n\n{PARAGRAPHS[1]}\n\n{PARAGRAPHS[0]}\n\n{PARAGRAPHS[2]}"
     result = scored(text)

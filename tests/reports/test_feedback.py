@@ -59,6 +59,7 @@ def test_the_writer_sees_feedback_and_the_rubric_and_nothing_for_staff(
     assert "Aim for this next Strong" in " ".join(shown.split())
     assert all(step.message in shown for step in result.feedback.next_steps)
     assert "libary" in page.locator(".excerpts em").all_inner_texts()
+    assert 'Misspelt: perhaps "library".' in page.locator(".excerpts small").all_inner_texts()
     assert not re.search("(?i)counsellor|welfare|advisor|uncalibrated|review", shown)
     assert page.locator("img, form, mark.advisory").count() == 0
     for link in page.locator("main a").all():

@@ -4,12 +4,13 @@ Each public method of `Places` is a kind of place that the glossary names, and g
 the most telling first. Only a few are asked for, so they share little and work lazily.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from heapq import nlargest, nsmallest
-from itertools import islice, pairwise
+from heapq import nlargest
+from itertools import chain, filterfalse, islice, pairwise
 
 import numpy as np
 
@@ -27,10 +28,15 @@ FEWEST_REPEATS = 3
 FULL_SENTENCE_WORDS = range(12, 36)
 LONGEST_WITHOUT_COMMA = 25
 VERY_UNUSUAL_PAIR_BITS = -4
-CROWDED_SHARE, FEWEST_CROWDED_SENTENCES = 0.45, 4
-FEWEST_TOPICS = 4
+CROWDED_SHARE, FEWEST_CROWDED_TOKENS = 0.45, 150
+FULL_PARAGRAPH_SENTENCES = 4
+FEWEST_TOPICS, FEWEST_SHARED_TOPICS = 4, 2
+OPENING_SENTENCES = 5
 RAREST_EXAMPLE = 3.0
 """A rarer word is as often a slip that happens to be in the dictionary."""
+
+_LONG_BORROWING = re.compile(rb"\x01{4,}")
+"""Four borrowed phrases in a row, which overlap to make seven words."""
 
 Runs = Iterable[range]
 
@@ -100,11 +106,14 @@ class Places:
         )
 
     def details(self) -> Runs:
-        entities = (range(e.start, e.stop) for e in self._whole.entities if e.label != "ORDINAL")
-        named = (run for run in entities if not self._words[run.start].islower())
-        return {
-            self._lower[run.start]: run for run in named if self._tags[run.start] in ("NNP", "CD")
-        }.values()
+        """Names and figures, but no mask, and no number that is written out."""
+        words, tags = self._words, self._tags
+        found = {
+            self._lower[start]: range(start, stop)
+            for start, stop, _ in self._whole.entities
+            if (tags[start] == "NNP" and words[start].isalpha()) or words[start][0].isdigit()
+        }
+        return found.values() if len(found) > 1 else ()
 
     def linking_words(self) -> Runs:
         by_kind = {kind: (start, phrase) for start, phrase, kind in self._sentence_links}
@@ -120,16 +129,15 @@ class Places:
         return ()
 
     def borrowed_phrases(self) -> Iterator[range]:
-        """The first in each sentence that quotes nothing, as far as it runs."""
-        passage, size = source_of(self._passage), BORROWED_PHRASE_WORDS
-        for sentence in self._sentences if passage else ():
-            lower = self._lower[sentence.start : sentence.stop]
-            if passage and '"' not in lower:
-                phrases = zip(*(lower[i:] for i in range(size)), strict=False)
-                borrowed = [*map(passage.phrases.__contains__, phrases), False]
-                if sum(borrowed) > 1:
-                    first = borrowed.index(True)
-                    yield sentence[first : borrowed.index(False, first) + size - 1]
+        """In sentences that quote nothing. A short phrase is as often the only way to say it."""
+        if not (passage := source_of(self._passage)):
+            return
+        for sentence in self._sentences:
+            if '"' not in (lower := self._lower[sentence.start : sentence.stop]):
+                phrases = zip(*(lower[i:] for i in range(BORROWED_PHRASE_WORDS)), strict=False)
+                borrowed = bytes(map(passage.phrases.__contains__, phrases))
+                for match in _LONG_BORROWING.finditer(borrowed):
+                    yield sentence[match.start() : match.end() + BORROWED_PHRASE_WORDS - 1]
 
     def supported_claims(self) -> Runs:
         starts = self._whole.starts
@@ -196,42 +204,53 @@ class Places:
     def linked_sentences(self) -> Iterator[range]:
         for paragraph in self._paragraphs:
             for first, second in pairwise(paragraph):
-                if len(self._topics(first) & self._topics(second)) > 1:
+                if len(self._topics(first) & self._topics(second)) >= FEWEST_SHARED_TOPICS:
                     yield range(first.start, second.stop)
                     return
 
     # Paragraphs
 
     def opening(self) -> Runs:
-        return [_joined(self._paragraphs[0][:2])]
+        return [self._opening]
 
-    def ending(self) -> Runs:
-        return [_joined(self._paragraphs[-1][-2:])]
+    def tied_ending(self) -> Runs:
+        return [each for each in self._ending if self._ties(each) >= FEWEST_SHARED_TOPICS]
 
-    def paragraph_openings(self) -> Runs:
-        return [each[0] for each in self._paragraphs] if len(self._paragraphs) > 2 else ()
+    def untied_ending(self) -> Runs:
+        return () if self.tied_ending() else self._ending[-1:]
 
-    def later_openings(self) -> Runs:
-        return [each[0] for each in self._paragraphs[1:]] if len(self._paragraphs) > 2 else ()
+    def paragraph_openings(self) -> list[range]:
+        return [each[0] for each in self._paragraphs] if len(self._paragraphs) > 2 else []
+
+    def tied_openings(self) -> Runs:
+        tied = list(filter(self._ties, self.paragraph_openings()[1:]))
+        return tied if len(tied) > 1 else ()
+
+    def untied_openings(self) -> Runs:
+        return filterfalse(self._ties, self.paragraph_openings()[1:])
 
     def unlinked_openings(self) -> Runs:
         linked = {start for start, _, _ in self._sentence_links}
-        openings = self.later_openings() or self.unlinked_sentences()
+        openings = self.paragraph_openings()[1:] or self.unlinked_sentences()
         return (each for each in openings if each.start not in linked)
 
     def crowded_paragraph(self) -> Runs:
         largest, total = max(self._paragraphs, key=_tokens), sum(map(_tokens, self._paragraphs))
-        is_crowded = _tokens(largest) >= CROWDED_SHARE * total
-        return [_joined(largest)] if is_crowded and len(largest) >= FEWEST_CROWDED_SENTENCES else ()
+        is_crowded = _tokens(largest) >= max(CROWDED_SHARE * total, FEWEST_CROWDED_TOKENS)
+        return [_joined(largest)] if is_crowded else ()
 
     def thinnest_part(self) -> Runs:
-        """A paragraph of the body; where there is none, the middle sentence."""
-        thinnest = nsmallest(1, self._paragraphs[1:-1], key=_tokens)
-        return list(map(_joined, thinnest)) or [self._sentences[len(self._sentences) // 2]]
+        """A paragraph of the body; failing that, the sentence that raises most and drops it."""
+        if body := self._paragraphs[1:-1]:
+            return [_joined(min(body, key=_tokens))]
+        topics = {each: self._topics(each) for each in self._sentences}
+        uses = Counter(chain.from_iterable(topics.values()))
+        inner = self._sentences[1:-1] or self._sentences
+        return nlargest(1, inner, key=lambda each: sum(uses[t] == 1 for t in topics[each]))
 
     def fullest_paragraph(self) -> Runs:
         fullest = max(self._paragraphs[1:-1] or self._paragraphs, key=_tokens)
-        return [_joined(fullest)] if len(fullest) >= FEWEST_CROWDED_SENTENCES else ()
+        return [_joined(fullest)] if len(fullest) >= FULL_PARAGRAPH_SENTENCES else ()
 
     @cached_property
     def _paragraphs(self) -> list[list[range]]:
@@ -242,6 +261,20 @@ class Places:
         least = discourse.PARAGRAPH_WORDS
         full = [each for each in grouped.values() if self._size(_joined(each)) >= least]
         return full or [self._sentences]
+
+    @cached_property
+    def _opening(self) -> range:
+        return _joined(self._paragraphs[0][: min(OPENING_SENTENCES, len(self._sentences) // 3 + 1)])
+
+    @cached_property
+    def _opening_topics(self) -> set[str]:
+        return self._topics(self._opening)
+
+    @cached_property
+    def _ending(self) -> list[range]:
+        last = self._sentences[-4:]
+        full = [each for each in last if self._size(each) >= style.SHORT_SENTENCE_WORDS]
+        return [each for each in full[-3:] if each.start >= self._opening.stop]
 
     @cached_property
     def _unmarked(self) -> list[range]:
@@ -286,6 +319,10 @@ class Places:
     def _topics(self, sentence: range) -> set[str]:
         lemmas = set(self._whole.lemmas[sentence.start : sentence.stop]) - STOP_WORDS
         return set(filter(str.isalpha, lemmas))
+
+    def _ties(self, sentence: range) -> int:
+        """How many of its content words the essay's opening has."""
+        return len(self._topics(sentence) & self._opening_topics)
 
     def _size(self, tokens: range) -> int:
         words = self._whole.word_indices

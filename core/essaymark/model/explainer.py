@@ -34,6 +34,7 @@ LEAST_POINTS = 0.005
 # What else goes when every error of a kind is mended.
 _MENDED_WITH = {"spelling": "misspelt_vocabulary"}
 _MARKS = frozenset(map(marks_of, CODES.values()))
+_ACCURACY = _MARKS | {"clear_roles"}
 
 
 class Explained(NamedTuple):
@@ -105,6 +106,9 @@ class Explainer:
         }
         steps = self._next_steps(worth, places)
         earned = {key: x for key, x in points.items() if x >= least and standing[key] > 0}
+        # The rules miss most errors, so no marks of one kind say little beside many of another.
+        if min(standing[key] for key in _ACCURACY) < 0:
+            earned = {key: x for key, x in earned.items() if key not in {*_MARKS, "word_pairs"}}
         return Explained(
             self._breakdown(points, prediction.contributions),
             self._places(points, least, places),
@@ -184,12 +188,13 @@ class Explainer:
             marks_of(places.errors[step.code][0].group) if step.code in places.errors else step.code
             for step in steps
         }
-        strengths = (
-            Comment(key, measure.strength, earned[key], spans)
-            for key in sorted(earned.keys() - advised, key=lambda key: (-earned[key], key))
-            if (measure := self._measures[key]).strength and (spans := places.find(measure.strong))
-        )
-        return tuple(islice(strengths, MOST_COMMENTS))
+        strengths: dict[tuple[Span, ...], Comment] = {}
+        for key in sorted(earned.keys() - advised, key=lambda key: (-earned[key], key)):
+            measure = self._measures[key]
+            is_wanted = measure.strength and len(strengths) < MOST_COMMENTS
+            if is_wanted and (spans := places.find(measure.strong)):
+                strengths.setdefault(spans, Comment(key, measure.strength, earned[key], spans))
+        return tuple(strengths.values())
 
     def _places(
         self, points: Mapping[str, float], least: float, places: Places
