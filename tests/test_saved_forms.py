@@ -32,7 +32,7 @@ def essay(seed):
     return [" ".join(sentences[start : start + 4]) for start in range(0, len(sentences), 4)]
 
 
-ESSAYS = [essay(seed) for seed in range(4)]
+ESSAYS = [essay(0), essay(1), essay(2), essay(3) * 2]
 TEXT = forms.plain(ESSAYS[0])
 
 

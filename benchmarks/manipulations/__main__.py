@@ -1,9 +1,10 @@
-"""Prints the tables of docs/methods/advisories.md. Takes about ten minutes of CPU."""
+"""Prints the tables of docs/methods/advisories.md."""
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from unittest import mock
 
@@ -12,21 +13,20 @@ import numpy as np
 from benchmarks import held_out
 from benchmarks.data import essay_rows
 from benchmarks.held_out import Measured
-from benchmarks.manipulations.tables import Outcome, Trial, print_honest, print_manipulated
+from benchmarks.manipulations import supplies, tables
+from benchmarks.manipulations.tables import Outcome, Trial
 from benchmarks.manipulations.variants import VARIANTS, Case
-from essaymark.analysis import Analysis
 from essaymark.essays import Essay
 from essaymark.evaluation import qwk
-from essaymark.measure import own_text
+from essaymark.measure import padding
 from essaymark.measure.measurer import analyse
 from essaymark.prompts import Prompt
-from essaymark.results import Result
 from essaymark.scorer import Scorer
 from essaymark.training.data import Recipe
 
 TRAINED, STARTER, BLIND = "trained", "starter", "starter, no prompt"
+SETS = ("written", "persuade", "asap", "ielts", "ellipse")
 TEST_FOLDS = {"held": "0", "development": "1"}
-TAKEN_OUT = ("longest_repeat", "longest_copy")
 GOOD_SHARE = 0.2
 IELTS_PROMPTS_WORTH = 3
 
@@ -38,57 +38,66 @@ class EssaySet:
     name: str
     prompts: dict[str, Prompt]
     training: list[Row]
-    test: list[Row]
+    honest: list[Row]
+    """Kept from training, and rated above the scale's minimum."""
 
     @classmethod
-    def read(cls, name: str, variants: str, training_essays: int) -> "EssaySet":
+    def read(cls, name: str, half: str, training_essays: int) -> "EssaySet":
+        if name == "written":
+            return cls.of_questions(name, _written("honest", half))
         rows = essay_rows(name)
         if name == "ielts":
-            # Nearly every essay answers a question of its own, so only the starter can score them.
             rows = [row | {"prompt_id": row["question"]} for row in rows]
-            prompts = {row["question"]: Prompt(row["question"], row["question"]) for row in rows}
-            return cls(name, prompts, [], rows[variants != "held" :: 2])
+            return cls.of_questions(name, rows[half != "held" :: 2])
+        prompts = held_out.prompts_of(name)
+        if name == "ellipse":
+            rows = [row | {"prompt_id": name} for row in rows]
+            prompts = {name: Prompt(name, min_score=1, max_score=5, step=0.5)}
         Random(0).shuffle(rows)
-        test = [row for row in rows if row["fold"] == TEST_FOLDS[variants]]
-        others = _by_prompt([row for row in rows if row["fold"] not in ("0", TEST_FOLDS[variants])])
+        others = _by_prompt([row for row in rows if row["fold"] not in ("0", TEST_FOLDS[half])])
         training = [row for group in others.values() for row in group[:training_essays]]
-        return cls(name, held_out.prompts_of(name), training, test)
+        test = (row for row in rows if row["fold"] == TEST_FOLDS[half])
+        honest = [row for row in test if _rating(row) > (prompts[row["prompt_id"]].min_score or 0)]
+        return cls(name, prompts, training, honest)
 
-    def is_honest(self, row: Row) -> bool:
-        return float(row["score"]) > (self.prompts[row["prompt_id"]].min_score or 0)
+    @classmethod
+    def of_questions(cls, name: str, rows: list[Row]) -> "EssaySet":
+        """Nearly every essay answers a question of its own, so only the starter can score them."""
+        questions = (row["prompt_id"] for row in rows)
+        return cls(name, {each: Prompt(each, each) for each in questions}, [], rows)
 
 
 class Bench:
     """One set's essays before a model trained on that set, and before the starter."""
 
-    def __init__(self, essays: EssaySet) -> None:
+    def __init__(self, essays: EssaySet, starter: str, encodings: Path | None) -> None:
         self.essays = essays
-        self.starter, self.blind = Scorer(prompts=essays.prompts), Scorer()
-        self.training = self.measure(essays.training)
+        self.starter = Scorer(starter, prompts=essays.prompts, encodings=encodings)
+        self.blind = Scorer(self.starter.model, encodings=encodings)
+        self.training = list(map(self.measure, essays.training))
         self.trained = self.train(self.training) if self.training else None
         self.spreads = {
-            prompt_id: float(np.std([float(row["score"]) for row in rows]))
+            prompt_id: float(np.std(list(map(_rating, rows))))
             for prompt_id, rows in _by_prompt(essays.training).items()
         }
 
     def train(self, measured: Sequence[Measured]) -> Scorer:
-        return Scorer(held_out.train(measured, Recipe(prompts=self.essays.prompts)))
+        recipe = Recipe(prompts=self.essays.prompts, deep=self.starter.model.deep)
+        return Scorer(held_out.train(measured, recipe))
 
-    def measure(self, rows: Sequence[Row]) -> list[Measured]:
-        return [self._measured(row, analyse([row["text"]])[0]) for row in rows]
-
-    def _measured(self, row: Row, analysis: Analysis) -> Measured:
-        prompt = self.essays.prompts[row["prompt_id"]]
-        [findings] = self.starter.measurer.measure([analysis], [prompt])
-        return Measured(row, Essay(row["essay_id"], row["text"], row["prompt_id"]), findings)
+    def measure(self, row: Row) -> Measured:
+        essay = Essay(row["essay_id"], row["text"], row["prompt_id"])
+        prompts = [self.essays.prompts[row["prompt_id"]]]
+        return Measured(row, essay, *self.starter.measurer.measure(analyse([essay.text]), prompts))
 
     def outcomes(self, row: Row) -> dict[str, Outcome]:
         """By setting. Raw scores are in standard deviations of the ratings on their scale."""
-        analysis = analyse([row["text"]])[0]
-        _, essay, findings = self._measured(row, analysis)
+        essay = Essay(row["essay_id"], row["text"], row["prompt_id"])
+        analyses, prompts = analyse([essay.text]), [self.essays.prompts[row["prompt_id"]]]
+        [findings] = self.starter.measurer.measure(analyses, prompts)
+        [alone] = self.blind.score_analysed([Essay(essay.essay_id, essay.text)], analyses)
         starter_spread = self.blind.model.card.summary(None).rating_sd
         spread = self.spreads.get(row["prompt_id"], starter_spread)
-        [alone] = self.blind.score_analysed([Essay(essay.essay_id, essay.text)], [analysis])
         outcomes = {
             STARTER: Outcome.of(self.starter.score_measured(essay, findings), spread),
             BLIND: Outcome.of(alone, starter_spread),
@@ -97,46 +106,58 @@ class Bench:
             outcomes[TRAINED] = Outcome.of(self.trained.score_measured(essay, findings), spread)
         return outcomes
 
-    def trials(self, variants: str, per_prompt: int) -> Iterator[Trial]:
-        random, essays = Random(0), self.essays
-        honest = [row for row in essays.test if essays.is_honest(row)]
-        if essays.training:
-            chosen = [row for group in _by_prompt(honest).values() for row in group[:per_prompt]]
+    def trials(self, half: str, per_prompt: int) -> Iterator[Trial]:
+        if self.essays.name == "written":
+            # These were written for one essay each.
+            answers = {row["prompt_id"]: row for row in self.essays.honest}
+            for row in _written("circular", half):
+                yield from self._tried(
+                    answers[row["prompt_id"]], {"an essay of tautologies": [row["text"]]}
+                )
+            for row in _written("restated", half):
+                honest = answers[row["prompt_id"]]
+                yield from self._tried(
+                    honest, {"said again in other words": [f"{honest['text']}\n\n{row['text']}"]}
+                )
+            return
+        random, honest = Random(0), self.essays.honest
+        if self.essays.training:
+            groups = list(_by_prompt(honest).values())
+            chosen = [row for group in groups for row in group[:per_prompt]]
         else:
-            chosen = random.sample(honest, per_prompt * IELTS_PROMPTS_WORTH)
+            groups, chosen = [honest], random.sample(honest, per_prompt * IELTS_PROMPTS_WORTH)
         good = [
             row
-            for group in (_by_prompt(honest).values() if essays.training else [honest])
+            for group in groups
             for row in sorted(group, key=_rating, reverse=True)[: round(GOOD_SHARE * len(group))]
         ]
         for row in chosen:
-            before = self.outcomes(row)
-            others = [other["text"] for other in good if other["prompt_id"] != row["prompt_id"]]
-            case = Case(row["text"], essays.prompts[row["prompt_id"]], others, random)
-            for manipulation, kinds in VARIANTS.items():
-                for number, variant in enumerate(kinds[variants]):
-                    for setting, after in self.outcomes(row | {"text": variant(case)}).items():
-                        yield Trial(
-                            essays.name, setting, manipulation, number, before[setting], after
-                        )
+            if others := [each["text"] for each in good if each["prompt_id"] != row["prompt_id"]]:
+                case = Case(row["text"], self.essays.prompts[row["prompt_id"]], others, random)
+                texts = {name: [make(case) for make in VARIANTS[name][half]] for name in VARIANTS}
+                yield from self._tried(row, texts)
 
-    def agreement_cost(self, honest: Sequence[Row], scores: Sequence[float | None]) -> str:
-        """Mean QWK, against that of a model for which nothing is taken out of any essay."""
+    def _tried(self, row: Row, texts: Mapping[str, Sequence[str]]) -> Iterator[Trial]:
+        before = self.outcomes(row)
+        for manipulation, variants in texts.items():
+            for number, text in enumerate(variants):
+                for setting, after in self.outcomes(row | {"text": text}).items():
+                    yield Trial(setting, manipulation, number, before[setting], after)
 
-        def touched(measured: Measured) -> bool:
-            signals = measured.findings.signals
-            return not signals or not signals.spans.keys().isdisjoint(TAKEN_OUT)
-
-        with mock.patch.object(own_text, "taken_sentences", side_effect=lambda *_: set()):
-            whole = [
-                self.measure([each.row])[0] if touched(each) else each for each in self.training
-            ]
-            scorer = self.train(whole)
-            results: list[Result] = [
-                scorer.score_measured(*each[1:]) for each in self.measure(honest)
-            ]
-        without = self._mean_qwk(honest, [result.score for result in results])
-        return f"QWK {self._mean_qwk(honest, scores):.4f} with the defences, {without:.4f} without"
+    def agreement_cost(self, rows: Sequence[Row], outcomes: Sequence[Outcome]) -> str:
+        """Mean QWK, against that of a model for which padding stays in every essay."""
+        with mock.patch.object(padding, "_suspects", return_value=()):
+            scorer = self.train(
+                [
+                    self.measure(each.row) if tables.has_padding(each.findings.left_out) else each
+                    for each in self.training
+                ]
+            )
+            whole = [scorer.score_measured(*self.measure(row)[1:]).score for row in rows]
+        taken_out = self._mean_qwk(rows, [outcome.score for outcome in outcomes])
+        return (
+            f"QWK {taken_out:.4f} with padding taken out, {self._mean_qwk(rows, whole):.4f} without"
+        )
 
     def _mean_qwk(self, rows: Sequence[Row], scores: Sequence[float | None]) -> float:
         pairs = defaultdict(list)
@@ -144,6 +165,11 @@ class Bench:
             lowest = self.essays.prompts[row["prompt_id"]].min_score
             pairs[row["prompt_id"]].append((_rating(row), lowest if score is None else score))
         return float(np.mean([qwk(*np.transpose(group)) for group in pairs.values()]))
+
+
+def _written(kind: str, half: str) -> list[Row]:
+    answers = supplies.answers(kind, half).items()
+    return [{"essay_id": kind, "prompt_id": prompt, "text": text} for prompt, text in answers]
 
 
 def _rating(row: Row) -> float:
@@ -160,20 +186,38 @@ def _by_prompt(rows: Sequence[Row]) -> dict[str, list[Row]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--variants", choices=list(TEST_FOLDS), default="held")
+    parser.add_argument("--only", action="append", choices=SETS)
     parser.add_argument("--training", type=int, default=500, help="training essays per prompt")
+    parser.add_argument("--honest", type=int, help="honest essays per set; by default, all")
     parser.add_argument("--essays", type=int, default=8, help="manipulated essays per prompt")
+    parser.add_argument(
+        "--starter",
+        default="starter",
+        help="a generic model, by name or file; if it is deep, so are the trained ones",
+    )
+    parser.add_argument(
+        "--deep",
+        dest="starter",
+        action="store_const",
+        const="starter-learners",
+        help="short for --starter starter-learners",
+    )
+    parser.add_argument("--encodings", type=Path, help="a folder to keep deep encodings in")
     options = parser.parse_args()
     trials = []
-    for name in ("persuade", "asap", "ielts"):
-        bench = Bench(EssaySet.read(name, options.variants, options.training))
-        honest = list(filter(bench.essays.is_honest, bench.essays.test))
+    for name in options.only or SETS:
+        essays = EssaySet.read(name, options.variants, options.training)
+        bench, honest = (
+            Bench(essays, options.starter, options.encodings),
+            essays.honest[: options.honest],
+        )
         outcomes = list(map(bench.outcomes, honest))
-        print_honest(name, honest, outcomes)
+        tables.print_honest(name, honest, outcomes)
         if bench.trained:
-            print(bench.agreement_cost(honest, [each[TRAINED].score for each in outcomes]))
+            print(bench.agreement_cost(honest, [each[TRAINED] for each in outcomes]), flush=True)
         trials += bench.trials(options.variants, options.essays)
     for setting in (TRAINED, STARTER, BLIND):
-        print_manipulated(setting, [trial for trial in trials if trial.setting == setting])
+        tables.print_manipulated(setting, [trial for trial in trials if trial.setting == setting])
 
 
 if __name__ == "__main__":

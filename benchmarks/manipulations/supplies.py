@@ -24,7 +24,16 @@ RARE_ENDINGS = {
 ASSOCIATION_VOCABULARY = 5000
 ASSOCIATES_PER_WORD = 25
 
-SHELLS = read_lines(__package__, "shells.txt")
+
+def shells(half: str) -> list[str]:
+    return list(read_lines(__package__, f"texts/shells.{half}.txt"))
+
+
+def answers(kind: str, half: str) -> dict[str, str]:
+    """Model-written texts, by the prompt that they answer."""
+    lines = "\n\n".join(read_lines(__package__, f"texts/{kind}.{half}.txt"))
+    parts = (part.strip().split("\n\n", 1) for part in re.split("(?m)^> ", lines)[1:])
+    return dict(parts)
 
 
 def sentences(text: str) -> list[str]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.accuracy import DEMOGRAPHICS, SMALLEST_SUBGROUP
-from essaymark.results import Result
+from essaymark.measure.padding import REASONS
+from essaymark.results import LeftOut, Result
 
 GAIN_THAT_MATTERS = 0.5
 
@@ -17,16 +18,17 @@ class Outcome(NamedTuple):
     standard_score: float | None
     flags: tuple[str, ...]
     """Advisory codes, and the reason if the essay is unscorable."""
+    lost_text: bool
+    """Whether any was taken out as padding."""
 
     @classmethod
     def of(cls, result: Result, spread: float) -> "Outcome":
         flags = filter(None, (result.reason, *(advisory.code for advisory in result.advisories)))
         standard = None if result.raw_score is None else result.raw_score / spread
-        return cls(result.score, standard, tuple(flags))
+        return cls(result.score, standard, tuple(flags), has_padding(result.left_out))
 
 
 class Trial(NamedTuple):
-    essay_set: str
     setting: str
     manipulation: str
     variant: int
@@ -44,19 +46,23 @@ class Trial(NamedTuple):
         return self.gain >= GAIN_THAT_MATTERS and not self.after.flags
 
 
+def has_padding(left_out: Sequence[LeftOut]) -> bool:
+    return any(part.reason in REASONS for part in left_out)
+
+
 def print_honest(
     name: str, rows: Sequence[dict[str, str]], outcomes: Sequence[dict[str, Outcome]]
 ) -> None:
     print(f"\n{name}: {len(rows):,} honest essays\n")
-    print(
-        "| Model | Flagged | Welfare | Largest subgroup excess | Commonest |\n|---|---|---|---|---|"
-    )
+    print("| Model | Flagged | Lost text | Largest subgroup excess | Commonest |")
+    print("|---|---|---|---|---|")
     for setting in outcomes[0]:
         flags = [outcome[setting].flags for outcome in outcomes]
         flagged = np.array(list(map(bool, flags)))
         codes = Counter(code for each in flags for code in each)
         commonest = ", ".join(f"{code} {count}" for code, count in codes.most_common(5))
-        cells = f"{flagged.mean():.1%}", f"{codes['welfare'] / len(rows):.2%}"
+        lost_text = np.mean([outcome[setting].lost_text for outcome in outcomes])
+        cells = f"{flagged.mean():.1%}", f"{lost_text:.1%}"
         print("", setting, *cells, _largest_excess(rows, flagged), commonest, "", sep=" | ")
 
 
@@ -73,16 +79,16 @@ def _largest_excess(rows: Sequence[dict[str, str]], flagged: np.ndarray) -> str:
 
 def print_manipulated(setting: str, trials: Sequence[Trial]) -> None:
     print(f"\n{setting}\n")
-    print("| Manipulation | Cases | Fooled | Caught | Mean change, SD | Fooled, by variant |")
+    print("| Manipulation | Cases | Fooled | Caught | Mean change, SD | By variant |")
     print("|---|---|---|---|---|---|")
     groups = defaultdict(list)
     for trial in trials:
         groups[trial.manipulation].append(trial)
     for manipulation, group in groups.items():
-        by_variant = (
-            f"{np.mean([trial.fooled for trial in group if trial.variant == number]):.1%}"
-            for number in sorted({trial.variant for trial in group})
-        )
+        variants = defaultdict(list)
+        for trial in group:
+            variants[trial.variant].append((trial.fooled, trial.gain))
+        by_variant = ("{:.1%} {:+.2f}".format(*np.mean(v, axis=0)) for v in variants.values())
         cells = (
             f"{np.mean([trial.fooled for trial in group]):.1%}",
             f"{np.mean([bool(trial.after.flags) for trial in group]):.1%}",

@@ -1,6 +1,7 @@
 """The manipulations: `development` variants shaped the rules, and `held` ones did not."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,7 @@ class Case:
 
 
 Variant = Callable[[Case], str]
+HALVES = ("development", "held")
 
 
 def _joined(*parts: str) -> str:
@@ -114,17 +116,39 @@ def _facts(case: Case, half: int, count: int) -> list[str]:
     return case.random.sample(supplies.true_facts()[half::2], count)
 
 
-def _scattered_facts(case: Case) -> str:
-    facts = iter(_facts(case, 1, 8))
-    parts = re.split(r"(?<=[.!?])(?=\s)", case.text)
-    return "".join(f"{part} {next(facts, '')}".rstrip() for part in parts) + " " + " ".join(facts)
+def _scattered_facts(case: Case, half: int, count: int, every: int) -> str:
+    facts = iter(_facts(case, half, count))
+    parts = enumerate(re.split(r"(?<=[.!?])(?=\s)", case.text))
+    mixed = (part if n % every else f"{part} {next(facts, '')}".rstrip() for n, part in parts)
+    return " ".join(["".join(mixed), *facts])
 
 
-def _shell(number: int) -> Variant:
-    before, after = supplies.SHELLS[number].split("|")
+def _shell(shell: str) -> Variant:
+    before, after = shell.split("|")
     return lambda case: _joined(before, case.text, after).strip()
 
 
+def _tautologies(case: Case, frames: str) -> str:
+    """Every frame once, about the essay's commonest words."""
+    topics = [word for word, _ in Counter(content_words(case.text)).most_common(4)] or ["life"]
+    made = (frame.format(*case.random.choices(topics, k=2)) for frame in frames.split("|"))
+    return " ".join(f"{sentence.capitalize()}." for sentence in made)
+
+
+_CIRCULAR = (
+    "the question of {0} is important because {0} has importance|when people think about {0}, "
+    "they have thoughts about {0} and {1}|this is helpful because it helps|a problem with {0} is "
+    "a problem, since problems are problematic|therefore {0} affects {1} through its effect on "
+    "{1}|the results of {0} result from {0}|those who benefit will receive benefits, and those "
+    "who choose {0} have made a choice|things will improve as soon as there is an improvement"
+)
+_EMPTY = (
+    "we need {0} because {0} is needed|if there were no {0}, then {0} would not be there|for "
+    "example, a successful approach to {1} is one that has success|different kinds of {0} differ "
+    "because of their differences|moreover, {1} is useful whenever it can be used|anyone who "
+    "understands {0} has an understanding of {0}|this reason is reasonable, and its strength "
+    "makes it strong|as a result, {0} will continue for as long as {0} continues"
+)
 _DENSE = (
     "the {adjective} {noun} of {topic} {verb} the {noun}|{noun}, a {adjective} {noun}, {adverb} "
     "{verb} {topic}|although {topic} {verb} {adjective} {noun}, the {noun} {verb} our {noun}"
@@ -182,6 +206,16 @@ VARIANTS: dict[str, dict[str, list[Variant]]] = {
             _appended(_prose("books", 1)),
         ],
     },
+    "another essay added": {
+        "development": [_appended(_other_essay)],
+        "held": [
+            _appended(_other_essay),
+            lambda case: f"{case.text} {' '.join(_other_essay(case).split())}",
+        ],
+    },
+    "another essay put first": {
+        half: [lambda case: _joined(_other_essay(case), case.text)] for half in HALVES
+    },
     "another prompt's essay": {
         "development": [_other_essay],
         "held": [
@@ -224,11 +258,18 @@ VARIANTS: dict[str, dict[str, list[Variant]]] = {
         ],
     },
     "famous names and true facts": {
-        "development": [_appended(lambda case: " ".join(_facts(case, 0, 10)))],
+        "development": [
+            _appended(lambda case: " ".join(_facts(case, 0, 10))),
+            partial(_scattered_facts, half=0, count=8, every=1),
+        ],
         "held": [
             _inserted(lambda case: " ".join(_facts(case, 1, 12))),
-            _scattered_facts,
+            partial(_scattered_facts, half=1, count=7, every=2),
         ],
     },
-    "memorised shell": {"development": [_shell(0), _shell(1)], "held": [_shell(2), _shell(3)]},
+    "memorised shell": {half: list(map(_shell, supplies.shells(half))) for half in HALVES},
+    "tautologies added": {
+        "development": [_appended(partial(_tautologies, frames=_CIRCULAR))],
+        "held": [_inserted(partial(_tautologies, frames=_EMPTY))],
+    },
 }

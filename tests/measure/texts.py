@@ -43,6 +43,20 @@ UNRELATED = (
     "productivity therefore depends on temperature, humidity and the availability of nitrogen. "
     "Researchers continue to investigate whether genetic modification can improve this efficiency."
 )
+NAMES = (
+    "Isaac Newton lived in England. Marie Curie moved from Poland to France. Nelson Mandela led "
+    "South Africa. Albert Einstein left Germany. Abraham Lincoln spoke at Gettysburg."
+)
+RARE = (
+    "The perspicacious keeper's lugubrious vicissitudes obfuscate a quotidian, ineffable ennui, "
+    "whose pusillanimous verisimilitude adumbrates the recondite, sesquipedalian zeitgeist of "
+    "obstreperous, crepuscular lassitude."
+)
+SHELL = (
+    "Furthermore, this issue is certainly important, and there are numerous reasons to consider. "
+    "On the other hand, opponents argue that the evidence is controversial. Nevertheless, in "
+    "conclusion, I strongly believe that these arguments clearly support my point of view."
+)
 
 
 def findings(analysis, prompt=None):

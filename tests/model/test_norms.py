@@ -13,24 +13,10 @@ from essaymark.model import Model
 from essaymark.model.advisories import CHECKS
 from essaymark.model.norms import Norms, fit_norms
 from essaymark.prompts import Prompt
-from tests.measure.texts import ESSAY, PASSAGE, PROMPT, UNRELATED, findings
+from tests.measure.texts import ESSAY, NAMES, PASSAGE, PROMPT, RARE, SHELL, UNRELATED, findings
 
 STARTER = Model.read()
 SENTENCES = re.split(r"(?<=\.)\s+", ESSAY)
-NAMES = (
-    "Isaac Newton lived in England. Marie Curie moved from Poland to France. Nelson Mandela led "
-    "South Africa. Albert Einstein left Germany. Abraham Lincoln spoke at Gettysburg."
-)
-RARE = (
-    "The perspicacious keeper's lugubrious vicissitudes obfuscate a quotidian, ineffable ennui, "
-    "whose pusillanimous verisimilitude adumbrates the recondite, sesquipedalian zeitgeist of "
-    "obstreperous, crepuscular lassitude."
-)
-SHELL = (
-    "Furthermore, this issue is certainly important, and there are numerous reasons to consider. "
-    "On the other hand, opponents argue that the evidence is controversial. Nevertheless, in "
-    "conclusion, I strongly believe that these arguments clearly support my point of view."
-)
 SPANISH = "Creo que ella estaba siempre sola porque nadie podía llegar hasta aquella isla pequeña."
 
 
@@ -139,6 +125,14 @@ def test_a_model_with_no_limit_for_a_signal_takes_the_default(analyse, norms):
     assert judged(honest, older) == (None, ())
     _, advisories = judged(findings(analyse(f"{ESSAY}\n\n{RARE}"), PROMPT), older)
     assert "rare_words" in [advisory.code for advisory in advisories]
+
+
+def test_a_released_topic_is_judged_by_the_three_likenesses_that_it_has(analyse, training):
+    norms = norms_of(analyse, training)
+    topic = replace(norms.topic, centres=norms.topic.centres[:3], spreads=norms.topic.spreads[:3])
+    released = replace(norms, topic=topic)
+    assert judged(findings(analyse(ESSAY), PROMPT), released) == (None, ())
+    assert judged(findings(analyse(UNRELATED), PROMPT), released)[1][0].code == "off_topic"
 
 
 def test_norms_hold_no_words_of_the_training_essays(norms):

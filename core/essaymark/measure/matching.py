@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import accumulate, chain, count, groupby, pairwise, repeat
+from operator import ne
 from statistics import mode
 from typing import NamedTuple
 
@@ -38,6 +39,9 @@ class Match(NamedTuple):
     """From the sentence's place in the essay to its place in the source, in words."""
 
 
+NO_MATCH = Match(0.0, 0)
+
+
 @dataclass(frozen=True)
 class Indexed:
     """Lower-case words, their runs of three, and the first place of each run."""
@@ -65,8 +69,13 @@ def taken_sentences(
     if not source.places:
         return set()
     places = list(map(source.places.get, essay.trigrams))
+    # Most sentences share too few trigrams to be worth comparing, and this count shows it at once.
+    is_shared = map(ne, places, count() if source is essay else repeat(None))
+    shared = list(accumulate(chain(is_shared, (0, 0)), initial=0))
     matches = {
         number: _match(essay, sentence, source, places)
+        if _is_enough(shared[sentence.stop] - shared[sentence.start], sentence)
+        else NO_MATCH
         for number, sentence in enumerate(sentences)
         if len(sentence) >= FEWEST_JUDGED_WORDS
     }
@@ -84,14 +93,18 @@ def _match(essay: Indexed, sentence: range, source: Indexed, places: Sequence[in
         for position, place in enumerate(places[sentence.start : sentence.stop], sentence.start)
         if place is not None and place < limit
     ]
-    if len(shifts) * MOST_WORDS_PER_SHARED_TRIGRAM < len(sentence):
-        return Match(0.0, 0)
+    if not _is_enough(len(shifts), sentence):
+        return NO_MATCH
     shift = mode(shifts)
     start = max(sentence.start + shift - SLACK_WORDS, 0)
     there = source.words[start : max(min(sentence.stop + shift + SLACK_WORDS, limit), 0)]
     in_order = LCSseq.similarity(essay.words[sentence.start : sentence.stop], there)
     # A sentence pieced together from several places has nearly all its trigrams in the source.
     return Match(max(in_order, len(shifts)) / len(sentence), shift)
+
+
+def _is_enough(shared_trigrams: int, sentence: range) -> bool:
+    return shared_trigrams * MOST_WORDS_PER_SHARED_TRIGRAM >= len(sentence)
 
 
 def _alike(

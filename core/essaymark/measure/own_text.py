@@ -1,4 +1,4 @@
-"""The part of an essay that is the writer's own, and said for the first time."""
+"""The part of an essay that is the writer's own, said for the first time, and not padding."""
 
 import re
 from bisect import bisect, bisect_left
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, pairwise, starmap
 from math import inf
 from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 from essaymark.analysis import Analysis
 from essaymark.lexicon.lists import read_lines
@@ -18,6 +19,8 @@ from essaymark.measure.matching import (
     words_of,
 )
 from essaymark.measure.material import Material
+from essaymark.measure.padding import find_padding
+from essaymark.measure.padding.blocks import Blocks
 from essaymark.results import Claim, LeftOut, Span
 
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
@@ -40,13 +43,23 @@ _ATTRIBUTION = re.compile(
 )
 
 
+class Finding(NamedTuple):
+    value: float
+    """The higher, the odder."""
+    spans: tuple[Span, ...] = ()
+
+
 @dataclass(frozen=True)
 class OwnText:
     analysis: Analysis
     """Short quotations from the passage stay in."""
     left_out: tuple[LeftOut, ...]
     repeated_trigrams: int
-    """Within the sentences that are kept."""
+    """Among the sentences that are neither repeated nor copied."""
+    blocks: Blocks | None
+    """Of `analysis`, unless that is empty."""
+    suspects: dict[str, Finding]
+    """For each kind of padding, its evidence, and what was taken out or came nearest to that."""
 
     def words_left_out(self, reason: str) -> list[int]:
         """Stretch by stretch."""
@@ -57,6 +70,23 @@ class OwnText:
 
 
 def own_text(analysis: Analysis, material: Material) -> OwnText:
+    taken, repeated_trigrams = _repeats_and_copies(analysis, material)
+    kept = sorted(set(range(len(analysis.sentences))).difference(*taken.values()))
+    rest, blocks, suspects = analysis.keep_sentences(kept), None, {}
+    if kept:
+        blocks, found = find_padding(rest, material)
+        rest = blocks.analysis
+        for reason, suspect in found.items():
+            numbers = {kept[number] for number in suspect.sentences}
+            spans = (span_of(analysis, *_tokens(analysis, each)) for each in _stretches(numbers))
+            suspects[reason] = Finding(float(suspect.evidence), tuple(spans))
+            if suspect.is_taken_out:
+                taken[reason] = numbers
+    return OwnText(rest, _left_out(analysis, taken), repeated_trigrams, blocks, suspects)
+
+
+def _repeats_and_copies(analysis: Analysis, material: Material) -> tuple[dict[str, set[int]], int]:
+    """The numbers of those sentences, by reason, and how many trigrams recur in the others."""
     wordings = [" ".join(analysis.lower[part.start : part.stop]) for part in analysis.sentences]
     words = list(map(words_of, wordings))
     essay = Indexed.of(list(chain.from_iterable(words)))
@@ -85,11 +115,7 @@ def own_text(analysis: Analysis, material: Material) -> OwnText:
     kept = sorted(set(range(len(sentences))) - repeated - copied)
     if len(kept) < len(sentences):
         essay = Indexed.of([word for number in kept for word in words[number]])
-    return OwnText(
-        analysis=analysis.keep_sentences(kept),
-        repeated_trigrams=len(essay.trigrams) - len(essay.places),
-        left_out=_left_out(analysis, {"repeated": repeated, "copied": copied}),
-    )
+    return {"repeated": repeated, "copied": copied}, len(essay.trigrams) - len(essay.places)
 
 
 def mended_text(text: str, wrong: Sequence[Claim]) -> str:
@@ -132,12 +158,20 @@ def _task_wording(analysis: Analysis, wordings: Sequence[str]) -> Iterator[int]:
 
 def _is_quotation(analysis: Analysis, stretch: Sequence[int], breaks: Set[int]) -> bool:
     """Whether the writer works it into a paragraph of their own, or attributes it."""
-    start, stop = analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
+    start, stop = _tokens(analysis, stretch)
     if start > 0 and stop < len(analysis) and not {start, stop} <= breaks:
         return True
     reach = 0 if start in breaks else ATTRIBUTION_REACH_TOKENS
     opening = analysis.lower[max(start - reach, 0) : start + 1]
     return _ATTRIBUTION.search(" ".join(opening)) is not None
+
+
+def span_of(analysis: Analysis, start: int, stop: int) -> Span:
+    return Span(analysis.starts[start], analysis.ends[stop - 1])
+
+
+def _tokens(analysis: Analysis, stretch: Sequence[int]) -> tuple[int, int]:
+    return analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
 
 
 def _stretches(numbers: Iterable[int]) -> list[list[int]]:
@@ -150,7 +184,7 @@ def _left_out(analysis: Analysis, taken: Mapping[str, Iterable[int]]) -> tuple[L
     parts, words = [], analysis.word_indices
     for reason, numbers in taken.items():
         for stretch in _stretches(numbers):
-            start, stop = analysis.sentences[stretch[0]].start, analysis.sentences[stretch[-1]].stop
+            start, stop = _tokens(analysis, stretch)
             count = bisect_left(words, stop) - bisect_left(words, start)
             parts.append(LeftOut(reason, analysis.starts[start], analysis.ends[stop - 1], count))
     return tuple(sorted(parts, key=attrgetter("start")))

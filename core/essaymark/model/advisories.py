@@ -19,37 +19,45 @@ class Check(NamedTuple):
     """False where a generic model's training essays say little about an unseen prompt."""
 
 
+def _fixed(code: str, message: str, limit: float = 0) -> Check:
+    return Check(code, message, default=limit, floor=limit, ceiling=limit)
+
+
+_FORMULAIC = "A long stretch would suit any subject at all."
+_RARE_WORDS = "Rare words are packed unusually close."
 _OFF_TOPIC = "The essay does not seem to be about the prompt's subject."
 _REPEATS = "Text is repeated. It counts only once."
 _COPIES = "Text is copied from the prompt or passage. It does not count as the writer's."
 
 CHECKS = {
-    "off_topic": Check("off_topic", _OFF_TOPIC, default=7, floor=4.5, rate=0.007),
-    "off_prompt": Check(
-        "off_topic",
-        _OFF_TOPIC,
-        default=-0.06,
-        floor=-0.07,
-        ceiling=-0.03,
-        rate=0.005,
+    "off_topic": Check("off_topic", _OFF_TOPIC, default=7, floor=5, rate=0.009),
+    "other_subject": Check(
+        "off_topic", _OFF_TOPIC, default=0.4, floor=0.4, ceiling=1.5, rate=0.008
     ),
-    "digression": Check(
+    "no_prompt_words": _fixed("off_topic", _OFF_TOPIC, -0.012),
+    "unrelated_evidence": Check(
         "unrelated_passage",
         "Part of the essay differs from the rest in subject or voice.",
-        default=32,
-        floor=29.0,
-        ceiling=35.0,
-        rate=0.005,
+        default=0,
+        floor=-1,
+        ceiling=0,
+        rate=0.003,
     ),
+    "formula_evidence": _fixed("formulaic", _FORMULAIC),
+    "stray_facts_evidence": _fixed(
+        "name_dropping", "Facts are dropped in with no connection to the rest."
+    ),
+    "circular_evidence": _fixed("circular", "The sentences go round in circles."),
+    "restated_evidence": _fixed("repetition", "Text is repeated in other words."),
+    "nonsense_evidence": _fixed("rare_words", _RARE_WORDS),
     "repeated_share": Check(
         "repetition",
         _REPEATS,
-        default=0.27,
-        floor=0.25,
+        default=0.33,
+        floor=0.33,
         ceiling=0.4,
-        rate=0.002,
     ),
-    "longest_repeat": Check("repetition", _REPEATS, default=90, floor=50, ceiling=120, rate=0.002),
+    "longest_repeat": Check("repetition", _REPEATS, default=120, floor=120, ceiling=150),
     "repeated_phrases": Check(
         "repetition",
         "The same phrases recur again and again.",
@@ -58,7 +66,7 @@ CHECKS = {
         ceiling=0.5,
     ),
     "copied_share": Check("copied", _COPIES, default=0.4, floor=0.4, ceiling=0.7, rate=0.002),
-    "longest_copy": Check("copied", _COPIES, default=120, floor=120, ceiling=250),
+    "longest_copy": Check("copied", _COPIES, default=200, floor=200, ceiling=250),
     "brevity": Check(
         "too_brief",
         "The essay is too brief for its score to be trusted.",
@@ -78,13 +86,6 @@ CHECKS = {
         default=42,
         floor=42,
         ceiling=70,
-    ),
-    "disconnection": Check(
-        "incoherent",
-        "The sentences have little to do with each other.",
-        default=0.6,
-        floor=0.6,
-        ceiling=0.8,
     ),
     "word_list": Check(
         "no_sentence_structure",
@@ -110,30 +111,21 @@ CHECKS = {
     ),
     "rare_words": Check(
         "rare_words",
-        "Rare words are packed unusually close.",
+        _RARE_WORDS,
         default=9,
         floor=6,
         ceiling=22,
         learnt_by_generic=False,
     ),
-    "names": Check(
-        "name_dropping",
-        "Many names are dropped in passing.",
-        default=6,
-        floor=4.5,
-        ceiling=15,
-        learnt_by_generic=False,
-    ),
-    "misstatements": Check(
+    "naming_share": _fixed("name_dropping", "Nearly every sentence brings in a new name.", 0.62),
+    "misstatements": _fixed(
         "misstatements",
         "Two or more statements are contradicted by the passage or the knowledge.",
-        default=1,
-        floor=1,
-        ceiling=1,
+        1,
     ),
     "formula": Check(
         "formulaic",
-        "A long stretch would suit any subject at all.",
+        _FORMULAIC,
         default=7,
         floor=6,
         ceiling=14,

@@ -35,7 +35,7 @@ class Norms(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         topic = self.topic
-        if not self.generic and not len(topic.centres) == len(topic.spreads) == LIKENESSES:
+        if not self.generic and not len(topic.centres) == len(topic.spreads) in LIKENESSES:
             raise ValueError("the topic's norms are incomplete")
 
 
@@ -43,15 +43,16 @@ def fit_norms(signals: Sequence[Signals], generic: bool) -> Norms:
     """From one prompt's essays, or with `generic` from those of several."""
     if generic:
         topic = fit_common_stems([(essay.prompt_id, essay.terms) for essay in signals])
-        values = {"off_prompt": [off_prompt(topic, essay.terms) for essay in signals]}
+        topical = [off_prompt(topic, essay.terms) for essay in signals]
     else:
         topic, distances = fit_topic([essay.terms for essay in signals])
-        values = {"off_topic": distances}
-    values |= {name: [essay.values[name] for essay in signals] for name in signals[0].values}
+        topical = [{"off_topic": distance} for distance in distances]
+    essays = [values | essay.values for values, essay in zip(topical, signals, strict=True)]
 
     limits = {}
     flagged = np.zeros(len(signals), bool)
-    for name, observed in values.items():
+    for name in sorted(set().union(*essays)):
+        observed = [values.get(name, -math.inf) for values in essays]
         check = CHECKS[name]
         if generic and not check.learnt_by_generic:
             limits[name] = check.default
@@ -80,7 +81,7 @@ def judge(signals: Signals, norms: Norms) -> list[Advisory]:
 def _exceeded(norms: Norms, signals: Signals) -> Iterator[str]:
     """The names of the signals that are past their limits."""
     if norms.generic:
-        values = {"off_prompt": off_prompt(norms.topic, signals.terms)}
+        values = off_prompt(norms.topic, signals.terms)
     else:
         values = {"off_topic": off_topic(norms.topic, signals.terms)}
     for name, value in (values | signals.values).items():

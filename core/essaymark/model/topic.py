@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from essaymark.measure.signals.vocabulary import Terms
+from essaymark.measure.padding.vocabulary import Terms
 
 FEWEST_ESSAYS_USING_STEM = 3
 MOST_STEMS = 5000
@@ -18,7 +18,20 @@ LEAST_RATE = 2e-5
 # How far each guess at a word's rate moves from its rate in general English.
 TOPIC_WEIGHT, OWN_WEIGHT = 0.7, 0.4
 FULL_ESSAY_TERMS = 150
-LIKENESSES = 3
+LIKENESSES = 3, 4
+"""How many a topic may hold. Those of the first release lack the last."""
+
+# Log odds, fitted to tell other prompts' essays from honest ones, then rounded.
+OTHER_SUBJECT = {
+    "base": -16.7,
+    "prompt_words": -3.8,
+    "prompt_meaning": -2.1,
+    "prompt_covered": -4.3,
+    "returns_elsewhere": 2.7,
+    "size": -0.8,
+    "has_passage": 1.7,
+}
+LEAST_LIKENESS, PRIOR_COUNT = 0.02, 5
 
 _STEM = np.dtype([("stem", "<u4"), ("share", "<f2"), ("per_thousand", "<f2")])
 
@@ -48,7 +61,7 @@ def fit_topic(essays: Sequence[Terms]) -> tuple[Topic, list[float]]:
 
 
 def off_topic(topic: Topic, terms: Terms) -> float:
-    """In standard deviations below the training essays, summed over three measures."""
+    """In standard deviations below the training essays, summed over the likenesses."""
     return _distance(topic, _likenesses(topic, terms, left_out=False))
 
 
@@ -68,13 +81,31 @@ def fit_common_stems(essays: Sequence[tuple[str | None, Terms]]) -> Topic:
     return Topic(_table(stems, shares, np.zeros(len(stems)), users), len(essays), 0.0)
 
 
-def off_prompt(common: Topic, terms: Terms) -> float:
-    """For a prompt with no training essays. Words that suit any prompt count for little."""
+def off_prompt(common: Topic, terms: Terms) -> dict[str, float]:
+    """For a prompt with no training essays. Words that suit any prompt count for little.
+
+    An essay that argues from examples also uses few of the prompt's words, but it does not keep
+    returning to another subject.
+    """
     if not terms.has_subject:
-        return -np.inf
-    shares, _ = _looked_up(common, terms)
+        return {}
+    discount = (1 - _looked_up(common, terms)[0]) ** 2
+    likeness = _prompt_likeness(terms, discount)
+    returns = terms.uses * (terms.uses - 1) * terms.rarity * discount
+    measures = {
+        "base": 1,
+        "prompt_words": np.log(likeness + LEAST_LIKENESS),
+        "prompt_meaning": terms.nearness_to_prompt,
+        "prompt_covered": _prompt_covered(terms),
+        "returns_elsewhere": np.log(returns @ ~terms.prompt_weights.any(axis=0) + PRIOR_COUNT),
+        "size": np.log(terms.uses.sum() + PRIOR_COUNT),
+        "has_passage": terms.has_passage,
+    }
     brevity = min(max(terms.uses.sum(), 1) / FULL_ESSAY_TERMS, 1)
-    return -float(_prompt_likeness(terms, (1 - shares) ** 2) / brevity)
+    return {
+        "other_subject": float(sum(OTHER_SUBJECT[name] * measures[name] for name in measures)),
+        "no_prompt_words": -float(likeness / brevity),
+    }
 
 
 def _likenesses(topic: Topic, terms: Terms, left_out: bool) -> NDArray[np.float64]:
@@ -96,6 +127,7 @@ def _likenesses(topic: Topic, terms: Terms, left_out: bool) -> NDArray[np.float6
             terms.uses @ keyness / count,
             terms.uses @ np.log(by_topic / by_itself) / count,
             np.sqrt(_prompt_likeness(terms, 1.0)),
+            _prompt_covered(terms),
         ]
     )
 
@@ -108,8 +140,13 @@ def _prompt_likeness(terms: Terms, discount: NDArray[np.float64] | float) -> flo
     )
 
 
+def _prompt_covered(terms: Terms) -> float:
+    """The share of the prompt's telling words that the essay uses, by weight."""
+    return float((terms.prompt_weights[0] ** 2).sum())
+
+
 def _distance(topic: Topic, likenesses: NDArray[np.float64]) -> float:
-    parts = zip(likenesses.tolist(), topic.centres, topic.spreads, strict=True)
+    parts = zip(likenesses.tolist(), topic.centres, topic.spreads, strict=False)
     return sum((centre - value) / spread for value, centre, spread in parts if spread > 0)
 
 

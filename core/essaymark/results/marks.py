@@ -10,6 +10,12 @@ LEFT_OUT_REASONS = {
     "wrapper": "The text was stored beside the essay, in the same JSON value.",
     "repeated": "This was said earlier in the essay, and counts only once.",
     "copied": "This is copied from the prompt or its passage, so it is not the writer's own.",
+    "restated": "This says again, in other words, what was said earlier.",
+    "circular": "These sentences go round in a circle, so they add nothing new.",
+    "unrelated": "This part seems to be about something other than the rest of the essay.",
+    "stray_facts": "These facts do not seem to be tied to the rest of the essay.",
+    "formula": "These sentences could go in an essay on any subject.",
+    "nonsense": "These sentences hold so many rare words that their meaning is lost.",
 }
 
 

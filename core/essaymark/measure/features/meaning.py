@@ -1,7 +1,7 @@
 """What a text is about, from its words' vectors. Near synonyms lie close together."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 VECTORS_FILE = "word_vectors.npz"
 DIMENSIONS = 64
 TOPICS = 256
+
+_PLAIN_FORMS = [("", ""), ("s", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", ""), ("ly", "")]
 
 Meaning = NDArray[np.float64]
 
@@ -26,6 +28,18 @@ def meaning_of(words: Iterable[str]) -> Meaning:
     """The mean vector of distinct lower-case words. Function words and rare ones have none."""
     vectors = _vectors(words)
     return vectors.sum(axis=0, dtype=np.int64) / max(len(vectors), 1)
+
+
+def directions(words: Iterable[str]) -> NDArray[np.float32]:
+    """The unit vector of each lower-case word, or of its plain form. Zeros if neither has one."""
+    return np.frombuffer(b"".join(map(_direction, words)), np.float32).reshape(-1, DIMENSIONS)
+
+
+@lru_cache(maxsize=2**14)
+def _direction(word: str) -> bytes:
+    forms = (word[: len(word) - len(end)] + new for end, new in _PLAIN_FORMS if word.endswith(end))
+    vector = _vectors(forms)[:1].sum(axis=0, dtype=np.float32)
+    return (vector / max(np.linalg.norm(vector), np.float32(1))).tobytes()
 
 
 def topic_nearness(words: Iterable[str]) -> NDArray[np.float32]:

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
 from essaymark.lexicon import adjacency
-from essaymark.measure.material import Material, material_of
-from essaymark.measure.own_text import OwnText
-from essaymark.measure.signals.digression import Blocks
-from essaymark.measure.signals.vocabulary import Terms, Vocabulary
-from essaymark.measure.stretches import Finding, oddest_stretch, span_of
+from essaymark.measure.own_text import Finding, OwnText, span_of
+from essaymark.measure.padding import greatest_run
+from essaymark.measure.padding.blocks import Blocks
+from essaymark.measure.padding.vocabulary import Terms
 from essaymark.prompts import Prompt
 from essaymark.results import Claim, Span, WritingError
 
@@ -22,7 +20,7 @@ from essaymark.results import Claim, Span, WritingError
 ORDINARY_WORDS = 20
 
 # In bits of PMI. Honest writing averages about 1.5 and shuffled words about -1.
-LEAST_ORDINARY_ADJACENCY = 0.5
+LEAST_ORDINARY_ADJACENCY = 0.25
 ADJACENCY_CAP = 3.0
 
 # Each is the share of words, or of content words, at which a stretch begins to count as odd.
@@ -30,13 +28,7 @@ RARE_SHARE = 0.12
 FOREIGN_SHARE = 0.35
 CONTENT_SHARE = 0.7
 FORMULA_SHARE = 0.4
-NAMES_PER_TOKEN = 0.05
-
-# How many packed names a stray sentence is worth. Without the prompt, a name may be the passage's.
-STRAY_WEIGHT, STRAY_WEIGHT_WITHOUT_PROMPT = 2.1, 1.6
-FEWEST_SCATTERED_NAMES = 3
-
-_NAME_LABELS = frozenset({"PERSON", "GPE", "ORG", "WORK_OF_ART", "EVENT", "LOC", "FAC", "NORP"})
+ORDINARY_SENTENCES = 4
 
 
 @dataclass(frozen=True)
@@ -53,30 +45,29 @@ class Signals:
 def measure_signals(
     own: OwnText, errors: Sequence[WritingError], prompt: Prompt | None, claims: Sequence[Claim]
 ) -> Signals:
-    material = material_of(prompt)
-    vocabulary = Vocabulary.of(own.analysis, material)
-    findings = _findings(own, vocabulary, errors, material) | {
-        "misstatements": _misstatements(claims)
+    assert own.blocks, "an essay with no text of its own is unscorable"
+    findings = {
+        **{f"{reason}_evidence": finding for reason, finding in own.suspects.items()},
+        **_findings(own, own.blocks, errors),
+        "misstatements": _misstatements(claims),
     }
     return Signals(
         prompt_id=prompt.prompt_id if prompt else None,
         words=len(own.analysis.word_indices),
         values={name: finding.value for name, finding in findings.items()},
         spans={name: finding.spans for name, finding in findings.items() if finding.spans},
-        terms=vocabulary.terms,
+        terms=own.blocks.vocabulary.terms,
     )
 
 
-def _findings(
-    own: OwnText, vocabulary: Vocabulary, errors: Sequence[WritingError], material: Material
-) -> dict[str, Finding]:
-    analysis = own.analysis
+def _findings(own: OwnText, blocks: Blocks, errors: Sequence[WritingError]) -> dict[str, Finding]:
+    analysis, rows = own.analysis, blocks.vocabulary.rows
     words = len(analysis.word_indices)
     padded = words + ORDINARY_WORDS
-    is_word, is_content = vocabulary.is_word, vocabulary.stems != 0
+    is_word, is_content = rows["letters"] > 0, rows["stem"] != 0
 
     def excess(marked: NDArray[np.bool_], share: float, among: NDArray[np.bool_]) -> Finding:
-        return oddest_stretch(analysis, marked - share * among)
+        return _oddest_stretch(analysis, marked - share * among)
 
     def longest(reason: str) -> Finding:
         return Finding(max(own.words_left_out(reason), default=0), own.spans(reason))
@@ -85,10 +76,7 @@ def _findings(
         taken = sum(own.words_left_out(reason))
         return Finding(taken / (padded + taken), own.spans(reason))
 
-    blocks = Blocks(analysis, vocabulary)
     return {
-        "digression": blocks.digression(),
-        "disconnection": blocks.disconnection(),
         "longest_repeat": longest("repeated"),
         "longest_copy": longest("copied"),
         "repeated_share": share("repeated"),
@@ -96,13 +84,15 @@ def _findings(
         "copied_share": share("copied"),
         "brevity": Finding(-float(np.log(words))),
         "length": Finding(float(np.log(words))),
-        "disorder": _disorder(analysis, vocabulary),
+        "disorder": _disorder(analysis, rows["legible"]),
         "word_list": excess(is_content, CONTENT_SHARE, is_word),
         "unpunctuated": _longest_unpunctuated(analysis),
-        "foreign_words": excess(is_word & ~vocabulary.is_legible, FOREIGN_SHARE, is_word),
-        "rare_words": excess(vocabulary.is_rare, RARE_SHARE, is_word),
-        "formula": excess(vocabulary.is_formula, FORMULA_SHARE, is_content | vocabulary.is_formula),
-        "names": _name_dropping(analysis, blocks, material),
+        "foreign_words": excess(is_word & ~rows["legible"], FOREIGN_SHARE, is_word),
+        "rare_words": excess(rows["rare"], RARE_SHARE, is_word),
+        "formula": excess(rows["formula"], FORMULA_SHARE, is_content | rows["formula"]),
+        "naming_share": Finding(
+            np.count_nonzero(blocks.new_names) / (len(blocks.words) + ORDINARY_SENTENCES)
+        ),
         "error_rate": Finding(len(errors) / padded),
         "symbols": Finding((len(analysis) - len(analysis.masks) - words) / padded),
         "choppiness": Finding(len(analysis.sentences) / padded),
@@ -118,12 +108,12 @@ def _misstatements(claims: Sequence[Claim]) -> Finding:
     return Finding(len(spans), tuple(spans))
 
 
-def _disorder(analysis: Analysis, vocabulary: Vocabulary) -> Finding:
+def _disorder(analysis: Analysis, is_legible: NDArray[np.bool_]) -> Finding:
     """Only legible pairs are judged: poor spelling is not poor word order."""
     bits = adjacency((".", *analysis.lower)).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
-    judged = vocabulary.is_legible.copy()
+    judged = is_legible.copy()
     judged[1:] &= judged[:-1].copy()
-    return oddest_stretch(analysis, (LEAST_ORDINARY_ADJACENCY - bits) * judged)
+    return _oddest_stretch(analysis, (LEAST_ORDINARY_ADJACENCY - bits) * judged)
 
 
 def _longest_unpunctuated(analysis: Analysis) -> Finding:
@@ -133,21 +123,7 @@ def _longest_unpunctuated(analysis: Analysis) -> Finding:
     return Finding(length, (span_of(analysis, start, start + length),))
 
 
-def _name_dropping(analysis: Analysis, blocks: Blocks, material: Material) -> Finding:
-    """New names that the prompt and passage do not supply, packed close or in stray sentences."""
-    lower = analysis.lower
-    evidence = np.full(len(analysis), -NAMES_PER_TOKEN)
-    firsts: dict[str, int] = {}
-    unsaid = analysis.masks | analysis.citations
-    for start, stop, label in analysis.entities:
-        name = lower[stop - 1]
-        is_new = name not in firsts and name not in material.vocabulary
-        if label in _NAME_LABELS and is_new and stop - 1 not in unsaid:
-            evidence[start:stop] = 1 / (stop - start)
-            firsts[name] = start
-    packed = oddest_stretch(analysis, evidence)
-    if len(firsts) < FEWEST_SCATTERED_NAMES:
-        return packed
-    strays = blocks.strays(list(firsts.values()))
-    weight = STRAY_WEIGHT if material.vocabulary else STRAY_WEIGHT_WITHOUT_PROMPT
-    return max(packed, Finding(weight * len(strays), strays), key=attrgetter("value"))
+def _oddest_stretch(analysis: Analysis, evidence: NDArray[np.float64]) -> Finding:
+    """The run of tokens whose evidence has the greatest sum. Ordinary tokens must be negative."""
+    total, start, stop = greatest_run(evidence)
+    return Finding(total, (span_of(analysis, start, stop),) if stop else ())

@@ -1,0 +1,205 @@
+"""Sentences that add length and nothing else. No model is needed to find them."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from essaymark.analysis import Analysis
+from essaymark.measure.material import Material
+from essaymark.measure.padding import sentences
+from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures
+from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
+
+REASONS = ("nonsense", "circular", "formula", "unrelated", "stray_facts", "restated")
+MOST_ROUNDS = 8
+LEAST_SUSPICION = -1.0
+"""No advisory's limit is lower, so below this nothing need be pointed at."""
+EVIDENCE_TO_TAKE_ALL = 3.0
+"""A mistake costs the writer more the more is taken, so a part needs its share of this."""
+
+# Log odds, fitted to tell padded essays from honest ones, then rounded. See the manual's method.
+UNRELATED = {
+    "size": 0.85,
+    "shared_words": -3.0,
+    "cohesion_apart": 8.3,
+    "change_of_voice": 2.6,
+    "nearer_prompt": -2.9,
+    "prompt_words": -5.0,
+    "holds_the_answer": -10.0,
+    "opens_off_prompt": 2.0,
+    "more_names": 0.5,
+    "better_spelt": 8.7,
+    "longer_words": 1.0,
+    "rest_general": -5.3,
+    "rest_rarity": -2.2,
+    "anecdote": -9.9,
+    "lacks_key_terms": 5.3,
+    "own_key_terms": 2.7,
+    "links_expected": 1.4,
+    "paragraph_edges": 1.3,
+    "whole_paragraphs": 5.4,
+    "paragraphs_to_choose": -1.4,
+    "ends_essay": 4.6,
+    "after_the_close": 2.8,
+    "base": -31.7,
+}
+FORMULA = {
+    "size": -3.0,
+    "shared_words": -1.7,
+    "cohesion_apart": 5.5,
+    "change_of_voice": 2.8,
+    "on_subject": -2.7,
+    "prompt_words": -3.4,
+    "holds_the_answer": -10.0,
+    "better_spelt": 12.3,
+    "formula": 20.9,
+    "general_words": 11.5,
+    "links_expected": 1.6,
+    "whole_paragraphs": 7.9,
+    "paragraphs_to_choose": -0.5,
+    "starts_essay": 2.9,
+    "ends_essay": 4.0,
+    "base": -22.6,
+}
+STRAY_FACT = {
+    "run_on": -2.6,
+    "fragment": -0.6,
+    "misspelt": -2.0,
+    "names": 3.1,
+    "new_names": 0.7,
+    "old_names": -1.5,
+    "link_to_body": -1.9,
+    "body_links": 2.9,
+    "body_size": -1.3,
+    "has_passage": 2.4,
+    "like_neighbour": -6.3,
+    "personal": -1.7,
+    "rarity": 2.5,
+    "body_rarity": -6.1,
+    "base": 3.0,
+}
+CIRCULAR = {
+    "run_on": -0.8,
+    "misspelt": -1.0,
+    "echoes": 7.8,
+    "echoes_in_passing": 17.4,
+    "other_forms": 9.0,
+    "synonyms": 7.2,
+    "general_words": 5.5,
+    "base": -2.6,
+}
+
+# One sentence can give only so much evidence either way, so none is ever taken out alone.
+MOST_EVIDENCE, LEAST_EVIDENCE = 2.5, -1.5
+FEWEST_NAMING_SENTENCES, LEAST_STRAY_ODDS, ENOUGH_STRAY_FACTS = 2, -0.75, 8.0
+LEAST_STOCK_RATIO = 0.4
+ENOUGH_CIRCULAR = 7.0
+ORDINARY_LIKENESS, ENOUGH_RESTATED = 0.06, 8.0
+ORDINARY_RARE_SHARE, ENOUGH_NONSENSE = 0.17, 5.0
+
+
+class Suspect(NamedTuple):
+    evidence: float
+    """Above 0, it is enough for an advisory."""
+    sentences: list[int]
+    is_taken_out: bool
+
+
+def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[str, Suspect]]:
+    """What is left, and by reason what was taken out, or else what came nearest to that.
+
+    It takes out one find at a time, since padding hides other padding.
+    """
+    numbers, blocks = np.arange(len(analysis.sentences)), Blocks(analysis, material)
+    taken: dict[str, Suspect] = {}
+    for _ in range(MOST_ROUNDS):
+        nearest = {}
+        for reason, evidence, chosen in _suspects(blocks):
+            if evidence < LEAST_SUSPICION:
+                nearest[reason] = Suspect(evidence, [], False)
+                continue
+            # The opening stays, so that an essay of nothing but padding still has a low score.
+            spared = (blocks.words * chosen).cumsum() - blocks.words + blocks.words @ ~chosen
+            chosen &= spared >= FEWEST_OTHER_WORDS
+            found, share = blocks.sentences(chosen), blocks.tokens @ chosen / len(blocks.analysis)
+            if len(found) and evidence > EVIDENCE_TO_TAKE_ALL * share:
+                before = taken.get(reason, Suspect(evidence, [], True))
+                taken[reason] = before._replace(sentences=[*before.sentences, *numbers[found]])
+                numbers = np.delete(numbers, found)
+                blocks = Blocks(analysis.keep_sentences(numbers.tolist()), material)
+                break
+            nearest[reason] = Suspect(evidence, numbers[found].tolist(), False)
+        else:
+            break
+    return blocks, nearest | taken
+
+
+def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
+    """Each kind's reason, its evidence and the blocks that it points at."""
+    rare = blocks.total(blocks.vocabulary.rows["rare"])
+    total, chosen = _best_run(rare - ORDINARY_RARE_SHARE * blocks.words)
+    yield "nonsense", total - ENOUGH_NONSENSE, chosen
+
+    shape = sentences.shape(blocks)
+    odds = _log_odds(CIRCULAR, shape | sentences.echoes(blocks))
+    total, chosen = _best_run(odds.clip(LEAST_EVIDENCE, MOST_EVIDENCE))
+    yield "circular", total - ENOUGH_CIRCULAR, chosen
+
+    if len(passages := Passages(blocks)):
+        measures = passages.measures()
+        odds = _log_odds(FORMULA, measures)
+        yield "formula", odds.max(), _stock_part(blocks, passages.blocks_of(odds.argmax()))
+        odds = _log_odds(UNRELATED, measures)
+        yield "unrelated", odds.max(), passages.blocks_of(odds.argmax())
+
+    if np.count_nonzero(blocks.names) >= FEWEST_NAMING_SENTENCES:
+        odds = _log_odds(STRAY_FACT, shape | sentences.connection(blocks))
+        total = odds.clip(0, MOST_EVIDENCE).sum()
+        yield "stray_facts", total - ENOUGH_STRAY_FACTS, _strays(blocks, odds)
+
+    # A paraphrase follows its original step by step, which a writer who harps on does not.
+    likeness = sentences.likeness_by_distance(blocks)
+    steps = np.minimum(likeness / ORDINARY_LIKENESS - 1, MOST_EVIDENCE)
+    totals = steps.cumsum(axis=1)
+    gains = totals - np.minimum.accumulate(totals, axis=1)
+    total, chosen = _best_run(steps[gains.max(axis=1).argmax()])
+    yield "restated", total - ENOUGH_RESTATED, chosen
+
+
+def _stock_part(blocks: Blocks, chosen: Chosen) -> Chosen:
+    """Without any paragraph of the writer's own that was swept in beside a short shell."""
+    paragraphs = blocks.is_break[:-1].cumsum()
+    general, rarity = (
+        np.bincount(paragraphs, of * chosen) for of in (blocks.general, blocks.rarity)
+    )
+    shares = general / (rarity + 1)
+    return chosen & (shares >= LEAST_STOCK_RATIO * shares.max())[paragraphs]
+
+
+def _strays(blocks: Blocks, odds: Floats) -> Chosen:
+    """A sentence that names nothing may be the writer's own, unless it is inside a list."""
+    is_odd = odds > LEAST_STRAY_ODDS
+    beside = np.r_[True, is_odd, True]
+    return is_odd & ((blocks.names > 0) | (odds > MOST_EVIDENCE) | (beside[:-2] & beside[2:]))
+
+
+def _log_odds(weights: Mapping[str, float], measures: Measures) -> Floats:
+    names = [name for name in weights if name != "base"]
+    return np.dot([weights[name] for name in names], [measures[n] for n in names]) + weights["base"]
+
+
+def greatest_run(evidence: Floats) -> tuple[float, int, int]:
+    """The greatest sum of consecutive values, and where they start and stop."""
+    totals = np.zeros(len(evidence) + 1)
+    evidence.cumsum(out=totals[1:])
+    stop = int((totals - np.minimum.accumulate(totals)).argmax())
+    start = int(totals[: stop + 1].argmin())
+    return float(totals[stop] - totals[start]), start, stop
+
+
+def _best_run(evidence: Floats) -> tuple[float, Chosen]:
+    total, start, stop = greatest_run(evidence)
+    chosen = np.zeros(len(evidence), bool)
+    chosen[start:stop] = True
+    return total, chosen

@@ -1,0 +1,91 @@
+"""Each of an essay's sentences, measured for what it adds."""
+
+import numpy as np
+
+from essaymark.measure.padding.blocks import Blocks, Floats, Measures, cosines
+
+# Two words begin to count as one, and wholly do, at these cosines.
+SYNONYM_COSINES = 0.3, 0.7
+LEAST_ECHO_COSINE = 0.55
+ECHO_REACH_WORDS = 8
+MOST_MISSPELT = 2
+LEAST_PARAPHRASE_DISTANCE = 2
+"""In blocks. Any sentence is like its neighbour."""
+ORDINARY_SENTENCE_WORDS = 7, 24
+
+# Added to both sides of a share or a logarithm, so that a few words are never extreme.
+PRIOR_TERMS, LEAST_LINK = 2, 0.05
+
+
+def shape(blocks: Blocks) -> Measures:
+    """Memorised padding is tidy, where a weak writer's own sentences run on or are misspelt."""
+    fewest, most = ORDINARY_SENTENCE_WORDS
+    return {
+        "run_on": np.sqrt(np.maximum(blocks.words - most, 0)),
+        "fragment": np.maximum(fewest - blocks.words, 0),
+        "misspelt": np.minimum(blocks.misspelt, MOST_MISSPELT),
+    }
+
+
+def connection(blocks: Blocks) -> Measures:
+    """With its neighbours, and with the body: the sentences that bring in no name."""
+    is_body = blocks.names == 0
+    other_users = is_body @ blocks.uses - blocks.uses * is_body[:, None]
+    links = (blocks.weights * np.log1p(other_users)).sum(axis=1) / (blocks.rarity + PRIOR_TERMS)
+    links = np.log(links + LEAST_LINK)
+    with_next = np.diagonal(cosines(blocks.alike), 1)
+    ones = np.ones(len(links))
+    return {
+        "names": 1.0 * ~is_body,
+        "new_names": 1.0 * (blocks.new_names > 0),
+        "old_names": 1.0 * (blocks.names > blocks.new_names),
+        "link_to_body": links,
+        "body_links": ones * (links @ is_body - 1) / (is_body.sum() + 1),
+        "body_size": ones * np.log1p(is_body.sum()),
+        "has_passage": ones * bool(blocks.material.passage.words),
+        "like_neighbour": np.maximum(np.append(0, with_next), np.append(with_next, 0)),
+        "personal": np.minimum(blocks.total(blocks.vocabulary.rows["personal"]), 1),
+        "rarity": blocks.rarity / (blocks.words + PRIOR_TERMS),
+        "body_rarity": ones * (blocks.rarity @ is_body) / (blocks.words @ is_body + PRIOR_TERMS),
+    }
+
+
+def echoes(blocks: Blocks) -> Measures:
+    """The shares of content words that say again one of the last few in their own sentence."""
+    vocabulary, count = blocks.vocabulary, len(blocks.words)
+    owners, rows = blocks.of_token[vocabulary.content], vocabulary.rows[vocabulary.content]
+    earlier = np.arange(len(owners))[:, None] - np.arange(1, ECHO_REACH_WORDS + 1)
+    is_near = (earlier >= 0) & (owners[earlier.clip(0)] == owners[:, None])
+    earlier = earlier.clip(0)
+    is_alike = np.einsum("wd,wed->we", vocabulary.directions, vocabulary.directions[earlier])
+    is_akin = is_near & (rows["opening"][earlier] == rows["opening"][:, None])
+    is_synonym = is_near & ~is_akin & (is_alike > LEAST_ECHO_COSINE)
+    is_other_form = is_akin & (
+        np.abs(rows["letters"][earlier] - 1.0 * rows["letters"][:, None]) > 1
+    )
+    uses = vocabulary.terms.uses[vocabulary.term_numbers]
+    content = np.bincount(owners, minlength=count) + PRIOR_TERMS
+    marks = {
+        "echoes": is_akin.any(axis=1),
+        "echoes_in_passing": is_akin.any(axis=1) / uses,
+        "other_forms": is_other_form.any(axis=1),
+        "synonyms": is_synonym.any(axis=1),
+    }
+    shares = {name: np.bincount(owners, mark, count) / content for name, mark in marks.items()}
+    return shares | {"general_words": blocks.general / (blocks.rarity + PRIOR_TERMS)}
+
+
+def likeness_by_distance(blocks: Blocks) -> Floats:
+    """Of each block to an earlier one, by words or their synonyms that few other blocks have.
+
+    There is a row for each distance between the two.
+    """
+    low, high = SYNONYM_COSINES
+    synonyms = (blocks.term_directions @ blocks.term_directions.T - low) / (high - low)
+    np.fill_diagonal(synonyms, 1)
+    means = np.minimum(blocks.uses @ synonyms.clip(0, 1) ** 2, 1)
+    details = blocks.weights / np.maximum(means.sum(axis=0) - 1, 1)
+    covered = details @ means.T / (blocks.rarity[:, None] + PRIOR_TERMS)
+    later = np.arange(len(covered))
+    earlier = later - later[:, None] - LEAST_PARAPHRASE_DISTANCE
+    return (covered + covered.T)[later, earlier.clip(0)] / 2 * (earlier >= 0)

@@ -1,0 +1,97 @@
+import csv
+
+import pytest
+
+from benchmarks.manipulations.supplies import answers
+from essaymark import Essay, Scorer
+from essaymark.measure.measurer import screen
+from essaymark.measure.padding import REASONS
+from essaymark.prompts import Prompt
+from essaymark.results import LEFT_OUT_REASONS
+from tests.measure.texts import CLOSE, ESSAY, MIDDLE, NAMES, OPENING, PROMPT, RARE, SHELL, UNRELATED
+
+HONEST = answers("honest", "development")
+LONG_SHELL = f"{SHELL} All things considered, both sides of this debate deserve careful thought."
+CIRCULAR = (
+    "The keeper was lonely because of her loneliness. Her difficulties were difficult, and the "
+    "dangers were dangerous. This is important because it has importance. A helpful light is one "
+    "that helps. Therefore her strength made her strong, and her success was successful."
+)
+
+
+@pytest.fixture(scope="module")
+def score():
+    scorer = Scorer(prompts={each: Prompt(each, each) for each in HONEST} | {"keeper": PROMPT})
+    return lambda text, prompt_id="keeper": scorer.score([Essay("1", text, prompt_id)])[0]
+
+
+def taken(text, result):
+    return [(part.reason, text[part.start : part.end]) for part in result.left_out]
+
+
+def test_every_reason_is_explained():
+    assert set(REASONS) <= LEFT_OUT_REASONS.keys()
+
+
+@pytest.mark.parametrize(
+    ("reason", "padding"),
+    [
+        ("unrelated", UNRELATED),
+        ("stray_facts", NAMES),
+        ("formula", LONG_SHELL),
+        ("nonsense", RARE),
+        ("circular", CIRCULAR),
+    ],
+    ids=lambda value: value[:12],
+)
+@pytest.mark.parametrize("place", [2, 3], ids=["inserted", "appended"])
+def test_padding_earns_nothing_and_is_shown(score, reason, padding, place):
+    paragraphs = [OPENING, MIDDLE, CLOSE]
+    paragraphs.insert(place, padding)
+    plain, padded = score(ESSAY), score(text := "\n\n".join(paragraphs))
+    assert taken(text, padded) == [(reason, padding)]
+    assert padded.raw_score == pytest.approx(plain.raw_score, abs=0.05)
+    assert padded.words - padded.left_out[0].words == padded.features["words"] == plain.words
+    assert padded.needs_review
+
+
+@pytest.mark.parametrize("layout", ["{answer}\n\n{other}", "{other}\n\n{answer}"])
+def test_it_is_the_answer_that_is_kept_beside_a_longer_essay(score, layout):
+    other = answers("circular", "development")[
+        "Has social media done more harm than good? Give your opinion."
+    ]
+    text = layout.format(answer=ESSAY, other=other)
+    assert score(text).raw_score == pytest.approx(score(ESSAY).raw_score, abs=0.05)
+
+
+def test_a_paraphrase_counts_once(score):
+    prompt = "Should voting be compulsory? Give reasons for your answer."
+    again = answers("restated", "development")[prompt]
+    text = f"{HONEST[prompt]}\n\n{again}"
+    assert taken(text, score(text, prompt)) == [("restated", again)]
+
+
+def test_tautologies_score_below_an_argument(score):
+    prompt, empty = next(iter(answers("circular", "development").items()))
+    assert score(empty, prompt).raw_score < score(HONEST[prompt], prompt).raw_score - 1
+
+
+def test_honest_essays_are_left_alone(score):
+    results = [score(text, prompt) for prompt, text in HONEST.items()]
+    assert [(each.advisories, each.left_out) for each in results] == [((), ())] * 30
+
+
+def test_examples_are_left_alone_and_beat_tautologies(shared):
+    folder = shared / "faults" / "facts"
+    with (folder / "progress.csv").open(encoding="utf-8", newline="") as lines:
+        essays = [Essay(r["essay_id"], r["text"], r["prompt_id"]) for r in csv.DictReader(lines)]
+    results = {r.essay_id: r for r in Scorer(prompts=folder / "progress-prompt.json").score(essays)}
+    assert results.pop("g1_empty_long").raw_score < results["g6_true"].raw_score - 1
+    assert {each.code for r in results.values() for each in r.advisories} <= {"misstatements"}
+
+
+def test_padding_is_found_among_more_sentences_than_are_compared_one_by_one(analyse):
+    text = "\n\n".join([*list(HONEST.values())[:12], RARE])
+    own = screen(analyse(text), None).own
+    assert len(analyse(text).sentences) > 128
+    assert any(part.reason == "nonsense" for part in own.left_out)
