@@ -15,9 +15,9 @@ import httpx
 
 from benchmarks.data import sample_texts
 from benchmarks.load import download, essay_rows, median_ms, service, upload, write_back_all
-from benchmarks.stack import Stack, cpu_seconds
+from benchmarks.stack import Stack, cpu_seconds, until
 from benchmarks.timing import report, seconds
-from essaymark import Scorer
+from essaymark import Result, Scorer
 from essaymark.review.documents import NewRating
 from essaymark.review.policy import Policy
 
@@ -87,6 +87,26 @@ def time_review(stack: Stack, http: httpx.Client, name: str, size: int) -> None:
     once("Evaluation", partial(download, http, f"{home}/evaluation"))
 
 
+def time_decisions(stack: Stack, http: httpx.Client, name: str, results: list[Result]) -> None:
+    """After a rescore. A large comparison is counted in the background, and then kept."""
+    home = f"/administrations/{name}"
+    stack.client.rescore(name)
+    write_back_all(stack.database_url, results[::-1])
+    for address in (f"{home}/runs", f"{home}/runs?by=School"):
+        first = seconds(partial(download, http, address))
+        counted = seconds(partial(until, lambda a=address: "Essays compared" in http.get(a).text))
+        report(f"{address}, at first", f"{1000 * first:.0f} ms", f"counted in {counted:.1f} s")
+        time_page(stack, http, address)
+    settings = ("/models", "/models/starter", "/keys", "/webhooks", "/retention", "/tenants")
+    for address in (
+        f"{home}/prompts",
+        f"{home}/manage",
+        f"/train?administration={name}",
+        *settings,
+    ):
+        time_page(stack, http, address)
+
+
 @click.command(help=__doc__)
 @click.option("--essays", default=100_000, help="The size of the large administration.")
 def main(essays: int) -> None:
@@ -97,6 +117,7 @@ def main(essays: int) -> None:
             write_back_all(stack.database_url, results)
             print(f"\nAn administration of {size:,}")
             time_review(stack, http, f"a{size}", size)
+            time_decisions(stack, http, f"a{size}", results)
 
 
 if __name__ == "__main__":

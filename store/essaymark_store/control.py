@@ -152,7 +152,15 @@ def change_prompts(
     terms = Terms(
         prompts=held | changed, pairs=run.pins.pairs, extractions=run.pins.extractions, by=by
     )
-    models.card(connection, run.pins.model).check_levels(terms.prompts)
+    model = models.card(connection, run.pins.model)
+    for key, prompt in changed.items():
+        before = model.overruled(held.get(key) or Prompt(key))
+        if parts := model.overruled(prompt).items() - before.items():
+            raise ConflictError(
+                f"Model {run.model_name!r} keeps the {min(parts)[0]} that prompt {key!r} had in "
+                "training. To change that, first rescore with a generic model, such as the starter."
+            )
+    model.check_levels(terms.prompts)
     if answered.isdisjoint(changed):
         pins = replace(run.pins, prompts=prompts.save(connection, terms.prompts))
         repin(connection, run, run.model_name, pins)

@@ -104,8 +104,12 @@ def prompts_of(connection: Connection, run: Run) -> dict[str, Prompt]:
 
 
 def answered_prompts(connection: Connection, run: Run) -> set[str]:
-    model = models.card(connection, run.pins.model)
-    return {_prompt_key(model, each.prompt_id) for each in essays.one_of_each_kind(connection, run)}
+    ledger = Ledger(connection, run)
+    sizes = {key: sum(tally.bases.values()) for key, tally in ledger.tallies().items()}
+    answered = [key for key, size in sizes.items() if size]
+    if sum(sizes.values()) != runs.total(connection, run):  # Some essays are in no tally yet.
+        answered = [each.prompt_id for each in essays.one_of_each_kind(connection, run)]
+    return {_prompt_key(ledger.model, each) for each in answered}
 
 
 def _prompt_key(model: ModelCard, prompt_id: str | None) -> str:

@@ -5,15 +5,19 @@ import re
 
 import openpyxl
 import pytest
+import turbohtml
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from sqlalchemy import func, update
 
+from essaymark.model import Model
 from essaymark.prompts import Level, Prompt, Scale
 from essaymark_api.pages import prompt_form, rendering
 from essaymark_store import keys, sessions
 from essaymark_store.tenants import DEFAULT
 from tests.review.programme import PLACEMENT, SPRING, outcome, table, token_on
+from tests.service import model_file
 
 HOME = "/administrations/spring"
 ALERT, SAID = "[role=alert]", "[role=status]"
@@ -30,8 +34,6 @@ def of(prompt_id, **typed):
     st.sampled_from([0.25, 0.5, 1, 2]),
 )
 def test_a_prompt_comes_back_from_its_form_unchanged(text, low, step):
-    import turbohtml
-
     levels = (Level("A", low), Level("B", low + 2))
     traits, rubric = {"voice": Scale(0, 4, step)}, {"B": text.strip(), str(low): "Two\nlines"}
     prompts = {
@@ -82,6 +84,23 @@ def test_only_a_prompt_that_essays_answer_needs_a_rescore(programme, tab, api):
     assert "none → to Pass" in tab.open(f"{HOME}/runs").text().replace("→to", "→ to")
 
 
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ({"text": "Why not?"}, "keeps the text"),
+        ({"min": "0", "max": "20"}, "keeps the scale"),
+        ({"passage": "It had none."}, "Save the prompts and rescore"),
+    ],
+)
+def test_a_change_that_a_trained_model_would_pass_over_is_refused(programme, tab, api, typed, said):
+    model = Model.from_bytes(model_file(prompt_id="arts"))
+    model = replace(model, prompts={"arts": Prompt("arts", "Why?")})
+    api.post("/v1/models", params={"name": "ours"}, content=model.to_bytes()).raise_for_status()
+    programme.submit("a", model="ours")
+    tab.open(f"{HOME}/prompts").press("Save the prompts", **of("arts", **typed))
+    assert said in tab.text()
+
+
 def test_a_rescore_is_done_once_and_its_runs_can_be_fetched(programme, tab, api):
     programme.score(dict.fromkeys("ab", outcome(4)))
     tab.open(f"{HOME}/manage").press("Rescore").press("Rescore")
@@ -91,6 +110,7 @@ def test_a_rescore_is_done_once_and_its_runs_can_be_fetched(programme, tab, api)
     programme.finish({"a": outcome(5), "b": outcome(4)})
     assert "1 essay moved" in tab.open(f"{HOME}/runs").text()
     assert "two different" in tab.open(f"{HOME}/runs?runs=2&runs=2").text()
+    assert {tab.open(f"{HOME}/runs/{n}.csv").status for n in (3, -(2**40), 2**40)} == {404, 422}
     assert [row["score"] for row in table(api.get(f"{HOME}/runs/1.csv"))] == ["4", "4"]
     book = openpyxl.load_workbook(io.BytesIO(api.get(f"{HOME}/moved.xlsx").content))
     assert list(book.active.values)[1][:4] == ("a", None, 4, 5)
@@ -109,6 +129,14 @@ def test_a_trait_is_corrected_and_particular_essays_are_given(programme, tab):
     )
     tab.press("Give these", essay_ids="a\n\n b ")
     assert programme.holds() == {"Ann": 2}
+
+
+def test_the_training_form_says_what_it_has_not_counted(programme, tab):
+    programme.score({"a": outcome(4)})
+    programme.submit("bc")
+    programme.rate(("a", "ann", 4), ("b", "ann", 3))
+    said = tab.open("/train?administration=spring").text(".notice")
+    assert "scored 1 essay of spring, not counting 2 essays with no result yet" in said
 
 
 def test_a_link_works_once_and_no_get_or_log_has_any_part_in_it(tab, api, call, capsys):

@@ -71,7 +71,7 @@ def test_prompts_are_edited_then_the_scores_compared_released_and_deleted(
     admin.check()
 
     admin.press("Manage", "link")
-    admin.confirms("Rescore", "Rescore 3 essays with starter?", "Rescore")
+    admin.confirms("Rescore", "Rescore 3 essays with model starter?", "Rescore")
     page.go_back()
     page.reload()
     assert spring.status()["run"] == 3

@@ -23,13 +23,14 @@ from essaymark_store.terms import Terms
 
 HOME = "/administrations/{name:segment}"
 MOVED_SHOWN = 50
-PROMPTS_AT_ONCE = 40
+PROMPTS_AT_ONCE = 15
 UNTIL_SCORED = (
     "An essay has no final score until the new run reaches it. Ratings, overrides and concerns "
     "carry over, and the present results are kept to compare with."
 )
 COPIES_STAY = "Backups, downloaded files and other systems that had the results still hold them."
 
+RunNumber = Annotated[int, Path(ge=0, lt=2**31)]
 Pair = Annotated[list[int], Query(default_factory=list, alias="runs")]
 
 router = page_router()
@@ -95,7 +96,7 @@ async def show_runs(visit: StaffVisit, run: NamedRun, pair: Pair, by: str = "") 
 
 @router.get(f"{HOME}/runs/{{number}}.{{format}}")
 async def download_run(
-    visit: StaffVisit, run: NamedRun, number: Annotated[int, Path(lt=2**31)], format: ResultFormat
+    visit: StaffVisit, run: NamedRun, number: RunNumber, format: ResultFormat
 ) -> Response:
     chosen = await visit.call(runs.numbered, run, number)
     return for_excel(await anyio.to_thread.run_sync(export, visit.service, chosen, format))
@@ -125,13 +126,13 @@ async def show_decisions(visit: StaffVisit, run: NamedRun, model: str = "") -> R
 async def rescore(visit: AdminVisit, run: NamedRun) -> Response:
     asked = convert(await _form_on(visit, run), _Rescoring)
     size, model = counted(await visit.call(runs.total, run), "essay"), asked.model or run.model_name
-    visit.confirm(f"Rescore {size} with {model}?", UNTIL_SCORED, "Rescore")
+    visit.confirm(f"Rescore {size} with model {model}?", UNTIL_SCORED, "Rescore")
     wanted = Terms(
         model=asked.model, pairs=asked.pairs, extractions=asked.extractions, by=visit.key.name
     )
     queued = await visit.call(control.rescore, run, wanted)
     visit.service.waker.wake()
-    said = f"Queued {counted(queued, 'essay')} for {model}."
+    said = f"Queued {counted(queued, 'essay')} to be scored with model {model}."
     return visit.done(address(run.administration, "runs"), said)
 
 

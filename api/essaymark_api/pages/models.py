@@ -1,5 +1,6 @@
 """Models with their reports, uploading one, and training one on an administration's ratings."""
 
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from fastapi import Path, Query, Response
 from msgspec import Struct
 
 from essaymark import reports
+from essaymark.errors import NotFoundError
 from essaymark.model import MAX_MODEL_BYTES
 from essaymark.training.data import FEWEST_ESSAYS, FEWEST_TO_CALIBRATE, OPTIONAL_GROUPS
 from essaymark_api import paths
@@ -63,7 +65,7 @@ async def upload_model(visit: AdminVisit) -> Response:
 @router.get("/models/{name:segment}")
 async def show_model(visit: StaffVisit, name: str, download: bool = False) -> Response:
     model = await visit.call(models.named, visit.key.tenant_id, name)
-    job, body = None, None
+    job, body, source = None, None, None
     if trained := await visit.call(trainings.report_of, visit.key.tenant_id, model.version):
         job, kept = trained
         rest = (kept.traits, kept.weights, list(map(for_a_page, kept.notes)), kept.fast)
@@ -71,8 +73,10 @@ async def show_model(visit: StaffVisit, name: str, download: bool = False) -> Re
             page = reports.evaluation_page(kept.evaluation, f"Model {name}, cross-validated", *rest)
             return standalone(page, f"{name}-report.html")
         body = reports.evaluation_body(kept.evaluation, *rest)
+        with suppress(NotFoundError):  # It may have been deleted since.
+            source = await visit.call(runs.by_id, job.runs[0])
     card = await visit.call(models.card, model.version)
-    return visit.page("model.html", model=model, card=card, job=job, body=body)
+    return visit.page("model.html", model=model, card=card, job=job, body=body, source=source)
 
 
 @router.get("/models/{name:segment}/file")
@@ -84,7 +88,9 @@ async def download_model(visit: AdminVisit, name: str) -> Response:
 
 @router.get("/train")
 async def show_training_form(
-    visit: AdminVisit, administration: str = "", like: Annotated[int | None, Query(lt=2**31)] = None
+    visit: AdminVisit,
+    administration: str = "",
+    like: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
 ) -> Response:
     """`like` is an earlier job, whose choices it starts from."""
     tenant_id, asked = visit.key.tenant_id, None

@@ -105,6 +105,17 @@ class ModelCard(Struct, frozen=True, kw_only=True):
             kept, text=text, source_text=passage, levels=levels, rubric=rubric
         )
 
+    def overruled(self, given: Prompt) -> dict[str, str | Scale]:
+        """The parts of a prompt that the model would pass over for its own."""
+        key = given.prompt_id
+        used, scale = self.prompt(key, {key: given}) or given, self.rating_scale(key, {key: given})
+        parts: dict[str, tuple[str | Scale | None, object]] = {
+            "text": (given.text, used.text),
+            "passage": (given.source_text, used.source_text),
+            "scale": (given.scale, scale or given.scale),
+        }
+        return {name: stated for name, (stated, own) in parts.items() if stated and stated != own}
+
     def check_levels(self, prompts: Mapping[str, Prompt]) -> None:
         for prompt_id, prompt in prompts.items():
             prompt.check_levels(self.rating_scale(prompt_id, prompts))

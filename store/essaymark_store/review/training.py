@@ -10,11 +10,12 @@ from sqlalchemy import Connection, select
 from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.prompts import Prompt, Scale
 from essaymark.review.documents import RatedText
+from essaymark.review.tally import combine
 from essaymark_store.results import input_columns
 from essaymark_store.review import standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.tables import OVERALL, changes, ratings
-from essaymark_store.runs import Run
+from essaymark_store.runs import Run, total
 from essaymark_store.tables import essays
 
 ESSAYS_PER_FETCH = 500
@@ -24,6 +25,8 @@ class Material(Struct, frozen=True):
     """What a training can choose from. Prompts and counts are of essays that have been scored."""
 
     rated: int
+    uncounted: int
+    """Essays that have no result yet. Any ratings of them are used all the same."""
     prompts: list[str]
     traits: list[str]
     columns: Sequence[str]
@@ -34,7 +37,9 @@ def material(connection: Connection, run: Run) -> Material:
     rated = {key: tally.rated.n for key, tally in ledger.tallies().items() if tally.rated.n}
     traits = dict.fromkeys(name for key in rated for name in ledger.trait_scales(key))
     prompts = list(filter(None, rated))
-    return Material(sum(rated.values()), prompts, list(traits), input_columns(connection, run))
+    uncounted = total(connection, run) - sum(combine(ledger.tallies().values()).bases.values())
+    columns = input_columns(connection, run)
+    return Material(sum(rated.values()), uncounted, prompts, list(traits), columns)
 
 
 def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
