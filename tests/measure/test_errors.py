@@ -104,6 +104,18 @@ def test_right_english_raises_no_alarm(analyse, text):
     assert find_errors(analyse(text)) == ()
 
 
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("I think that some people don't want to smile becuase they don't like to.", {"spelling"}),
+        ("Encourging words help.", {"spelling"}),
+        ("We all went to see the mona lisa last year.", {"capital"}),
+    ],
+)
+def test_one_slip_is_not_taken_for_another(analyse, text, codes):
+    assert {error.code for error in find_errors(analyse(text))} == codes
+
+
 def test_a_missing_space_is_not_a_misspelling(analyse):
     errors = find_errors(analyse("School starts early.We are tired.Change it."))
     assert [error.code for error in errors] == ["punctuation", "punctuation"]

@@ -172,7 +172,7 @@ class Places:
         return (each for each in self._sentences if "," in self._words[each.start : each.stop])
 
     def unmarked_sentences(self) -> Runs:
-        return self._unmarked
+        return self._unmarked if len(self._unmarked) >= MOST_SPANS else ()
 
     def complex_sentences(self) -> Runs:
         labels = self._whole.labels
@@ -190,7 +190,7 @@ class Places:
     def varied_openings(self) -> Runs:
         by_tag = {self._tags[each.start]: each[:4] for each in self._sentences}
         varied = [by_tag[tag] for tag in ("VBG", "WRB", "IN", "RB", "VBN", "TO") if tag in by_tag]
-        return varied if len(varied) > 1 else ()
+        return varied if len(varied) >= MOST_SPANS else ()
 
     def unlinked_sentences(self) -> Iterator[range]:
         recent: list[set[str]] = []
@@ -272,7 +272,7 @@ class Places:
 
     @cached_property
     def _ending(self) -> list[range]:
-        last = self._sentences[-4:]
+        last = self._sentences[-4:] if len(self._sentences) > OPENING_SENTENCES else []
         full = [each for each in last if self._size(each) >= style.SHORT_SENTENCE_WORDS]
         return [each for each in full[-3:] if each.start >= self._opening.stop]
 
@@ -289,7 +289,7 @@ class Places:
     @cached_property
     def _sentence_links(self) -> list[tuple[int, tuple[str, ...], str]]:
         found = discourse.connectives(self._lower, [each.start for each in self._sentences])
-        return [each for each in found if each[2] != "attribution"]
+        return [each for each in found if each[2] not in ("attribution", "counterclaim")]
 
     @cached_property
     def _long_words(self) -> set[str]:

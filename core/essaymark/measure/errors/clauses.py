@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from essaymark.lexicon import frequency, is_spelt_right
 from essaymark.lexicon.lists import read_words
+from essaymark.measure.errors.spelling import likeliest
 from essaymark.measure.errors.tokens import FINITE_TAGS, MASK, STOPS, SUBJECT_LABELS, Tokens
 from essaymark.results import WritingError
 
@@ -63,7 +64,8 @@ def _lacks_verb(tokens: Tokens, sentence: range) -> bool:
         for i in sentence
     ) or any(tags[i] == "VB" and tags[i - 1] != "TO" for i in sentence):
         return False
-    if any(words[i].islower() and frequency(words[i]) < RAREST_TAGGED_WORD for i in sentence):
+    ordinary = [tokens.lower[sentence[0]], *(words[i] for i in sentence if words[i].islower())]
+    if min(map(frequency, ordinary)) < RAREST_TAGGED_WORD:
         return False
     afterthought = tokens.lower[sentence[0]] in _FRAGMENT_OPENERS or tags[sentence[0]] == "VBG"
     could_hide_verb = "NNS" in tags[sentence.start : sentence.stop]
@@ -118,6 +120,7 @@ def comma_splices(tokens: Tokens) -> Iterator[WritingError]:
             tokens.tags[subject - 1] in _CLAUSE_END_TAGS
             and tokens.heads[subject - 1] != later
             and tokens.lower[subject - 2] != "in"
+            and not _is_misspelt_conjunction(tokens, subject - 1)
         ):
             yield _fused(tokens, subject)
 
@@ -144,6 +147,7 @@ def fused_sentences(tokens: Tokens) -> Iterator[WritingError]:
             and words[first - 1].isalpha()
             and words[first - 1].islower()
             and _CONJUNCTIONS.isdisjoint(tokens.lower[first - 1 : first + 1])
+            and not _is_misspelt_conjunction(tokens, first - 1)
             and _is_clause(tokens, before)
             and _is_clause(tokens, after)
         ):
@@ -157,6 +161,11 @@ def fused_sentences(tokens: Tokens) -> Iterator[WritingError]:
                 yield tokens.error(
                     "run_on", message, first + (not words[first].isalpha()), stop - 1
                 )
+
+
+def _is_misspelt_conjunction(tokens: Tokens, index: int) -> bool:
+    word = tokens.lower[index]
+    return word.isalpha() and not is_spelt_right(word) and likeliest(word) in _CONJUNCTIONS
 
 
 def _is_clause(tokens: Tokens, sentence: range) -> bool:

@@ -101,8 +101,9 @@ def misspellings(tokens: Tokens) -> Iterator[WritingError]:
 
 
 def likeliest(word: str) -> str:
-    """What a word that was marked as misspelt stands for, whatever its context."""
-    return guesses[0].word if (guesses := _guesses(word)) else word
+    """What a misspelt word stands for, whatever its context; failing a guess, the word itself."""
+    guesses = _guesses(word) if SHORTEST_WORD <= len(word) <= LONGEST_WORD else ()
+    return guesses[0].word if guesses else word
 
 
 def _in_context(tokens: Tokens, slips: dict[int, tuple[_Guess, ...]]) -> dict[int, list[str]]:
@@ -141,6 +142,8 @@ def _is_checked(tokens: Tokens, index: int) -> bool:
     if after == "'" or (after in ('"', ")") and {'"', "("} & {before, tokens.words[index - 2]}):
         return False
     if word.islower():
+        if is_name(word) and (is_name(before.lower()) or is_name(after.lower())):  # "mona lisa"
+            return False
         return not (_is_foreign(before.lower()) or _is_foreign(after.lower()))
     return not frequency(word.lower()) and (word.istitle() or word.isupper())
 
