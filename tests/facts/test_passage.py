@@ -117,6 +117,8 @@ def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
             "The ferry docked in September 1961 at the pier.",
         ),
         ("Ten years after the flood, the ferry sailed.", "Two years later the ferry sailed."),
+        ("In Peru, the Harbour Board is dredging the channel.", "Peru is dredging the channel."),
+        ("Lyon enforced a partial fishing ban.", "Lyon enforced a no fishing ban."),
         ("The ferry crossed the strait twice.", "The ferry crossed the strait 2 times."),
         (
             "Bicycles are forbidden on the harbour wall.",

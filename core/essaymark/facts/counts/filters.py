@@ -45,7 +45,7 @@ class Match(NamedTuple):
         return (value, subject) if self.reversed else (subject, value)
 
 
-@lru_cache(maxsize=2**11)
+@lru_cache(maxsize=2**13)
 def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
     found = repository.between(first, second, MAX_MATCHES)
     return tuple([Match(row, is_reversed, first, second) for row, is_reversed in found])
@@ -115,11 +115,8 @@ def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
 
 def passes_filters(matches: Sequence[Match], context: Context) -> bool:
     kept = match_specific_filters(matches, context)
-    return (
-        bool(kept)
-        and negation_filter([match.row for match in kept])
-        and diversity_filter(kept, context)
-    )
+    rows = [match.row for match in kept]
+    return bool(kept) and negation_filter(rows) and diversity_filter(kept, context)
 
 
 @lru_cache(maxsize=2**14)

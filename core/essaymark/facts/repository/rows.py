@@ -37,6 +37,11 @@ class Row(NamedTuple):
         return "\t".join((self.subject, self.predicate, self.value, str(self.times), self.source))
 
     @property
+    def sentence_alone(self) -> "Row":
+        """As evidence, where the triple that led to the sentence may be about something else."""
+        return Row("", "", "", 1, *self[4:]) if self.sentence else self
+
+    @property
     def is_from_own_article(self) -> bool:
         return self.source.partition(" (")[0].lower() == self.subject.lower()
 

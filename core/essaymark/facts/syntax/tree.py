@@ -83,14 +83,6 @@ class Tree:
             node = self.heads[node]
             yield node
 
-    def with_ancestors(self, nodes: list[int]) -> set[int]:
-        found: set[int] = set()
-        for node in nodes:
-            while node not in found:
-                found.add(node)
-                node = self.heads[node]
-        return found
-
     def child(self, node: int, *labels: str) -> int | None:
         for child in self.children[node]:
             if self.labels[child] in labels:

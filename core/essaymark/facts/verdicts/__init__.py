@@ -31,20 +31,16 @@ def find_claims(
     mentions = known | {token for token, name in phrases.anaphors.items() if name.name in known}
     for sentence in tree.sentences:
         part = slice(sentence.start, sentence.stop)
-        is_near = passage and (
-            "CD" in tree.tags[part] or passage.near(map(passage.read, tree.lemmas[part]))
-        )
+        is_near = passage and ("CD" in tree.tags[part] or passage.touches(tree.lemmas[part]))
         is_named = not mentions.isdisjoint(sentence)
         if not (is_near or is_named) or is_question(tree, sentence):
             continue
         clauses, settled = verb_clauses(tree, sentence), set[int]()
-        for claim in (
-            passage_claims(tree, sentence, clauses, passage) if passage and is_near else ()
-        ):
-            settled.update(
-                claim.compared[0].statement.tokens if claim.verdict != "unverified" else ()
-            )
-            yield claim
+        if passage and is_near:
+            for claim in passage_claims(tree, sentence, clauses, passage):
+                if claim.verdict != "unverified":
+                    settled.update(claim.compared[0].statement.tokens)
+                yield claim
         for clause in (*clauses, *verbless_clauses(tree, sentence)) if is_named else ():
             if repository and clause.verb not in settled:
                 yield from knowledge_claims(phrases, clause, known, local, repository)

@@ -6,6 +6,7 @@ passage's own statement but for one thing, which excludes what the passage has i
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from essaymark.facts.extraction.clauses import Clause
@@ -24,6 +25,8 @@ SHARED = 3.0
 """With less weight in common, two statements may well be about different things."""
 AROUND, MAX_OTHERS = 4, 40
 OWNERS = SUBJECTS | {"poss"}
+
+_PREFIXES, _RELATIVE = WORDS["negative_prefixes"], {"later", "ago", "after", "since"}
 
 
 class Statement(NamedTuple):
@@ -69,12 +72,13 @@ class Comparison:
         self.shared += sum(word.weight / 2 for word in self.given if word.term not in passage.topic)
 
     def _is_displaced(self, name: Word, found: list[Word]) -> bool:
-        """The sentence has the name, but makes another the subject of the claim's verb."""
-        if name.label != "nsubj" or (role := name.role())[0] != "subject":
+        """The name is the subject of another clause, and another is that of the claim's verb."""
+        if name.label != "nsubj" or any(word.label != "nsubj" for word in found):
             return False
-        own = {word.term for word in self.statement.words}
+        role, own = name.role(), {word.term for word in self.statement.words}
         subjects = [w for w in self.sentence.words if w.kind == "name" and w.role() == role]
-        return bool(subjects) and not any(word in found or word.term in own for word in subjects)
+        is_other = not any(word in found or word.term in own for word in subjects)
+        return role[0] == "subject" and bool(subjects) and is_other
 
     def _is_given(self, word: Word) -> bool:
         is_subject = word.token < self.statement.clause.verb or word.kind == "name"
@@ -168,16 +172,14 @@ class Comparison:
                         yield self.difference("denial", [word], [rival])
                     return
         for word in self.missing:
-            like = (
-                w for term in antonyms_of(word.term) for w in self.sentence.meaning.get(term, ())
-            )
-            for rival in (
-                (self.sentence.opposed.get(word.term) or like)
-                if word.kind == "word"
-                else self.spare
-            ):
-                if rival.kind == word.kind and self._excludes(word, rival):
-                    yield self.difference(word.kind, [word], [rival])
+            if word.kind == "word":
+                like = (self.sentence.meaning.get(term, ()) for term in antonyms_of(word.term))
+                opposites = self.sentence.opposed.get(word.term) or chain.from_iterable(like)
+                rivals = [w for w in opposites if w.kind == "word" and self._is_opposite(word, w)]
+            else:
+                excludes = _is_other_number if word.amount else self._is_other_name
+                rivals = [w for w in self.spare if w.kind == word.kind and excludes(word, w)]
+            yield from (self.difference(word.kind, [word], [rival]) for rival in rivals)
 
     def difference(self, kind: str, claimed: list[Word], stated: list[Word]) -> Difference:
         """The more of the words around the rival the claim has, the likelier it is about that."""
@@ -241,42 +243,28 @@ class Comparison:
             and not any(clause.verb <= each.token < word.token for each in words)
         )
 
-    def _excludes(self, word: Word, rival: Word) -> bool:
-        """Whether both cannot be true, and the claim's is no slip, rounding or longer name."""
-        tree, first, second = word.tree, word.lower, rival.lower
-        if word.amount and rival.amount:
-            # `nintey seven` and `six-teen` are only misspelt.
-            beside = tree.lower[word.token - 1], "".join(tree.lower[word.phrase.stop :][:1])
-            is_cut = any("-" in each or (each.isalpha() and not frequency(each)) for each in beside)
-            is_vague = {"1", "one"} & {word.term, first, second} or (is_cut and first.isalpha())
-            # `three years later` and `eighteen years after` may count from different days.
-            after = (w.tree.lower[w.phrase.stop : w.phrase.stop + REACH] for w in (word, rival))
-            is_relative = any({"later", "ago", "after", "since"} & {*each} for each in after)
-            is_relative = is_relative and "duration" in word.amount.units
-            return not (is_vague or is_relative) and word.amount.excludes(rival.amount)
-        if word.kind == "word":
-            # Not so `sight` and `insight`, `non-verbal`, or words as loose as `come` and `go`.
-            tag, its_tag = tree.tags[word.token], rival.tree.tags[rival.token]
-            before = tree.lower[word.token - 1 - tree.is_hyphen(word.token - 1)]
-            is_part = second.endswith(first) and (
-                tag[0] == "N" or before in WORDS["negative_prefixes"]
-            )
-            is_alike = (tag[0] == "V") == (its_tag[0] == "V") and (word.denier is None) == (
-                rival.denier is None
-            )
-            is_alike = is_alike and (tag[0] == "V" or tag == its_tag or self.fit(word, rival) > 1)
-            is_telling = max(word.weight, rival.weight) >= TELLING
-            return is_alike and is_telling and not (rival in self.used or is_part)
-        # `New York` conflicts with `New Orleans`, but `Bill Clinton` only says more than `Clinton`.
+    def _is_opposite(self, word: Word, rival: Word) -> bool:
+        """Not so `sight` and `insight`, `non-verbal`, or words as loose as `come` and `go`."""
+        tree, tag, its_tag = word.tree, word.tree.tags[word.token], rival.tree.tags[rival.token]
+        is_prefixed = tree.lower[word.token - 1 - tree.is_hyphen(word.token - 1)] in _PREFIXES
+        is_part = rival.lower.endswith(word.lower) and (tag[0] == "N" or is_prefixed)
+        if "V" in (tag[0], its_tag[0]):
+            is_alike = tag[0] == its_tag[0]
+        else:
+            is_alike = (tag == its_tag and word.label != "amod") or self.fit(word, rival) > 1
+        is_alike = is_alike and (word.denier is None) == (rival.denier is None)
+        is_telling = max(word.weight, rival.weight) >= TELLING
+        return is_alike and is_telling and not (rival in self.used or is_part)
+
+    def _is_other_name(self, word: Word, rival: Word) -> bool:
+        """`New York` is not `New Orleans`, but `Bill Clinton` only says more than `Clinton`."""
+        tree, first = word.tree, word.lower
         kept = [each.token < word.token for each in self.pairs if each.token in word.phrase]
         if not all(kept) or bool(kept) != any(each.token in rival.phrase for each in self.used):
             return False
         if word.term.isdigit() or "date" in (word.sort, rival.sort):
-            return (
-                word.term.isdigit() == rival.term.isdigit()
-                and word.sort == rival.sort
-                and first[:3] != second[:3]
-            )
+            is_alike = (word.term.isdigit(), word.sort) == (rival.term.isdigit(), rival.sort)
+            return is_alike and first[:3] != rival.lower[:3]
         if word.term in self.sentence.meaning:
             return word.role() == rival.role()
         is_alike = word.sort == rival.sort or None in (word.sort, rival.sort)
@@ -302,3 +290,16 @@ class Comparison:
         for number in self.passage.postings.get(word.term, [])[:MAX_OTHERS]:
             if number != self.sentence.number:
                 yield Comparison(self.statement, self.passage.sentences[number], self.passage)
+
+
+def _is_other_number(word: Word, rival: Word) -> bool:
+    if not (word.amount and rival.amount and word.amount.excludes(rival.amount)):
+        return False
+    after, its_after = (w.tree.lower[w.phrase.stop : w.phrase.stop + REACH] for w in (word, rival))
+    # `three years later` and `eighteen years after` may count from different days.
+    is_relative = "duration" in word.amount.units and _RELATIVE & {*after, *its_after}
+    # `nintey seven` and `six-teen` are only misspelt.
+    beside = word.tree.lower[word.token - 1], *after[:1]
+    is_cut = any("-" in each or (each.isalpha() and not frequency(each)) for each in beside)
+    is_vague = {"1", "one"} & {word.term, word.lower, rival.lower}
+    return not (is_relative or is_vague or (is_cut and word.lower.isalpha()))

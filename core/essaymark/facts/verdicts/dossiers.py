@@ -48,41 +48,33 @@ class Fact(NamedTuple):
     def of(cls, subject: str, predicate: str, value: str) -> "Fact":
         reading = read_predicate(predicate)
         senses = reading.sole_senses
-        if (IS in senses and not looks_like_name(subject) and looks_like_name(value)) or (
-            IS in senses and " of " in subject and subject[0].islower()
-        ):
+        senses = reading.sole_senses
+        is_inverted = looks_like_name(value) and not looks_like_name(subject)
+        if IS in senses and (is_inverted or (" of " in subject and subject[0].islower())):
             subject, value = value, subject
         role, joint, inner = value.partition(" of ")
         owner, mark, office = value.partition("'s ")
         if IS in senses and mark and looks_like_name(owner):
             return cls(subject, f"{predicate} {office.lower()} of", owner)
         shown = {sense.relation for sense in read_predicate(f"is {role} of").shows} if joint else ()
-        if (
-            joint
-            and predicate.endswith(" as")
-            and IS not in senses
-            and (role.islower() or "lead" in shown)
-        ):
-            return cls(subject, f"was {role.lower()} of", inner.removeprefix("the "))
-        is_role = IS in senses or (OWNS in senses and any(has_one("agent", each) for each in shown))
-        if joint and is_role and (role.islower() or "lead" in shown):
-            return cls(subject, f"{predicate} {role.lower()} of", inner.removeprefix("the "))
+        if joint and (role.islower() or "lead" in shown):
+            if IS in senses or (OWNS in senses and any(has_one("agent", each) for each in shown)):
+                return cls(subject, f"{predicate} {role.lower()} of", inner.removeprefix("the "))
+            if predicate.endswith(" as"):
+                return cls(subject, f"was {role.lower()} of", inner.removeprefix("the "))
         if joint and role.rpartition(" ")[2].lower() in WORDS["parts"]:
             value = inner if any(sense.link == SETTING for sense in senses) else value
         if OWNS in senses and country_named(subject) and looks_like_name(value):
             return cls(value, "in", subject)
         # `In Emma, Austen shows ...` says only that Emma is hers.
-        if any(
-            s.relation == "express" and s.link == SETTING
-            for each in reading.needs[:1]
-            for s in each
-        ):
+        first = reading.needs[0] if reading.needs else ()
+        if any(sense.relation == "express" and sense.link == SETTING for sense in first):
             return cls(subject, "in" if years_in(value) else "'s work", value)
         return cls(subject, predicate, value)
 
     def sides(self, senses: frozenset[Sense]) -> Iterator[tuple[str, frozenset[Sense], str]]:
         """As it is said of its value, and of its subject."""
-        yield self.value, _reversed(senses), self.subject
+        yield self.value, turned(senses), self.subject
         yield self.subject, senses, self.value
 
 
@@ -106,7 +98,7 @@ def _entries(rows: Iterable[Row]) -> Iterator[tuple[str, Entry]]:
             is_placed = row.is_from_own_article and predicate.startswith("is ")
             own = senses | (reading.shows & {LOCATED}) if is_placed else senses
             yield subject, Entry(own, reading.shows, value, predicate, row)
-            yield value, Entry(_reversed(senses), _reversed(reading.shows), subject, predicate, row)
+            yield value, Entry(turned(senses), turned(reading.shows), subject, predicate, row)
             if IS in senses and country_named(nation := re.split("[ -]", value)[0]):
                 yield subject, Entry(frozenset({FROM}), frozenset({FROM}), nation, predicate, row)
 
@@ -140,6 +132,23 @@ def sentences_about(repository: Extractions, name: str) -> list[Row]:
     found = (repository.with_subject(n, MAX_OWN_ROWS, sentences=True) for n in dict.fromkeys(names))
     own = (row for rows in found for row in rows if row.is_from_own_article)
     return list({row.sentence or row: row for row in own}.values())
+
+
+def linking_sentences(repository: Extractions, fact: Fact) -> list[Row]:
+    """The sentences about either side that speak of the other, likest first."""
+    wanted, found = set(stems_of(" ".join(fact))), []
+    for thing, other in (fact[::2], fact[::-2]):
+        heads = {stem(form[-1]) for form in wordings(repository, other)}
+        for row in sentences_about(repository, thing):
+            stems = {*stems_of(row.sentence or row.value), *stems_of(row.subject)}
+            if heads & stems:
+                found.append((-len(wanted & stems), len(row.sentence), row))
+    return [row for *_, row in sorted(found)]
+
+
+def wordings(repository: Extractions, text: str) -> set[Terms]:
+    """The ways in which a sentence may have written an argument."""
+    return {without_praise(text), *forms(repository, text)}
 
 
 @lru_cache(maxsize=2**13)
@@ -195,5 +204,5 @@ def _is(argument: str, terms: Terms) -> bool:
     return words == terms or (words[-1] == terms[-1] and bool(is_prefixed))
 
 
-def _reversed(senses: frozenset[Sense]) -> frozenset[Sense]:
+def turned(senses: frozenset[Sense]) -> frozenset[Sense]:
     return frozenset(Sense.of(name, not way, link) for name, way, link in senses if not link)

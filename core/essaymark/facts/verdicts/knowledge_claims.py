@@ -17,12 +17,11 @@ from essaymark.facts.syntax.predicates import IS, read_predicate
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.dossiers import Fact
 from essaymark.facts.verdicts.knowledge import Finding, judge
+from essaymark.facts.verdicts.rivals import EVERYDAY
 from essaymark.facts.verdicts.words import term_of
 from essaymark.lexicon import frequency
 from essaymark.results.facts import Claim, Conflict, Evidence, Verdict
 
-EVERYDAY = 4.7
-"""On the Zipf scale. `discovered the truth` and `people live in China` are too empty to check."""
 MAX_EVIDENCE = 3
 
 _OPINIONS = WORDS["judgements"] - {"brilliant", "best"}

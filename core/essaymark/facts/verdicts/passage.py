@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
-from struct import Struct
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -32,6 +31,7 @@ FULL_LINE = 50
 COMMONEST_SLIP = 4.5
 """On the Zipf scale. A rarer word, one letter from one of the passage's, is a slip for that."""
 
+_BITS, _TOP = 16, 2**15
 _MARGIN = re.compile(r"""^(?:[^\w"“‘'(\[$<&]+|\w?\d\d?[.)]? (?=[A-Z“"]))+""")
 _FINISHED = re.compile(r"""[.!?]["”’')\]]?\d?$""")
 _CREDITS = frozenset({"excerpt", "excerpted", "copyright", "reprinted", "©"})
@@ -104,14 +104,12 @@ class Passage:
         self.size = sum(len(each.words) for each in self.sentences)
         # Each term has one long integer, with 16 bits for each sentence: 2 if that has the term,
         # and 1 if it implies or opposes it. So one addition weighs a word against every sentence.
-        self._packing, self._holders = (
-            Struct(f"<{len(self.sentences)}H"),
-            defaultdict[str, int](int),
-        )
+        self._holders = defaultdict[str, int](int)
+        self._ones = sum(1 << _BITS * each.number for each in self.sentences)
         for each in self.sentences:
             implied = {*each.before, *each.meaning, *each.opposed, *unit_terms(each.words)}
             for term in (*implied, *{word.term for word in each.words}):
-                self._holders[term] += 1 << 16 * each.number
+                self._holders[term] += 1 << _BITS * each.number
 
         self.lemmas = dict(zip(tree.lower + tree.lemmas, tree.lemmas * 2, strict=True))
         self._by_initial = defaultdict(list)
@@ -119,16 +117,28 @@ class Passage:
             self._by_initial[word[:1]].append(word)
         self.read = lru_cache(2**13)(self._read)
 
+    def touches(self, lemmas: Iterable[str]) -> bool:
+        """Whether any sentence has enough of these words for a closer look to be worth its time."""
+        return bool(self._reaching(self._weighed(map(self.read, lemmas))))
+
     def near(self, terms: Iterable[tuple[str, float]]) -> list[Sentence]:
         """The sentences that share most with these terms, if that is enough."""
-        total = sum([self._holders.get(term, 0) * int(10 * weight) for term, weight in set(terms)])
-        shared = self._packing.unpack(total.to_bytes(self._packing.size, "little"))
-        if (most := max(shared, default=0)) < 2 * 10 * NEAR:
-            return []
-        least = max(2 * 10 * NEAR, RUNNER_UP * most)
-        found = [number for number, weight in enumerate(shared) if weight >= least]
-        found.sort(key=shared.__getitem__, reverse=True)
-        return [self.sentences[number] for number in found[:CANDIDATES]]
+        total, shared = self._weighed(terms), {}
+        reaching = self._reaching(total)
+        while reaching:
+            number = reaching.bit_length() // _BITS - 1
+            shared[number] = (total >> _BITS * number) % _TOP
+            reaching ^= _TOP << _BITS * number
+        best = sorted(reversed(shared), key=shared.__getitem__, reverse=True)[:CANDIDATES]
+        return [self.sentences[n] for n in best if shared[n] >= RUNNER_UP * shared[best[0]]]
+
+    def _weighed(self, terms: Iterable[tuple[str, float]]) -> int:
+        held = self._holders
+        return sum([held[term] * int(10 * weight) for term, weight in set(terms) if term in held])
+
+    def _reaching(self, total: int) -> int:
+        """The top bit of each sentence that shares enough."""
+        return (total + self._ones * (_TOP - int(2 * 10 * NEAR))) & (self._ones * _TOP)
 
     def _read(self, lemma: str) -> tuple[str, float]:
         term, weight = term_of(lemma)

@@ -178,10 +178,10 @@ def _deniers(tree: Tree, sentence: range) -> dict[int, int]:
 
 
 def _denies(tree: Tree, token: int) -> bool:
-    """Not so `not only` and `a few`."""
+    """Not so `not only`, `a few` and `a no parking zone`."""
     word, after = tree.lower[token], "".join(tree.lower[token + 1 : token + 2])
-    if word == "few":
-        return tree.lower[token - 1] not in ("a", "the", "next", "first", "last")
+    if word in ("few", "no") and tree.lower[token - 1] in ("a", "the", "next", "first", "last"):
+        return False
     return after == "than" if word == "rather" else after not in ("only", "matter", "doubt")
 
 
