@@ -23,6 +23,8 @@ TELLING = 1.5
 """A lighter verb, such as `use` or `go`, may stand in another's place."""
 SHARED = 3.0
 """With less weight in common, two statements may well be about different things."""
+CHECKABLE = 3.5
+"""With less, a clause is too empty to report: `the face was located`."""
 AROUND, MAX_OTHERS = 4, 40
 OWNERS = SUBJECTS | {"poss"}
 
@@ -119,8 +121,8 @@ class Comparison:
 
     @property
     def differs_in_denial(self) -> bool:
-        is_denied = any(word.denier is not None for word in self.statement.words)
-        return is_denied != any(all(w.denier is not None for w in ws) for ws in self.pairs.values())
+        is_denied = any(all(w.denier is not None for w in found) for found in self.pairs.values())
+        return is_denied != _is_denied(self.statement.words)
 
     @property
     def is_doubted(self) -> bool:
@@ -145,7 +147,7 @@ class Comparison:
     @property
     def may_follow(self) -> bool:
         """Whether it is near enough for the entailment model's word to be taken."""
-        is_alike = len(self.pairs) > 1 and self.shared >= SHARED and self.lacking() <= 1
+        is_alike = len(self.pairs) > 1 and self.shared >= CHECKABLE and self.lacking() <= 1
         return is_alike and self.is_consistent
 
     @property
@@ -179,6 +181,9 @@ class Comparison:
             else:
                 excludes = _is_other_number if word.amount else self._is_other_name
                 rivals = [w for w in self.spare if w.kind == word.kind and excludes(word, w)]
+                # `70 percent do not` leaves room for `30 percent do`.
+                is_denied = _is_denied(self.statement.words)
+                rivals = [w for w in rivals if _is_denied(self.sentence.clause_of(w)) == is_denied]
             yield from (self.difference(word.kind, [word], [rival]) for rival in rivals)
 
     def difference(self, kind: str, claimed: list[Word], stated: list[Word]) -> Difference:
@@ -227,7 +232,7 @@ class Comparison:
                 each.lower for each in affirmed if each not in self.used
             )
             and rival.tree.lower[self.sentence.tokens.start] not in WORDS["hedges"]
-            and all(each.denier is None for each in (*affirmed, *subject))
+            and not _is_denied([*affirmed, *subject])
             and all(frequency(each.lower) for each in self.missing)
             and all(each.differs_in_denial for each in others)
         )
@@ -290,6 +295,10 @@ class Comparison:
         for number in self.passage.postings.get(word.term, [])[:MAX_OTHERS]:
             if number != self.sentence.number:
                 yield Comparison(self.statement, self.passage.sentences[number], self.passage)
+
+
+def _is_denied(words: list[Word]) -> bool:
+    return any(word.denier is not None for word in words)
 
 
 def _is_other_number(word: Word, rival: Word) -> bool:

@@ -1,13 +1,14 @@
 """The deep judge: an entailment model reads each open claim beside its evidence.
 
 The model calls much a contradiction that is only different. So a contradiction must point to the
-words that conflict, and with the passage's words in their place the claim must follow.
+words that conflict, and with the passage's words in their place the contradiction must go.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice, pairwise, product
+from math import log
 from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
@@ -33,9 +34,9 @@ Infer = Callable[[str, str], "Inference"]
 
 PIECES_PER_TOKEN, LEAST_PIECES = 0.8, 250
 """What the model may read for one essay, which takes about the encoder's time."""
-ENTAILED, REFUTED, SURE, VERY_SURE = 0.9, 0.95, 0.97, 0.985
-UNLIKELY, PLAIN, LIKELY = -0.5, 1.0, 2.0
-"""Likelihoods of a difference."""
+ENTAILED, DOUBTED, REFUTED = 0.95, 0.9, 0.95
+UNLIKELY = -1.0
+"""The least likelihood of a difference that is worth the model's time."""
 MAX_SENTENCES, MAX_CHANGES = 2, 4
 LONGEST_PREMISE_TOKENS = 70
 COMPOUND = 3.0
@@ -80,14 +81,13 @@ class DeepJudge:
         return self._compare(each).entailment >= ENTAILED
 
     def _contradict(self, claim: PassageClaim, doubts: list[Doubt]) -> None:
-        refuted = (d for d in doubts if self._compare(d[0]).contradiction >= _bar(d[1]))
+        refuted = (d for d in doubts if self._compare(d[0]).contradiction >= DOUBTED)
         for each, difference in islice(refuted, MAX_CHANGES):
-            mended = self._compare(each, difference)
-            # A number or an opposite is plainly the cause if the contradiction goes with it.
-            is_plain = difference.kind in ("number", "word") and difference.likelihood >= PLAIN
-            is_cause = is_plain and mended.contradiction < 1 - ENTAILED
-            is_cause = is_cause or mended.entailment >= _bar(difference)
-            if is_cause and not any(map(self._entails, claim.compared)):
+            written, mended = self._compare(each), self._compare(each, difference)
+            # Any two phrases differ; only a number or an opposite conflicts by its nature.
+            is_mended = difference.kind in ("number", "word") or mended.entailment >= ENTAILED
+            is_likely = is_mended and _odds(written, mended, difference) >= 0
+            if is_likely and not any(map(self._entails, claim.compared)):
                 claim.compared, claim.verdict, claim.conflict = [each], "contradicted", difference
                 # Few essays misstate, and those often do so again.
                 self._pieces += 2 * LEAST_PIECES
@@ -148,11 +148,12 @@ def _written(comparison: Comparison, change: Difference = _NO_CHANGE) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def _bar(difference: Difference) -> float:
-    """The less the words point to a misstatement, the surer the model must be."""
-    if difference.kind == "number" and difference.likelihood >= PLAIN:
-        return ENTAILED
-    return SURE if difference.likelihood >= LIKELY else VERY_SURE
+def _odds(written: "Inference", mended: "Inference", difference: Difference) -> float:
+    """The log odds of a misstatement: a logistic model of written ones against real essays."""
+    chances = (written.contradiction, mended.contradiction, mended.entailment)
+    before, after, follows = (log((chance + 1e-4) / (1.0001 - chance)) for chance in chances)
+    prior = 0.32 * difference.likelihood + (difference.kind == "number") - 5.3
+    return prior + 0.53 * before - 0.27 * after + 0.05 * follows
 
 
 def _doubts(compared: list[Comparison]) -> list[Doubt]:

@@ -129,7 +129,7 @@ class Passage:
             number = reaching.bit_length() // _BITS - 1
             shared[number] = (total >> _BITS * number) % _TOP
             reaching ^= _TOP << _BITS * number
-        best = sorted(reversed(shared), key=shared.__getitem__, reverse=True)[:CANDIDATES]
+        best = sorted(shared, key=lambda number: (-shared[number], number))[:CANDIDATES]
         return [self.sentences[n] for n in best if shared[n] >= RUNNER_UP * shared[best[0]]]
 
     def _weighed(self, terms: Iterable[tuple[str, float]]) -> int:

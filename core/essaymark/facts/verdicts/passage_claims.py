@@ -9,13 +9,11 @@ from essaymark.facts.extraction.clauses import Clause
 from essaymark.facts.extraction.stance import is_asserted
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.comparison import Comparison, Difference, Statement
+from essaymark.facts.verdicts.comparison import CHECKABLE, Comparison, Difference, Statement
 from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
 from essaymark.results.facts import PASSAGE, Claim, Conflict, Evidence, Verdict
 
-CHECKABLE = 3.5
-"""An unverified clause is reported if it shares this weight with a sentence."""
 UNIT_WEIGHT = 2.0
 SURE = {"number": 1.3, "name": 2.15, "word": 2.35, "denial": 3.0}
 """The likelihood at which the fast judge contradicts, by kind of difference."""
@@ -111,7 +109,8 @@ def _statements(
         tokens = [*tree.base_phrase(clause.subject), *owned[verb]] if is_apart else owned[verb]
         kept = [word for word in words if word.token in tokens]
         # `The author of the article explains` says nothing by itself.
-        if len(kept) > 1 and (kept[-1].token > verb or tree.lemmas[verb] not in _INTRODUCING):
+        says = any(word.token > verb or word.amount for word in kept)
+        if len(kept) > 1 and (says or tree.lemmas[verb] not in _INTRODUCING):
             reserved = {tree.lower[token] for token in owned[verb]} & _RESERVING
             reported = (v for v in finite.keys() - stated.keys() if tree.labels[v] == "ccomp")
             reserved |= {tree.lemmas[heads[inner]] for inner in reported if inner in tokens}
