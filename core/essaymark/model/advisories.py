@@ -32,7 +32,7 @@ _COPIES = "Text is copied from the prompt or passage. It does not count as the w
 CHECKS = {
     "off_topic": Check("off_topic", _OFF_TOPIC, default=7, floor=5, rate=0.009),
     "other_subject": Check(
-        "off_topic", _OFF_TOPIC, default=0.4, floor=0.4, ceiling=1.5, rate=0.008
+        "off_topic", _OFF_TOPIC, default=0.8, floor=0.8, ceiling=1.5, rate=0.006
     ),
     "no_prompt_words": _fixed("off_topic", _OFF_TOPIC, -0.012),
     "unrelated_evidence": Check(

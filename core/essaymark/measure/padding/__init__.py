@@ -15,8 +15,8 @@ REASONS = ("nonsense", "circular", "formula", "unrelated", "stray_facts", "resta
 MOST_ROUNDS = 8
 LEAST_SUSPICION = -1.0
 """No advisory's limit is lower, so below this nothing need be pointed at."""
-EVIDENCE_TO_TAKE_ALL = 3.0
-"""A mistake costs the writer more the more is taken, so a part needs its share of this."""
+EVIDENCE_TO_TAKE_ALL = 7.0
+"""A mistake costs the writer more the more is taken, so a small part needs far less."""
 
 # Log odds, fitted to tell padded essays from honest ones, then rounded. See the manual's method.
 UNRELATED = {
@@ -123,7 +123,7 @@ def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[s
             spared = (blocks.words * chosen).cumsum() - blocks.words + blocks.words @ ~chosen
             chosen &= spared >= FEWEST_OTHER_WORDS
             found, share = blocks.sentences(chosen), blocks.tokens @ chosen / len(blocks.analysis)
-            if len(found) and evidence > EVIDENCE_TO_TAKE_ALL * share:
+            if len(found) and evidence > EVIDENCE_TO_TAKE_ALL * share**2:
                 before = taken.get(reason, Suspect(evidence, [], True))
                 taken[reason] = before._replace(sentences=[*before.sentences, *numbers[found]])
                 numbers = np.delete(numbers, found)
