@@ -27,16 +27,16 @@ LOADS = 15
 
 
 def pages(name: str, size: int) -> list[str]:
-    home, last = f"/administrations/{name}", f"page={size // 50}"
+    home, middle = f"/administrations/{name}", f"page={size // 100}"  # The slowest to reach.
     tabs = ("add", "receipts", "essays/e0", "queue", f"queue?page={size // 600}", "raters")
     views = (
         *(f"sort={by}" for by in ("essay_id", "score", "final_score")),
-        *(f"sort={by}&{last}" for by in ("arrival", "essay_id", "prompt_id", "score", "words")),
+        *(f"sort={by}&{middle}" for by in ("arrival", "essay_id", "prompt_id", "score", "words")),
         *(f"show={which}" for which in ("flagged", "awaiting", "rated", "unfinished")),
         "search=999",
         "search=writer",
-        f"search=writer&sort=score&{last}",
-        f"search=1&sort=score&page={size // 100}",
+        f"search=writer&sort=score&{middle}",
+        f"search=1&sort=score&page={size // 150}",
         "prompt=p3&sort=score",
         "score=3",
         "advisory=off_topic",

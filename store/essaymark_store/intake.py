@@ -209,10 +209,11 @@ class _Intake:
                 else:
                     known[essay.essay_id] = new = self._accept(row, earlier)
                     copy.write_row(self._record(row, new.revision))
+            entries = listing.entries(self._to_list.values())
+        with listing.entering(self._connection, self._run, entries):
             following = _next_chunk(unread)
         if updates:
             self._connection.execute(_UPDATE_COLUMNS, updates)
-        listing.enter(self._connection, self._run, list(self._to_list.values()))
         self._to_list.clear()
         self._cancelled_keys += control.cancelled_among(self._connection, self._run, resent)
         if self._may_replace:

@@ -4,7 +4,8 @@ The keys of a page are found in narrow tables and their indexes; only then are i
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -16,7 +17,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, false, func, sele
 
 from essaymark.files import EssayRow
 from essaymark_store import runs
-from essaymark_store.database import among
+from essaymark_store.database import among, driver
 from essaymark_store.review.standings import whole_run
 from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
@@ -50,15 +51,15 @@ _BY_RESULT = {
 }
 _LISTED_ORDER = {"essay_id": listed_essays.c.id_order, "prompt_id": listed_essays.c.prompt_order}
 
-_ENTER = text("""
+_ENTER = """
 INSERT INTO listed_essays (administration_id, essay_key, id_order, prompt_order, search)
-SELECT :ours, (
-    SELECT id FROM essays WHERE essay_id = sent ->> 0 AND administration_id = :ours
+SELECT %(ours)s, (
+    SELECT id FROM essays WHERE essay_id = sent ->> 0 AND administration_id = %(ours)s
     ORDER BY revision DESC LIMIT 1
 ), sent ->> 1, sent ->> 2, sent ->> 3
-FROM jsonb_array_elements(CAST(:rows AS jsonb)) AS sent
+FROM jsonb_array_elements(CAST(%(rows)s AS jsonb)) AS sent
 ON CONFLICT (administration_id, essay_key) DO UPDATE SET search = excluded.search
-""")
+"""
 _PROMPTS = text("""
 WITH RECURSIVE found (prompt_order) AS (
     SELECT '' COLLATE "C" UNION ALL
@@ -100,8 +101,8 @@ class Page(Struct, frozen=True):
     """Those that the administration's essays answer."""
 
 
-def enter(connection: Connection, run: Run, stored: Sequence[EssayRow]) -> None:
-    """List essays that are new, or have new cells. A trigger takes out those that go."""
+def entries(stored: Iterable[EssayRow]) -> str:
+    """For `entering`: of essays that are new, or have new cells."""
     rows = [
         (
             row.essay.essay_id,
@@ -111,9 +112,15 @@ def enter(connection: Connection, run: Run, stored: Sequence[EssayRow]) -> None:
         )
         for row in stored
     ]
-    if rows:
-        sent = {"ours": run.administration_id, "rows": msgspec.json.encode(rows).decode()}
-        connection.execute(_ENTER, sent)
+    return msgspec.json.encode(rows).decode()
+
+
+@contextmanager
+def entering(connection: Connection, run: Run, rows: str) -> Iterator[None]:
+    """Postgres lists the essays while the block runs. A trigger takes out those that go."""
+    with driver(connection).pipeline():
+        driver(connection).execute(_ENTER, {"ours": run.administration_id, "rows": rows})
+        yield
 
 
 def page(connection: Connection, run: Run, view: View) -> Page:
@@ -127,7 +134,11 @@ def page(connection: Connection, run: Run, view: View) -> Page:
     keys: list[int] = []
     offset = (view.page - 1) * PAGE_SIZE
     wanted = min(PAGE_SIZE, matches - offset)
-    for stretch in _in_order(run, view):
+    stretches = list(_in_order(run, view))
+    if backwards := 2 * offset > matches:  # A late page is nearer to the other end.
+        stretches = list(_in_order(run, replace(view, descending=not view.descending)))[::-1]
+        offset = matches - offset - wanted
+    for stretch in stretches:
         if len(keys) >= wanted:
             break
         if few and matches <= FEW_MATCHES:
@@ -137,6 +148,7 @@ def page(connection: Connection, run: Run, view: View) -> Page:
             offset = max(offset - _count(connection, stretch), 0)
         else:
             keys, offset = [*keys, *more], 0
+    keys = keys[::-1] if backwards else keys
     ours = {"ours": run.administration_id, "most": MAX_PROMPT_CHOICES + 1}
     return Page(matches, _rows(connection, run, keys), connection.scalars(_PROMPTS, ours).all())
 
