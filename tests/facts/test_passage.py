@@ -119,6 +119,9 @@ def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
         ("Ten years after the flood, the ferry sailed.", "Two years later the ferry sailed."),
         ("In Peru, the Harbour Board is dredging the channel.", "Peru is dredging the channel."),
         ("Lyon enforced a partial fishing ban.", "Lyon enforced a no fishing ban."),
+        ("There was a law against ferries sailing at night.", "Ferries could not sail at night."),
+        ("The pier cost sixty thousand dollars.", "The pier cost @NUM1 thousand dollars."),
+        ("The ferry's fuel is highly flammable.", "The ferry's fuel is highly inflammable."),
         ("The ferry crossed the strait twice.", "The ferry crossed the strait 2 times."),
         (
             "Bicycles are forbidden on the harbour wall.",

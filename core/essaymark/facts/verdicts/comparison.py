@@ -6,11 +6,10 @@ passage's own statement but for one thing, which excludes what the passage has i
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from essaymark.facts.extraction.clauses import Clause
-from essaymark.facts.lists import WORDS, antonyms_of
+from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.tree import OBJECTS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
@@ -175,9 +174,8 @@ class Comparison:
                     return
         for word in self.missing:
             if word.kind == "word":
-                like = (self.sentence.meaning.get(term, ()) for term in antonyms_of(word.term))
-                opposites = self.sentence.opposed.get(word.term) or chain.from_iterable(like)
-                rivals = [w for w in opposites if w.kind == "word" and self._is_opposite(word, w)]
+                opposites = self.sentence.opposed.get(word.term, ())
+                rivals = [w for w in opposites if self._is_opposite(word, w)]
             else:
                 excludes = _is_other_number if word.amount else self._is_other_name
                 rivals = [w for w in self.spare if w.kind == word.kind and excludes(word, w)]
@@ -218,23 +216,24 @@ class Comparison:
     def _is_flat_denial(self, word: Word, rival: Word) -> bool:
         """Whether one side flatly denies of the same subject what the other flatly affirms."""
         _, clause, words, tokens, *_ = self.statement
-        denied, its = rival if word.denier is None else word, self.sentence.clause_of(rival)
-        denier, affirmed = denied.denier or 0, words if denied is rival else its
+        denied, affirmed = (rival, word) if word.denier is None else (word, rival)
+        denier, its = denied.denier or 0, self.sentence.clause_of(rival)
         said = {*denied.tree.lower[denier : denied.token + REACH]}
         said |= {each.lower for each in its if each.denier is not None and each not in self.used}
+        others = [each for each in (words if affirmed is word else its) if each not in self.used]
+        beside = {each.lower for each in others}
+        beside |= {*affirmed.tree.lower[max(affirmed.token - 2 * REACH, 0) : affirmed.token]}
         subject = [each for each in words if each.token < clause.verb]
-        others = (each for each in self._elsewhere(word) if each.shared >= 0.7 * self.shared)
+        elsewhere = (each for each in self._elsewhere(word) if each.shared >= 0.7 * self.shared)
         return (
             (not subject or any(each not in self.missing for each in subject))
             and (denied is rival or denier in tokens)
             and WORDS["qualifying"].isdisjoint(said)
-            and WORDS["lessening"].isdisjoint(
-                each.lower for each in affirmed if each not in self.used
-            )
+            and (WORDS["lessening"] | WORDS["deniers"]).isdisjoint(beside)
             and rival.tree.lower[self.sentence.tokens.start] not in WORDS["hedges"]
-            and not _is_denied([*affirmed, *subject])
+            and not _is_denied([*others, *subject])
             and all(frequency(each.lower) for each in self.missing)
-            and all(each.differs_in_denial for each in others)
+            and all(each.differs_in_denial for each in elsewhere)
         )
 
     def _is_parallel(self, word: Word, rival: Word) -> bool:
@@ -311,4 +310,5 @@ def _is_other_number(word: Word, rival: Word) -> bool:
     beside = word.tree.lower[word.token - 1], *after[:1]
     is_cut = any("-" in each or (each.isalpha() and not frequency(each)) for each in beside)
     is_vague = {"1", "one"} & {word.term, word.lower, rival.lower}
-    return not (is_relative or is_vague or (is_cut and word.lower.isalpha()))
+    is_masked = word.tree.analysis.masks & {word.token - 1, word.phrase.stop}
+    return not (is_relative or is_vague or is_masked or (is_cut and word.lower.isalpha()))

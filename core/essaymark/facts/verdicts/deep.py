@@ -11,7 +11,7 @@ from itertools import islice, pairwise, product
 from math import log
 from typing import TYPE_CHECKING
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.rows import Row
@@ -169,25 +169,29 @@ def _doubts(compared: list[Comparison]) -> list[Doubt]:
 
 
 def _swaps(comparison: Comparison, compared: list[Comparison]) -> Iterator[Difference]:
-    """Each phrase that the evidence lacks, with each of its own of the same part of speech."""
+    """Each phrase that the evidence lacks, with each of its own. Verbs vary too freely."""
     lacked = [word for word in comparison.missing if not any(word in c.pairs for c in compared)]
     lacked = [word for word in lacked if not word.amount and not _is_slip(word, comparison)]
+    lacked = [word for word in lacked if not word.tree.is_verb(word.token)]
     # A long run may end in a verb that was taken for a noun: `carbon dioxide blankets`.
     runs = _runs(comparison.spare) if lacked else []
     for run, other in product(_runs(lacked), runs + [run[:-1] for run in runs if len(run) > 2]):
-        if {each[-1].tree.tags[each[-1].token][0] for each in (run, other)} != {"N", "V"}:
+        is_name = all(word.kind == "name" for word in other)
+        if not other[-1].tree.is_verb(other[-1].token) and is_name <= (run[0].kind == "name"):
             yield comparison.difference("phrase", run, other)
 
 
 def _is_slip(word: Word, comparison: Comparison) -> bool:
     """Or half of a word, as in `live stock`."""
     own, beside = word.lower, word.tree.lower[word.token - 1 : word.token + 2]
-    joined = (a + b for a, b in pairwise(beside) if min(len(a), len(b)) > 2)
+    joined = (a + b for a, b in pairwise(beside) if min(len(a), len(b)) > 1)
     others = (other.lower for other in comparison.spare)
     return (
         not frequency(own)
-        or any(frequency(each) > COMPOUND for each in joined)
-        or any(OSA.distance(own, other) <= 1 + (other[:2] == own[:2]) for other in others)
+        or any(frequency(each) > COMPOUND or each in comparison.sentence.lemmas for each in joined)
+        or any(
+            OSA.distance(own, other) <= 1 + Prefix.similarity(own, other) // 2 for other in others
+        )
         or (word.kind == "name" and comparison.passage.has_name_like(own))
     )
 

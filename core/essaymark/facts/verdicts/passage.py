@@ -169,8 +169,7 @@ def unit_terms(words: list[Word]) -> list[str]:
 
 def _opposites(lemma: str) -> set[str]:
     """As stems: antonyms, and the word with a negative prefix put on or taken off."""
-    prefixed = {prefix + lemma for prefix in WORDS["negative_prefixes"]}
-    prefixed |= {lemma.removeprefix(p) for p in WORDS["negative_prefixes"] if len(lemma) > 6}
+    prefixed = {"un" + lemma, "non" + lemma, lemma.removeprefix("un"), lemma.removeprefix("non")}
     return {*map(stem, filter(frequency, prefixed - {lemma})), *antonyms_of(stem(lemma))}
 
 

@@ -15,7 +15,7 @@ from essaymark.facts.verdicts.words import read_words
 from essaymark.results.facts import PASSAGE, Claim, Conflict, Evidence, Verdict
 
 UNIT_WEIGHT = 2.0
-SURE = {"number": 1.3, "name": 2.15, "word": 2.35, "denial": 3.0}
+SURE = {"number": 1.3, "name": 2.15, "word": 2.75, "denial": 3.0}
 """The likelihood at which the fast judge contradicts, by kind of difference."""
 
 _RESERVING = WORDS["judgements"] | WORDS["supposing"]
