@@ -116,13 +116,8 @@ def test_a_rescore_is_done_once_and_its_runs_can_be_fetched(programme, tab, api)
     assert list(book.active.values)[1][:4] == ("a", None, 4, 5)
 
 
-def test_a_trait_is_corrected_and_particular_essays_are_given(programme, tab):
-    voice = {"voice": {"min_score": 1, "max_score": 3}}
-    programme.score(dict.fromkeys("ab", outcome(4)), prompts=[PLACEMENT | {"traits": voice}])
-    programme.save(None, "a", 4, rater="Bo", traits={"voice": 1})
-    tab.open(f"{HOME}/essays/a").press("Correct", trait="voice", score="3", reason="Slip")
-    standing = {r["trait"]: r["score"] for r in programme.history("a")["ratings"] if not r["ended"]}
-    assert standing == {None: 4, "voice": 3}
+def test_particular_essays_are_given_to_a_rater(programme, tab):
+    programme.score(dict.fromkeys("ab", outcome(4)))
     programme.key("Ann")
     assert "no essay 'z'" in tab.open(f"{HOME}/raters").press("Give these", essay_ids="z").text(
         ALERT

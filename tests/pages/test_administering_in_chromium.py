@@ -99,6 +99,22 @@ def test_prompts_are_edited_then_the_scores_compared_released_and_deleted(
     admin.sees("no administration named")
 
 
+def test_a_traits_rating_is_corrected(admin, page, sign_in, spring):
+    prompt = {"prompt_id": "arts", "traits": {"voice": {"min_score": 1, "max_score": 3}}}
+    spring.score({"a": outcome(4)}, prompts=[prompt])
+    spring.save(None, "a", 4, rater="Bo", traits={"voice": 1})
+    sign_in("admin", f"{HOME}/essays/a")
+    page.get_by_text("Correct or void a rating").click()
+    admin.field("Score to correct").select_option("voice")
+    page.locator("#why").fill("Slip")
+    admin.is_refused("Correct", "1 to 3", "Corrected score", "5")
+    admin.field("Corrected score").fill("3")
+    admin.press("Correct")
+    page.go_back()
+    standing = {r["trait"]: r["score"] for r in spring.history("a")["ratings"] if not r["ended"]}
+    assert standing == {None: 4, "voice": 3}
+
+
 def test_a_model_is_trained_with_progress_and_another_uploaded(admin, page, sign_in, spring, train):
     rated = rated_essays(25, any_length=True)
     essays = [{"essay_id": each.essay.essay_id, "text": each.essay.text} for each in rated]
@@ -161,6 +177,7 @@ def test_keys_webhooks_and_tenants_are_kept_and_a_rater_joins(admin, page, sign_
     admin.field("URL").fill(f"{site}/unused")  # Nothing is delivered in this test.
     admin.press("Add the webhook")
     assert admin.is_shown_a_secret().startswith("whsec_")
+    admin.check()
     admin.confirms("Remove", "Remove this webhook?", "Remove")
     assert spring.api.get("/v1/webhooks").json()["webhooks"] == []
 
