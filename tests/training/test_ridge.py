@@ -36,7 +36,6 @@ def predictions(design, weights):
 def test_each_folds_weights_are_those_of_a_fit_without_it(monkeypatch, most_in_a_kernel, effect):
     monkeypatch.setattr(ridge, "MARGINAL_LIKELIHOOD_STEPS", 0)
     monkeypatch.setattr(ridge, "MOST_ESSAYS_IN_A_KERNEL", most_in_a_kernel)
-    monkeypatch.setattr(ridge, "ESSAYS_FOR_BOUNDED", ESSAYS)
     design, ratings = problem(effect)
     found = predictions(design, ridge.fit_weights(design, ratings, FOLDS, np.zeros(7)))
 
@@ -64,6 +63,12 @@ def test_a_bounded_weight_follows_its_own_ratings_away_from_its_prior_mean(effec
     weights = ridge.fit_weights(design, ratings, FOLDS, np.array([0, 0, 0, 0, 0, 0, 0.25]))
     assert weights.dense[6, -1] == pytest.approx(expected, abs=0.07)
     assert (weights.dense[6] >= 0).all()
+
+
+def test_with_no_prior_mean_a_bounded_weight_grows_as_far_as_the_ratings_bear_out():
+    design, ratings = problem(0.5)
+    weights = ridge.fit_weights(design, ratings, FOLDS, np.zeros(7))
+    assert weights.dense[6, -1] == pytest.approx(0.5, abs=0.07)
 
 
 def test_pooled_weights_keep_a_bounded_one_in_its_direction():

@@ -1,10 +1,11 @@
 """Penalised least squares for the base score, with the weights of a fit without each fold.
 
-Ratings arrive standardised. Each free block has its own prior variance; a bounded block's weights
+Ratings arrive standardised. Each block has its own prior variance; a bounded block's weights
 cannot be negative. Few essays are solved exactly through their kernel matrix; many are solved in
 the weights, by conjugate gradients, in memory that grows only linearly.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,7 @@ NOISE_VARIANCE = 0.2
 LEAST_NOISE_VARIANCE = 0.02
 PRIOR_DEGREES_OF_FREEDOM = 2
 MARGINAL_LIKELIHOOD_STEPS = 3
-BOUNDED_VARIANCE = 0.003
-"""Of a bounded weight beside free blocks, given `ESSAYS_FOR_BOUNDED`; with fewer, in proportion."""
-ESSAYS_FOR_BOUNDED = 800
+BOUNDED_VARIANCE = 0.002
 BOUNDED_VARIANCE_ABOUT_A_MEAN = 0.0001
 BOUNDED_MEAN_VARIANCE = 0.1
 """Of the factor, about 1, by which a bounded block's prior mean is multiplied."""
@@ -97,8 +96,11 @@ def nonnegative_solution(products: Numbers, moments: Numbers, free: Rows | None 
     return signs @ nnls(factor.T @ signs, np.linalg.solve(factor, moments))[0]
 
 
-def prior_variances(design: Design) -> Variances:
-    groups = [GROUP_VARIANCES.get(each.basis.group, OTHER_GROUP_VARIANCE) for each in design.blocks]
+def prior_variances(design: Design, bounded: float = BOUNDED_VARIANCE) -> Variances:
+    groups = [
+        bounded if each.is_bounded else GROUP_VARIANCES.get(each.basis.group, OTHER_GROUP_VARIANCE)
+        for each in design.blocks
+    ]
     parts = [*groups, *NGRAM_VARIANCES[: len(design.ngrams)], PRIOR_MEAN_VARIANCE]
     return Variances(np.array(parts), NOISE_VARIANCE)
 
@@ -140,12 +142,19 @@ def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers
     prior_mean, bounded_mean = prior_mean[:width], prior_mean[width:]
     prior_scores = design.dense @ prior_mean.astype(np.float32)
     rows = sample(len(design), MOST_ESSAYS_IN_A_KERNEL)
-    variances, inverse = _maximise_marginal_likelihood(
-        design.select(rows), prior_scores[rows], (ratings - bounded @ bounded_mean)[rows]
+    kernels = [*whole.select(rows).kernels, np.outer(prior_scores[rows], prior_scores[rows])]
+    start = BOUNDED_VARIANCE_ABOUT_A_MEAN if bounded_mean.any() else BOUNDED_VARIANCE
+    # As if nothing were bounded, or the free blocks would take the credit for what those explain.
+    found = _maximise_marginal_likelihood(
+        kernels, prior_variances(whole, start), (ratings - bounded @ bounded_mean)[rows]
     )
+    is_free = np.ones(len(kernels), bool)
+    is_free[len(design.blocks) : len(whole.blocks)] = False
+    variances = Variances(found.parts[is_free], found.noise)
+    inverse = _inverse_covariance(list(compress(kernels, is_free)), variances)
     table = np.column_stack([bounded, ratings])
     duals = _fold_duals(inverse, table[rows], folds[rows], folds.max() + 2)
-    precision = _bounded_precision(whole, bounded_mean)
+    precision = _bounded_precision(whole, bounded_mean, found.parts[~is_free])
     bounded_weights = np.transpose(
         [_bounded_weights(table[rows].T @ dual, bounded_mean, precision) for dual in duals]
     )
@@ -173,21 +182,19 @@ def _column_variances(design: Design, variances: Variances) -> Numbers:
 
 
 def _maximise_marginal_likelihood(
-    design: Design, prior_scores: Matrix, ratings: Numbers
-) -> tuple[Variances, Matrix]:
-    """MacKay's updates towards the likeliest variances; and the inverse covariance under them."""
-    kernels = [*design.kernels, np.outer(prior_scores, prior_scores)]
-    prior = variances = prior_variances(design)
-    inverse = _inverse_covariance(kernels, variances)
+    kernels: list[Matrix], prior: Variances, ratings: Numbers
+) -> Variances:
+    """MacKay's updates towards the likeliest variances."""
+    variances = prior
     for _ in range(MARGINAL_LIKELIHOOD_STEPS):
+        inverse = _inverse_covariance(kernels, variances)
         dual = inverse @ ratings.astype(np.float32)
         used = variances.parts * [np.vdot(kernel, inverse) for kernel in kernels]
         found = variances.parts**2 * [dual @ kernel @ dual for kernel in kernels]
         parts = (found + PRIOR_DEGREES_OF_FREEDOM * prior.parts) / (used + PRIOR_DEGREES_OF_FREEDOM)
         noise = variances.noise * float(dual @ dual / np.trace(inverse))
         variances = Variances(parts, max(noise, LEAST_NOISE_VARIANCE))
-        inverse = _inverse_covariance(kernels, variances)
-    return variances, inverse
+    return variances
 
 
 def _inverse_covariance(kernels: list[Matrix], variances: Variances) -> Matrix:
@@ -216,15 +223,12 @@ def _fold_duals(inverse: Matrix, table: Numbers, folds: Rows, count: int) -> Num
     return duals
 
 
-def _bounded_precision(design: Design, mean: Numbers) -> Numbers:
+def _bounded_precision(design: Design, mean: Numbers, variances: Numbers) -> Numbers:
     """Given a prior mean, the weights keep near its shape, though each block's size may change."""
-    if not mean.any():
-        return np.eye(len(mean)) / (BOUNDED_VARIANCE * min(len(design) / ESSAYS_FOR_BOUNDED, 1))
     widths = [block.whitening.shape[1] for block in design.blocks if block.is_bounded]
     owners = np.repeat(np.arange(len(widths)), widths)
     shapes = np.outer(mean, mean) * (owners[:, None] == owners)
-    own = BOUNDED_VARIANCE_ABOUT_A_MEAN * np.eye(len(mean))
-    return np.linalg.inv(own + BOUNDED_MEAN_VARIANCE * shapes)
+    return np.linalg.inv(np.diag(variances[owners]) + BOUNDED_MEAN_VARIANCE * shapes)
 
 
 def _bounded_weights(products: Numbers, mean: Numbers, precision: Numbers) -> Numbers:
