@@ -54,6 +54,10 @@ def test_an_essay_says_where_it_stands_and_what_comes_next(tab, programme):
     tab.press("Withdraw the override", reason="Slip")
     assert tab.text("[role=status]") == "The override is withdrawn."
 
+    programme.score({"checked": outcome(4)})
+    programme.rate(("checked", "Ann", 2))
+    assert "rated, but only as a check" in standing(tab, "checked")
+
     programme.policy(kind="confirmatory")
     assert "No final score yet It waits for a rater because the conf" in standing(tab, "plain")
     assert (tab.text(".score-card h2"), tab.text(".good")) == ("Machine score, not final", "")

@@ -135,3 +135,31 @@ def test_cancelling_asks_first_and_the_list_keeps_its_filter(
     page.get_by_role("link", name="e299").click()
     page.go_back()
     expect(page.locator("#matches")).to_contain_text("300 of 300 essays match")
+
+
+def test_a_refused_file_of_ratings_keeps_its_fields_and_no_form_acts_twice(page, sign_in, spring):
+    spring.score({name: outcome(4, "off_topic") for name in "ab"})
+    spring.key("Bea")
+    sign_in("admin", f"{HOME}/raters")
+    file = {"name": "r.csv", "mimeType": "text/csv", "buffer": b"essay_id,Mine,Yours\na,2,3\n"}
+    page.get_by_label("Ratings", exact=True).set_input_files(file)
+    page.get_by_label("Rater, where").fill("Ann")
+    press(page, "Add ratings")
+    expect(page.get_by_role("alert")).to_contain_text("“Column of scores”")
+    page.reload()
+    page.get_by_label("Ratings", exact=True).set_input_files(file)
+    page.locator("details:has(#column-score)").evaluate("each => each.open = true")
+    page.get_by_label("Column of scores").fill("Mine")
+    press(page, "Add ratings")
+    page.reload()
+    expect(page.get_by_role("row", name="r.csv")).to_have_count(1)
+    assert [(each["rater"], each["score"]) for each in spring.history("a")["ratings"]] == [
+        ("Ann", 2)
+    ]
+
+    page.get_by_label("How many").fill("100")
+    press(page, "Give")
+    expect(page.get_by_role("status")).to_contain_text("1 essay of the 100")
+    page.reload()
+    page.go_back()
+    assert spring.holds() == {"Bea": 1}

@@ -8,6 +8,8 @@ _IN_A_PAGE = {
     r"(with|pass) --sheet": "under “Sheet”",
     r"with --text(, by its [^.]*)?": "under “Essay”",
     r"with --score": "under “Column of scores”",
+    r"(scores(?: in .*?)?); name (it|one|them)\.": r"\1; name one under “Column of scores”.",
+    r"essay IDs; name it\.": "essay IDs; name it under “Column of essay IDs”.",
     r" \(--id, twice\)": " under “Joined with”",
     r"pass --encoding utf-16le": "choose UTF-16 under “Encoding”",
     r", such as --encoding .*? or --encoding [\w-]+": " under “Encoding”",
