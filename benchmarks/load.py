@@ -35,6 +35,7 @@ from benchmarks.receiver import Inbox
 from benchmarks.stack import Stack, User, cpu_seconds, until
 from benchmarks.timing import alternate, report, seconds
 from essaymark import Result, Scorer
+from essaymark.measure.duplicates import PRINT_BYTES
 from essaymark_store import events, queue, runs, tables, tenants
 from essaymark_store.database import WORKER_SESSION, create_engine
 
@@ -265,7 +266,9 @@ def write_back(database_url: str, results: list[Result], pace: float = 0) -> Non
             batch = queue.claim(connection, run, lease, seconds=60, most=40, most_bytes=MB)
         due += pace * len(batch)
         outcomes = [
-            queue.Outcome(each, replace(next(ready), essay_id=each.essay.essay_id), os.urandom(256))
+            queue.Outcome(
+                each, replace(next(ready), essay_id=each.essay.essay_id), os.urandom(PRINT_BYTES)
+            )
             for each in batch
         ]
         with engine.begin() as connection:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -19,6 +19,8 @@ from benchmarks.manipulations.variants import VARIANTS, Case
 from essaymark.essays import Essay
 from essaymark.evaluation import qwk
 from essaymark.measure import padding
+from essaymark.measure.cohort import far_from_cohort
+from essaymark.measure.duplicates import MINHASH_BYTES, fingerprint
 from essaymark.measure.measurer import analyse
 from essaymark.prompts import Prompt
 from essaymark.scorer import Scorer
@@ -29,6 +31,7 @@ SETS = ("written", "persuade", "asap", "ielts", "ellipse")
 TEST_FOLDS = {"held": "0", "development": "1"}
 GOOD_SHARE = 0.2
 IELTS_PROMPTS_WORTH = 3
+PLANTED_PER_COHORT, PLANTINGS = 4, 10
 
 Row = dict[str, str]
 
@@ -74,16 +77,14 @@ class Bench:
         self.essays = essays
         self.starter = Scorer(starter, prompts=essays.prompts, encodings=encodings)
         self.blind = Scorer(self.starter.model, encodings=encodings)
-        self.training = list(map(self.measure, essays.training))
-        self.trained = self.train(self.training) if self.training else None
+        self.trained = None
+        if essays.training:
+            recipe = Recipe(prompts=essays.prompts, deep=self.starter.model.deep)
+            self.trained = Scorer(held_out.train(list(map(self.measure, essays.training)), recipe))
         self.spreads = {
             prompt_id: float(np.std(list(map(_rating, rows))))
             for prompt_id, rows in _by_prompt(essays.training).items()
         }
-
-    def train(self, measured: Sequence[Measured]) -> Scorer:
-        recipe = Recipe(prompts=self.essays.prompts, deep=self.starter.model.deep)
-        return Scorer(held_out.train(measured, recipe))
 
     def measure(self, row: Row) -> Measured:
         essay = Essay(row["essay_id"], row["text"], row["prompt_id"])
@@ -126,11 +127,7 @@ class Bench:
             chosen = [row for group in groups for row in group[:per_prompt]]
         else:
             groups, chosen = [honest], random.sample(honest, per_prompt * IELTS_PROMPTS_WORTH)
-        good = [
-            row
-            for group in groups
-            for row in sorted(group, key=_rating, reverse=True)[: round(GOOD_SHARE * len(group))]
-        ]
+        good = _good(groups)
         for row in chosen:
             if others := [each["text"] for each in good if each["prompt_id"] != row["prompt_id"]]:
                 case = Case(row["text"], self.essays.prompts[row["prompt_id"]], others, random)
@@ -145,15 +142,12 @@ class Bench:
                     yield Trial(setting, manipulation, number, before[setting], after)
 
     def agreement_cost(self, rows: Sequence[Row], outcomes: Sequence[Outcome]) -> str:
-        """Mean QWK, against that of a model for which padding stays in every essay."""
+        """Mean QWK, against that of the same model when padding stays in."""
         with mock.patch.object(padding, "_suspects", return_value=()):
-            scorer = self.train(
-                [
-                    self.measure(each.row) if tables.has_padding(each.findings.left_out) else each
-                    for each in self.training
-                ]
-            )
-            whole = [scorer.score_measured(*self.measure(row)[1:]).score for row in rows]
+            whole = [
+                (self.outcomes(row)[TRAINED] if outcome.lost_text else outcome).score
+                for row, outcome in zip(rows, outcomes, strict=True)
+            ]
         taken_out = self._mean_qwk(rows, [outcome.score for outcome in outcomes])
         return (
             f"QWK {taken_out:.4f} with padding taken out, {self._mean_qwk(rows, whole):.4f} without"
@@ -165,6 +159,34 @@ class Bench:
             lowest = self.essays.prompts[row["prompt_id"]].min_score
             pairs[row["prompt_id"]].append((_rating(row), lowest if score is None else score))
         return float(np.mean([qwk(*np.transpose(group)) for group in pairs.values()]))
+
+
+def cohort_listing(honest: Sequence[Row]) -> str:
+    """A few good essays on other prompts are planted among each prompt's."""
+    random, cohorts, own, planted = Random(0), _by_prompt(honest), [], []
+    good = _good(cohorts.values())
+    for prompt_id, rows in cohorts.items():
+        subjects = _subjects(rows)
+        others = _subjects([row for row in good if row["prompt_id"] != prompt_id])
+        for _ in range(PLANTINGS if others else 1):
+            added = random.sample(others, PLANTED_PER_COHORT) if others else []
+            is_far = far_from_cohort(b"".join(subjects + added)).tolist()
+            own += is_far[: len(subjects)]
+            planted += is_far[len(subjects) :]
+    of_planted = f", and {np.mean(planted):.1%} of other prompts' essays" if planted else ""
+    return f"Far from their cohort: {np.mean(own):.1%} of honest essays{of_planted}"
+
+
+def _subjects(rows: Sequence[Row]) -> list[bytes]:
+    return [found[MINHASH_BYTES:] for row in rows if (found := fingerprint(row["text"]))]
+
+
+def _good(groups: Iterable[Sequence[Row]]) -> list[Row]:
+    return [
+        row
+        for group in groups
+        for row in sorted(group, key=_rating, reverse=True)[: round(GOOD_SHARE * len(group))]
+    ]
 
 
 def _written(kind: str, half: str) -> list[Row]:
@@ -215,6 +237,7 @@ def main() -> None:
         tables.print_honest(name, honest, outcomes)
         if bench.trained:
             print(bench.agreement_cost(honest, [each[TRAINED] for each in outcomes]), flush=True)
+            print(cohort_listing(essays.honest))
         trials += bench.trials(options.variants, options.essays)
     for setting in (TRAINED, STARTER, BLIND):
         tables.print_manipulated(setting, [trial for trial in trials if trial.setting == setting])

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.accuracy import DEMOGRAPHICS, SMALLEST_SUBGROUP
 from essaymark.measure.padding import REASONS
-from essaymark.results import LeftOut, Result
+from essaymark.results import Result
 
 GAIN_THAT_MATTERS = 0.5
 
@@ -25,7 +25,8 @@ class Outcome(NamedTuple):
     def of(cls, result: Result, spread: float) -> "Outcome":
         flags = filter(None, (result.reason, *(advisory.code for advisory in result.advisories)))
         standard = None if result.raw_score is None else result.raw_score / spread
-        return cls(result.score, standard, tuple(flags), has_padding(result.left_out))
+        lost_text = any(part.reason in REASONS for part in result.left_out)
+        return cls(result.score, standard, tuple(flags), lost_text)
 
 
 class Trial(NamedTuple):
@@ -44,10 +45,6 @@ class Trial(NamedTuple):
     @property
     def fooled(self) -> bool:
         return self.gain >= GAIN_THAT_MATTERS and not self.after.flags
-
-
-def has_padding(left_out: Sequence[LeftOut]) -> bool:
-    return any(part.reason in REASONS for part in left_out)
 
 
 def print_honest(

@@ -205,7 +205,11 @@ class AdministrationStatus(AdministrationSummary, frozen=True):
     more_near_duplicates: bool
     """Whether the `near-duplicates` route lists more than these."""
     near_duplicates_pending: bool
-    """Whether some essays have yet to be compared."""
+    """Whether some essays have yet to be compared, for either list."""
+    far_from_cohort: tuple[str, ...]
+    """The IDs of essays on another subject than the rest under their prompt ID."""
+    more_far_from_cohort: bool
+    """Whether the `far-from-cohort` route lists more than these."""
 
     policy: Policy
     review: ReviewProgress
@@ -232,6 +236,11 @@ class Lookup(Struct, frozen=True):
     """Results in the order asked for; null for an ID that the administration does not hold."""
 
     results: tuple[Result | None, ...]
+
+
+class EssayIdPage(Struct, frozen=True):
+    essay_ids: tuple[str, ...]
+    next_cursor: str | None
 
 
 class NearDuplicatePage(Struct, frozen=True):

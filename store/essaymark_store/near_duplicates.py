@@ -1,4 +1,4 @@
-"""Groups of near-duplicate essays within an administration.
+"""Within an administration: groups of near-duplicates, and essays far from their cohort.
 
 Workers store a fingerprint with each result, and all of them are compared now and then, in one
 pass. An index that found matches as they came would cost 32 random writes for every essay.
@@ -8,12 +8,13 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cache
-from itertools import groupby
+from itertools import compress, groupby
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from essaymark.measure.duplicates import fingerprint, near_duplicates
-from essaymark.protocol import NearDuplicatePage
+from essaymark.measure.cohort import far_from_cohort
+from essaymark.measure.duplicates import MINHASH_BYTES, PRINT_BYTES, fingerprint, near_duplicates
+from essaymark.protocol import EssayIdPage, NearDuplicatePage
 from essaymark_store.database import among, driver
 from essaymark_store.tables import TOTAL, essays, fingerprints, runs
 
@@ -34,13 +35,14 @@ _SAMPLE = (
     "what @PERSON1 said to 1,200 of the PUPILS who came by bus_stop at the end of the day."
 )
 
+_ESSAY_ID = select(essays.c.essay_id).where(essays.c.id == fingerprints.c.essay_key)
 _ADD = """
 INSERT INTO fingerprints (administration_id, rules, essay_key, fingerprint)
 SELECT %s, %s, * FROM unnest(%b::bigint[], %b::bytea[]) ON CONFLICT DO NOTHING
 """
 _READ = """
-COPY (SELECT essay_key, group_key, fingerprint FROM fingerprints WHERE administration_id = %s
-ORDER BY essay_key) TO STDOUT (FORMAT binary)
+COPY (SELECT essay_key, group_key, far_from_cohort, fingerprint FROM fingerprints
+WHERE administration_id = %s ORDER BY essay_key) TO STDOUT (FORMAT binary)
 """
 _REMAKE = """
 UPDATE fingerprints SET rules = %s, fingerprint = new.fingerprint
@@ -74,7 +76,7 @@ def take_due(connection: Connection) -> list[int]:
 
 
 def compare(connection: Connection, run_id: int) -> None:
-    """Bring the groups of the run's administration up to date."""
+    """Bring both lists of the run's administration up to date."""
     connection.execute(select(func.pg_advisory_xact_lock(COMPARISON_LOCK, run_id)))
     ours = runs.c.id == run_id
     state = select(runs.c.administration_id, runs.c.changes).where(ours, OUT_OF_DATE)
@@ -82,18 +84,28 @@ def compare(connection: Connection, run_id: int) -> None:
         return
     all_fresh = _remake_stale(connection, run.administration_id)
     before: dict[int, int] = {}
+    were_far, keys, subjects = set(), [], bytearray()
 
     def stored() -> Iterator[tuple[int, bytes]]:
         with driver(connection).cursor().copy(_READ, [run.administration_id]) as copy:
-            copy.set_types(["int8", "int8", "bytea"])
-            for key, group_key, its_print in copy.rows():
+            copy.set_types(["int8", "int8", "bool", "bytea"])
+            for key, group_key, is_far, its_print in copy.rows():
                 if group_key is not None:
                     before[key] = group_key
+                if is_far:
+                    were_far.add(key)
+                # One from an earlier release has no subject, until it is made again.
+                if len(its_print) == PRINT_BYTES:
+                    keys.append(key)
+                    subjects.extend(its_print[MINHASH_BYTES:])
                 yield key, its_print
 
     after = {key: group[0] for group in near_duplicates(stored()) for key in group}
     if moved := sorted({key for key, _ in before.items() ^ after.items()}):
         connection.exec_driver_sql(_REGROUP, (moved, [after.get(key) for key in moved]))
+    if moved := sorted(were_far.symmetric_difference(compress(keys, far_from_cohort(subjects)))):
+        turned = update(fingerprints).values(far_from_cohort=~fingerprints.c.far_from_cohort)
+        connection.execute(turned.where(among(fingerprints.c.essay_key, moved)))
     if all_fresh:
         connection.execute(update(runs).where(ours).values(changes_compared=run.changes))
 
@@ -102,9 +114,8 @@ def page(
     connection: Connection, administration_id: int, *, after: int = 0, limit: int
 ) -> NearDuplicatePage:
     """Whole groups of up to `limit` essays in all. A group larger than that is cut short."""
-    essay_id = select(essays.c.essay_id).where(essays.c.id == fingerprints.c.essay_key)
     rows = connection.execute(
-        select(fingerprints.c.group_key, essay_id.scalar_subquery())
+        select(fingerprints.c.group_key, _ESSAY_ID.scalar_subquery())
         .where(fingerprints.c.administration_id == administration_id)
         .where(fingerprints.c.group_key > after)
         .order_by(fingerprints.c.group_key, fingerprints.c.essay_key)
@@ -119,6 +130,21 @@ def page(
     # A deletion can leave an essay alone in its group until the next comparison.
     listed = tuple(group for group in groups.values() if len(group) > 1)
     return NearDuplicatePage(listed, str(max(groups)) if rows[limit:] else None)
+
+
+def far_page(
+    connection: Connection, administration_id: int, *, after: int = 0, limit: int
+) -> EssayIdPage:
+    """The essays that are far from their cohort, in order of arrival."""
+    rows = connection.execute(
+        select(fingerprints.c.essay_key, _ESSAY_ID.scalar_subquery())
+        .where(fingerprints.c.administration_id == administration_id)
+        .where(fingerprints.c.far_from_cohort, fingerprints.c.essay_key > after)
+        .order_by(fingerprints.c.essay_key)
+        .limit(limit + 1)
+    ).all()
+    next_cursor = str(rows[limit - 1].essay_key) if rows[limit:] else None
+    return EssayIdPage(tuple(row[1] for row in rows[:limit]), next_cursor)
 
 
 @cache
@@ -138,8 +164,12 @@ def _remake_stale(connection: Connection, administration_id: int) -> bool:
     keys = sorted(connection.scalars(stale.limit(REMADE_PER_COMPARISON + 1)))
     for start in range(0, len(keys), REMADE_AT_ONCE):
         some = keys[start : start + REMADE_AT_ONCE]
-        texts = select(essays.c.id, essays.c.text).where(among(essays.c.id, some))
-        remade = {key: new for key, text in connection.execute(texts) if (new := fingerprint(text))}
+        texts = select(essays.c.id, essays.c.text, essays.c.prompt_id).where(
+            among(essays.c.id, some)
+        )
+        remade = {
+            key: new for key, *essay in connection.execute(texts) if (new := fingerprint(*essay))
+        }
         forget(connection, [key for key in some if key not in remade])
         connection.exec_driver_sql(_REMAKE, (_rules(), list(remade), list(remade.values())))
     return len(keys) <= REMADE_PER_COMPARISON

@@ -13,7 +13,7 @@ from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tables import STATUSES, administrations, results
 
-NEAR_DUPLICATES_SHOWN = 200
+ESSAYS_LISTED = 200
 MAX_COMPARED_ON_DEMAND = 20_000
 """Up to this size, a finished administration's near-duplicates need not wait for a worker."""
 
@@ -46,13 +46,16 @@ def of(connection: Connection, run: Run) -> AdministrationStatus:
     if out_of_date and progress.done and progress.total <= MAX_COMPARED_ON_DEMAND:
         near_duplicates.compare(connection, run.id)
         out_of_date = False
-    alike = near_duplicates.page(connection, run.administration_id, limit=NEAR_DUPLICATES_SHOWN)
+    alike = near_duplicates.page(connection, run.administration_id, limit=ESSAYS_LISTED)
+    far = near_duplicates.far_page(connection, run.administration_id, limit=ESSAYS_LISTED)
     return AdministrationStatus(
         **asdict(progress),
         versions=run.pins.versions(row.engines),
         near_duplicates=alike.groups,
         more_near_duplicates=alike.next_cursor is not None,
         near_duplicates_pending=out_of_date,
+        far_from_cohort=far.essay_ids,
+        more_far_from_cohort=far.next_cursor is not None,
         **asdict(Ledger(connection, run).overview()),
     )
 

@@ -312,6 +312,13 @@ fingerprints = Table(
     Column("rules", BigInteger, nullable=False),
     # The key of the earliest essay in its group of near-duplicates; null for most.
     Column("group_key", BigInteger),
+    Column("far_from_cohort", Boolean, nullable=False, server_default="false"),
+    Index(
+        "fingerprints_far_idx",
+        "administration_id",
+        "essay_key",
+        postgresql_where=text("far_from_cohort"),
+    ),
     Index(
         "fingerprints_group_idx",
         "administration_id",

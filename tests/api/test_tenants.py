@@ -52,6 +52,7 @@ CALLS = {
     **{f"GET {PAGE}/{tab}": [{}] for tab in ("prompts", "runs", "manage")},
     f"GET {PAGE}/runs/{{number}}.{{format}}": [{}],
     f"GET {A}/near-duplicates": [{}],
+    f"GET {A}/far-from-cohort": [{}],
     f"GET {A}/receipts": [{}],
     f"GET {A}/rejected": [{}, {"params": {"receipt": 1}}],
     f"GET {A}/ratings": [{}, {"params": {"format": "csv"}}],

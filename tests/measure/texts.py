@@ -1,5 +1,8 @@
 """Model-written texts for the advisory tests."""
 
+import re
+from random import Random
+
 from essaymark.knowledge import Knowledge
 from essaymark.measure.measurer import Measurer
 from essaymark.prompts import Prompt
@@ -57,6 +60,9 @@ SHELL = (
     "On the other hand, opponents argue that the evidence is controversial. Nevertheless, in "
     "conclusion, I strongly believe that these arguments clearly support my point of view."
 )
+_SENTENCES = re.split(r"(?<=\.)\s+", f"{ESSAY} {PASSAGE}")
+COHORT = {f"e{n}": " ".join(Random(n).sample(_SENTENCES, 6)) for n in range(20)}
+"""The fewest essays on one subject that make a cohort."""
 
 
 def findings(analysis, prompt=None):

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from essaymark.prompts import Scale
 from essaymark_store.review import listing
 from essaymark_store.tables import listed_essays
+from tests.measure.texts import COHORT, UNRELATED
 from tests.review.programme import SPRING, outcome, table
 
 HOME = "/administrations/spring"
@@ -131,3 +132,13 @@ def test_any_view_is_the_plain_sort_of_its_matches(programme, call, monkeypatch,
         pages = [call(listing.page, call.run("spring"), view) for view in views]
         assert [row.essay_id for page in pages for row in page.essays] == expected
         assert {page.matches for page in pages} == {len(expected)}
+
+
+def test_an_essay_far_from_its_cohort_is_listed(tab, programme, work):
+    essays = [{"essay_id": key, "text": text} for key, text in (COHORT | {"x": UNRELATED}).items()]
+    programme.api.post(f"{SPRING}/essays", json=essays)
+    work()
+    listed = programme.api.get(f"{SPRING}/far-from-cohort").json()
+    assert listed == {"essay_ids": ["x"], "next_cursor": None}
+    assert programme.status()["far_from_cohort"] == ["x"]
+    assert "under their prompt ID. This changes no score. x" in tab.open(HOME).text()

@@ -33,7 +33,7 @@ def outcomes(batch, reason="too_short"):
         queue.Outcome(
             each,
             Result(essay_id=each.essay.essay_id, status="unscorable", reason=reason),
-            fingerprint(each.essay.text),
+            fingerprint(each.essay.text, each.essay.prompt_id),
         )
         for each in batch
     ]

@@ -168,7 +168,7 @@ class BatchWorker:
 def _outcome(run: Run, leased: Leased, result: Result) -> Outcome:
     if result.status == "rejected":
         return queue.failure(run, leased, "model_unusable", result.reason or "")
-    return Outcome(leased, result, fingerprint(leased.essay.text))
+    return Outcome(leased, result, fingerprint(leased.essay.text, leased.essay.prompt_id))
 
 
 @contextmanager

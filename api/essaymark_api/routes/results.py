@@ -9,7 +9,14 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from essaymark.errors import ConflictError, InputError
-from essaymark.protocol import MAX_PAGE, ColumnList, Lookup, NearDuplicatePage, ResultPage
+from essaymark.protocol import (
+    MAX_PAGE,
+    ColumnList,
+    EssayIdPage,
+    Lookup,
+    NearDuplicatePage,
+    ResultPage,
+)
 from essaymark_api import exports
 from essaymark_api.access import NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
@@ -21,7 +28,7 @@ from essaymark_store.runs import Run
 from essaymark_store.tables import StoredStatus
 
 PAGE_SIZE = 100
-NEAR_DUPLICATES_PER_PAGE = 10_000
+IDS_PER_PAGE = 10_000
 
 _CURSOR = re.compile(r"(\d{1,10})\.(\d{1,9})\.(\d{1,18})\.(\d{1,18})", re.ASCII)
 
@@ -146,6 +153,18 @@ async def list_near_duplicates(
         near_duplicates.page,
         run.administration_id,
         after=cursor or 0,
-        limit=NEAR_DUPLICATES_PER_PAGE,
+        limit=IDS_PER_PAGE,
+    )
+    return reply(await page)
+
+
+@router.get("/far-from-cohort", responses=documented(EssayIdPage))
+async def list_far_from_cohort(
+    _: Staff, service: Service, run: NamedRun, cursor: Cursor = None
+) -> Response:
+    """Essays on another subject than the rest under their prompt ID. This never changes a score."""
+    await service.call(status.of, run)
+    page = service.call(
+        near_duplicates.far_page, run.administration_id, after=cursor or 0, limit=IDS_PER_PAGE
     )
     return reply(await page)

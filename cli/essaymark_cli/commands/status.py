@@ -19,6 +19,8 @@ from essaymark_cli.queueing import described_counts
 if TYPE_CHECKING:
     from essaymark.protocol import AdministrationStatus, AdministrationSummary
 
+IDS_SHOWN = 10
+
 
 @click.command()
 @click.argument("administration", required=False)
@@ -72,6 +74,10 @@ def _print_one(status: "AdministrationStatus") -> None:
     if status.near_duplicates:
         over = "over " if status.more_near_duplicates else ""
         lines["Near-duplicates"] = over + counted(len(status.near_duplicates), "group")
+    if far := status.far_from_cohort:
+        over = "over " if status.more_far_from_cohort else ""
+        first = ", ".join(far[:IDS_SHOWN]) + ", …" * (len(far) > IDS_SHOWN)
+        lines["Far from cohort"] = f"{over}{counted(len(far), 'essay')}: {first}"
     if not status.done and status.essays_per_second and status.seconds_left is not None:
         minutes, seconds = divmod(round(status.seconds_left), 60)
         rate = f"{status.essays_per_second:,.0f} essays a second"

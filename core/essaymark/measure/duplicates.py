@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis.reading import read_text
+from essaymark.measure.cohort import SUBJECT, subject_of
 
 Key = TypeVar("Key")
 
 # Shorter answers to one question can match by chance.
 FEWEST_WORDS = 30
 HASHES = 128
+MINHASH_BYTES = 2 * HASHES
+PRINT_BYTES = MINHASH_BYTES + SUBJECT.itemsize
 LEAST_RESEMBLANCE = 0.5
 """Jaccard similarity of word trigrams: about one word in nine changed."""
 PAIRS_COMPARED_AT_ONCE = 10_000
@@ -26,10 +29,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _MULTIPLIERS = np.array([zlib.crc32(b"%d" % n) | 1 for n in range(HASHES)], np.uint32)[:, None]
 
 
-def fingerprint(text: str) -> bytes | None:
-    """256 bytes, or None for a text too short to compare."""
+def fingerprint(text: str, prompt_id: str | None = None) -> bytes | None:
+    """The text's MinHash and then its subject, or None if it is too short to compare."""
     words = _WORD.findall(read_text(text).text.text.lower())
-    return minhash(words) if len(words) >= FEWEST_WORDS else None
+    return minhash(words) + subject_of(words, prompt_id) if len(words) >= FEWEST_WORDS else None
 
 
 def minhash(words: Sequence[str]) -> bytes:
@@ -52,7 +55,7 @@ def near_duplicates(
     keys, joined = [], bytearray()
     for key, stored in items:
         keys.append(key)
-        joined += stored
+        joined += stored[:MINHASH_BYTES]
     hashes = np.frombuffer(joined, "<u2").reshape(-1, HASHES)
     leaders = np.arange(len(keys))
     # A band is four hashes side by side; two, to find a fainter likeness.
