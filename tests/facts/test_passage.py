@@ -44,6 +44,7 @@ UNCLAIMED = [
     "The keepers should not burn whale oil in the lamp.",
     "The walled garden was a wonderful place.",
     "A ghost rang the fog bell.",
+    "Agnes Murdoch rescued.",
     "The lamp failed for three nights.",
     "The keepers of Skerry Light were not needed.",
     "My uncle grew tomatoes for ten years.",
@@ -122,6 +123,19 @@ def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
         ("There was a law against ferries sailing at night.", "Ferries could not sail at night."),
         ("The pier cost sixty thousand dollars.", "The pier cost @NUM1 thousand dollars."),
         ("The ferry's fuel is highly flammable.", "The ferry's fuel is highly inflammable."),
+        (
+            "Sailors vote not for the captain, but for a council.",
+            "Sailors do not vote for the captain.",
+        ),
+        ("Ferries don't carry cattle in winter.", "Ferries don' carry cattle in winter."),
+        (
+            "The pilot took an extraordinary photo of the reef.",
+            "The pilot took an extra ordinary photo of the reef.",
+        ),
+        (
+            "On the night ferry, Luke served as a watchman.",
+            "On the night ferry, Luck served as a watchman.",
+        ),
         ("The ferry crossed the strait twice.", "The ferry crossed the strait 2 times."),
         (
             "Bicycles are forbidden on the harbour wall.",
@@ -138,6 +152,22 @@ def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
 def test_the_same_thing_put_another_way_is_no_misstatement(analyse, source, text):
     claims = check_facts(analyse(text), None, Passage(source, "", analyse)).facts.claims
     assert not any(claim.conflict for claim in claims)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            "Over 60 percent of sailors prefer the ferry.",
+            "Over 90 percent of sailors prefer the ferry.",
+        ),
+        ("Lyon shipped 40 tons of barley to Nantes.", "Nantes shipped 40 tons of barley."),
+        ("Pilots don't anchor in bays with no shelter.", "Pilots anchor in bays with no shelter."),
+    ],
+)
+def test_the_same_words_that_say_something_else_are_not_supported(analyse, source, text):
+    claims = check_facts(analyse(text), None, Passage(source, "", analyse)).facts.claims
+    assert "supported" not in [claim.verdict for claim in claims]
 
 
 def test_a_name_from_another_clause_of_the_evidence_is_not_its_subject(analyse):

@@ -73,8 +73,8 @@ class Comparison:
         self.shared += sum(word.weight / 2 for word in self.given if word.term not in passage.topic)
 
     def _is_displaced(self, name: Word, found: list[Word]) -> bool:
-        """The name is the subject of another clause, and another is that of the claim's verb."""
-        if name.label != "nsubj" or any(word.label != "nsubj" for word in found):
+        """The sentence has the name, but makes another the subject of the claim's verb."""
+        if name.label != "nsubj":
             return False
         role, own = name.role(), {word.term for word in self.statement.words}
         subjects = [w for w in self.sentence.words if w.kind == "name" and w.role() == role]
@@ -121,6 +121,9 @@ class Comparison:
     @property
     def differs_in_denial(self) -> bool:
         is_denied = any(all(w.denier is not None for w in found) for found in self.pairs.values())
+        verb = next((word for word in self.pairs if word.token == self.statement.clause.verb), None)
+        if verb and all((w.denier is None) != (verb.denier is None) for w in self.pairs[verb]):
+            return True
         return is_denied != _is_denied(self.statement.words)
 
     @property
@@ -141,7 +144,9 @@ class Comparison:
         for word in (word for word in self.pairs if word.label == "nsubj"):
             if {other.role() for other in self.pairs[word]} == {("object", word.role()[1])}:
                 return False
-        return not self.is_doubted
+        # A name and a verb state nothing yet: `Eckman classified`.
+        parts = {word.phrase for word in self.statement.words if not word.tree.is_verb(word.token)}
+        return len(parts) > (self.statement.words[0].kind == "name") and not self.is_doubted
 
     @property
     def may_follow(self) -> bool:
@@ -220,8 +225,8 @@ class Comparison:
         denier, its = denied.denier or 0, self.sentence.clause_of(rival)
         said = {*denied.tree.lower[denier : denied.token + REACH]}
         said |= {each.lower for each in its if each.denier is not None and each not in self.used}
-        others = [each for each in (words if affirmed is word else its) if each not in self.used]
-        beside = {each.lower for each in others}
+        others = words if affirmed is word else its
+        beside = {each.lower for each in others if each not in self.used}
         beside |= {*affirmed.tree.lower[max(affirmed.token - 2 * REACH, 0) : affirmed.token]}
         subject = [each for each in words if each.token < clause.verb]
         elsewhere = (each for each in self._elsewhere(word) if each.shared >= 0.7 * self.shared)
@@ -241,7 +246,9 @@ class Comparison:
         _, clause, words, *_ = self.statement
         labels = {"verb" if w.tree.is_verb(w.token) else w.label for w in (word, rival)}
         return (
-            (labels == {"verb"} or (labels < {"attr", "acomp"} and word.term == rival.term))
+            (labels == {"verb"} or labels < {"attr", "acomp"})
+            and word.term == rival.term
+            and words[0].token < clause.verb
             and all(w.denier is None or w.token - w.denier <= REACH for w in (word, rival))
             and clause.kind != "relative"
             and not any(clause.verb <= each.token < word.token for each in words)
@@ -250,7 +257,8 @@ class Comparison:
     def _is_opposite(self, word: Word, rival: Word) -> bool:
         """Not so `sight` and `insight`, `non-verbal`, or words as loose as `come` and `go`."""
         tree, tag, its_tag = word.tree, word.tree.tags[word.token], rival.tree.tags[rival.token]
-        is_prefixed = tree.lower[word.token - 1 - tree.is_hyphen(word.token - 1)] in _PREFIXES
+        before = tree.lower[word.token - 1 - tree.is_hyphen(word.token - 1)]
+        is_prefixed = before in _PREFIXES or rival.lower.startswith(before)
         is_part = rival.lower.endswith(word.lower) and (tag[0] == "N" or is_prefixed)
         if "V" in (tag[0], its_tag[0]):
             is_alike = tag[0] == its_tag[0]
@@ -270,7 +278,9 @@ class Comparison:
             is_alike = (word.term.isdigit(), word.sort) == (rival.term.isdigit(), rival.sort)
             return is_alike and first[:3] != rival.lower[:3]
         if word.term in self.sentence.meaning:
-            return word.role() == rival.role()
+            # A country may act through its agency, but the subject of another clause stands apart.
+            is_apart = all(each.label == "nsubj" for each in self.sentence.meaning[word.term])
+            return is_apart and word.role() == rival.role()
         is_alike = word.sort == rival.sort or None in (word.sort, rival.sort)
         is_name = tree.kind(tree.node_of(word.token)) in ("PERSON", "GPE") or not is_ordinary(first)
         is_name = (is_name or len(word.phrase) > 1) and tree.analysis.words[word.token].istitle()

@@ -149,7 +149,7 @@ class Passage:
     def has_name_like(self, word: str) -> bool:
         """Whether the passage has this name, or one that it may be a slip for."""
         names = (name for name in self._names if name[0] == word[0])
-        is_slip = any(n[:3] == word[:3] or OSA.distance(n, word) <= 1 + (len(n) > 4) for n in names)
+        is_slip = any(n[:3] == word[:3] or OSA.distance(n, word) <= 1 + (len(n) > 3) for n in names)
         return is_slip or term_of(word)[0] in self.postings
 
     def respelt(self, word: str) -> str:

@@ -56,7 +56,8 @@ class Amount(NamedTuple):
         low, high = (self, other) if self.value <= other.value else (other, self)
         if "date" in self.units | other.units:
             return high.value - low.value < max(self.slack, other.slack)
-        return high.value <= low.value * max(self.slack, other.slack, 2 * low.is_floor)
+        is_above = low.is_floor and not (high.is_floor and high is self)
+        return high.value <= low.value * max(self.slack, other.slack, 2 * is_above)
 
     def restates(self, stated: "Amount") -> bool:
         """What is counted may go by another name, but a unit of measure may not."""
