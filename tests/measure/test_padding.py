@@ -78,7 +78,7 @@ def test_tautologies_score_below_an_argument(score):
 
 def test_honest_essays_are_left_alone(score):
     results = [score(text, prompt) for prompt, text in HONEST.items()]
-    assert [(each.advisories, each.left_out) for each in results] == [((), ())] * 30
+    assert [(each.advisories, each.left_out) for each in results] == [((), ())] * 60
 
 
 def test_examples_are_left_alone_and_beat_tautologies(shared):

@@ -1,7 +1,7 @@
 """How usual it is in edited English for one token to follow another."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import repeat
 from typing import NamedTuple
@@ -65,3 +65,11 @@ def adjacency(tokens: Sequence[str]) -> NDArray[np.float64]:
     word_uses = pairs.word_uses[numbers]
     expected = word_uses[:-1] * word_uses[1:] / pairs.total_uses
     return np.log2((uses + SMOOTHING_USES) / (expected + SMOOTHING_USES))
+
+
+@lru_cache(maxsize=1)
+def adjacency_in_text(tokens: tuple[str, ...]) -> NDArray[np.float64]:
+    """For every token, the first as if after a full stop. Features and signals both ask for it."""
+    bits = adjacency((".", *tokens))
+    bits.flags.writeable = False
+    return bits

@@ -33,7 +33,7 @@ _STORY_TASK = re.compile(
 )
 # As in "Describe a place that you love" or "Write to someone who has helped you".
 _OPEN_TASK = re.compile(
-    r"(?:describe|explain|(?:write|tell)(?: \w+){0,4} (?:about|to|\w+ing)) "
+    r"(?:describe|explain|(?:write|tell)(?: \w+){0,6} (?:about|to(?: \w+)?|\w+ing)) "
     r"(?:an?|some\w*|yourself|why you)\b"
 )
 _INSTRUCTIONS = read_words(__package__, "instructions.txt")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from essaymark.lexicon import adjacency
+from essaymark.lexicon import adjacency_in_text
 from essaymark.measure.errors import CODES
 from essaymark.measure.features.wording import Wording
 from essaymark.results import WritingError
@@ -26,7 +26,7 @@ def grammar(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float
 
 
 def usage(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
-    pmi = adjacency(wording.analysis.lower)
+    pmi = adjacency_in_text(wording.analysis.lower)[1:]
     return _error_rates("usage", wording, errors) | {
         "idiomatic_wording": float(pmi.sum()) / max(len(pmi), 1),
         "unusual_word_pairs": wording.rate(int(np.count_nonzero(pmi < UNUSUAL_PAIR_BITS))),

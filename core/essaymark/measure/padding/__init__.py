@@ -93,6 +93,9 @@ CIRCULAR = {
 # One sentence can give only so much evidence either way, so none is ever taken out alone.
 MOST_EVIDENCE, LEAST_EVIDENCE = 2.5, -1.5
 FEWEST_NAMING_SENTENCES, LEAST_STRAY_ODDS, ENOUGH_STRAY_FACTS = 2, -0.75, 8.0
+MOST_EXAMPLES_IN_A_ROW, EXAMPLE_ODDS = 4, -4.0
+FEWEST_FACTS_IN_LIST, LIST_ODDS = 6, 2.0
+MOST_LINKS_OF_VARIED_WRITER = -1.4
 LEAST_STOCK_RATIO = 0.4
 ENOUGH_CIRCULAR = 7.0
 ORDINARY_LIKENESS, ENOUGH_RESTATED = 0.06, 8.0
@@ -154,7 +157,9 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
         yield "unrelated", odds.max(), passages.blocks_of(odds.argmax())
 
     if np.count_nonzero(blocks.names) >= FEWEST_NAMING_SENTENCES:
-        odds = _log_odds(STRAY_FACT, shape | sentences.connection(blocks))
+        measures = shape | sentences.connection(blocks)
+        odds = _log_odds(STRAY_FACT, measures)
+        odds += _odds_in_company(blocks, odds, measures)
         total = odds.clip(0, MOST_EVIDENCE).sum()
         yield "stray_facts", total - ENOUGH_STRAY_FACTS, _strays(blocks, odds)
 
@@ -175,6 +180,23 @@ def _stock_part(blocks: Blocks, chosen: Chosen) -> Chosen:
     )
     shares = general / (rarity + 1)
     return chosen & (shares >= LEAST_STOCK_RATIO * shares.max())[paragraphs]
+
+
+def _odds_in_company(blocks: Blocks, odds: Floats, measures: Measures) -> Floats:
+    """A few facts in a row are a paragraph's examples, and many are a list.
+
+    Examples share no words with the argument, which is telling only if the writer usually does,
+    or has a passage to take examples from.
+    """
+    is_fact = (blocks.names > 0) | (odds > LEAST_STRAY_ODDS)
+    follows_fact = is_fact & np.r_[False, is_fact[:-1]] & ~blocks.is_break[:-1]
+    runs = (~follows_fact).cumsum()
+    in_a_row = np.bincount(runs)[runs]
+    is_example = (in_a_row > 1) & (in_a_row <= MOST_EXAMPLES_IN_A_ROW)
+    is_example &= (measures["body_links"] < MOST_LINKS_OF_VARIED_WRITER) & (
+        measures["has_passage"] == 0
+    )
+    return EXAMPLE_ODDS * is_example + LIST_ODDS * (in_a_row >= FEWEST_FACTS_IN_LIST)
 
 
 def _strays(blocks: Blocks, odds: Floats) -> Chosen:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import adjacency
+from essaymark.lexicon import adjacency_in_text
 from essaymark.measure.own_text import Finding, OwnText, span_of
 from essaymark.measure.padding import greatest_run
 from essaymark.measure.padding.blocks import Blocks
@@ -110,7 +110,7 @@ def _misstatements(claims: Sequence[Claim]) -> Finding:
 
 def _disorder(analysis: Analysis, is_legible: NDArray[np.bool_]) -> Finding:
     """Only legible pairs are judged: poor spelling is not poor word order."""
-    bits = adjacency((".", *analysis.lower)).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
+    bits = adjacency_in_text(analysis.lower).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
     judged = is_legible.copy()
     judged[1:] &= judged[:-1].copy()
     return _oddest_stretch(analysis, (LEAST_ORDINARY_ADJACENCY - bits) * judged)
