@@ -141,7 +141,7 @@ def marks(analysis: Analysis, reader: DeepReader) -> dict[str, list[WritingError
     if not len(analysis):
         return {"fast": [], "deep": []}
     rules = list(find_errors(analysis))
-    detection = reader.read(analysis, analysis, lambda: None).detection
+    detection = reader.read(analysis, lambda: None).detection
     return {"fast": rules, "deep": rules + reader.detector.errors(analysis, detection, rules)}
 
 

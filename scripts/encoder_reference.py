@@ -23,12 +23,15 @@ def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(REPOSITORY, revision=REVISION)
     model = AutoModel.from_pretrained(REPOSITORY, revision=REVISION).eval()
     arrays = {"texts": np.array(json.dumps(TEXTS))}
+    states = []
+    last_attention = model.encoder.layer[LAYERS - 1].attention.output
+    last_attention.register_forward_hook(lambda _module, _inputs, output: states.append(output))
     for number, text in enumerate(TEXTS):
         inputs = tokenizer(f" {text}", return_tensors="pt")
         with torch.no_grad():
-            states = model(**inputs, output_hidden_states=True).hidden_states
+            model(**inputs)
         arrays[f"ids{number}"] = inputs["input_ids"][0, 1:-1].numpy()
-        arrays[f"states{number}"] = states[LAYERS][0, 1:-1].numpy().astype(np.float16)
+        arrays[f"states{number}"] = states[-1][0, 1:-1].numpy().astype(np.float16)
     np.savez_compressed(OUT, **arrays)
 
 

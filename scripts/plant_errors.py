@@ -1,6 +1,7 @@
 """Learners' errors planted in edited prose, each labelled with the edit that would mend it."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from essaymark.analysis import Analysis
 from essaymark.lexicon import frequency, is_spelt_right
 
 RAREST_WORD = 3.0
+RAREST_LOOK_ALIKE = 3.8
 INFLECTED = ("NN", "NNS", "VB", "VBZ", "VBD", "VBN", "VBG", "JJ", "RB")
 
 # Each right word, then what learners write for it, likeliest first.
@@ -36,6 +38,7 @@ PREPOSITIONS = {
     "through": "by in with",
 }
 INSERTED_PREPOSITIONS = ("to", "of", "in", "for", "on", "at", "with", "about")
+STRAY_WORDS = ("that", "it", "is", "are", "be", "have", "do", "and", "so", "more", "they", "as")
 NEAR_WORDS = """
     make/do made/did/done making/doing makes/does say/tell/speak/talk said/told/spoke says/tells
     many/much few/little fewer/less number/amount/quantity who/which what/that/which which/where
@@ -44,14 +47,16 @@ NEAR_WORDS = """
     job/work jobs/works see/watch/look hear/listen rise/raise/grow rose/raised take/make/get/have
     took/made/got give/make/bring bring/take/carry become/be/get come/go came/went so/such very/too
     too/also/either some/any every/all/each all/whole both/either no/not/none and/but/or if/when
-    because/since/why although/despite/however while/during/when how/what/as its/it/their/his
-    their/they/them/his them/they/it/their it/this/there/they this/these/it those/these/that
-    there/it/they he/she/it his/her/him our/us/we your/you my/me/i themselves/theirselves/them
+    because/since/why although/despite/however while/during/when how/what/as there/it/they
     percentage/percent opportunity/possibility/ability way/method/mean reason/cause problem/trouble
     economic/economical trip/travel home/house people/peoples/humans/persons most/more/almost
     good/well better/best/more last/latest/past first/firstly finally/lastly remember/remind
     earn/win/gain spend/pass/waste allow/let/permit affect/effect/influence lend/borrow
     can/could/may will/would should/must/shall ago/before until/by/till still/yet/already
+"""
+PRONOUNS = """
+    its/it/their/his their/they/them/his them/they/it/their it/this/they he/she/it/him
+    his/her/him/he our/us/we your/you my/me/i themselves/theirselves/them/yourself
 """
 LOOK_ALIKES = """
     their/there/they're then/than to/too/two lose/loose whether/weather where/were/wear know/now/no
@@ -90,6 +95,16 @@ class Forms:
         for (lemma, tag), word in self.inflections.items():
             if word == lemma and len(word) > 3:
                 self._families[self._family(lemma)].add((word, tag))
+        self._by_skeleton = defaultdict(set)
+        for _, _, word in uses:
+            if frequency(word) >= RAREST_LOOK_ALIKE:
+                self._by_skeleton[_skeleton(word)].add(word)
+
+    def look_alikes(self, word: str) -> list[str]:
+        """Other words with the same consonants, as `heat` and `hit`, and about as long."""
+        alike = self._by_skeleton.get(_skeleton(word), ())
+        near = (other for other in alike if abs(len(other) - len(word)) <= 1)
+        return sorted(other for other in near if self._stem(other) != self._stem(word))
 
     def relatives(self, lemma: str, tag: str) -> list[str]:
         """Words of the same family and another class, as `safe` and `safely` are to `safety`."""
@@ -100,6 +115,10 @@ class Forms:
         return self._stem(lemma).removesuffix("ful").removesuffix("i")
 
 
+def _skeleton(word: str) -> str:
+    return re.sub(r"(.)\1", r"\1", re.sub("[aeiouy]+", "a", word.removesuffix("e")))
+
+
 def _alternatives(groups: str) -> dict[str, list[str]]:
     found = defaultdict(list)
     for group in groups.split():
@@ -108,7 +127,8 @@ def _alternatives(groups: str) -> dict[str, list[str]]:
     return dict(found)
 
 
-_NEAR_WORDS, _LOOK_ALIKES = _alternatives(NEAR_WORDS), _alternatives(LOOK_ALIKES)
+_NEAR_WORDS, _PRONOUNS, _LOOK_ALIKES = map(_alternatives, (NEAR_WORDS, PRONOUNS, LOOK_ALIKES))
+_OTHER_NUMBER = _alternatives("this/these that/those other/others another/other")
 _BE_SWAPS = {
     "is": [("are", "agreement>is"), ("was", "tense>present"), ("be", "form>other")],
     "are": [("is", "agreement>are"), ("were", "tense>present"), ("be", "form>other")],
@@ -202,7 +222,7 @@ def _articles(analysis: Analysis, index: int, forms: Forms, rng: random.Random) 
         return [Slip(4, "", "article+a"), Slip(1, "the", "article>a")]
     if _opens_bare_phrase(analysis, index):
         article = rng.choice(["the", "the", "an" if word[0] in "aeiou" else "a"])
-        return [Slip(1.2, f"{article} {word}", "article-")]
+        return [Slip(1.0, f"{article} {word}", "article-")]
     return []
 
 
@@ -228,8 +248,12 @@ def _nouns(analysis: Analysis, index: int, forms: Forms, rng: random.Random) -> 
         return [Slip(1.8, lemma, "number>NNS")]
     if tag == "NN" and word.isalpha() and not word.endswith("s"):
         return [Slip(0.5, forms.inflections.get((lemma, "NNS"), f"{word}s"), "number>NN")]
-    if tag == "JJ" and is_spelt_right(f"{word}s") and analysis.tags[index + 1] == "NNS":
-        return [Slip(0.4, f"{word}s", "word_form")]
+    if word in ("people", "children", "women", "men", "million", "billion", "thousand"):
+        return [Slip(1, f"{word}s", "number>NN")]
+    if tag in ("DT", "JJ") and word in _OTHER_NUMBER:
+        return [Slip(1.2, rng.choice(_OTHER_NUMBER[word]), "determiner")]
+    if tag == "JJ" and word.isalpha() and analysis.tags[index + 1] == "NNS":
+        return [Slip(0.4 if is_spelt_right(f"{word}s") else 0.1, f"{word}s", "word_form")]
     return []
 
 
@@ -272,16 +296,26 @@ def _wording(analysis: Analysis, index: int, forms: Forms, rng: random.Random) -
     slips = []
     if word in _NEAR_WORDS:
         slips.append(Slip(0.8, rng.choice(_NEAR_WORDS[word]), "word_choice"))
+    if word in _PRONOUNS:
+        slips.append(Slip(0.8, rng.choice(_PRONOUNS[word]), "pronoun"))
     if word in _LOOK_ALIKES:
-        slips.append(Slip(0.3, rng.choice(_LOOK_ALIKES[word]), "word_choice"))
+        slips.append(Slip(0.4, rng.choice(_LOOK_ALIKES[word]), "look_alike"))
+    if len(word) > 3 and analysis.words[index].islower() and (alike := forms.look_alikes(word)):
+        slips.append(Slip(0.3, rng.choice(alike), "look_alike"))
     if tag in INFLECTED and (relatives := forms.relatives(analysis.lemmas[index], tag)):
         slips.append(Slip(1.5 if tag in ("JJ", "RB") else 0.7, rng.choice(relatives), "word_form"))
     if tag in ("JJR", "JJS") and word not in ("more", "most", "less", "least"):
         slips.append(Slip(1.5, f"{'more' if tag == 'JJR' else 'most'} {word}", "word-"))
     if (tag in ("PRP", "EX") and label in ("nsubj", "expl", "dobj")) or tag in ("WDT", "WP"):
         slips.append(Slip(0.8, "", "word+"))
-    if word in ("and", "that", "as", "do", "does") and following.isalpha():
+    if word in ("do", "does", "did") and following == "not":
+        slips += [Slip(2, "", "verb+be"), Slip(2, rng.choice(["is", "are"]), "form>other")]
+    elif word in ("and", "that", "as", "than") and following.isalpha():
         slips.append(Slip(0.25, "", "word+"))
+    elif tag.startswith(("VB", "NN")) and label != "compound" and following.isalpha():
+        slips.append(Slip(0.05, "", "word+"))
+    if word.isalpha() and analysis.words[index].islower():
+        slips.append(Slip(0.06, f"{rng.choice(STRAY_WORDS)} {word}", "word-"))
     if tag in ("VBZ", "VBP", "MD") and analysis.tags[index - 1] in ("NN", "NNS"):
         pronoun = "it" if analysis.tags[index - 1] == "NN" else "they"
         slips.append(Slip(0.3, f"{pronoun} {word}", "word-"))
@@ -296,7 +330,10 @@ def _punctuation(analysis: Analysis, index: int, forms: Forms, rng: random.Rando
     word, tag, following = analysis.lower[index], analysis.tags[index], analysis.words[index + 1]
     if word == "," and following.isalpha():
         # Before a conjunction, good writers differ.
-        return [] if analysis.tags[index + 1] == "CC" else [Slip(2, "", "comma+")]
+        if analysis.tags[index + 1] == "CC":
+            return []
+        opening = any(0 < index - sentence.start <= 3 for sentence in analysis.sentences)
+        return [Slip(4 if opening else 1.2, "", "comma+")]
     if word == "." and analysis.tags[index + 1] in ("PRP", "DT", "EX", "RB"):
         opening = following if following == "I" else following.lower()
         return [Slip(0.8, opening, "stop+", 2), Slip(0.8, f", {opening}", "stop>comma-", 2)]
@@ -305,6 +342,17 @@ def _punctuation(analysis: Analysis, index: int, forms: Forms, rng: random.Rando
             return [Slip(1.2 if word == "that" else 0.3, f", {word}", "comma-")]
         return [Slip(0.2 if tag in ("VBZ", "VBP", "MD") else 0.02, f", {word}", "comma-")]
     return []
+
+
+def _letters(analysis: Analysis, index: int, forms: Forms, rng: random.Random) -> list[Slip]:
+    word, slips = analysis.words[index], []
+    if word.islower() and analysis.tags[index].startswith(("NN", "JJ", "VB", "PRP")):
+        slips.append(Slip(0.05, word.title(), "capital"))
+    if word.islower() and len(word) > 5:
+        for at in range(2, len(word) - 2):
+            if min(frequency(word[:at]), frequency(word[at:])) >= RAREST_LOOK_ALIKE + 0.5:
+                slips.append(Slip(0.6, f"{word[:at]} {word[at:]}", "compound"))
+    return slips
 
 
 def _spelling(analysis: Analysis, index: int, forms: Forms, rng: random.Random) -> list[Slip]:
@@ -323,7 +371,7 @@ def _spelling(analysis: Analysis, index: int, forms: Forms, rng: random.Random) 
     )
     if written == word:
         return []
-    return [Slip(0.4, written, "word_choice" if is_spelt_right(written) else "spelling")]
+    return [Slip(0.4, written, "look_alike" if is_spelt_right(written) else "spelling")]
 
 
 _KINDS: tuple[Callable[[Analysis, int, Forms, random.Random], list[Slip]], ...] = (
@@ -333,5 +381,6 @@ _KINDS: tuple[Callable[[Analysis, int, Forms, random.Random], list[Slip]], ...] 
     _verbs,
     _wording,
     _punctuation,
+    _letters,
     _spelling,
 )

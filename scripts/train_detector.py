@@ -22,32 +22,33 @@ from benchmarks.learner_errors import Labelled, joined, realec
 from essaymark.analysis import Analysis
 from essaymark.measure.errors import detector
 from essaymark.measure.measurer import analyse
-from essaymark.pretrained.encoder import WIDTH, shared_encoder
+from essaymark.pretrained.encoder import shared_encoder
 from scripts.build_lexicon import documents
 from scripts.plant_errors import Forms, plant
 
 PROSE_WORDS = {
-    "textbooks": 150_000,
-    "oanc": 130_000,
-    "wiki-simple": 110_000,
-    "books": 50_000,
-    "wiki": 60_000,
+    "textbooks": 330_000,
+    "oanc": 250_000,
+    "wiki-simple": 230_000,
+    "books": 70_000,
+    "wiki": 80_000,
 }
-RATES = (0, 0, 0.02, 0.035, 0.05, 0.065, 0.08, 0.1)
+RATES = (0, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1)
 SINGLE_SENTENCES_SHARE = 0.15
-PLANTED_TEXTS = 3000
+PLANTINGS_IN_REALEC = 4
+"""Of each sentence that has no error, since only these have a learner's voice."""
 
 HIDDEN = 192
-DROPOUT = 0.2
-EPOCHS = 3
-RATE = 1.5e-3
-WEIGHT_DECAY = 0.2
+DROPOUT = 0.1
+STEPS = 1500
+MATRIX_RATE, OTHER_RATE = 5e-3, 3e-3
+WEIGHT_DECAY = 0.1
 RUN_TOKENS = 64
-RUNS_OF_REAL, RUNS_OF_PLANTED = 3, 13
-PLANTED_SHARE = 0.35
+RUNS_OF_REAL, RUNS_OF_PLANTED = 2, 30
+PLANTED_SHARE = 0.4
 """Of a token's odds. It was chosen with the detector's thresholds."""
-GAP = "gap"
-"""The label of the empty row between two texts."""
+GAP, RIGHT = -2, -1
+"""The labels of the empty row between two texts, and of a right token. The others are edits."""
 
 _EVERYDAY = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Pp]eople|students?|should|think|because|percent)\b")
 
@@ -55,24 +56,49 @@ _EVERYDAY = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Pp]eople|students?|should|think|be
 class Rows(NamedTuple):
     """A row for each token, and an empty one after each text."""
 
-    inputs: np.ndarray
-    labels: np.ndarray
+    states: torch.Tensor
+    numbers: torch.Tensor
+    roles: torch.Tensor
+    partners: torch.Tensor
+    """As distances from the token."""
+    labels: torch.Tensor
 
 
 class Network(nn.Module):
     """Its outputs: wrong as REALEC's annotators judge, planted, then each edit."""
 
-    def __init__(self, inputs: int, edits: int) -> None:
+    def __init__(self, sample: Rows, roles: int, edits: int) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(inputs, HIDDEN), nn.Linear(3 * HIDDEN, HIDDEN)
+        states = sample.states.float()
+        self.mean, self.scale = states.mean(dim=0).half(), (1 / states.std(dim=0)).half()
+        self.states = nn.Linear(len(self.mean), HIDDEN, bias=False)
+        self.numbers = nn.Linear(sample.numbers.shape[1], HIDDEN)
+        self.roles = nn.EmbeddingBag.from_pretrained(
+            0.1 * torch.randn(roles + 1, HIDDEN), freeze=False, mode="sum"
+        )
+        self.second, self.third = nn.Linear(5 * HIDDEN, HIDDEN), nn.Linear(3 * HIDDEN, HIDDEN)
         self.last = nn.Linear(HIDDEN, 2 + edits)
-        self.dropout = nn.Dropout(DROPOUT)
 
-    def forward(self, inputs: torch.Tensor, is_token: torch.Tensor) -> torch.Tensor:
-        first = self.dropout(self.first(inputs).relu()) * is_token[:, None]
-        padded = functional.pad(first, (0, 0, 1, 1))
-        second = self.second(torch.hstack([padded[:-2], padded[1:-1], padded[2:]]))
-        return self.last(self.dropout(second.relu()))
+    @torch.autocast("cpu", torch.bfloat16)
+    def forward(self, rows: Rows) -> torch.Tensor:
+        def active(values: torch.Tensor) -> torch.Tensor:
+            kept = (torch.rand(values.shape) > DROPOUT) & (rows.labels != GAP)[:, None]
+            return values.relu().bfloat16() * kept / (1 - DROPOUT)
+
+        def with_neighbours(values: torch.Tensor) -> list[torch.Tensor]:
+            padded = functional.pad(values, (0, 0, 1, 1))
+            return [padded[:-2], values, padded[2:]]
+
+        # A partner beyond the edge of its run is taken to be the token itself.
+        own = torch.arange(len(rows.labels))
+        partners = own + rows.partners.T
+        partners = torch.where(partners // RUN_TOKENS == own // RUN_TOKENS, partners, own)
+        first = self.states((rows.states - self.mean).mul_(self.scale))
+        first = first + self.numbers(rows.numbers) + self.roles(rows.roles)
+        first = active(functional.layer_norm(first, [HIDDEN]))
+        around = [*with_neighbours(first), *(first.index_select(0, each) for each in partners)]
+        second = active(self.second(torch.hstack(around)))
+        return self.last(second + self.third(torch.hstack(with_neighbours(second))).relu()).float()
 
 
 def prose(rng: random.Random) -> list[str]:
@@ -106,99 +132,124 @@ def planted(analyses: Iterable[Analysis], forms: Forms, rng: random.Random) -> I
             yield joined(plant(part, forms, rng.choice(RATES), rng))
 
 
-def rows_of(texts: Sequence[Labelled], analyses: Iterable[Analysis]) -> Rows:
-    encoder, inputs, labels = shared_encoder(), [], []
-    for (_, spans, given), analysis in zip(texts, analyses, strict=True):
-        pieces = encoder.pieces(analysis)
+def rows_of(texts: Sequence[Labelled], roles: Sequence[str], edits: Sequence[str]) -> Rows:
+    encoder, found = shared_encoder(), []
+    role_numbers = {role: number for number, role in enumerate(roles, 1)}
+    for text, spans, given in texts:
+        (analysis,) = analyse([text])
+        pieces, evidence = encoder.pieces(analysis), detector.Evidence.of(analysis)
         windows = [encoder.states(pieces.ids[w.start : w.stop]) for w in pieces.windows]
-        states = np.hstack(list(np.concatenate(windows, axis=1)[-detector.READ_LAYERS :]))
-        own = np.hstack([pieces.by_token(states), detector.word_evidence(analysis)])
-        inputs.append(np.pad(own, ((0, 1), (0, 0))).astype(np.float16))
-        labelled = np.full(len(analysis), "", object)
+        labels = np.full(len(analysis), RIGHT)
         for (start, end), label in zip(spans, given, strict=True):
             if label:
-                labelled[np.less(analysis.starts, end) & np.greater(analysis.ends, start)] = label
-        labels += [*labelled, GAP]
-    return Rows(np.concatenate(inputs), np.array(labels))
-
-
-def train(real: Rows, made: Rows, edits: Sequence[str]) -> Network:
-    """Each step sees some of both. The network returned takes its inputs unscaled."""
-    torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    sample = real.inputs[::5].astype(np.float32)
-    mean, spread = torch.tensor(sample.mean(axis=0)), torch.tensor(sample.std(axis=0))
-    network = Network(len(mean), len(edits))
-    steps = EPOCHS * len(made.labels) // (RUNS_OF_PLANTED * RUN_TOKENS)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
-    numbers = {GAP: -2, "": -1} | {edit: number for number, edit in enumerate(edits)}
-    sources = [
-        (rows.inputs, torch.tensor([numbers.get(label, 0) for label in rows.labels]), runs)
-        for rows, runs in ((real, RUNS_OF_REAL), (made, RUNS_OF_PLANTED))
-    ]
-    is_planted = torch.arange((RUNS_OF_REAL + RUNS_OF_PLANTED) * RUN_TOKENS)
-    is_planted = is_planted >= RUNS_OF_REAL * RUN_TOKENS
-    for _ in range(steps):
-        batch = [
-            (torch.from_numpy(inputs[at : at + RUN_TOKENS]), labels[at : at + RUN_TOKENS])
-            for inputs, labels, runs in sources
-            for at in rng.integers(len(labels) - RUN_TOKENS, size=runs)
-        ]
-        inputs, labels = map(torch.cat, zip(*batch, strict=True))
-        is_token, is_wrong = labels != numbers[GAP], labels >= 0
-        scores = network(inputs.float().sub_(mean).div_(spread), is_token)
-        odds = torch.where(is_planted, scores[:, 1], scores[:, 0])
-        loss = functional.binary_cross_entropy_with_logits(
-            odds[is_token], is_wrong[is_token].float(), reduction="sum"
+                touched = np.less(analysis.starts, end) & np.greater(analysis.ends, start)
+                labels[touched] = edits.index(label) if label in edits else 0
+        inputs = (
+            pieces.by_token(np.hstack(list(np.concatenate(windows, axis=1)))).astype(np.float16),
+            evidence.numbers,
+            [[role_numbers.get(role, 0) for role in both] for both in evidence.roles],
+            evidence.partners - np.arange(len(analysis))[:, None],
         )
-        mended = is_planted & is_wrong
-        loss += functional.cross_entropy(scores[mended, 2:], labels[mended], reduction="sum")
-        optimiser.zero_grad()
+        found.append([*(np.pad(each, ((0, 1), (0, 0))) for each in inputs), np.r_[labels, GAP]])
+    return Rows(*(torch.from_numpy(np.concatenate(each)) for each in zip(*found, strict=True)))
+
+
+def runs_of(rows: Rows, rng: random.Random) -> Iterator[Rows]:
+    """For ever, in a new order each time round."""
+    while True:
+        starts = range(rng.randrange(RUN_TOKENS), len(rows.labels) - RUN_TOKENS, RUN_TOKENS)
+        for start in rng.sample(starts, len(starts)):
+            yield Rows(*(each[start : start + RUN_TOKENS] for each in rows))
+
+
+def train(network: Network, real: Iterator[Rows], made: Iterator[Rows]) -> None:
+    """Each step sees some of both. Muon learns the edits in far fewer steps than Adam alone."""
+    matrices = {network.states.weight, network.second.weight, network.third.weight}
+    optimisers = [
+        torch.optim.Muon(
+            [each for each in network.parameters() if each in matrices],
+            MATRIX_RATE,
+            WEIGHT_DECAY,
+            momentum=0.9,
+            ns_steps=4,
+            adjust_lr_fn="match_rms_adamw",
+        ),
+        torch.optim.AdamW(
+            [each for each in network.parameters() if each not in matrices],
+            OTHER_RATE,
+            weight_decay=WEIGHT_DECAY,
+        ),
+    ]
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(
+            each, lambda step: min((step + 1) / (0.05 * STEPS), (1 - step / STEPS) / 0.7, 1)
+        )
+        for each in optimisers
+    ]
+    cut = RUNS_OF_REAL * RUN_TOKENS
+    for _ in range(STEPS):
+        runs = [*islice(real, RUNS_OF_REAL), *islice(made, RUNS_OF_PLANTED)]
+        rows = Rows(*map(torch.cat, zip(*runs, strict=True)))
+        scores, labels = network(rows), rows.labels
+        odds = torch.cat([scores[:cut, 0], scores[cut:, 1]])
+        loss = functional.binary_cross_entropy_with_logits(
+            odds, (labels > RIGHT).float(), (labels != GAP).float(), reduction="sum"
+        )
+        loss += functional.cross_entropy(
+            scores[cut:, 2:], labels[cut:].clamp(RIGHT), ignore_index=RIGHT, reduction="sum"
+        )
+        network.zero_grad()
         loss.backward()
-        optimiser.step()
-        schedule.step()
-    with torch.no_grad():
-        network.first.weight /= spread
-        network.first.bias -= network.first.weight @ mean
-    return network.eval()
+        for each in (*optimisers, *schedules):
+            each.step()
 
 
-def save(network: Network, edits: Sequence[str], forms: Forms) -> None:
-    found = {name: values.numpy() for name, values in network.state_dict().items()}
-    # One figure is made of the two judgements.
+def save(network: Network, roles: Sequence[str], edits: Sequence[str], forms: Forms) -> None:
+    weights = {
+        name.removesuffix(".weight").replace(".", "_"): values.numpy().T
+        for name, values in network.state_dict().items()
+    }
+    weights["roles"] = weights["roles"].T
+    # The detector takes its states unscaled, and makes one figure of the two judgements.
+    weights["states"] = (weights["states"] * network.scale.numpy()[:, None]).astype(np.float16)
+    shift = network.mean.float().numpy() @ weights["states"]
+    weights["numbers_bias"] = weights["numbers_bias"] - shift
     mixing = np.eye(2 + len(edits))[:, 1:]
     mixing[:2, 0] = 1 - PLANTED_SHARE, PLANTED_SHARE
-    first, states = found["first.weight"].T, detector.READ_LAYERS * WIDTH
-    weights = {
-        "states": first[:states],
-        "evidence": first[states:],
-        "second": found["second.weight"].T,
-        "last": found["last.weight"].T @ mixing,
-    }
+    weights |= {name: weights[name] @ mixing for name in ("last", "last_bias")}
+
     asked = {edit.partition(">")[2] for edit in edits}
     inflections = {
         " ".join(key): word for key, word in forms.inflections.items() if key[1] in asked
     }
     related = sorted({key[0] for key in forms.inflections if forms.relatives(*key)})
-    names = [list(edits), inflections | {"person NNS": "people"}, related]
+    names = [edits, roles, inflections | {"person NNS": "people"}, related]
     np.savez_compressed(
         Path(detector.__file__).with_name(detector.WEIGHTS_FILE),
-        **{name: np.ascontiguousarray(values, np.float16) for name, values in weights.items()},
-        first_bias=found["first.bias"],
-        second_bias=found["second.bias"],
-        last_bias=found["last.bias"] @ mixing,
+        **{
+            name: np.ascontiguousarray(values, np.float16 if values.ndim > 1 else np.float32)
+            for name, values in weights.items()
+        },
         names=np.frombuffer(json.dumps(names, sort_keys=True).encode(), np.uint8),
     )
 
 
 def main() -> None:
-    analyses = analyse(prose(random.Random(0)))
-    forms, sentences = Forms(analyses), realec("training")
-    sets = sentences, list(islice(planted(analyses, forms, random.Random(0)), PLANTED_TEXTS))
-    real, made = (rows_of(texts, analyse([each.text for each in texts])) for texts in sets)
-    edits = sorted(set(made.labels.tolist()) - {"", GAP})
-    save(train(real, made, edits), edits, forms)
+    analyses, sentences = analyse(prose(random.Random(0))), realec("training")
+    forms, rng = Forms(analyses), random.Random(0)
+    texts = list(planted(analyses, forms, rng))
+    sound = analyse([each.text for each in sentences if not any(each.labels)])
+    texts += [
+        joined(plant(each, forms, rng.choice(RATES[2:]), rng))
+        for each in sound * PLANTINGS_IN_REALEC
+    ]
+    roles = sorted({role for each in analyses for role in (*each.tags, *each.labels)})
+    edits = sorted({label for each in texts for label in each.labels} - {""})
+    real, made = rows_of(sentences, roles, edits), rows_of(texts, roles, edits)
+    torch.manual_seed(0)
+    network = Network(real, len(roles), len(edits))
+    train(network, runs_of(real, rng), runs_of(made, rng))
+    save(network, roles, edits, forms)
 
 
 if __name__ == "__main__":

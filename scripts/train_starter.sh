@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuild a starter model: train_starter.sh [starter | starter-learners] [options of train]
+# Rebuild a starter: train_starter.sh [starter | starter-deep | starter-learners] [options of train]
 set -eu
 
 essays="${ESSAYMARK_SHARED_DATA:?Set it to the folder of public data}/essays"
@@ -12,12 +12,20 @@ train() {
     essaymark train "$@" --generic --forget-prompts --report "$scratch"
 }
 
+on_persuade() {
+    train "$essays/persuade.csv.gz" --prompts "$essays/persuade_prompts.json" \
+        --by gender --by race --by ell --by economically_disadvantaged --by disability "$@"
+}
+
 case $name in
 starter)
-    train "$essays/persuade.csv.gz" --prompts "$essays/persuade_prompts.json" \
-        --note "The starter was trained on PERSUADE 2.0 (CC BY-NC-SA 4.0): non-commercial use only." \
-        --by gender --by race --by ell --by economically_disadvantaged --by disability \
-        --out "$models/model.essaymark" "$@"
+    on_persuade --out "$models/model.essaymark" \
+        --note "The starter was trained on PERSUADE 2.0 (CC BY-NC-SA 4.0): non-commercial use only." "$@"
+    ;;
+starter-deep)
+    on_persuade --deep --out "$models/deep.essaymark" \
+        --note "starter-deep suits school essays. For English learners and adults, try starter-learners." \
+        --note "It was trained on PERSUADE 2.0 (CC BY-NC-SA 4.0): non-commercial use only." "$@"
     ;;
 starter-learners)
     scale='"min_score": 1, "max_score": 5, "step": 0.5' traits=

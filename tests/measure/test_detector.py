@@ -49,6 +49,12 @@ def test_sound_prose_is_left_alone(marks):
     assert marks(text) == []
 
 
+def test_a_quotation_from_writing_is_not_the_writers_error(marks):
+    words = "one of my friend is very importance to me"
+    assert marks(f"{OPENING}I know that {words}.")
+    assert marks(f'{OPENING}In her diary she wrote, "{words}."') == []
+
+
 def test_the_rules_marks_stay_and_are_not_doubled(marks):
     text = OPENING + "The students is late becuase they walks to the libary."
     fast, deep = marks(text, deep=False), marks(text)

@@ -12,18 +12,16 @@ import numpy as np
 from essaymark import __version__
 from essaymark.analysis import Analysis
 from essaymark.atomic import replacing
-from essaymark.measure.errors.detector import Detection, shared_detector
+from essaymark.measure.errors.detector import Detection, Evidence, shared_detector
 from essaymark.pretrained import encoder
 from essaymark.pretrained.runtime import Floats
-
-POOLED_LAYERS = 3
 
 
 class Encoding(NamedTuple):
     """All that is needed of one pass of the encoder."""
 
     mean_state: Floats
-    """Over the pieces of the text, and the top layers."""
+    """Of the last layer, over the pieces of the text."""
     detection: Detection
 
 
@@ -36,38 +34,29 @@ class DeepReader:
         if folder:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def read(
-        self, analysis: Analysis, counted: Analysis, heartbeat: Callable[[], None]
-    ) -> Encoding:
-        """Errors are looked for throughout. The mean is of the sentences that are `counted`."""
-        pieces = self._encoder.pieces(analysis)
-        owners = np.searchsorted(pieces.last, np.arange(len(pieces.ids)))
-        pooled = np.isin(analysis.starts, counted.starts)[owners]
+    def read(self, analysis: Analysis, heartbeat: Callable[[], None]) -> Encoding:
+        pieces, evidence = self._encoder.pieces(analysis), Evidence.of(analysis)
         if self._folder is None:
-            return self._encode(analysis, pieces, pooled, heartbeat)
-        inputs = pieces.ids.tolist(), owners.tolist(), pooled.tolist(), pieces.windows
-        content = repr((__version__, self.detector.version, inputs)).encode()
+            return self._encode(pieces, evidence, heartbeat)
+        inputs = [np.asarray(each).tobytes() for each in (pieces.ids, pieces.last, *evidence)]
+        content = repr((__version__, self.detector.version, inputs, pieces.windows)).encode()
         path = self._folder / f"{hashlib.sha256(content).hexdigest()[:32]}.npz"
         with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile), np.load(path) as kept:
-            return Encoding(kept["mean_state"], Detection(kept["suspects"], kept["edits"]))
-        found = self._encode(analysis, pieces, pooled, heartbeat)
+            detection = Detection(kept["suspects"], kept["edits"], float(kept["mean_chance"]))
+            return Encoding(kept["mean_state"], detection)
+        found = self._encode(pieces, evidence, heartbeat)
         with replacing(path) as partial:
             np.savez(partial, mean_state=found.mean_state, **found.detection._asdict())
         return found
 
     def _encode(
-        self,
-        analysis: Analysis,
-        pieces: encoder.Pieces,
-        pooled: np.ndarray,
-        heartbeat: Callable[[], None],
+        self, pieces: encoder.Pieces, evidence: Evidence, heartbeat: Callable[[], None]
     ) -> Encoding:
         total, projected = np.zeros(encoder.WIDTH), []
         for window in pieces.windows:
             heartbeat()
             states = self._encoder.states(pieces.ids[window.start : window.stop])
-            rows = states[-POOLED_LAYERS:].mean(axis=0)[pooled[window.start : window.stop]]
-            total += rows.sum(axis=0, dtype=np.float64)
+            total += states[-1].sum(axis=0, dtype=np.float64)
             projected.append(self.detector.project(states))
-        detection = self.detector.detect(analysis, pieces.by_token(np.concatenate(projected)))
-        return Encoding((total / pooled.sum()).astype(np.float32), detection)
+        detection = self.detector.detect(evidence, pieces.by_token(np.concatenate(projected)))
+        return Encoding((total / len(pieces.ids)).astype(np.float32), detection)

@@ -173,9 +173,9 @@ class Measurer:
         """The fast values and signals rest on the rules' errors alone, to keep their meaning."""
         if (fast := findings.measurement) is None:
             return findings
-        mean_state, detection = self._reader.read(essay.judged, essay.judged, self.heartbeat)
+        mean_state, detection = self._reader.read(essay.judged, self.heartbeat)
         detected = self._reader.detector.errors(essay.judged, detection, findings.errors)
-        values = np.array(deep_values(essay.judged, mean_state, detected), np.float32)
+        values = deep_values(essay.judged, detected, detection.mean_chance, mean_state)
         return findings._replace(
             errors=tuple(sorted([*findings.errors, *detected], key=attrgetter("start", "end"))),
             measurement=fast._replace(values=np.concatenate([fast.values, values])),

@@ -25,6 +25,7 @@ from essaymark.prompts import Prompt
 STARTER_MODEL = Path(__file__).parent.parent / "starter" / "model.essaymark"
 STARTERS = {
     "starter": STARTER_MODEL,
+    "starter-deep": STARTER_MODEL.with_stem("deep"),
     "starter-learners": STARTER_MODEL.with_stem("learners"),
 }
 FACT_COUNTS = 4

@@ -17,10 +17,12 @@ from essaymark.pretrained.weights import ROBERTA
 Integers = NDArray[np.int64]
 
 LAYERS = 6
+"""The last stops after its attention: its feed-forward half helped neither scores nor marks."""
+MIDDLE_LAYER = 4
 WIDTH = 768
 WINDOW_PIECES = 126
 """Besides the two marks that open and close a window."""
-VERSION = "1"
+VERSION = "2"
 """Deep models and the error detector are fitted to these states, so a change needs a new name."""
 
 _HEADS = 12
@@ -70,7 +72,7 @@ class Encoder:
         return Pieces(np.array(ids, np.int64), first, last, tuple(_windows(cuts)))
 
     def states(self, ids: Integers) -> Floats:
-        """One window's states, as layers by pieces by `WIDTH`."""
+        """One window's states after the middle layer and the last: 2 by pieces by `WIDTH`."""
         marked = np.concatenate([[_OPEN], ids, [_CLOSE]])
         inputs = {"ids": marked[None], "positions": np.arange(len(marked)) + _FIRST_POSITION}
         return np.concatenate(self._session.run(None, inputs))[:, 1:-1]
@@ -110,11 +112,12 @@ def _build(graph: GraphBuilder) -> list[str]:
     rows = graph.apply("Add", words, places)
     states = [graph.normalised(rows, "roberta.embeddings.LayerNorm", _EPSILON)]
     for number in range(LAYERS):
-        states.append(_layer(graph, states[-1], f"roberta.encoder.layer.{number}"))
-    return states[1:]
+        states.append(_layer(graph, states[-1], number))
+    return [states[MIDDLE_LAYER], states[-1]]
 
 
-def _layer(graph: GraphBuilder, rows: str, layer: str) -> str:
+def _layer(graph: GraphBuilder, rows: str, number: int) -> str:
+    layer = f"roberta.encoder.layer.{number}"
     divisors = np.ones(WIDTH, np.float32)
     divisors[list(_OUTLIERS)] = list(_OUTLIERS.values())
 
@@ -133,6 +136,8 @@ def _layer(graph: GraphBuilder, rows: str, layer: str) -> str:
     attended = graph.apply("MultiHeadAttention", *parts, num_heads=_HEADS)
     change = graph.linear(attended, f"{layer}.attention.output.dense")
     rows = added(rows, change, "attention.output")
+    if number == LAYERS - 1:
+        return rows
 
     hidden = graph.apply("Gelu", *products(rows, "intermediate.dense"))
     # Each piece is scaled to its own peak, or the window's highest would coarsen all the others.

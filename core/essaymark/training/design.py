@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from essaymark.errors import InputError
-from essaymark.measure.features import ENCODER, LENGTH, feature_columns, measured_features
+from essaymark.measure.features import (
+    ENCODER,
+    ERROR_CHANCE,
+    LENGTH,
+    feature_columns,
+    measured_features,
+)
 from essaymark.measure.frozen import BUCKETS, Ngrams
 from essaymark.model.base import (
     MAX_DEVIATIONS,
@@ -48,6 +54,8 @@ WEIGHED_BY_LENGTH = (
 
 CURVE_EDGES = (-MAX_DEVIATIONS, -1.5, -0.5, 0.5, 1.5, MAX_DEVIATIONS)
 BEND_SIZE = 0.7
+ERROR_CHANCE_SIZE = 1.3
+"""Beside 1 for all of the encoder's states together: it says more of a learner than they do."""
 
 FEWEST_ESSAYS_PER_NGRAM = 3
 MOST_NGRAM_ENTRIES = 40_000_000
@@ -116,7 +124,8 @@ def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
             continue
         free = [column for name, column in columns.items() if name not in directions]
         if group in (CONTENT, ENCODER):
-            yield linear_block(group, free, [len(free) ** -0.5] * len(free))
+            sizes = {columns.get(ERROR_CHANCE): ERROR_CHANCE_SIZE}
+            yield linear_block(group, free, [sizes.get(each, len(free) ** -0.5) for each in free])
         elif deviations[:, free].any():
             by_length = has_length and group in WEIGHED_BY_LENGTH
             yield kernel_block(group, free, deviations, length if by_length else None)

@@ -18,30 +18,28 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import adjacency, frequency
+from essaymark.lexicon import adjacency, frequency, is_name
 from essaymark.measure.errors.articles import indefinite_article
-from essaymark.measure.errors.tokens import CODES
+from essaymark.measure.errors.exemptions import unexempt
+from essaymark.measure.errors.tokens import AUXILIARY_LABELS, CODES
 from essaymark.results import WritingError
 
 Floats = NDArray[np.float32]
 
 WEIGHTS_FILE = "detector.npz"
-READ_LAYERS = 2
-"""It reads this many of the encoder's top layers."""
 # These were chosen on REALEC's development part and the development half of the edited prose.
-LEAST_ODDS = 0.3
+LEAST_ODDS = 0.1
 """As a logarithm, like the shifts."""
 USUAL_ERROR_RATE = 0.08
-USUAL_RATE_TOKENS = 60
+USUAL_RATE_TOKENS = 30
 """How much text it takes for a writer's own rate to count as much as the usual one."""
 WRITER_WEIGHT = 2.0
-WRITER_SHIFTS = (-2.0, 0.3)
+WRITER_SHIFTS = (-3.0, 0.5)
 
 SURE = 0.75
 """The chance that an edit needs before a message names it."""
-LIKELY = 0.35
-"""The chance that a kind needs. With none so likely, a mark says no more than `UNSURE`."""
-UNSURE = "word_choice", "Check the wording here: something does not fit."
+LIKELY = 0.6
+"""The chance that a kind needs before there is a mark. Below it, most were misnamed."""
 
 GROUPS = CODES | {
     "tense": "grammar",
@@ -112,6 +110,15 @@ ADVICE = {
         "Use another form of this word: check whether a noun, verb, adjective or adverb fits.",
     ),
     "word_choice": Advice("word_choice", (), "This word does not fit here. Try another."),
+    "look_alike": Advice(
+        "confused_word",
+        (),
+        "Check the spelling: you may mean a word that looks or sounds like this.",
+    ),
+    "pronoun": Advice("pronoun", ("PRP", "DT"), "Check that this is the right pronoun."),
+    "determiner": Advice("number", ("DT", "JJ"), "This word does not match its noun in number."),
+    "capital": Advice("capital", (), "This word needs no capital letter."),
+    "compound": Advice("compound", (), "Check whether this should be written as one word."),
     "word_order": Advice("word_order", (), "Check the order of the words here."),
     "spelling": Advice("spelling", (), "Check the spelling of this word."),
     "apostrophe": Advice("apostrophe", ("NN",), "A possessive needs an apostrophe."),
@@ -130,6 +137,38 @@ class Detection(NamedTuple):
     """The tokens that are probably wrong."""
     edits: Floats
     """For each of them, the chance of each edit."""
+    mean_chance: float
+    """Of being wrong, over all tokens. It counts the slips that are too doubtful to mark."""
+
+
+class Evidence(NamedTuple):
+    """What the lexicon and the parser know of each token."""
+
+    numbers: Floats
+    """Near 1 in size."""
+    roles: list[tuple[str, str]]
+    """Its tag and its dependency label."""
+    partners: NDArray[np.intp]
+    """The tokens that it may have to agree with: its head, and its subject or else itself."""
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Evidence":
+        zipf = np.array([frequency(word) for word in analysis.lower])
+        unknown = (zipf == 0) & [word.isalpha() for word in analysis.words]
+        lower = np.array([word.islower() for word in analysis.words])
+        bits = adjacency((".", *analysis.lower, "."))
+        numbers = [zipf / 4, unknown & lower, unknown & ~lower, bits[:-1] / 3, bits[1:] / 3]
+        links = list(enumerate(zip(analysis.heads, analysis.labels, strict=True)))
+        subjects = {head: index for index, (head, label) in links if label.startswith("nsubj")}
+        partners = [
+            (head, subjects.get(head if label in AUXILIARY_LABELS else index, index))
+            for index, (head, label) in links
+        ]
+        return cls(
+            3 * np.column_stack([*numbers, np.log1p(analysis.tag_margins)]).astype(np.float32),
+            list(zip(analysis.tags, analysis.labels, strict=True)),
+            np.array(partners),
+        )
 
 
 class Detector:
@@ -138,23 +177,31 @@ class Detector:
         with np.load(io.BytesIO(content)) as stored:
             names = set(stored) - {"names"}
             self._weights = {name: stored[name].astype(np.float32) for name in names}
-            self._edits, self._inflections, related = json.loads(stored["names"].tobytes())
+            self._edits, roles, self._inflections, related = json.loads(stored["names"].tobytes())
+        self._roles = {role: number for number, role in enumerate(roles, 1)}
         self._has_relatives = frozenset(related)
         self._advice = [next(key for key in ADVICE if e.startswith(key)) for e in self._edits]
 
     def project(self, states: Floats) -> Floats:
         """The first layer, on one window's states. It is all that needs keeping of them."""
-        return np.hstack(list(states[-READ_LAYERS:])) @ self._weights["states"]
+        return np.hstack(list(states)) @ self._weights["states"]
 
-    def detect(self, analysis: Analysis, projected: Floats) -> Detection:
+    def detect(self, evidence: Evidence, projected: Floats) -> Detection:
         """`projected` has a row for each token."""
-        weights = self._weights
-        first = projected + word_evidence(analysis) @ weights["evidence"] + weights["first_bias"]
-        padded = np.pad(first.clip(0), ((1, 1), (0, 0)))
-        second = np.hstack([padded[:-2], padded[1:-1], padded[2:]]) @ weights["second"]
-        scores = (second + weights["second_bias"]).clip(0) @ weights["last"] + weights["last_bias"]
+
+        def layer(name: str, *inputs: Floats) -> Floats:
+            return np.hstack(inputs) @ self._weights[name] + self._weights[f"{name}_bias"]
+
+        roles = [[self._roles.get(role, 0) for role in both] for both in evidence.roles]
+        first = projected + layer("numbers", evidence.numbers)
+        first += self._weights["roles"][roles].sum(axis=1)
+        first -= first.mean(axis=1, keepdims=True)
+        first = (first / first.std(axis=1, keepdims=True)).clip(0)
+        second = layer("second", *_with_neighbours(first), *first[evidence.partners.T]).clip(0)
+        scores = layer("last", second + layer("third", *_with_neighbours(second)).clip(0))
         suspects = np.flatnonzero(for_this_writer(scores[:, 0]) >= LEAST_ODDS)
-        return Detection(suspects, softmax(scores[suspects, 1:], axis=1))
+        edits = softmax(scores[suspects, 1:], axis=1)
+        return Detection(suspects, edits, float(expit(scores[:, 0]).mean()))
 
     def errors(
         self, analysis: Analysis, detection: Detection, known: Sequence[WritingError]
@@ -164,7 +211,6 @@ class Detector:
         joins = _tokens_under([e for e in known if e.code == "run_on"], analysis)
         # A mask hides whether its neighbours suit it.
         taken.update(index + step for index in analysis.masks for step in (-1, 0, 1))
-        taken.update(analysis.citations)
         found: list[WritingError] = []
         previous = -2
         for index, chances in zip(
@@ -181,7 +227,7 @@ class Detector:
                 start, code, message = earlier.start, earlier.code, earlier.message
             found.append(WritingError(GROUPS[code], code, message, start, end))
             previous = index
-        return found
+        return unexempt(analysis, found)
 
     def _advised(
         self, analysis: Analysis, index: int, chances: Sequence[float]
@@ -195,7 +241,7 @@ class Detector:
                 by_code[ADVICE[key].code].append((chance, key, wanted))
         totals = {code: sum(edit[0] for edit in edits) for code, edits in by_code.items()}
         if max(totals.values(), default=0) < LIKELY:
-            return UNSURE if "word_choice" in totals else None
+            return None
         chance, key, wanted = max(by_code[max(totals, key=totals.__getitem__)])
         advice = ADVICE[key]
         word = next(self._words_for(wanted, key, analysis, index), analysis.lower[index])
@@ -234,14 +280,9 @@ def for_this_writer(odds: Floats) -> Floats:
     return odds + (WRITER_WEIGHT * np.log(rates / USUAL_ERROR_RATE)).clip(*WRITER_SHIFTS)
 
 
-def word_evidence(analysis: Analysis) -> Floats:
-    """What the lexicon knows of each token, in numbers near 1 in size."""
-    zipf = np.array([frequency(word) for word in analysis.lower])
-    unknown = (zipf == 0) & [word.isalpha() for word in analysis.words]
-    lower = np.array([word.islower() for word in analysis.words])
-    bits = adjacency((".", *analysis.lower, "."))
-    columns = [zipf / 4, unknown & lower, unknown & ~lower, bits[:-1] / 3, bits[1:] / 3]
-    return np.column_stack(columns).astype(np.float32)
+def _with_neighbours(rows: Floats) -> tuple[Floats, ...]:
+    padded = np.pad(rows, ((1, 1), (0, 0)))
+    return padded[:-2], rows, padded[2:]
 
 
 def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
@@ -249,6 +290,9 @@ def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
     word, tag = analysis.lower[index], analysis.tags[index]
     if key in ("article-", "article>"):
         return word in ("a", "an", "the") and (wanted != "the") == (word == "the" or not wanted)
+    if key == "capital":
+        opens = any(sentence.start == index for sentence in analysis.sentences)
+        return analysis.words[index].istitle() and not (opens or word == "i" or is_name(word))
     if key == "spelling":
         return analysis.words[index].islower() and word.isalpha() and not frequency(word)
     if tag.startswith("NNP") and key not in _ABOUT_THE_GAP:

@@ -24,8 +24,10 @@ ENCODER = "encoder"
 """The group that a deep model adds."""
 DETECTED = {f"detected_{group}_errors": group for group in ("grammar", "usage", "mechanics")}
 """Rates of the errors that only a deep model finds."""
+ERROR_CHANCE = "error_chance"
+"""The root of a token's mean chance of being wrong, as the detector judges."""
 
-_STATE_NAMES = tuple(f"roberta_{axis}" for axis in range(768))
+_ENCODER_NAMES = (ERROR_CHANCE, *(f"state_{axis}" for axis in range(768)))
 _CONTENT_NAMES = (
     *(f"meaning_{axis}" for axis in range(DIMENSIONS)),
     *(f"topic_{number}" for number in range(TOPICS)),
@@ -75,12 +77,16 @@ def writing_features(
 
 
 def deep_values(
-    analysis: Analysis, mean_state: NDArray[np.float32], detected: Sequence[WritingError]
-) -> list[float]:
+    analysis: Analysis,
+    detected: Sequence[WritingError],
+    error_chance: float,
+    mean_state: NDArray[np.float32],
+) -> NDArray[np.float32]:
     """What a deep measurement has after the fast values."""
     counts = Counter(error.group for error in detected)
     words = max(len(analysis.word_indices), 1)
-    return [*(100 * counts[group] / words for group in DETECTED.values()), *mean_state.tolist()]
+    rates = [100 * counts[group] / words for group in DETECTED.values()]
+    return np.array([*rates, error_chance**0.5, *mean_state], np.float32)
 
 
 @cache
@@ -88,7 +94,7 @@ def measured_features(deep: bool = False) -> tuple[Feature, ...]:
     """What each of a measurement's values is. Finding out needs no language model."""
     if deep:
         rates = (Feature(group, name) for name, group in DETECTED.items())
-        return (*measured_features(), *rates, *(Feature(ENCODER, name) for name in _STATE_NAMES))
+        return (*measured_features(), *rates, *(Feature(ENCODER, name) for name in _ENCODER_NAMES))
     one_word = Analysis(
         text="word",
         words=("word",),
