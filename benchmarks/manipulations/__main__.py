@@ -3,7 +3,7 @@
 import argparse
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 from unittest import mock
@@ -47,7 +47,10 @@ class EssaySet:
     @classmethod
     def read(cls, name: str, half: str, training_essays: int) -> "EssaySet":
         if name == "written":
-            return cls.of_questions(name, _written("honest", half))
+            essays = cls.of_questions(
+                name, _written("honest", "development") + _written("honest", "held")
+            )
+            return replace(essays, honest=_written("honest", half))
         rows = essay_rows(name)
         if name == "ielts":
             rows = [row | {"prompt_id": row["question"]} for row in rows]
@@ -109,8 +112,8 @@ class Bench:
 
     def trials(self, half: str, per_prompt: int) -> Iterator[Trial]:
         if self.essays.name == "written":
-            # These were written for one essay each.
-            answers = {row["prompt_id"]: row for row in self.essays.honest}
+            # Each was written for one of these essays.
+            answers = {row["prompt_id"]: row for row in _written("honest", "development")}
             for row in _written("circular", half):
                 yield from self._tried(
                     answers[row["prompt_id"]], {"an essay of tautologies": [row["text"]]}

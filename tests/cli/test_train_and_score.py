@@ -107,7 +107,7 @@ def test_a_mistake_is_explained_and_leaves_no_model(rated, tmp_path, options, me
 
 def test_an_administrations_ratings_train_a_model_with_its_prompt_and_scale(stack, tmp_path):
     rated, out = rated_essays(30, "arts", lowest=0, step=2), tmp_path / "arts.model"
-    prompt = Prompt("arts", "Which places should students visit?", None, 0, 10)
+    prompt = Prompt("arts", "Describe a week in your town.", None, 0, 10)
     stack.client.submit("arts", [each.essay for each in rated], prompts={"arts": prompt})
     train = ("train", "--administration", "arts", "--out", out, "--jobs", 1)
     given = [NewRating(each.essay.essay_id, "ann", each.ratings["score"]) for each in rated[:25]]

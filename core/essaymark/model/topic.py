@@ -30,8 +30,11 @@ OTHER_SUBJECT = {
     "returns_elsewhere": 2.7,
     "size": -0.8,
     "has_passage": 1.7,
+    "short_prompt": -1.5,
 }
 LEAST_LIKENESS, PRIOR_COUNT = 0.02, 5
+# An honest answer to a short prompt may use none of its words, but stays near them in meaning.
+FULL_PROMPT_STEMS, LEAST_NEARNESS = 10, 0.25
 
 _STEM = np.dtype([("stem", "<u4"), ("share", "<f2"), ("per_thousand", "<f2")])
 
@@ -100,12 +103,13 @@ def off_prompt(common: Topic, terms: Terms) -> dict[str, float]:
         "returns_elsewhere": np.log(returns @ ~terms.prompt_weights.any(axis=0) + PRIOR_COUNT),
         "size": np.log(terms.uses.sum() + PRIOR_COUNT),
         "has_passage": terms.has_passage,
+        "short_prompt": max(np.log(FULL_PROMPT_STEMS / terms.subject_stems), 0),
     }
     brevity = min(max(terms.uses.sum(), 1) / FULL_ESSAY_TERMS, 1)
-    return {
-        "other_subject": float(sum(OTHER_SUBJECT[name] * measures[name] for name in measures)),
-        "no_prompt_words": -float(likeness / brevity),
-    }
+    found = {"other_subject": float(sum(OTHER_SUBJECT[n] * measures[n] for n in measures))}
+    if terms.subject_stems >= FULL_PROMPT_STEMS or terms.nearness_to_prompt < LEAST_NEARNESS:
+        found["no_prompt_words"] = -float(likeness / brevity)
+    return found
 
 
 def _likenesses(topic: Topic, terms: Terms, left_out: bool) -> NDArray[np.float64]:

@@ -52,6 +52,8 @@ class Terms:
     """Two rows: each stem's weight in the prompt's text, and in its passage."""
     nearness_to_prompt: float
     """The cosine of the essay's and the prompt's directions among the word vectors."""
+    subject_stems: int
+    """How many telling stems the prompt and passage have."""
     has_passage: bool
     has_subject: bool
     """False where the prompt is unknown, or leaves the subject to the writer."""
@@ -96,6 +98,7 @@ class Vocabulary:
             rarity=rows["rarity"][content[firsts]],
             prompt_weights=np.array(weights, np.float32),
             nearness_to_prompt=float(meaning @ material.direction / (np.linalg.norm(meaning) + 1)),
+            subject_stems=sum(map(len, material.subjects)),
             has_passage=bool(material.passage.words),
             has_subject=material.has_subject
             and not (material.asks_for_story and _is_story(analysis)),
