@@ -311,6 +311,12 @@ def test_the_starters_stray_triples_mislead_no_verdict(analyse, text, expected):
     assert verdicts(check_facts(analyse(text), starter).facts) == expected
 
 
+def test_a_work_is_credited_to_its_writer_before_an_owner(analyse):
+    starter = Extractions.open(STARTER / EXTRACTIONS_FILE)
+    (claim,) = check_facts(analyse("Charles Dickens wrote Hamlet."), starter).facts.claims
+    assert "Shakespeare" in claim.conflict.stated
+
+
 def test_a_sentence_is_evidence_where_its_triples_fall_short(analyse):
     sentence = "After the war she finally sailed around Cape Horn, alone."
     rows = Extractions.of(

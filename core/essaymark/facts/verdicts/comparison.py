@@ -195,6 +195,14 @@ class Comparison:
             range(words[0].wording(kind == "denial").start, words[-1].wording().stop)
             for words in (claimed, stated)
         )
+        # A unit that only one side has beside its number is no part of the difference.
+        bare = claimed[0].phrase, stated[0].phrase
+        if (
+            (own == bare[0]) != (its == bare[1])
+            and kind == "number"
+            and claimed[0].lower != stated[0].lower
+        ):
+            own, its = bare
         others = (word for word in self.sentence.words if word.token not in its)
         around = sorted(others, key=lambda word: abs(word.token - its.start))[:AROUND]
         cover = sum(word in self.used for word in around) / max(len(around), 1)

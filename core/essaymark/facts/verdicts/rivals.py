@@ -73,6 +73,8 @@ def sure_rivals(thing: str, senses: Senses, claimed: str, repository: Extraction
     rivals = [e for e in entries if (e.shows if _RULES in single else e.senses) & single]
     rivals = rivals or [e for e in entries if is_event and e.row.is_from_own_article]
     rivals = [entry for entry in rivals if _kind(entry.other, repository, entry.row) == kind]
+    # `King Hamlet's` says less about who wrote it than `wrote` does.
+    rivals.sort(key=lambda entry: (entry.senses <= CREDITS, -entry.row.times))
     if not rivals or (len({terms_of(e.other)[-1] for e in rivals}) > MAX_RIVALS and not is_event):
         return []
     if years := years_in(claimed):
