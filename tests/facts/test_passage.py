@@ -136,6 +136,8 @@ def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
             "On the night ferry, Luke served as a watchman.",
             "On the night ferry, Luck served as a watchman.",
         ),
+        ("Ferries are docked by means of an electric winch.", "Ferries can't be docked."),
+        ("A win in Lyon would bring the club three medals.", "Denmark has three medals."),
         ("The ferry crossed the strait twice.", "The ferry crossed the strait 2 times."),
         (
             "Bicycles are forbidden on the harbour wall.",

@@ -24,7 +24,7 @@ SHARED = 3.0
 """With less weight in common, two statements may well be about different things."""
 CHECKABLE = 3.5
 """With less, a clause is too empty to report: `the face was located`."""
-AROUND, MAX_OTHERS = 4, 40
+AROUND, COVER, MAX_OTHERS = 4, 0.5, 40
 OWNERS = SUBJECTS | {"poss"}
 
 _PREFIXES, _RELATIVE = WORDS["negative_prefixes"], {"later", "ago", "after", "since"}
@@ -232,6 +232,7 @@ class Comparison:
         denied, affirmed = (rival, word) if word.denier is None else (word, rival)
         denier, its = denied.denier or 0, self.sentence.clause_of(rival)
         said = {*denied.tree.lower[denier : denied.token + REACH]}
+        said |= {"until"} & {*denied.tree.lower[denier : denier + 3 * REACH]}
         said |= {each.lower for each in its if each.denier is not None and each not in self.used}
         others = words if affirmed is word else its
         beside = {each.lower for each in others if each not in self.used}
@@ -241,13 +242,20 @@ class Comparison:
         return (
             (not subject or any(each not in self.missing for each in subject))
             and (denied is rival or denier in tokens)
+            and self._covers(rival)
             and WORDS["qualifying"].isdisjoint(said)
             and (WORDS["lessening"] | WORDS["deniers"]).isdisjoint(beside)
             and rival.tree.lower[self.sentence.tokens.start] not in WORDS["hedges"]
             and not _is_denied([*others, *subject])
+            and (denied is word or all(frequency(each) for each in beside if each[0].isalpha()))
             and all(frequency(each.lower) for each in self.missing)
             and all(each.differs_in_denial for each in elsewhere)
         )
+
+    def _covers(self, rival: Word) -> bool:
+        """Whether the claim has most of the rival's clause. A part of it may hold of much else."""
+        rest = [w for w in self.sentence.clause_of(rival) if w.token > rival.phrase[-1]]
+        return sum(w.weight for w in rest if w in self.used) >= COVER * sum(w.weight for w in rest)
 
     def _is_parallel(self, word: Word, rival: Word) -> bool:
         """Whether what is denied is each side's own verb, or what follows its `is`."""
@@ -295,6 +303,7 @@ class Comparison:
         # `Paris` is in `France`, so a name that the passage has anywhere else may well be right.
         own = (tree.lower[token] for token in word.phrase[len(kept) :])
         is_foreign = frequency(first) > 0 and not any(map(self.passage.has_name_like, own))
+        is_alike = is_alike and (word.label != "nsubj" or rival.role()[0] == word.role()[0])
         return is_name and is_alike and is_foreign and word.label != "appos"
 
     def _attestation(self, word: Word) -> float:

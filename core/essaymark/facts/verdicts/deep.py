@@ -177,7 +177,9 @@ def _swaps(comparison: Comparison, compared: list[Comparison]) -> Iterator[Diffe
     runs = _runs(comparison.spare) if lacked else []
     for run, other in product(_runs(lacked), runs + [run[:-1] for run in runs if len(run) > 2]):
         is_name = all(word.kind == "name" for word in other)
-        if not other[-1].tree.is_verb(other[-1].token) and is_name <= (run[0].kind == "name"):
+        is_alike = run[-1].tree.is_noun(run[-1].token) == other[-1].tree.is_noun(other[-1].token)
+        is_alike = is_alike and not other[-1].tree.is_verb(other[-1].token)
+        if is_alike and is_name <= (run[0].kind == "name"):
             yield comparison.difference("phrase", run, other)
 
 
