@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import adjacency, frequency, is_name
+from essaymark.lexicon import adjacency, frequency, is_attested, is_name
 from essaymark.measure.errors.articles import indefinite_article
 from essaymark.measure.errors.exemptions import unexempt
 from essaymark.measure.errors.tokens import AUXILIARY_LABELS, CODES
@@ -237,7 +237,7 @@ class Detector:
             wanted = edit.removeprefix(key)
             if key in ("word_form", "form>"):
                 key = self._kind_of_form(key, analysis, index)
-            if _applies(key, wanted, analysis, index):
+            if key and _applies(key, wanted, analysis, index):
                 by_code[ADVICE[key].code].append((chance, key, wanted))
         totals = {code: sum(edit[0] for edit in edits) for code, edits in by_code.items()}
         if max(totals.values(), default=0) < LIKELY:
@@ -250,12 +250,15 @@ class Detector:
         return advice.code, advice.message
 
     def _kind_of_form(self, key: str, analysis: Analysis, index: int) -> str:
-        """A word can be in the wrong form only if it has others. If not, it is the wrong word."""
+        """A word can be in the wrong form only if it has others. If not, no advice is sound."""
         lemma, tag = analysis.lemmas[index], analysis.tags[index]
         is_verb = tag.startswith(("VB", "MD", "TO", "IN")) or f"{lemma} VBG" in self._inflections
-        if tag in ("VBD", "VBG", "VBN", "VBZ") or (key == "form>" and is_verb):
+        before = range(index - 1, max(index - 3, -1), -1)
+        follows = next((analysis.lemmas[at] for at in before if analysis.tags[at] != "RB"), "")
+        needs_verb = key == "form>" or (follows == "be" and lemma == analysis.lower[index])
+        if tag in ("VBD", "VBG", "VBN", "VBZ") or (needs_verb and is_verb):
             return "form>"
-        return "word_form" if lemma in self._has_relatives else "word_choice"
+        return "word_form" if lemma in self._has_relatives else ""
 
     def _words_for(self, wanted: str, key: str, analysis: Analysis, index: int) -> Iterator[str]:
         if wanted == "a":
@@ -294,7 +297,8 @@ def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
         opens = any(sentence.start == index for sentence in analysis.sentences)
         return analysis.words[index].istitle() and not (opens or word == "i" or is_name(word))
     if key == "spelling":
-        return analysis.words[index].islower() and word.isalpha() and not frequency(word)
+        is_known = frequency(word) or is_attested(word)
+        return analysis.words[index].islower() and word.isalpha() and not is_known
     if tag.startswith("NNP") and key not in _ABOUT_THE_GAP:
         return False
     if tags := ADVICE[key].tags:
