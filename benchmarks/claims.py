@@ -1,6 +1,6 @@
 """The fact checker's verdicts: `python -m benchmarks.claims [--deep] [--working] [--essays N]`.
 
-By default only what shaped no rule is judged: two passages, every third line of the other sets, and
+By default only what was held out is judged: two passages, every third line of the other sets, and
 PERSUADE's last two folds. `--essays` lists verdicts on real essays, for a reader to judge.
 """
 
