@@ -50,6 +50,12 @@ def test_each_folds_weights_are_those_of_a_fit_without_it(monkeypatch, most_in_a
         assert found[:, fold] == pytest.approx(expected, abs=0.02)
 
 
+def test_a_prior_mean_is_believed_in_one_group_and_not_in_another():
+    design, ratings = problem()
+    weights = ridge.fit_weights(design, ratings, FOLDS, np.array([0.7, 0, 0, 0, 0, 0.7, 0]))
+    assert weights.dense[[0, 5], -1] == pytest.approx([0.7, 0], abs=0.06)
+
+
 def test_a_misleading_prior_mean_is_not_believed():
     design, ratings = problem()
     weights = ridge.fit_weights(design, ratings, FOLDS, np.array([0, 0, 0, 0, 0, 1.0, 0]))

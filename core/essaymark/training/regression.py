@@ -18,8 +18,8 @@ from essaymark.training.design import fit_scaling
 from essaymark.training.folds import Rows, splits
 from essaymark.training.ridge import nonnegative_solution
 
-ADDITION_PENALTY = 200.0
-"""As if this many more essays had shown that the profile and the facts add nothing."""
+ADDITION_PENALTIES = (200.0, 600.0, 2000.0, 6000.0)
+"""Each is as if that many more essays had shown that the profile, or the facts, add nothing."""
 LARGEST_GAIN = 2.5
 """A model that barely follows the raters is not stretched to their spread: it would be noise."""
 
@@ -124,8 +124,10 @@ def _fit(table: Predictors, groups: Collection[str], transparent: bool) -> Regre
     owners = np.array(["base", *(group for group in groups for _ in inputs[group].T)])
     # Whether tight associations go with better essays depends on who writes; facts never harm.
     free = np.flatnonzero((owners == WORD_ASSOCIATION) & (not transparent))
-    penalties = np.where(owners == "base", 1e-9, ADDITION_PENALTY)
     centred = columns - columns.mean(axis=0)
+    penalties = np.full(len(owners), 1e-9)
+    for group in groups:
+        penalties[owners == group] = _likeliest_penalty(table, centred[:, owners == group])
     products = centred.T @ centred + np.diag(penalties)
     weights = nonnegative_solution(products, table.ratings @ centred, free)
 
@@ -134,6 +136,17 @@ def _fit(table: Predictors, groups: Collection[str], transparent: bool) -> Regre
     additions = {group: Addition(scalings[group], weights[owners == group]) for group in groups}
     intercept = float(table.ratings.mean() - gain * fitted.mean())
     return Regression(intercept, float(weights[0]), bands, additions, gain)
+
+
+def _likeliest_penalty(table: Predictors, columns: Numbers) -> float:
+    """By marginal likelihood, on what the base score leaves of the columns and the ratings."""
+    base = np.column_stack([table.base_scores, np.ones(len(columns))])
+    left = np.column_stack([columns, table.ratings])
+    left -= base @ np.linalg.lstsq(base, left)[0]
+    products = left.T @ left
+    sizes, axes = np.linalg.eigh(products[:-1, :-1])
+    found = (products[-1, :-1] @ axes) ** 2 / max(products[-1, -1] / len(left), 1e-9)
+    return max(ADDITION_PENALTIES, key=lambda p: (found / (sizes + p) - np.log1p(sizes / p)).sum())
 
 
 def _bands(table: Predictors, transparent: bool) -> tuple[Band, ...]:

@@ -33,10 +33,12 @@ OTHER_GROUP_VARIANCE = 0.0025
 NGRAM_VARIANCES = (0.06, 0.03, 0.02)
 PRIOR_MEAN_VARIANCE = 1.0
 """Of the factor by which the prior mean is multiplied."""
+GROUP_FACTOR_SIZE = 0.4
+"""How far each group's own factor strays from that one, beside its standard deviation."""
 NOISE_VARIANCE = 0.2
 LEAST_NOISE_VARIANCE = 0.02
 PRIOR_DEGREES_OF_FREEDOM = 2
-MARGINAL_LIKELIHOOD_STEPS = 3
+MARGINAL_LIKELIHOOD_STEPS = 5
 BOUNDED_VARIANCE = 0.002
 BOUNDED_VARIANCE_ABOUT_A_MEAN = 0.0001
 BOUNDED_MEAN_VARIANCE = 0.1
@@ -139,10 +141,11 @@ def _penalties(design: Design) -> Numbers:
 def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers) -> FoldWeights:
     design, width = whole.free, whole.free.dense.shape[1]
     bounded = whole.dense[:, width:].astype(float)
-    prior_mean, bounded_mean = prior_mean[:width], prior_mean[width:]
-    prior_scores = design.dense @ prior_mean.astype(np.float32)
+    by_group = GROUP_FACTOR_SIZE * linalg.block_diag(*(prior_mean[span] for span in design.spans))
+    free_means, bounded_mean = np.vstack([prior_mean[:width], by_group]).T, prior_mean[width:]
+    prior_scores = design.dense @ free_means.astype(np.float32)
     rows = sample(len(design), MOST_ESSAYS_IN_A_KERNEL)
-    kernels = [*whole.select(rows).kernels, np.outer(prior_scores[rows], prior_scores[rows])]
+    kernels = [*whole.select(rows).kernels, prior_scores[rows] @ prior_scores[rows].T]
     start = BOUNDED_VARIANCE_ABOUT_A_MEAN if bounded_mean.any() else BOUNDED_VARIANCE
     # As if nothing were bounded, or the free blocks would take the credit for what those explain.
     found = _maximise_marginal_likelihood(
@@ -159,9 +162,9 @@ def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers
         [_bounded_weights(table[rows].T @ dual, bounded_mean, precision) for dual in duals]
     )
 
-    sizes = [*_column_variances(design, variances), variances.parts[-1], 1]
+    sizes = [*_column_variances(design, variances), *[variances.parts[-1]] * len(free_means.T), 1]
     deviations = np.sqrt(sizes, dtype=np.float32)
-    columns = np.column_stack([design.dense, prior_scores, np.ones_like(prior_scores)])
+    columns = np.column_stack([design.dense, prior_scores, np.ones(len(design), np.float32)])
     columns *= deviations
     if len(rows) == len(design):
         left = duals[..., -1].T - np.einsum("feb,bf->ef", duals[..., :-1], bounded_weights)
@@ -172,7 +175,7 @@ def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers
         residuals = (ratings[:, None] - bounded @ bounded_weights).astype(np.float32)
         dense, ngrams = _solve_by_iteration(design, columns, variances, residuals, folds)
     dense *= deviations[:, None]
-    free_weights = dense[:-2] + np.outer(prior_mean, dense[-2])
+    free_weights = dense[:width] + free_means @ dense[width:-1]
     return FoldWeights(np.vstack([free_weights, bounded_weights]), ngrams, dense[-1])
 
 
