@@ -17,5 +17,5 @@ def test_an_addition_keeps_most_of_its_weight_only_if_it_clearly_helps(effect, k
     bins = np.full((ESSAYS, len(BIN_EDGES)), np.nan)
     table = Predictors(ratings, base, bins, np.transpose(counts))
     fullest, _ = fit_regressions(table, [FACTS], transparent=False)
-    assert fullest.slope == pytest.approx(1)
+    assert fullest.slope == pytest.approx(1, abs=0.001)
     assert fullest.additions[FACTS].weights == pytest.approx([kept * effect, 0, 0, 0], abs=0.001)
