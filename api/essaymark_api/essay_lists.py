@@ -1,7 +1,10 @@
 """`{"essays": [...]}` as rows. Each is read on its own, so a bad one is rejected alone."""
 
+import os
+import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -20,9 +23,11 @@ from essaymark_store.intake import MAX_REJECTED_ROWS
 
 MAX_LIST_BYTES = 512 << 20
 KEPT_IN_MEMORY_BYTES = 4 << 20
-"""A longer list is read twice, since its prompts may come after its essays."""
+"""A longer list is read twice if anything, such as its prompts, may come after its essays."""
 
 _BODY = "The request's body"
+_BLOCK_BYTES, _TAIL_BYTES = 1 << 20, 64
+_ENDS_IN_A_LIST = re.compile(rb"\]\s*\}?\s*\Z")
 
 
 class ListedEssay(Struct, gc=False):
@@ -49,11 +54,14 @@ class ListedEssays:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._entries: list[Any] | None = [] if source.size <= KEPT_IN_MEMORY_BYTES else None
-        self._count = 0
+        self._count, self._unsurveyed = 0, False
         members: dict[str, Any] = {}
         for key, value in self._members():
             if key not in EssayList.__struct_fields__ or key in members:
-                raise InputError(f"{_BODY} has an unknown or repeated field, {key[:50]!a}.")
+                raise _unknown(key)
+            if isinstance(value, Iterator) and self._entries is None and self._is_last(members):
+                members[key], self._unsurveyed = [], True
+                break
             members[key] = self._survey(value) if isinstance(value, Iterator) else value
         prompts = members.pop("prompts", None)
         self.prompts = {} if prompts is None else parse_prompts(_encoded(prompts))
@@ -63,10 +71,10 @@ class ListedEssays:
             raise InputError("A part's `rows` must have a number for each of its essays.")
 
     def __iter__(self) -> Iterator[EssayRow | Rejection]:
-        numbers = self.part.rows if self.part else range(1, self._count + 1)
+        numbers = self.part.rows if self.part else count(1)
         unnamed = set(self.part.unnamed if self.part else ())
         entries = self._read_again() if self._entries is None else self._entries
-        for row, fields in zip(numbers, entries, strict=True):
+        for fields, row in zip(entries, numbers, strict=False):
             try:
                 yield files.checked(self._row(row, fields, row in unnamed))
             except (ValueError, RecursionError) as error:
@@ -77,8 +85,19 @@ class ListedEssays:
 
     def _members(self) -> Iterator[tuple[str, Any]]:
         self._source.file.seek(0)
-        blocks = iter(partial(self._source.file.read, 1 << 20), b"")
+        blocks = iter(partial(self._source.file.read, _BLOCK_BYTES), b"")
         return JsonDocument(_BODY, _as_text(blocks)).members()
+
+    def _is_last(self, before: dict[str, Any]) -> bool:
+        """Whether the body ends with the essays: of its fields, only prompts are also a list."""
+        file, place = self._source.file, self._source.file.tell()
+        file.seek(-_TAIL_BYTES, os.SEEK_END)
+        is_last = "part" not in before and bool(_ENDS_IN_A_LIST.search(file.read()))
+        for start in () if "prompts" in before else range(0, self._source.size, _BLOCK_BYTES):
+            file.seek(start)
+            is_last = is_last and b'"prompts"' not in file.read(_BLOCK_BYTES + _TAIL_BYTES)
+        file.seek(place)
+        return is_last
 
     def _survey(self, entries: Iterator[Any]) -> list[Any]:
         strays = 0
@@ -92,9 +111,11 @@ class ListedEssays:
         return []
 
     def _read_again(self) -> Iterator[Any]:
-        for key, value in self._members():
-            if key == LIST_KEY:
-                yield from value
+        members = self._members()
+        yield from next(value for key, value in members if key == LIST_KEY)
+        for key, _ in members:
+            if self._unsurveyed:
+                raise _unknown(key)
 
     def _row(self, row: int, fields: Any, unnamed: bool) -> EssayRow:
         if not isinstance(fields, dict) or not isinstance(text := fields.get("text"), str):
@@ -114,6 +135,10 @@ class ListedEssays:
         )
         columns = {name: json_cell(value) for name, value in others.items()}
         return EssayRow(row, essay, columns, unnamed or essay_id is None)
+
+
+def _unknown(key: str) -> InputError:
+    return InputError(f"{_BODY} has an unknown or repeated field, {key[:50]!a}.")
 
 
 def _label(fields: dict[str, Any], name: str) -> str | None:

@@ -124,3 +124,16 @@ def test_an_ordinary_status_has_only_the_reasons_that_the_released_client_knows(
     work()
     queue = api.get("/v1/administrations/spring").json()["review"]["queue"]
     assert [*queue] == ["welfare", "flagged", "discrepancy", "uncertain", "sample", "first_rating"]
+
+
+@pytest.mark.parametrize(
+    ("after", "status"),
+    [("", 202), (', "prompts": [{"prompt_id": "p"}]', 202), (', "promts": []', 422)],
+)
+def test_nothing_after_a_long_list_is_passed_over(api, monkeypatch, after, status):
+    monkeypatch.setattr(essay_lists, "KEPT_IN_MEMORY_BYTES", 100)
+    essays = ", ".join(f'{{"text": "Essay {n}.", "prompt_id": "P"}}' for n in range(5))
+    body, json = f'{{"essays": [{essays}]{after}}}', {"Content-Type": "application/json"}
+    reply = api.post("/v1/administrations/long/essays", content=body, headers=json)
+    assert (reply.status_code, "taken as 'p'" in reply.text) == (status, "prompts" in after)
+    assert api.get("/v1/administrations/long").json().get("total") == (5 if status == 202 else None)

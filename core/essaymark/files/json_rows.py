@@ -58,7 +58,7 @@ class JsonDocument:
         if self._next_mark() != closing:
             yield
             while self._next_mark() == ",":
-                self._pass(",")
+                self._position += 1
                 yield
         self._pass(closing)
 
