@@ -124,6 +124,10 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
             found[score] = score, level.name if level else heading.strip(), descriptor
         return sorted(found.values())
 
+    def without_rubric(self, *, levels: bool = True) -> "Prompt":
+        """The rubric has no part in a result, and the levels have none in its score."""
+        return msgspec.structs.replace(self, rubric={}, levels=self.levels if levels else ())
+
     @property
     def scale(self) -> Scale | None:
         if self.min_score is None or self.max_score is None:

@@ -130,13 +130,7 @@ class Scorer:
         out_of_fold = scorer.out_of_fold(
             measurement, findings.words, prompt if model.generic else None
         )
-        if levels := prompt.levels if prompt else ():
-            chance = scorer.scatter.level_uncertainty(
-                prediction.raw_score, prediction.scale, levels
-            )
-            level, chance = level_name(levels, prediction.score), round(chance, DECIMALS)
-            result = msgspec.structs.replace(result, level=level, level_uncertainty=chance)
-        return msgspec.structs.replace(
+        result = msgspec.structs.replace(
             result,
             status="scored",
             reason=None,
@@ -153,6 +147,17 @@ class Scorer:
             },
             errors=findings.errors,
         )
+        return self.with_level(result)
+
+    def with_level(self, result: Result) -> Result:
+        """The result, placed among the levels that its prompt has here."""
+        prompt, scorer = self.prompt(result.prompt_id), self.model.scorer(result.prompt_id)
+        levels, chance = prompt.levels if prompt else (), None
+        if levels and scorer and result.scale and result.raw_score is not None:
+            chance = scorer.scatter.level_uncertainty(result.raw_score, result.scale, levels)
+            chance = round(chance, DECIMALS)
+        level = level_name(levels, result.score)
+        return msgspec.structs.replace(result, level=level, level_uncertainty=chance)
 
     def _score_batch(self, essays: list[Essay]) -> list[Result]:
         if not self._accepted:

@@ -20,6 +20,7 @@ from sqlalchemy import (
 from essaymark.errors import ConflictError, counted
 from essaymark.prompts import Prompt, match_prompt
 from essaymark.protocol import Affected
+from essaymark.results import Result
 from essaymark.review.final_scores import Final
 from essaymark_store import (
     documents,
@@ -138,7 +139,7 @@ def rescore(connection: Connection, run: Run, terms: Terms) -> int:
 def change_prompts(
     connection: Connection, run: Run, edited: Mapping[str, Prompt], by: str, *, may_rescore: bool
 ) -> Literal["unchanged", "saved", "needs_rescore", "rescoring"]:
-    """Other prompts stay as they are. One that essays answer can change only in a new run."""
+    """Other prompts stay as they are. A change that can alter a stored result takes a new run."""
     run = runs.locked(connection, run)
     Ledger(connection, run).check_unreleased("its prompts cannot change")
     answered, held = answered_prompts(connection, run), prompts_of(connection, run)
@@ -161,7 +162,7 @@ def change_prompts(
                 "training. To change that, first rescore with a generic model, such as the starter."
             )
     model.check_levels(terms.prompts)
-    if answered.isdisjoint(changed):
+    if all(held[k].without_rubric() == changed[k].without_rubric() for k in answered & {*changed}):
         pins = replace(run.pins, prompts=prompts.save(connection, terms.prompts))
         repin(connection, run, run.model_name, pins)
         return "saved"
@@ -196,6 +197,29 @@ def _rescore(connection: Connection, old: Run, terms: Terms) -> int:
     summary = f"Queued {counted(queued, 'essay')} for model {name!r}, version {pins.model}."
     history.log_action(connection, run, "rescore", terms.by, summary, earlier_run=earlier)
     return queued
+
+
+def unmoved_results(connection: Connection, run: Run, keys: Sequence[int]) -> dict[int, Result]:
+    """Where a run only brings other prompts: the earlier results whose scores those leave alone."""
+    if run.number == 1:
+        return {}
+    earlier = runs.numbered(connection, run, history.rescore_of(connection, run)[1])
+    ledgers = Ledger(connection, earlier), Ledger(connection, run)
+    same_model = replace(earlier.pins, prompts=run.pins.prompts) == run.pins
+    if not same_model or ledgers[0].prompts == ledgers[1].prompts:
+        return {}
+
+    def is_unmoved(result: Result) -> bool:
+        before, after = (each.prompt(result.prompt_id) for each in ledgers)
+        bare = Prompt((before or after or Prompt("")).prompt_id)
+        first, second = ((each or bare).without_rubric(levels=False) for each in (before, after))
+        return first == second and result.versions == run.pins.versions()
+
+    stored = select(results.c.essay_key, results.c.document).where(
+        these(earlier, keys), results.c.status.in_(("scored", "unscorable"))
+    )
+    found = ((key, documents.decode(document)) for key, document in connection.execute(stored))
+    return {key: result for key, result in found if is_unmoved(result)}
 
 
 def cancelled_among(connection: Connection, run: Run, essay_keys: Sequence[int]) -> list[int]:

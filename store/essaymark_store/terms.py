@@ -14,10 +14,9 @@ from essaymark.model.card import ModelCard
 from essaymark.prompts import Prompt, match_prompt
 from essaymark_store import essays, models, prompts, runs, tables, tenants
 from essaymark_store.names import check_name
+from essaymark_store.review import listing
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
-
-MAX_SEARCHED_FOR_PROMPTS = 5000
 
 
 class Terms(Struct, frozen=True, kw_only=True):
@@ -95,25 +94,14 @@ def prompts_to_rescore_with(connection: Connection, run: Run, terms: Terms) -> d
 def prompts_of(connection: Connection, run: Run) -> dict[str, Prompt]:
     """Those that the run was given, and those that its essays answer, however bare."""
     ledger = Ledger(connection, run)
-    # A large run is not searched: its tallies know the prompts of all that has been scored.
-    is_small = runs.total(connection, run) <= MAX_SEARCHED_FOR_PROMPTS
-    answered = answered_prompts(connection, run) if is_small else ledger.tallies()
-    keys = {*ledger.prompts, *(_prompt_key(ledger.model, each) for each in answered)}
+    keys = {*ledger.prompts, *answered_prompts(connection, run)}
     held = {**ledger.model.prompts, **ledger.prompts}
     return {key: held.get(key) or Prompt(key) for key in sorted(keys, key=natural_order)}
 
 
 def answered_prompts(connection: Connection, run: Run) -> set[str]:
-    ledger = Ledger(connection, run)
-    sizes = {key: sum(tally.bases.values()) for key, tally in ledger.tallies().items()}
-    answered = [key for key, size in sizes.items() if size]
-    if sum(sizes.values()) != runs.total(connection, run):  # Some essays are in no tally yet.
-        answered = [each.prompt_id for each in essays.one_of_each_kind(connection, run)]
-    return {_prompt_key(ledger.model, each) for each in answered}
-
-
-def _prompt_key(model: ModelCard, prompt_id: str | None) -> str:
-    return prompt_id or model.scorer_key(None) or ""
+    unnamed = models.card(connection, run.pins.model).scorer_key(None) or ""
+    return {each or unnamed for each in listing.prompt_ids(connection, run)}
 
 
 def _card_to_score_with(connection: Connection, model_name: str, version: str) -> ModelCard:
@@ -172,15 +160,20 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
     model = models.card(connection, run.pins.model)
     model.check_levels(given)
     in_use = {**model.prompts, **pinned}
-    new = {key: prompt for key, prompt in given.items() if in_use.get(key) != prompt}
+    # A program's prompts do not know of a rubric that has since been entered in the pages.
+    new = {
+        key: prompt
+        for key, prompt in given.items()
+        if key not in in_use or prompt not in (in_use[key], in_use[key].without_rubric())
+    }
     if not new:
         return run
-    kinds = essays.one_of_each_kind(connection, run)
-    answered = next((e.prompt_id for e in kinds if match_prompt(e.prompt_id, new)), None)
+    answered = next((p for p in listing.prompt_ids(connection, run) if match_prompt(p, new)), None)
     if answered is not None:
         raise ConflictError(
             f"Essays in {run.administration!r} already answer prompt {answered!r}, and were sent "
-            "without this text, scale or levels. Use `essaymark rescore --prompts` to change it."
+            "without this text, scale, levels or rubric. "
+            "Use `essaymark rescore --prompts` to change it."
         )
     pins = replace(run.pins, prompts=prompts.save(connection, {**pinned, **new}))
     return repin(connection, run, run.model_name, pins)

@@ -179,3 +179,13 @@ def test_only_an_admin_changes_anything(programme, api):
         page = api.get(path, headers=client).raise_for_status()
         assert re.findall('method="post" action="(.*?)"', page.text) == ["/sign-out"]
     assert api.get(SPRING).json()["run"] == 1
+
+
+def test_a_rubric_is_saved_without_a_rescore_and_bars_no_later_wave(programme, tab):
+    programme.submit("a", prompts=[PLACEMENT])
+    rubric = of("arts", descriptor_1_score="4", descriptor_1_text="Clear reasons.")
+    tab.open(f"{HOME}/prompts").press("Save the prompts", **rubric)
+    assert "none is rescored" in tab.text(SAID)
+    programme.submit("b", prompts=[PLACEMENT])
+    assert (programme.status()["run"], programme.status()["total"]) == (1, 2)
+    assert tab.open(f"{HOME}/rate/b").text(".facts-list").endswith("Clear reasons.")

@@ -1,9 +1,14 @@
+from msgspec.structs import replace
+
 from essaymark.errors import ModelError
+from essaymark.essays import Essay
+from essaymark.files import EssayRow
+from essaymark.prompts import Level, Prompt
 from essaymark.scorer import Scorer
-from essaymark_store import intake, results
+from essaymark_store import control, intake, results
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
-from tests.service import rows
+from tests.service import example_texts, rows
 
 
 def stored(call, name):
@@ -33,3 +38,25 @@ def test_a_run_whose_model_the_engine_refuses_fails_with_the_reason(call, work, 
     assert {(r.status, r.reason, r.notes) for r in stored(call, "a")} == {
         ("failed", "model_unusable", ("Train it again.",))
     }
+
+
+def test_new_prompts_have_only_the_essays_read_again_whose_scores_can_move(call, work, monkeypatch):
+    levels = (Level("Low", 1), Level("High", 4))
+    before = {key: Prompt(key, "Should schools teach the arts?") for key in ("cut", "text", "same")}
+    edited = {"cut": replace(before["cut"], levels=levels), "text": Prompt("text", "Why Venus?")}
+    essays = [EssayRow(1, Essay(key, example_texts()[0], key), {}) for key in before]
+    call(intake.submit, DEFAULT, "a", essays, Terms(prompts=before))
+    call(intake.submit, DEFAULT, "afresh", essays, Terms(prompts=before | edited))
+    work()
+    score, read = Scorer.score, []
+    monkeypatch.setattr(
+        Scorer, "score", lambda self, batch: read.extend(batch) or score(self, batch)
+    )
+    call(control.change_prompts, call.run("a"), edited, "head", may_rescore=True)
+    work()
+    assert [essay.essay_id for essay in read] == ["text"]
+    assert stored(call, "a") == [replace(r, administration="a") for r in stored(call, "afresh")]
+    assert stored(call, "a")[0].level_uncertainty > 0
+    call(control.rescore, call.run("a"), Terms())
+    work()
+    assert len(read) == 4

@@ -14,7 +14,7 @@ from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.measure.duplicates import fingerprint
 from essaymark.results import Result
 from essaymark.scorer import Scorer
-from essaymark_store import queue, tenants
+from essaymark_store import control, queue, tenants
 from essaymark_store.broker import Broker
 from essaymark_store.database import outage
 from essaymark_store.queue import Leased, Outcome
@@ -66,6 +66,7 @@ class BatchWorker:
                 untried_only=interrupting,
             )
             more = queue.any_waiting(connection)
+            unmoved = control.unmoved_results(connection, run, [each.key for each in batch])
             tenant = tenants.name_of(connection, run.tenant_id)
         if more:
             self._broker.wake()
@@ -81,7 +82,10 @@ class BatchWorker:
                 log.error("run cannot be scored", cause=cause)
                 outcomes = [queue.failure(run, each, "model_unusable", cause) for each in batch]
             else:
-                outcomes = self._score(scorer, run, lease, batch)
+                fresh = [each for each in batch if each.key not in unmoved]
+                outcomes = self._score(scorer, run, lease, fresh) if fresh else []
+                kept = (each for each in batch if each.key in unmoved)
+                outcomes += [Outcome(each, scorer.with_level(unmoved[each.key])) for each in kept]
             written = self._write(run, lease, outcomes, time.monotonic() + self._lease_seconds)
         return Turn(tenant=tenant, administration=run.administration, essays=written)
 

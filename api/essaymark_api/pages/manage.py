@@ -64,10 +64,13 @@ async def save_prompts(visit: AdminVisit, run: NamedRun) -> Response:
     if outcome == "unchanged":
         return visit.done(address(run.administration, "prompts"), "Nothing was changed.", "info")
     if outcome == "saved":
-        said = "The prompts are saved. No essay answers what changed, so none is rescored."
+        said = "The prompts are saved. What changed moves no essay's result, so none is rescored."
         return visit.done(address(run.administration, "prompts"), said)
     size = counted(await visit.call(runs.total, run), "essay")
-    why = f"Essays already answer these prompts, and a change can move their scores. {UNTIL_SCORED}"
+    why = (
+        "Essays already answer these prompts, so their results can change. An essay is read again "
+        f"only if its prompt has another text, passage, scale or trait. {UNTIL_SCORED}"
+    )
     visit.confirm(f"Save the prompts and rescore {size}?", why, "Save and rescore")
     await visit.call(control.change_prompts, run, edited, by, may_rescore=True)
     visit.service.waker.wake()

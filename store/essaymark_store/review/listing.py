@@ -13,7 +13,24 @@ import msgspec
 from anyascii import anyascii
 from msgspec import Meta, Struct
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, Select, false, func, select, text
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    false,
+    func,
+    select,
+    text,
+    true,
+)
+from sqlalchemy.types import TypeEngine
 
 from essaymark.files import EssayRow
 from essaymark_store import runs
@@ -34,6 +51,7 @@ MAX_SEARCHED_CHARACTERS = 200
 MAX_PROMPT_CHOICES = 200
 FEW_MATCHES = 1000
 
+_UNTYPED = TypeEngine[str]()
 _DIGITS = re.compile("0*([0-9]+)")
 _SHOWN = ("score", "final_score", "final_basis", "level", "uncertainty", "words", "advisories")
 _BY_STANDING = {
@@ -60,15 +78,18 @@ SELECT %(ours)s, (
 FROM jsonb_array_elements(CAST(%(rows)s AS jsonb)) AS sent
 ON CONFLICT (administration_id, essay_key) DO UPDATE SET search = excluded.search
 """
+# It skips through the index, a step for each prompt.
 _PROMPTS = text("""
-WITH RECURSIVE found (prompt_order) AS (
-    SELECT '' COLLATE "C" UNION ALL
-    SELECT (
-        SELECT min(prompt_order) FROM listed_essays
+WITH RECURSIVE found (prompt_order, essay_key) AS (
+    (SELECT prompt_order, essay_key FROM listed_essays
+    WHERE administration_id = :ours ORDER BY prompt_order LIMIT 1)
+    UNION ALL SELECT following.* FROM found, LATERAL (
+        SELECT prompt_order, essay_key FROM listed_essays
         WHERE administration_id = :ours AND prompt_order > found.prompt_order
-    ) FROM found WHERE prompt_order IS NOT NULL
+        ORDER BY prompt_order LIMIT 1
+    ) AS following
 )
-SELECT split_part(prompt_order, chr(1), 2) FROM found WHERE prompt_order > '' LIMIT :most
+SELECT (SELECT prompt_id FROM essays WHERE id = found.essay_key) FROM found LIMIT :most
 """)
 
 
@@ -98,7 +119,6 @@ class Page(Struct, frozen=True):
     matches: int
     essays: Sequence[Row[Any]]
     prompts: Sequence[str]
-    """Those that the administration's essays answer."""
 
 
 def entries(stored: Iterable[EssayRow]) -> str:
@@ -125,12 +145,13 @@ def entering(connection: Connection, run: Run, rows: str) -> Iterator[None]:
 
 def page(connection: Connection, run: Run, view: View) -> Page:
     matches = total = runs.total(connection, run)
-    few: Sequence[int] = ()
-    if view.is_filtered:
-        few = connection.scalars(_keys(run, view).limit(FEW_MATCHES + 1)).all()
-        matches = len(few) if len(few) <= FEW_MATCHES else _count(connection, _keys(run, view))
-    if matches == total:  # Spares the join that such a filter would take.
-        view = View(sort=view.sort, descending=view.descending, page=view.page)
+    found = None
+    for query in _filters(run, view):
+        key = query.selected_columns.essay_key
+        summary = query.with_only_columns(func.count(), cast(func.array_agg(key), Text))
+        found = _Found(*connection.execute(summary.where(_is_in(key, found))).one())
+        matches = found.size
+    found = None if matches == total else found
     keys: list[int] = []
     offset = (view.page - 1) * PAGE_SIZE
     wanted = min(PAGE_SIZE, matches - offset)
@@ -141,21 +162,52 @@ def page(connection: Connection, run: Run, view: View) -> Page:
     for stretch in stretches:
         if len(keys) >= wanted:
             break
-        if few and matches <= FEW_MATCHES:
-            stretch = stretch.where(among(stretch.selected_columns.essay_key, few))
+        stretch = stretch.where(_is_in(stretch.selected_columns.essay_key, found))
         more = connection.scalars(stretch.offset(offset).limit(wanted - len(keys))).all()
         if offset and not more:
-            offset = max(offset - _count(connection, stretch), 0)
+            counting = select(func.count()).select_from(stretch.order_by(None).subquery())
+            offset = max(offset - connection.execute(counting).scalar_one(), 0)
         else:
             keys, offset = [*keys, *more], 0
     keys = keys[::-1] if backwards else keys
-    ours = {"ours": run.administration_id, "most": MAX_PROMPT_CHOICES + 1}
-    return Page(matches, _rows(connection, run, keys), connection.scalars(_PROMPTS, ours).all())
+    prompts = filter(None, prompt_ids(connection, run, MAX_PROMPT_CHOICES + 2))
+    return Page(matches, _rows(connection, run, keys), list(prompts))
 
 
-def _count(connection: Connection, query: Select[Any]) -> int:
-    counting = select(func.count()).select_from(query.order_by(None).subquery())
-    return connection.execute(counting).scalar_one()
+def prompt_ids(connection: Connection, run: Run, most: int | None = None) -> Sequence[str | None]:
+    """Those that the administration's essays answer, in natural order."""
+    return connection.scalars(_PROMPTS, {"ours": run.administration_id, "most": most}).all()
+
+
+class _Found(Struct):
+    size: int
+    keys: str | None
+    """An array as Postgres wrote it, since only Postgres will read it."""
+
+
+def _is_in(key: ColumnElement[Any], found: _Found | None) -> ColumnElement[bool]:
+    if found is None:
+        return true()
+    # It goes untyped: a cast from text would be made again for every row.
+    test = key == any_(cast(bindparam(None, found.keys or "{}", _UNTYPED), ARRAY(BigInteger)))
+    # Hidden from the planner, many keys become a hash table that filters an index in its order.
+    return test if found.size <= FEW_MATCHES else func.coalesce(test, false())
+
+
+def _filters(run: Run, view: View) -> Iterator[Select[Any]]:
+    """One for each table that has a say. An essay matches if all of them have its key."""
+    if view.show in _BY_RESULT:
+        yield _unfinished(run, view.show)
+    judged = [_BY_STANDING[view.show]] if view.show in _BY_STANDING else []
+    judged += [standings.c.advisories.contains([view.advisory])] if view.advisory else []
+    judged += [] if view.score is None else [standings.c.score == view.score]
+    if judged:
+        yield _finished(run).where(*judged)
+    entry = listed_essays.c
+    own = [entry.search.contains(word, autoescape=True) for word in _plain(view.search).split()]
+    own += [entry.prompt_order == _prompt_order(view.prompt)] if view.prompt else []
+    if own:
+        yield _listed(run).where(*own)
 
 
 def _in_order(run: Run, view: View) -> Iterator[Select[Any]]:
@@ -166,37 +218,28 @@ def _in_order(run: Run, view: View) -> Iterator[Select[Any]]:
         return query.order_by(*(each.desc() if view.descending else each for each in columns))
 
     if view.sort in _LISTED_ORDER:
-        yield ordered(_keys(run, view, listed=True), _LISTED_ORDER[view.sort])
+        yield ordered(_listed(run), _LISTED_ORDER[view.sort])
     elif view.sort == "arrival" or view.show in _BY_RESULT:
-        yield ordered(_keys(run, view))
+        yield ordered(_listed(run))
     else:
         column = standings.c["raw_score" if view.sort == "score" else view.sort]
-        yield ordered(_keys(run, view, column.is_not(None)), column)
-        yield ordered(_keys(run, view, column.is_(None)), column)
-        if view.show == "all":
-            yield ordered(_keys(run, replace(view, show="unfinished")))
+        yield ordered(_finished(run).where(column.is_not(None)), column)
+        yield ordered(_finished(run).where(column.is_(None)), column)
+        yield ordered(_unfinished(run))
 
 
-def _keys(run: Run, view: View, *judged: ColumnElement[bool], listed: bool = False) -> Select[Any]:
-    """Of the matching essays, from no more tables than it takes."""
-    judged += (_BY_STANDING[view.show],) if view.show in _BY_STANDING else ()
-    judged += (standings.c.advisories.contains([view.advisory]),) if view.advisory else ()
-    judged += () if view.score is None else (standings.c.score == view.score,)
+def _listed(run: Run) -> Select[Any]:
     entry = listed_essays.c
-    own = [entry.search.contains(word, autoescape=True) for word in _plain(view.search).split()]
-    own += [entry.prompt_order == _prompt_order(view.prompt)] if view.prompt else []
-    ours = entry.administration_id == run.administration_id
-    if view.show in _BY_RESULT:
-        which = false() if judged else _BY_RESULT[view.show]
-        query = select(results.c.essay_key)
-        query = query.where(results.c.run_id == run.id, ~results.c.superseded, which)
-    elif judged:
-        query = select(standings.c.essay_key).where(whole_run(run), *judged)
-    else:
-        return select(entry.essay_key).where(ours, *own)
-    if own or listed:
-        return query.where(entry.essay_key == query.selected_columns.essay_key, ours, *own)
-    return query
+    return select(entry.essay_key).where(entry.administration_id == run.administration_id)
+
+
+def _finished(run: Run) -> Select[Any]:
+    return select(standings.c.essay_key).where(whole_run(run))
+
+
+def _unfinished(run: Run, show: Show = "unfinished") -> Select[Any]:
+    latest = (results.c.run_id == run.id) & ~results.c.superseded
+    return select(results.c.essay_key).where(latest, _BY_RESULT[show])
 
 
 def _rows(connection: Connection, run: Run, keys: list[int]) -> list[Row[Any]]:

@@ -12,7 +12,7 @@ from essaymark.prompts import Prompt, Scale
 from essaymark.review.documents import RatedText
 from essaymark.review.tally import combine
 from essaymark_store.results import input_columns
-from essaymark_store.review import standings
+from essaymark_store.review import listing, standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.tables import OVERALL, changes, ratings
 from essaymark_store.runs import Run, total
@@ -35,11 +35,18 @@ class Material(Struct, frozen=True):
 def material(connection: Connection, run: Run) -> Material:
     ledger = Ledger(connection, run)
     rated = {key: tally.rated.n for key, tally in ledger.tallies().items() if tally.rated.n}
-    traits = dict.fromkeys(name for key in rated for name in ledger.trait_scales(key))
     prompts = list(filter(None, rated))
     uncounted = total(connection, run) - sum(combine(ledger.tallies().values()).bases.values())
     columns = input_columns(connection, run)
-    return Material(sum(rated.values()), uncounted, prompts, list(traits), columns)
+    return Material(
+        sum(rated.values()), uncounted, prompts, rated_traits(connection, [run]), columns
+    )
+
+
+def rated_traits(connection: Connection, sources: Sequence[Run]) -> list[str]:
+    latest = essays.c.administration_id.in_([run.administration_id for run in sources])
+    named = select(ratings.c.trait).distinct().join(essays).where(latest, ~essays.c.superseded)
+    return sorted(connection.scalars(named.where(ratings.c.trait != OVERALL)))
 
 
 def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
@@ -90,11 +97,8 @@ def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
 def prompts_in_use(connection: Connection, run: Run) -> list[Prompt]:
     """Each prompt that an essay answers, with the scales that its raters are held to."""
     ledger = Ledger(connection, run)
-    used = select(essays.c.prompt_id).where(
-        essays.c.administration_id == run.administration_id, ~essays.c.superseded
-    )
     found = []
-    for prompt_id in connection.scalars(used.distinct().order_by(essays.c.prompt_id)):
+    for prompt_id in listing.prompt_ids(connection, run):
         prompt = replace(ledger.prompt(prompt_id) or Prompt(""), prompt_id=prompt_id or ANY_PROMPT)
         scales = {t: _known_scale(ledger, prompt_id, t) for t in ledger.trait_scales(prompt_id)}
         prompt = replace(prompt, traits={name: scale for name, scale in scales.items() if scale})
