@@ -4,6 +4,7 @@ A worker holds a job under a lease. If that runs out the job starts again, so an
 """
 
 from datetime import datetime, timedelta
+from itertools import chain, islice
 from typing import Any, Literal
 
 import msgspec
@@ -29,11 +30,13 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from essaymark.errors import ConflictError, InputError, NotFoundError
+from essaymark.errors import ConflictError, InputError, NotFoundError, counted
 from essaymark.evaluation import Evaluation, Weights
 from essaymark.model.model import Kind
+from essaymark.training.data import FEWEST_ESSAYS, FEWEST_TO_CALIBRATE
 from essaymark_store import models, runs, tables
 from essaymark_store.review.ledger import checked_note
+from essaymark_store.review.training import rated_essays, rated_traits
 from essaymark_store.runs import Pins, Run
 from essaymark_store.tables import metadata, tenants
 from essaymark_store.tenants import Caller
@@ -123,13 +126,13 @@ _DUE = _UNFINISHED & (trainings.c.free_at <= func.now())
 
 
 def start(connection: Connection, key: Caller, asked: TrainingRequest) -> Job:
-    """Queue a job. The ratings are read, and may be found wanting, when a worker takes it."""
+    """Queue a job. Its ratings may still prove unusable once a worker reads them."""
     tenant_id = key.tenant_id
     models.check_new_name(asked.name)
     checked_note(asked.note, "note")
     if not asked.administrations:
         raise InputError("Choose at least one administration to train on.")
-    sources = [runs.current(connection, tenant_id, name).id for name in set(asked.administrations)]
+    sources = [runs.current(connection, tenant_id, name) for name in set(asked.administrations)]
     ours = select(tenants.c.id).where(tenants.c.id == tenant_id)
     connection.execute(ours.with_for_update(key_share=True))
     unfinished = _jobs(connection, tenant_id, _UNFINISHED)
@@ -144,14 +147,35 @@ def start(connection: Connection, key: Caller, asked: TrainingRequest) -> Job:
     if asked.calibrate:
         knowledge = Terms()  # Its weights fit its own knowledge alone.
     pins = pin(connection, tenant_id, asked.calibrate or models.STARTER, knowledge)
+    _check_choices(connection, asked, sources, pins)
     added = insert(trainings).values(
         tenant_id=tenant_id,
         by=key.name,
         request=_json(asked),
         pins=_json(pins),
-        runs=sorted(sources),
+        runs=sorted(run.id for run in sources),
     )
     return _job(connection.execute(added.returning(*_FIELDS)).one())
+
+
+def _check_choices(
+    connection: Connection, asked: TrainingRequest, sources: list[Run], pins: Pins
+) -> None:
+    fewest = FEWEST_TO_CALIBRATE if asked.calibrate else FEWEST_ESSAYS
+    rated = chain.from_iterable(rated_essays(connection, run) for run in sources)
+    if (found := len(list(islice(rated, fewest)))) < fewest:
+        raise InputError(
+            f"People have scored {counted(found, 'essay')}. A calibration needs "
+            f"{FEWEST_TO_CALIBRATE} and a new model {FEWEST_ESSAYS}, so add ratings first."
+        )
+    if unrated := set(asked.traits).difference(rated_traits(connection, sources)):
+        raise InputError(f"No essay has a rating for the trait {min(unrated)!r}.")
+    if not asked.calibrate:
+        return
+    if foreign := set(asked.traits).difference(models.card(connection, pins.model).traits):
+        raise InputError(f"Calibration cannot add the trait {min(foreign)!r}. Train a new model.")
+    if asked.without:
+        raise InputError("Calibration cannot leave out a group of features. Train a new model.")
 
 
 def recent(connection: Connection, tenant_id: int) -> list[Job]:

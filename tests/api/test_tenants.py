@@ -8,7 +8,7 @@ from sqlalchemy import Text, cast, func, select, update
 
 from essaymark_api import pages
 from essaymark_api.pages.rendering import form_token
-from essaymark_store import deletion, intake, queue, schema, tables
+from essaymark_store import deletion, intake, queue, schema, tables, trainings
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
 from tests.service import example_texts, model_file, rows
@@ -107,7 +107,7 @@ CALLS = {
     f"POST {E}/ratings": [{"json": {"score": 4, "rater": "di"}}],
     f"POST {A}/ratings/void": [{"json": {"essay_id": "e1", "rater": "di", "reason": "Slip."}}],
     f"POST {A}/ratings/uploads/{{number}}/void": [{"json": {"reason": "Slip."}}],
-    f"POST {PAGE}/void-upload": [{"data": {"upload": 2, "reason": "Slip."}}],
+    f"POST {PAGE}/void-upload": [{"data": {"upload": 2, "reason": "Slip.", "confirmed": True}}],
     f"POST {E}/override": [{"json": {"score": 1, "reason": "Appeal."}}],
     f"POST {PAGE}/essays/{{essay_id}}": [{"data": {"do": "raise", "revision": 1}}],
     f"PUT {A}/policy": [{"json": {"review_share": 0.5}}],
@@ -263,6 +263,11 @@ class School:
 @pytest.fixture(autouse=True)
 def public_receiver(hosts):
     hosts["sis.example"] = ["11.0.0.1"]  # It is only registered: nothing is delivered here.
+
+
+@pytest.fixture(autouse=True)
+def training_needs_no_ratings(monkeypatch):
+    monkeypatch.setattr(trainings, "FEWEST_TO_CALIBRATE", 0)  # No job is run here.
 
 
 def tenant_id(call, name):

@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 import redis
+from msgspec.structs import replace
 from sqlalchemy import func, update
 
 from benchmarks.stack import until
@@ -17,14 +18,19 @@ from essaymark_worker.side_worker import SideProcess
 from tests.rated_essays import rated_essays
 from tests.review.programme import Programme, outcome
 
-CALIBRATION = TrainingRequest(name="ours", administrations=("spring",), calibrate="starter")
+CALIBRATION = TrainingRequest(
+    name="ours", administrations=("spring",), calibrate="starter", by=("Name",)
+)
 
 
 @pytest.fixture
 def start(api, call):
     """Starts a job on 36 rated essays, of which the first six are flagged."""
     spring, rated = Programme(api, call), rated_essays(36, any_length=True)
-    essays = [{"essay_id": each.essay.essay_id, "text": each.essay.text} for each in rated]
+    essays = [
+        {"essay_id": each.essay.essay_id, "text": each.essay.text, "Name": f"Writer {n}"}
+        for n, each in enumerate(rated)
+    ]
     spring.post("essays", essays=essays)
     spring.finish({f"e{n}": outcome(3, *["off_topic"] * (n < 6)) for n in range(36)})
     spring.rate(*((each.essay.essay_id, "ann", each.ratings["score"]) for each in rated))
@@ -63,6 +69,9 @@ def test_a_job_outlives_its_worker_and_redis_and_calibrates_on_typical_essays(
     _, report = call(trainings.report_of, DEFAULT, model.version)
     assert (model.kind, report.evaluation.n, look().error) == ("calibrated", 30, None)
     assert "6 of 36 rated essays were flagged" in report.notes[1]
+    assert [(g.name, g.n) for g in report.evaluation.subgroups[0].groups] == [
+        ("Groups of under 5 essays", 30)
+    ]
     with pytest.raises(ConflictError, match="already named"):
         start(CALIBRATION)
 
@@ -95,4 +104,16 @@ def test_an_error_names_the_essay_and_goes_when_that_is_deleted(start, api, call
     call(trainings.fail, "lease", str(refusal.value))
     assert len(call(trainings.recent, DEFAULT)) == 1
     api.delete("/v1/essays/e0")
+    assert call(trainings.recent, DEFAULT) == []
+
+
+def test_choices_that_cannot_work_are_refused_before_any_job(start, api, call):
+    api.post("/v1/administrations/unrated/essays", json=[{"text": "Words."}]).raise_for_status()
+    for choices, said in (
+        ({"administrations": ("unrated",)}, "People have scored 0 essays"),
+        ({"traits": ("voice",)}, "No essay has a rating for the trait 'voice'"),
+        ({"without": ("facts",)}, "cannot leave out"),
+    ):
+        with pytest.raises(InputError, match=said):
+            start(replace(CALIBRATION, **choices))
     assert call(trainings.recent, DEFAULT) == []

@@ -1,6 +1,8 @@
 """Training a model on an administration's ratings, in a side worker that ends with its task."""
 
 import os
+from collections import Counter
+from collections.abc import Sequence
 from threading import Lock
 from uuid import uuid4
 
@@ -11,7 +13,7 @@ from essaymark.errors import EssaymarkError
 from essaymark.progress import Progress
 from essaymark.settings import read_settings
 from essaymark.training import administration, report
-from essaymark.training.data import Recipe
+from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer
 from essaymark_store import logs, models, runs, trainings
 from essaymark_store.broker import create_app
@@ -25,6 +27,7 @@ from essaymark_worker.scorers import Scorers
 QUEUE = "training"
 TASK = "essaymark.train_model"
 NICENESS = 5
+SMALLEST_GROUP = 5
 INTERNAL_ERROR = "Training met an internal error. The workers' log has it."
 
 log = structlog.get_logger()
@@ -94,6 +97,7 @@ class TrainingWorker:
         )
         recipe = administration.with_held_prompts(recipe, held, texts)
         rated = administration.rated_file(texts, asked.traits, asked.by, recipe)
+        _pool_small_groups(rated.essays)
         progress("Loading the language models", 0, None)
         trainer = Trainer(recipe, knowledge=self._scorers.knowledge(job.pins))
         training = trainer.train(rated, progress=progress)
@@ -105,6 +109,15 @@ class TrainingWorker:
         )
         with self._engine.begin() as connection:
             trainings.finish(connection, self._lease, training.model.to_bytes(), kept)
+
+
+def _pool_small_groups(essays: Sequence[RatedEssay]) -> None:
+    """The report outlasts any deletion, so a column such as Name must carry no writer into it."""
+    sizes = Counter(cell for each in essays for cell in each.subgroups.items())
+    for each in essays:
+        for column, group in each.subgroups.items():
+            if group and sizes[column, group] < SMALLEST_GROUP:
+                each.subgroups[column] = f"Groups of under {SMALLEST_GROUP} essays"
 
 
 def main() -> None:
