@@ -30,7 +30,9 @@ def dump(database_url: str, archive: IO[bytes]) -> None:
     # Not every build has zstd.
     compression = "zstd" if major >= FIRST_WITH_ZSTD and not installed else "1"
     program = installed or postgres_programs(major) / "pg_dump"
-    options = ("--format=custom", f"--compress={compression}")
+    # Files that wait to be checked in the pages are gone within hours, and may be gigabytes.
+    passing = [f"--exclude-table-data={table}" for table in ("uploads", "upload_parts")]
+    options = ("--format=custom", f"--compress={compression}", *passing)
     with TemporaryFile() as errors:
         if _connect(program, database_url, *options, stdout=archive, stderr=errors).wait():
             raise _failure(errors)

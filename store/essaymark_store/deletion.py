@@ -31,6 +31,7 @@ from essaymark_store import (
     tombstones,
     trainings,
     unnamed,
+    uploads,
 )
 from essaymark_store.database import among
 from essaymark_store.results import these
@@ -54,6 +55,7 @@ _MAY_EXPIRE = ~results.c.superseded & results.c.essay_key.not_in(_CONCERNED)
 
 def delete_essay(connection: Connection, run: Run, essay_id: str, *, force: bool = False) -> None:
     """Remove every revision with its results, ratings and columns, and refuse its ID from now."""
+    uploads.discard_for(connection, run)  # First, as whoever holds a file next locks the run.
     run = runs.locked(connection, run)
     if unnamed.is_made(essay_id):
         # Once its file has grown, the essay would come back under another ID.
@@ -69,6 +71,11 @@ def delete_essay(connection: Connection, run: Run, essay_id: str, *, force: bool
 
 def delete_administration(connection: Connection, run: Run, *, force: bool = False) -> int:
     """Remove it whole, which frees its name. Returns the number of essays that it held."""
+    uploads.discard_for(connection, run)
+    return _delete_administration(connection, run, force)
+
+
+def _delete_administration(connection: Connection, run: Run, force: bool) -> int:
     run = runs.locked(connection, run)
     # This waits for any worker that is writing, and shuts out the rest.
     control.cancel_run(connection, run)
@@ -157,7 +164,7 @@ def delete_expired(connection: Connection, run: Run, days: float) -> int:
         )
     ).all()
     if len(expired) == runs.total(connection, run):
-        delete_administration(connection, run)
+        _delete_administration(connection, run, force=False)
     elif expired:
         # Receipts hold the IDs of rejected rows, and the names of files.
         ours = tables.receipts.c.administration_id == run.administration_id

@@ -81,7 +81,7 @@ def submit(
 ) -> Receipt:
     """Store and queue the rows, in flat memory however many there are, and keep the receipt."""
     is_new = runs.find(connection, tenant_id, administration) is None
-    namesake = spelt_as_stored(connection, tenant_id, administration)
+    remarks = namesake_notes(connection, tenant_id, administration)
     run = open_run(connection, tenant_id, administration, terms)
     number = receipts.start(connection, run, part.submission if part else None)
     intake = _Intake(connection, run, terms, Priority.BULK, number)
@@ -90,10 +90,8 @@ def submit(
     while chunk:
         chunk = intake.take(chunk, unread)
     file = rows.report() if isinstance(rows, EssayFile) else part.file if part else None
-    receipt = replace(intake.finish(), file=file)
-    if namesake != administration:
-        note = f"This administration is new, and separate from {namesake!r}, which is spelt alike."
-        receipt = replace(receipt, notes=(*receipt.notes, note))
+    receipt = intake.finish()
+    receipt = replace(receipt, file=file, notes=(*receipt.notes, *remarks))
 
     # An empty list that names a model or prompts prepares for essays that are sent one by one.
     preparing = not (file or part or receipt.rejected) and (terms.model or terms.prompts)
@@ -141,6 +139,13 @@ def spelt_as_stored(connection: Connection, tenant_id: int, name: str) -> str:
     theirs = select(administrations.c.name).where(administrations.c.tenant_id == tenant_id)
     key, stored = folded(name), connection.scalars(theirs.order_by(administrations.c.id))
     return next((each for each in stored if folded(each) == key), name)
+
+
+def namesake_notes(connection: Connection, tenant_id: int, name: str | None) -> list[str]:
+    """To be asked before a submission makes the administration."""
+    if name is None or (namesake := spelt_as_stored(connection, tenant_id, name)) == name:
+        return []
+    return [f"This administration is new, and separate from {namesake!r}, which is spelt alike."]
 
 
 def _next_chunk(unread: Iterator[Row]) -> list[Row]:

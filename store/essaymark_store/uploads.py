@@ -105,8 +105,10 @@ class Preview(Struct, kw_only=True):
     @property
     def prompts_to_edit(self) -> list[Prompt]:
         """Those that were given, and a bare one for each of the file's IDs that matches none."""
-        bare = (Prompt(use.prompt_id or "") for use in self.prompts if use.matched is None)
-        return [*self.choices.prompts.values(), *bare][:MOST_EDITED]
+        bare: dict[str, Prompt] = {}
+        for name in (use.prompt_id or "" for use in self.prompts if use.matched is None):
+            bare.setdefault(label_key(name), Prompt(name))  # In its commonest spelling.
+        return [*self.choices.prompts.values(), *bare.values()][:MOST_EDITED]
 
     def prompts_after(
         self, edited: Mapping[str, Prompt], from_file: Mapping[str, Prompt]
@@ -158,8 +160,9 @@ def read(connection: Connection, key: Caller, upload_id: str) -> tuple[str, Prev
     query = select(uploads.c.name, uploads.c.preview).where(_theirs(key), uploads.c.id == upload_id)
     if (row := connection.execute(query).first()) is None:
         raise NotFoundError(
-            "That file is no longer waiting: it has been sent to be scored, discarded, or left "
-            f"for over {HELD_FOR.seconds // 3600} hours."
+            "That file is no longer waiting: it has been sent to be scored, discarded, left for "
+            f"over {HELD_FOR.seconds // 3600} hours, or dropped because essays were deleted from "
+            "the administration that it was for."
         )
     return row.name, msgspec.json.decode(row.preview, type=Preview)
 
@@ -201,6 +204,14 @@ def choose(
 def discard(connection: Connection, key: Caller, upload_id: str) -> None:
     read(connection, key, upload_id)
     connection.execute(delete(uploads).where(uploads.c.id == upload_id))
+
+
+def discard_for(connection: Connection, run: Run) -> None:
+    """Files that wait to join an administration may hold what is being deleted from it."""
+    held = select(uploads.c.id, uploads.c.preview).where(uploads.c.tenant_id == run.tenant_id)
+    for upload_id, preview in connection.execute(held).all():
+        if msgspec.json.decode(preview, type=Preview).choices.administration == run.administration:
+            connection.execute(delete(uploads).where(uploads.c.id == upload_id))
 
 
 def delete_expired(connection: Connection) -> None:

@@ -116,6 +116,12 @@ def test_prompts_outlast_an_error_and_rows_that_match_none_are_shown(tab, api):
     assert "No prompt" not in upload(tab, wave, "/administrations/Mine/add").text()
 
 
+def test_a_prompt_that_is_spelt_in_two_ways_is_asked_for_once(tab):
+    rows = ((1, "Arts", ONE), (2, "arts", TWO), (3, "arts", THREE))
+    upload(tab, csv(("id", "prompt_id", "text"), *rows))
+    assert tab.text(".prompts summary") == "arts Nothing entered yet Add a prompt"
+
+
 def test_a_changed_text_names_the_box_that_replaces_it(tab, api):
     upload(tab, csv(("id", "text"), (1, ONE))).press(SCORE)
     upload(tab, csv(("id", "text"), (1, TWO)), "/administrations/Y8/add")
@@ -159,3 +165,29 @@ def test_a_held_file_has_a_limit_and_expires(tab, call, monkeypatch):
     call(lambda c: c.execute(update(tables.uploads).values(expires_at=func.now())))
     call(uploads.delete_expired)
     assert held_parts(call) == 0
+
+
+@pytest.mark.parametrize("deleted", ["/v1/essays/1", "/v1/administrations/Y8"])
+def test_a_deleted_essay_does_not_live_on_in_a_waiting_file(tab, api, call, deleted):
+    file = csv(("id", "text"), (1, ONE))
+    upload(tab, file).press(SCORE)
+    again = upload(tab, file).reply.url
+    upload(tab, csv(("id", "text"), (1, TWO), name="Y9.csv"))
+    api.delete(deleted).raise_for_status()
+    assert "essays were deleted" in tab.open(again).text("[role=status]")
+    assert (held_parts(call), "Y9.csv" in tab.text("table")) == (1, True)
+
+
+def test_a_mended_file_of_the_same_name_is_not_taken_for_a_double_click(tab):
+    upload(tab, csv(("id", "text"), (1, ONE)))
+    tab.request["files"] = {"file": csv(("id", "text"), (1, TWO))}
+    assert TWO[:40] in tab.send_again().text(".sample")
+
+
+def test_a_program_is_told_of_a_name_that_is_spelt_alike(api):
+    def notes(name):
+        essay = {"text": ONE, "administration": name}
+        return " ".join(api.post("/v1/essays", json=essay).json()["notes"])
+
+    said = [notes(name) for name in ("Y8", "y8", "y8")]
+    assert ["separate from 'Y8'" in each for each in said] == [False, True, False]

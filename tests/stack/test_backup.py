@@ -61,14 +61,18 @@ def test_a_released_backup_and_a_new_one_restore_to_the_oldest_postgres(oldest, 
     file = tmp_path / "essaymark.dump"
     User(tmp_path, database_url=first).run("restore", RELEASED)
     schema.migrate(first)
+    expected = contents(first)
+    with psycopg.connect(first) as connection:  # A file that waits in the pages is not kept.
+        connection.execute("INSERT INTO uploads VALUES ('u', 1, 'a.csv', 1, now(), '')")
+        connection.execute("INSERT INTO upload_parts VALUES ('u', 0, 'a')")
     User(tmp_path, database_url=first).run("backup", file)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     own_tool = postgres_programs(OLDEST_POSTGRES) / "pg_restore"
     subprocess.run([own_tool, "--list", file], check=True, stdout=subprocess.DEVNULL)
 
     User(tmp_path, database_url=second).run("restore", file)
-    assert contents(first)["results"]
-    assert contents(second) == contents(first)
+    assert expected["results"] and expected["listed_essays"]
+    assert contents(second) == expected
 
 
 def test_a_backup_goes_through_a_pipe_into_a_new_home(tmp_path, empty_database_url):

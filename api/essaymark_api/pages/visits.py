@@ -75,7 +75,8 @@ class Visit:
         """The form's `file`, and the other fields that were filled in."""
         async with receive_file(self.request, most_bytes) as received:
             self.request.state.form = SentForm.of(self.request, received.fields, has_file=True)
-            await self._admit(self.sent, received.source.name)
+            content = await asyncio.to_thread(lambda: received.source.digest)
+            await self._admit(self.sent, received.source.name + content)
             async with self.service.upload_turns:
                 yield Upload(received.source, list(self.sent.entered.items()))
 
@@ -85,11 +86,11 @@ class Visit:
             asked = {"question": question, "consequence": consequence, "button": button}
             raise Answered(self.page("confirm.html", HTTPStatus.OK, sent=self.sent, **asked))
 
-    async def _admit(self, form: SentForm, file_name: str = "") -> None:
+    async def _admit(self, form: SentForm, file: str = "") -> None:
         """Refuses a form from elsewhere, and gives a double click's second the first's reply."""
         check_token(form, self._secret)
         if form.values(forms.ONCE):
-            digest = hashlib.sha256(ascii((form, file_name)).encode()).digest()
+            digest = hashlib.sha256(ascii((form, file)).encode()).digest()
             replies = self.request.app.state.form_replies
             if (first := replies.get(digest)) and not _has_failed(first):
                 raise Answered(await asyncio.shield(first))

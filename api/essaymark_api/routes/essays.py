@@ -22,6 +22,7 @@ from essaymark_api.parameters import Force, Holder, Replace, Wait
 from essaymark_api.replies import accepts, documented, reply
 from essaymark_store import control, deletion, essays, intake, results
 from essaymark_store.review import history
+from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
 
 router = APIRouter(prefix="/v1/essays", tags=["essays"])
@@ -54,14 +55,21 @@ async def submit_essay(
     essay_id = uuid.uuid4().hex if new.essay_id is None else str(new.essay_id)
     essay = Essay(essay_id, new.text, as_prompt_id(new.prompt_id), new.base_score)
     terms = Terms(model=new.model, replace=replace, by=key.name)
-    run = await service.call(intake.submit_one, key.tenant_id, essay, new.administration, terms)
+
+    def submit(connection: Connection) -> tuple[Run, list[str]]:
+        notes = intake.namesake_notes(connection, key.tenant_id, new.administration)
+        return intake.submit_one(connection, key.tenant_id, essay, new.administration, terms), notes
+
+    run, notes = await service.call(submit)
     name = run.administration
     service.waker.wake()
     location = f"{router.prefix}/{paths.encode(essay_id)}?administration={paths.encode(name)}"
     document = await _result(request, service, key.tenant_id, essay_id, name, wait)
     if replace and (dropped := await service.call(history.dropped_from, run, essay_id)):
+        notes.append(dropped)
+    if notes:
         result = msgspec.json.decode(document, type=Result)
-        noted = msgspec.structs.replace(result, notes=(*result.notes, dropped))
+        noted = msgspec.structs.replace(result, notes=(*result.notes, *notes))
         document = Raw(msgspec.json.encode(noted))
     return reply(document, HTTPStatus.ACCEPTED, {"Location": location})
 
