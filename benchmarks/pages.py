@@ -20,10 +20,19 @@ from benchmarks.timing import report, seconds
 from essaymark import Result, Scorer
 from essaymark.review.documents import NewRating
 from essaymark.review.policy import Policy
+from essaymark_api.pages.rendering import form_token
 
 SMALL = 1000
 REVIEW_SHARE = 0.1
 LOADS = 15
+FULL_PROMPT = {
+    "text": "Why? " * 100,
+    "source_text": "Because. " * 500,
+    "levels": [{"name": f"L{n}", "from": n} for n in range(1, 7)],
+    "traits": {f"t{n}": {"min_score": 1, "max_score": 6} for n in range(6)},
+    "rubric": {str(n): "Clear reasons. " * 20 for n in range(1, 7)},
+}
+NEW_TEXT = {"prompt.0.listed": "true", "prompt.0.id": "p0", "prompt.0.text": "Why not?"}
 
 
 def pages(name: str, size: int) -> list[str]:
@@ -58,14 +67,24 @@ def write_csv(stack: Stack, size: int) -> Path:
     return path
 
 
-def time_page(stack: Stack, http: httpx.Client, address: str) -> None:
+def time_page(
+    stack: Stack, http: httpx.Client, address: str, form: dict[str, str] | None = None
+) -> None:
     def spent() -> float:
         return cpu_seconds(stack.child("api")) + cpu_seconds(stack.child("postgres"))
 
-    download(http, address)  # A template is compiled when it is first used.
+    def load() -> None:
+        data = None if form is None else form | {"token": form_token(stack.api_key)}
+        http.request("POST" if data else "GET", address, data=data).raise_for_status()
+
+    load()
     before = spent()
-    median = median_ms(partial(download, http, address), LOADS)
-    report(address, f"{median:.0f} ms", f"CPU {1000 * (spent() - before) / LOADS:.0f} ms")
+    median = median_ms(load, LOADS)
+    report(
+        address if form is None else f"{address}, to confirm",
+        f"{median:.0f} ms",
+        f"CPU {1000 * (spent() - before) / LOADS:.0f} ms",
+    )
 
 
 def time_review(stack: Stack, http: httpx.Client, name: str, size: int) -> None:
@@ -90,7 +109,9 @@ def time_review(stack: Stack, http: httpx.Client, name: str, size: int) -> None:
 def time_decisions(stack: Stack, http: httpx.Client, name: str, results: list[Result]) -> None:
     """After a rescore. A large comparison is counted in the background, and then kept."""
     home = f"/administrations/{name}"
-    stack.client.rescore(name)
+    prompts = [FULL_PROMPT | {"prompt_id": f"p{n}"} for n in range(20)]
+    http.post(f"/v1{home}/rescore", json={"prompts": prompts}).raise_for_status()
+    time_page(stack, http, f"{home}/prompts", NEW_TEXT)  # With every essay queued.
     write_back_all(stack.database_url, results[::-1])
     for address in (f"{home}/runs", f"{home}/runs?by=School"):
         first = seconds(partial(download, http, address))
@@ -105,6 +126,8 @@ def time_decisions(stack: Stack, http: httpx.Client, name: str, results: list[Re
         *settings,
     ):
         time_page(stack, http, address)
+    for decision in ("rescore", "release", "delete"):
+        time_page(stack, http, f"{home}/{decision}", {"force": "true"})
 
 
 @click.command(help=__doc__)

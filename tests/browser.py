@@ -50,12 +50,10 @@ def check_accessibility():
     from axe_playwright_python.sync_playwright import Axe
 
     def check(page):
-        findings = Axe().run(page)
-        assert findings.violations_count == 0, findings.generate_report()
-        page.emulate_media(color_scheme="dark")
-        findings = Axe().run(page, options={"runOnly": ["color-contrast", "link-in-text-block"]})
-        assert findings.violations_count == 0, findings.generate_report()
-        page.emulate_media(color_scheme="light")
+        for theme in ("dark", "light"):
+            page.emulate_media(color_scheme=theme)
+            findings = Axe().run(page, options={"resultTypes": ["violations"]})
+            assert findings.violations_count == 0, findings.generate_report()
         desktop = page.viewport_size
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360

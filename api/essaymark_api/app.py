@@ -1,5 +1,6 @@
 """Putting the API together."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -27,6 +28,7 @@ from essaymark_api.routes import (
     submissions,
 )
 
+WARM_AFTER_SECONDS = 5
 DESCRIPTION = """\
 Send essays, then poll for their results or export them. Every route but the health checks needs
 `Authorization: Bearer KEY`. Errors are RFC 9457 problem documents.
@@ -39,8 +41,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # Once the program that started the service has had its first replies.
+        warming = threading.Timer(WARM_AFTER_SECONDS, pages.rendering.compile_templates)
+        warming.daemon = True
+        warming.start()
         async with resources.running():
             yield
+        warming.cancel()
 
     app = FastAPIOffline(
         title="essaymark",

@@ -163,3 +163,16 @@ def test_a_refused_file_of_ratings_keeps_its_fields_and_no_form_acts_twice(page,
     page.reload()
     page.go_back()
     assert spring.holds() == {"Bea": 1}
+
+    page.get_by_text("Void an upload").click()
+    page.get_by_label("Reason").fill("Wrong class")
+    for number, role, said in (("7", "alert", "no upload 7"), ("1", "main", "1 rating in r.csv")):
+        page.get_by_label("Its number").fill(number)
+        press(page, "Void its ratings")
+        expect(page.get_by_role(role)).to_contain_text(said)
+    page.go_back()
+    page.go_forward()
+    assert not spring.history("a")["ratings"][0]["ended"]
+    for _ in ("the form", "its confirmation"):
+        press(page, "Void its ratings")
+    expect(page.get_by_role("status")).to_contain_text("Voided 1 rating")

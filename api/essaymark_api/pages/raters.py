@@ -127,6 +127,11 @@ async def upload_ratings(visit: StaffVisit, run: NamedRun) -> Response:
 @router.post("/administrations/{name:segment}/void-upload")
 async def void_upload(visit: AdminVisit, run: NamedRun) -> Response:
     asked = convert(await visit.form(), _VoidingForm)
-    await visit.call(corrections.void_upload, run, asked.upload, asked.reason, visit.key.name)
-    said = f"Upload {asked.upload} is void. The history below says what that moved."
-    return visit.done(address(run.administration, "raters"), said)
+    for each in await visit.call(history.uploads, run):
+        if each.number == asked.upload and not each.void:
+            sent = f"{each.by} sent {counted(each.ratings, 'rating')} in {each.source or 'a list'}"
+            lost = f"{sent}. They stop counting, unless they have been corrected since."
+            visit.confirm(f"Void upload {each.number}?", lost, "Void its ratings")
+    why = (asked.reason, visit.key.name)
+    action = await visit.call(corrections.void_upload, run, asked.upload, *why)
+    return visit.done(address(run.administration, "raters"), action.summary)

@@ -103,6 +103,12 @@ def render(
     return reply
 
 
+def compile_templates() -> None:
+    """Or each page's first visitor would wait for its own."""
+    for name in _environment.list_templates(["html"]):
+        _environment.get_template(name)
+
+
 def form_token(secret: str, subject: str = "form") -> str:
     """Only a page served to the holder of the cookie can show this, and it does not reveal it."""
     return hmac.new(secret.encode(), subject.encode(), "sha256").hexdigest()

@@ -27,7 +27,10 @@ from essaymark_api.uploads import media_type
 
 SIGN_IN_COOKIE = "essaymark_sign_in"
 """Ties the sign-in form to a browser that has no session yet."""
-NOT_SAVED = "Your session had ended, so nothing was saved yet. Sign in to go back to your form."
+NOT_SAVED = (
+    "Your session had ended, so nothing was saved yet. Sign in to go back to your form. If you "
+    "joined by a link, open a new one in another tab, and then reload this page."
+)
 
 
 def page_router() -> APIRouter:

@@ -55,6 +55,8 @@ function refuseIfTooLarge(form, event) {
   event.preventDefault();
 }
 
+// A page that Back brings out of memory would send its forms' old tokens, and get the old replies.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 document.addEventListener("input", ({ target: { form } }) => form?.matches("[method=post]") && entries(form).length && keep(form));
 document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("form button") && event.preventDefault());
 document.addEventListener("submit", (event) => {
