@@ -100,3 +100,18 @@ def test_every_mark_lies_in_the_text_and_has_a_whole_message(marks, words):
         assert marked and marked == marked.strip()
         assert error.group in GROUPS
         assert "{" not in error.message and '""' not in error.message
+
+
+def test_a_word_that_only_sounds_right_is_no_wrong_pronoun(marks):
+    text = (
+        "The first two weeks teachers understand if your late to class. "
+        "Sport keeps you away from drugs because you body is active."
+    )
+    codes = {word: error.code for word, error in marks(text)}
+    assert (codes["your"], codes["you"]) == ("confused_word", "pronoun")
+
+
+def test_no_singular_is_suggested_where_another_mend_is_as_likely(marks):
+    text = "Homework are important in a students life. By this things we need to do what we can."
+    messages = [error.message for word, error in marks(text) if word in ("students", "things")]
+    assert messages and not any('"student"' in each or '"thing"' in each for each in messages)

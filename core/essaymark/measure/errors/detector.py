@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,10 @@ USUAL_RATE_TOKENS = 30
 WRITER_WEIGHT = 2.0
 WRITER_SHIFTS = (-3.0, 0.5)
 
-SURE = 0.75
+# These were chosen by reading the marks on 60 essays of ELLIPSE and IELTS.
+LEAST_WORD_CHOICE_ODDS = 1.0
+"""Below this, most words that seemed ill chosen were right."""
+SURE = 0.85
 """The chance that an edit needs before a message names it."""
 LIKELY = 0.6
 """The chance that a kind needs before there is a mark. Below it, most were misnamed."""
@@ -63,6 +67,7 @@ class Advice(NamedTuple):
 
 _VERBS = ("VB", "MD", "NN")  # The tagger often takes a verb in the wrong form for a noun.
 _PREPOSITIONS = ("IN", "TO", "RP")
+_IN_NOUN_PHRASE = ("NN", "JJ", "RB", "CD", "VBG", "VBN")
 _BEFORE = 'Put "{}" before this word.'
 
 # An edit is one of these, then any word or tag that it asks for. + adds before, - removes, >
@@ -100,7 +105,7 @@ ADVICE = {
         "The verb needs another form here.",
         'The verb needs another form here: write "{}".',
     ),
-    "form+": Advice("verb_form", _VERBS, 'This verb needs "to" before it.'),
+    "form+": Advice("verb_form", _VERBS, "The verb needs another form here.", _BEFORE),
     "verb+": Advice("missing_word", (), 'A verb, such as "is" or "are", is missing before this.'),
     "word+": Advice("missing_word", (), "A word seems to be missing before this one."),
     "word-": Advice("extra_word", (), "This word is not needed here."),
@@ -199,8 +204,10 @@ class Detector:
         first = (first / first.std(axis=1, keepdims=True)).clip(0)
         second = layer("second", *_with_neighbours(first), *first[evidence.partners.T]).clip(0)
         scores = layer("last", second + layer("third", *_with_neighbours(second)).clip(0))
-        suspects = np.flatnonzero(for_this_writer(scores[:, 0]) >= LEAST_ODDS)
+        odds = for_this_writer(scores[:, 0])
+        suspects = np.flatnonzero(odds >= LEAST_ODDS)
         edits = softmax(scores[suspects, 1:], axis=1)
+        edits[odds[suspects] < LEAST_WORD_CHOICE_ODDS, self._edits.index("word_choice")] = 0
         return Detection(suspects, edits, float(expit(scores[:, 0]).mean()))
 
     def errors(
@@ -232,17 +239,21 @@ class Detector:
     def _advised(
         self, analysis: Analysis, index: int, chances: Sequence[float]
     ) -> tuple[str, str] | None:
-        by_code: dict[str, list[tuple[float, str, str]]] = defaultdict(list)
+        by_key: dict[str, list[tuple[float, str]]] = defaultdict(list)
+        by_code: dict[str, float] = defaultdict(float)
         for chance, edit, key in zip(chances, self._edits, self._advice, strict=True):
             wanted = edit.removeprefix(key)
             if key in ("word_form", "form>"):
                 key = self._kind_of_form(key, analysis, index)
+            elif key in ("pronoun", "preposition>") and _is_sound_alike(analysis, index):
+                key = "look_alike"
             if key and _applies(key, wanted, analysis, index):
-                by_code[ADVICE[key].code].append((chance, key, wanted))
-        totals = {code: sum(edit[0] for edit in edits) for code, edits in by_code.items()}
-        if max(totals.values(), default=0) < LIKELY:
+                by_key[key].append((chance, wanted))
+                by_code[ADVICE[key].code] += chance
+        if not (keys := [key for key in by_key if by_code[ADVICE[key].code] >= LIKELY]):
             return None
-        chance, key, wanted = max(by_code[max(totals, key=totals.__getitem__)])
+        key = max(keys, key=lambda key: sum(chance for chance, _ in by_key[key]))
+        chance, wanted = max(by_key[key])
         advice = ADVICE[key]
         word = next(self._words_for(wanted, key, analysis, index), analysis.lower[index])
         if chance >= SURE and advice.suggestion and word != analysis.lower[index]:
@@ -263,10 +274,14 @@ class Detector:
     def _words_for(self, wanted: str, key: str, analysis: Analysis, index: int) -> Iterator[str]:
         if wanted == "a":
             yield indefinite_article(analysis.lower[min(index + (">" in key), len(analysis) - 1)])
+        elif wanted == "NN" and (
+            analysis.labels[index] == "compound" or analysis.lower[index - 1] == "this"
+        ):
+            return  # "A students life" may want an apostrophe, and "this things" another word.
         elif wanted.isupper():
             if form := self._inflections.get(f"{analysis.lemmas[index]} {wanted}"):
                 yield form
-        elif wanted and not key.startswith(("tense", "form")):
+        elif wanted and not key.startswith(("tense", "form>")):
             yield wanted
 
 
@@ -288,6 +303,16 @@ def _with_neighbours(rows: Floats) -> tuple[Floats, ...]:
     return padded[:-2], rows, padded[2:]
 
 
+def _is_sound_alike(analysis: Analysis, index: int) -> bool:
+    """As `your` with no noun is for `you're`, and `than` with nothing compared for `then`."""
+    if analysis.lower[index] == "than":
+        return {"JJR", "RBR"}.isdisjoint(analysis.tags[max(index - 6, 0) : index])
+    following = analysis.tags[index + 1 : index + 6]
+    phrase = takewhile(lambda tag: tag.startswith(_IN_NOUN_PHRASE), following)
+    has_noun = any(tag.startswith("NN") for tag in phrase)
+    return analysis.lower[index] in ("your", "their", "its") and not has_noun
+
+
 def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
     """Whether the advice could be true of this token, whatever the network thinks."""
     word, tag = analysis.lower[index], analysis.tags[index]
@@ -299,6 +324,8 @@ def _applies(key: str, wanted: str, analysis: Analysis, index: int) -> bool:
     if key == "spelling":
         is_known = frequency(word) or is_attested(word)
         return analysis.words[index].islower() and word.isalpha() and not is_known
+    if key in ("preposition-", "preposition>") and analysis.labels[index] in ("mark", "aux"):
+        return False
     if tag.startswith("NNP") and key not in _ABOUT_THE_GAP:
         return False
     if tags := ADVICE[key].tags:
