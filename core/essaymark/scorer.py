@@ -122,7 +122,7 @@ class Scorer:
             if ceiling.raw_score < prediction.raw_score:
                 prediction, notes, scored = ceiling, (*self._notes, note), version
         if analysis is not None:
-            places = Places(analysis, findings, prompt.source_text if prompt else None)
+            places = Places(analysis, findings, prompt)
             explained = self._explainer(scorer).explain(scored, prediction, places)
             result = msgspec.structs.replace(result, **explained._asdict())
         values, own_scale = measurement.values.tolist(), scorer.targets[SCORE].scale

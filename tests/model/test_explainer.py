@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.feedback import mended, top_error
-from essaymark import Essay, Scorer
+from essaymark import Essay, Prompt, Scorer
 from essaymark.measure.errors.detector import GROUPS
 from essaymark.measure.features import measured_features
 from essaymark.measure.places import Places
@@ -40,6 +40,12 @@ def starter():
 
 def scored(text):
     return starter().score([Essay("1", text, next(iter(starter().prompts)))])[0]
+
+
+def found(kind, text, question=None):
+    prompt, analyses = question and Prompt("p", question), Scorer.analyse([text])
+    places = Places(analyses[0], starter().measurer.measure(analyses, [prompt])[0], prompt)
+    return [text[span.start : span.end] for span in places.find(kind)]
 
 
 def check(result, text):
@@ -118,22 +124,26 @@ def test_parts_and_gains_are_those_of_the_bases_themselves():
 def test_every_example_is_explained_and_every_kind_of_place_lies_in_its_text():
     with (EXAMPLES / "essays.csv").open(newline="") as file:
         essays = [Essay(r["essay_id"], r["text"], r["prompt_id"]) for r in csv.DictReader(file)]
-    essays.append(
-        Essay("run-on", CLEAN.replace(".", "").replace("\n", " ").lower(), essays[0].prompt_id)
-    )
+    run_on = CLEAN.replace(".", "").replace("\n", " ").lower()
+    pastimes = ("read old maps of the coast", "talk about football", "rest when the rain is heavy")
+    run_on += "".join(f" and we like to {pastime}" for pastime in pastimes)
+    run_on += " while our parents borrow novels or ask a clerk for help with forms they cannot face"
+    run_on += " at home because nobody in our street has a printer or a desk of their own"
+    essays += [Essay("another", text, essays[0].prompt_id) for text in (run_on, CLEAN)]
     prompts = [starter().prompt(essay.prompt_id) for essay in essays]
     analyses = Scorer.analyse([essay.text for essay in essays])
-    findings, found = starter().measurer.measure(analyses, prompts), set()
+    findings, seen = starter().measurer.measure(analyses, prompts), set()
     for essay, prompt, analysis, each in zip(essays, prompts, analyses, findings, strict=True):
         if (result := starter().score_measured(essay, each, analysis)).status == "scored":
             check(result, essay.text)
-            places = Places(analysis, each, prompt.source_text)
+            places = Places(analysis, each, prompt)
             for kind in glossary().places:
                 assert all(essay.text[s.start : s.end].strip() for s in places.find(kind))
-                found.update([kind] * bool(places.find(kind)))
+                seen.update([kind] * bool(places.find(kind)))
         else:
             assert (result.feedback, result.explanation) == (None, {})
-    assert len(found) >= len(glossary().places) - 3
+    unseen = {"borrowed_phrases", "supported_claims"}  # These prompts have no passage.
+    assert glossary().places.keys() - seen == unseen
 
 
 @pytest.mark.parametrize("kind", ["default", "transparent", "base_score"])
@@ -178,9 +188,38 @@ def test_grammar_is_not_praised_in_an_essay_full_of_other_slips():
 
 def test_a_writer_whose_ending_returns_to_the_opening_is_not_told_to_write_one():
     for text, is_tied in ((CLEAN, True), (CLEAN.removesuffix(PARAGRAPHS[-1]), False)):
-        [analysis] = Scorer.analyse([text])
-        places = Places(analysis, starter().measurer.measure([analysis], [None])[0], None)
-        assert bool(places.find("tied_ending")) == is_tied != bool(places.find("untied_ending"))
+        assert bool(found("tied_ending", text)) == is_tied != bool(found("untied_ending", text))
+    question = "Do older people need somewhere to meet friends?"
+    assert not found("untied_ending", CLEAN.removesuffix(PARAGRAPHS[-1]), question)
+
+
+@pytest.mark.parametrize(
+    ("question", "is_advised"),
+    [
+        ("Should the library stay open in the evening? Give your reasons.", False),
+        ("Write a story about a time when you had to be patient.", False),
+        ("Write a letter to the council about a change in your neighbourhood.", False),
+        ("Should pupils wear uniforms and shiny shoes? Give your reasons.", True),
+    ],
+)
+def test_only_an_opening_that_passes_over_a_question_is_told_to_answer_it(question, is_advised):
+    assert bool(found("opening_off_prompt", CLEAN, question)) == is_advised
+
+
+def test_the_opening_may_be_one_short_sentence_but_not_a_greeting():
+    thesis = "The library should stay open in the evening."
+    text = "\n\n".join(["Dear Councillor,", thesis, *PARAGRAPHS[1:]])
+    assert found("opening_on_prompt", text, "Should the library open each evening?") == [thesis]
+
+
+def test_a_quotation_that_is_set_apart_opens_no_paragraph():
+    verse = '"The curfew tolls the knell of parting day, the lowing herd wind slowly over the lea, '
+    text = "\n\n".join([*PARAGRAPHS[:2], f'{verse}and the ploughman plods home."', PARAGRAPHS[3]])
+    assert [each[:3] for each in found("paragraph_openings", text)] == ["Our", "Stu", "For"]
+
+
+def test_a_phrase_is_not_overused_through_text_that_did_not_count():
+    assert found("repeated_phrase", "\n\n".join([*PARAGRAPHS, *[PARAGRAPHS[1]] * 3])) == []
 
 
 def test_text_that_did_not_count_is_a_step_and_no_example_of_anything():

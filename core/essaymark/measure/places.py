@@ -5,12 +5,13 @@ the most telling first. Only a few are asked for, so they share little and work 
 """
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect, bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import nlargest
 from itertools import chain, filterfalse, islice, pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -19,7 +20,11 @@ from essaymark.lexicon import STOP_WORDS, adjacency, frequencies, is_name
 from essaymark.measure.features import conventions, discourse, style, vocabulary
 from essaymark.measure.features.coherence import RECENT_SENTENCES
 from essaymark.measure.features.sources import BORROWED_PHRASE_WORDS
+from essaymark.measure.frozen import stem_of
+from essaymark.measure.material import material_of
 from essaymark.measure.measurer import Findings, source_of
+from essaymark.measure.own_text import span_of
+from essaymark.prompts import Prompt
 from essaymark.results import Span, WritingError
 from essaymark.results.facts import PASSAGE
 
@@ -42,33 +47,33 @@ Runs = Iterable[range]
 
 
 class Places:
-    def __init__(self, whole: Analysis, findings: Findings, passage: str | None) -> None:
-        self.left_out = [part for part in findings.left_out if part not in whole.left_out]
+    """They lie in the text that counted, and nothing else has a say in them."""
+
+    def __init__(self, whole: Analysis, findings: Findings, prompt: Prompt | None) -> None:
+        self.left_out = findings.left_out[len(whole.left_out) :]
         """Those of the essay's sentences, as against a title or a list of references."""
-        self.left_out.sort(key=lambda part: part.start)
         self.errors: dict[str, list[WritingError]] = {}
         for error in findings.errors:
             self.errors.setdefault(error.code, []).append(error)
-        self._whole, self._findings, self._passage = whole, findings, passage
-        self._words, self._lower, self._tags = whole.words, whole.lower, whole.tags
+        edges = [edge for part in self.left_out for edge in (part.start, part.end)]
+        firsts = (whole.starts[sentence.start] for sentence in whole.sentences)
+        own = whole.keep_sentences(n for n, at in enumerate(firsts) if not bisect(edges, at) % 2)
+        self._own, self._findings, self._prompt = own, findings, prompt
+        self._words, self._lower, self._tags = own.words, own.lower, own.tags
+        self._sentences = list(own.sentences)
         self._found: dict[str, tuple[Span, ...]] = {"": ()}
-        self._sentences = [each for each in whole.sentences if self._counts(each.start)]
 
     def find(self, kind: str) -> tuple[Span, ...]:
         """In the order of the text."""
         if kind not in self._found:
-            starts, ends = self._whole.starts, self._whole.ends
-            runs = (run for run in getattr(self, kind)() if self._counts(run.start))
-            spans = sorted(
-                (starts[run.start], ends[run.stop - 1]) for run in islice(runs, MOST_SPANS)
-            )
-            self._found[kind] = tuple([Span(*span) for span in spans])
+            runs = sorted(islice(getattr(self, kind)(), MOST_SPANS), key=itemgetter(0))
+            self._found[kind] = tuple([span_of(self._own, run.start, run.stop) for run in runs])
         return self._found[kind]
 
     # Words and phrases
 
     def doubtful_words(self) -> Runs:
-        margins, lower = self._whole.tag_margins, self._lower
+        margins, lower = self._own.tag_margins, self._lower
         doubtful = np.flatnonzero(margins < conventions.DOUBTFUL_TAG_MARGIN)
         ranked = doubtful[margins[doubtful].argsort(kind="stable")].tolist()
         return _single(i for i in ranked if lower[i].isalpha())
@@ -78,7 +83,8 @@ class Places:
 
     def usual_pairs(self) -> Runs:
         pairs = self._pairs(self._bits, conventions.COLLOCATION_BITS)
-        return (run for run in pairs if STOP_WORDS.isdisjoint(self._lower[run.start : run.stop]))
+        plain = (run for run in pairs if "CD" not in self._tags[run.start : run.stop])
+        return (run for run in plain if STOP_WORDS.isdisjoint(self._lower[run.start : run.stop]))
 
     def vague_words(self) -> Runs:
         """Not those, such as "like" and "just", that are as often exact."""
@@ -97,10 +103,10 @@ class Places:
         return self._first_uses(sorted(self._long_words, key=lambda word: (-len(word), word)))
 
     def described_nouns(self) -> Runs:
-        heads, known = self._whole.heads, frequencies()
+        heads, known = self._own.heads, frequencies()
         return (
             range(i, i + 2)
-            for i, label in enumerate(self._whole.labels)
+            for i, label in enumerate(self._own.labels)
             if label == "amod" and heads[i] == i + 1
             if 0 < known.get(self._words[i], 0) < vocabulary.ZIPF_BANDS["mid"][1]
         )
@@ -110,8 +116,9 @@ class Places:
         words, tags = self._words, self._tags
         found = {
             self._lower[start]: range(start, stop)
-            for start, stop, _ in self._whole.entities
+            for start, stop, _ in self._own.entities
             if (tags[start] == "NNP" and words[start].isalpha()) or words[start][0].isdigit()
+            if words[start] != "Dear"
         }
         return found.values() if len(found) > 1 else ()
 
@@ -130,7 +137,7 @@ class Places:
 
     def borrowed_phrases(self) -> Iterator[range]:
         """In sentences that quote nothing. A short phrase is as often the only way to say it."""
-        if not (passage := source_of(self._passage)):
+        if not self._prompt or not (passage := source_of(self._prompt.source_text)):
             return
         for sentence in self._sentences:
             if '"' not in (lower := self._lower[sentence.start : sentence.stop]):
@@ -140,7 +147,7 @@ class Places:
                     yield sentence[match.start() : match.end() + BORROWED_PHRASE_WORDS - 1]
 
     def supported_claims(self) -> Runs:
-        starts = self._whole.starts
+        starts = self._own.starts
         return (
             range(bisect_left(starts, claim.start), bisect_left(starts, claim.end))
             for claim in self._findings.facts.claims
@@ -156,7 +163,7 @@ class Places:
     def short_sentences(self) -> Runs:
         inner = (each for paragraph in self._paragraphs for each in paragraph)
         short = [s for s in inner if 1 < self._size(s) < style.SHORT_SENTENCE_WORDS]
-        return short if len(short) > 1 else ()
+        return short if len(short) >= FEWEST_REPEATS else ()
 
     def unclosed_sentences(self) -> Runs:
         words, ends = self._words, conventions.SENTENCE_ENDS
@@ -175,7 +182,7 @@ class Places:
         return self._unmarked if len(self._unmarked) >= MOST_SPANS else ()
 
     def complex_sentences(self) -> Runs:
-        labels = self._whole.labels
+        labels = self._own.labels
         return (
             s for s in self._unmarked if not {"advcl", "relcl"}.isdisjoint(labels[s.start : s.stop])
         )
@@ -210,17 +217,26 @@ class Places:
 
     # Paragraphs
 
-    def opening(self) -> Runs:
-        return [self._opening]
+    def opening_on_prompt(self) -> Runs:
+        return filter(self._is_on_prompt, [self._opening])
+
+    def opening_off_prompt(self) -> Runs:
+        """A story, or an answer to an open task, need not begin with the prompt's words."""
+        material = material_of(self._prompt)
+        is_question = material.has_subject and not material.asks_for_story
+        return [self._opening] if is_question and not self._is_on_prompt(self._opening) else ()
 
     def tied_ending(self) -> Runs:
         return [each for each in self._ending if self._ties(each) >= FEWEST_SHARED_TOPICS]
 
     def untied_ending(self) -> Runs:
-        return () if self.tied_ending() else self._ending[-1:]
+        returns = self.tied_ending() or any(map(self._is_on_prompt, self._ending))
+        return () if returns else self._ending[-1:]
 
     def paragraph_openings(self) -> list[range]:
-        return [each[0] for each in self._paragraphs] if len(self._paragraphs) > 2 else []
+        """Not those of a quotation or a speech that is set apart."""
+        later = [each[0] for each in self._paragraphs[1:] if self._lower[each[0].start] != '"']
+        return [self._paragraphs[0][0], *later] if len(later) > 1 else []
 
     def tied_openings(self) -> Runs:
         tied = list(filter(self._ties, self.paragraph_openings()[1:]))
@@ -254,12 +270,15 @@ class Places:
 
     @cached_property
     def _paragraphs(self) -> list[list[range]]:
-        """Their sentences, without greetings, signatures and the like."""
-        ends, grouped = [each.stop for each in self._whole.paragraphs], defaultdict(list)
+        """Their sentences, without greetings, signatures and the like. The first may be short."""
+        ends, grouped = [each.stop for each in self._own.paragraphs], defaultdict(list)
         for sentence in self._sentences:
-            grouped[bisect_right(ends, sentence.start)].append(sentence)
-        least = discourse.PARAGRAPH_WORDS
-        full = [each for each in grouped.values() if self._size(_joined(each)) >= least]
+            grouped[bisect(ends, sentence.start)].append(sentence)
+        full: list[list[range]] = []
+        for each in grouped.values():
+            least = discourse.PARAGRAPH_WORDS if full else style.SHORT_SENTENCE_WORDS
+            if self._size(_joined(each)) >= least:
+                full.append(each)
         return full or [self._sentences]
 
     @cached_property
@@ -279,8 +298,8 @@ class Places:
     @cached_property
     def _unmarked(self) -> list[range]:
         """Full sentences with no error marked. Those that parse most plainly hide the fewest."""
-        starts, margins = self._whole.starts, self._whole.tag_margins.tolist()
-        marked = {bisect_right(starts, error.start) - 1 for error in self._findings.errors}
+        starts, margins = self._own.starts, self._own.tag_margins.tolist()
+        marked = {bisect(starts, error.start) - 1 for error in self._findings.errors}
         full = [
             s for s in self._sentences if len(s) in FULL_SENTENCE_WORDS and marked.isdisjoint(s)
         ]
@@ -314,26 +333,23 @@ class Places:
     def _first_uses(self, words: Iterable[str]) -> Runs:
         marked = {error.start for error in self._findings.errors}
         places = (self._words.index(word) for word in words if not is_name(word))
-        return _single(i for i in places if self._whole.starts[i] not in marked)
+        return _single(i for i in places if self._own.starts[i] not in marked)
 
     def _topics(self, sentence: range) -> set[str]:
-        lemmas = set(self._whole.lemmas[sentence.start : sentence.stop]) - STOP_WORDS
+        lemmas = set(self._own.lemmas[sentence.start : sentence.stop]) - STOP_WORDS
         return set(filter(str.isalpha, lemmas))
 
     def _ties(self, sentence: range) -> int:
         """How many of its content words the essay's opening has."""
         return len(self._topics(sentence) & self._opening_topics)
 
-    def _size(self, tokens: range) -> int:
-        words = self._whole.word_indices
-        return bisect_left(words, tokens.stop) - bisect_left(words, tokens.start)
+    def _is_on_prompt(self, tokens: range) -> bool:
+        stems = {stem_of(self._lower[index]) for index in tokens}
+        return len(stems & material_of(self._prompt).subjects[0].keys()) >= FEWEST_SHARED_TOPICS
 
-    def _counts(self, token: int) -> bool:
-        if not self.left_out:
-            return True
-        start = self._whole.starts[token]
-        before = bisect_right(self.left_out, start, key=lambda part: part.start)
-        return not before or self.left_out[before - 1].end <= start
+    def _size(self, tokens: range) -> int:
+        words = self._own.word_indices
+        return bisect_left(words, tokens.stop) - bisect_left(words, tokens.start)
 
 
 def _single(indices: Iterable[int]) -> Runs:

@@ -52,7 +52,7 @@ class Excerpt(Struct, frozen=True):
     text: str
     after: str
     paragraph: int
-    """From 1."""
+    """The number of its anchor, from 1. A title and each line of a header have one too."""
 
 
 class Excerpts:
