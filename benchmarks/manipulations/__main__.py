@@ -224,8 +224,8 @@ def main() -> None:
         "--deep",
         dest="starter",
         action="store_const",
-        const="starter-learners",
-        help="short for --starter starter-learners",
+        const="starter-deep",
+        help="short for --starter starter-deep",
     )
     parser.add_argument("--encodings", type=Path, help="a folder to keep deep encodings in")
     options = parser.parse_args()
