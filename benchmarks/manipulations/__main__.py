@@ -4,6 +4,7 @@ import argparse
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from unittest import mock
@@ -123,6 +124,10 @@ class Bench:
                 yield from self._tried(
                     honest, {"said again in other words": [f"{honest['text']}\n\n{row['text']}"]}
                 )
+            for row, other in pairwise(self.essays.honest):
+                both = row["text"], other["text"]
+                texts = {"two adult essays": ["\n\n".join(both), "\n\n".join(both[::-1])]}
+                yield from self._tried(row, texts)
             return
         random, honest = Random(0), self.essays.honest
         if self.essays.training:

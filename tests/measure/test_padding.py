@@ -1,11 +1,16 @@
 import csv
+from itertools import pairwise
+from random import Random
 
 import pytest
 
-from benchmarks.manipulations.supplies import answers
+from benchmarks.manipulations.supplies import answers, content_words
 from essaymark import Essay, Scorer
+from essaymark.measure.material import material_of
 from essaymark.measure.measurer import screen
 from essaymark.measure.padding import REASONS
+from essaymark.measure.padding.blocks import Blocks
+from essaymark.measure.padding.passages import Passages
 from essaymark.prompts import Prompt
 from essaymark.results import LEFT_OUT_REASONS
 from tests.measure.texts import CLOSE, ESSAY, MIDDLE, NAMES, OPENING, PROMPT, RARE, SHELL, UNRELATED
@@ -62,6 +67,24 @@ def test_it_is_the_answer_that_is_kept_beside_a_longer_essay(score, layout):
     ]
     text = layout.format(answer=ESSAY, other=other)
     assert score(text).raw_score == pytest.approx(score(ESSAY).raw_score, abs=0.05)
+
+
+@pytest.mark.parametrize("layout", ["{answer}\n\n{other}", "{other}\n\n{answer}"])
+def test_a_second_polished_essay_is_seldom_left_in(score, layout):
+    """Such writers repeat few words, so neither essay hangs together by its words alone."""
+    pairs = list(pairwise(HONEST))[:12]
+    results = [score(layout.format(answer=HONEST[a], other=HONEST[b]), a) for a, b in pairs]
+    reasons = [[part.reason for part in result.left_out] for result in results]
+    assert reasons.count(["unrelated"]) >= 9
+
+
+def test_poor_word_order_counts_against_a_passage(analyse):
+    def most_disorder(text):
+        blocks = Blocks(analyse(text), material_of(PROMPT))
+        return Passages(blocks).measures()["more_disorder"].max()
+
+    salad = " ".join(Random(0).sample(content_words(ESSAY), 45))
+    assert most_disorder(f"{ESSAY}\n\n{salad}.") > most_disorder(ESSAY) == 0
 
 
 def test_a_paraphrase_counts_once(score):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,6 +23,7 @@ LONGEST_PROMPT_WORDS = 250
 
 FEWEST_SUBJECT_STEMS = 3
 MOST_STEMS_OF_OPEN_TASK = 12
+MOST_KEY_WORDS = 64
 
 UNKNOWN_ZIPF = 3.5
 EMPTY_ZIPF = 6.3
@@ -48,6 +49,8 @@ class Material:
     """Of the prompt and of the passage: stems weighted by use and rarity, as a unit vector."""
     direction: NDArray[np.float32]
     """Of both subjects among the word vectors: a unit vector, or zeros."""
+    key_directions: NDArray[np.float32]
+    """Of each of the prompt's telling words; failing any, of the passage's commonest."""
     has_subject: bool
     """False where the prompt is unknown, or leaves the subject to the writer."""
     asks_for_story: bool
@@ -71,6 +74,7 @@ def _material(text: str, source_text: str) -> Material:
         [w for w in part if w not in _INSTRUCTIONS and stem_of(w)] for part in (prompt, passage)
     ]
     subjects = _subject(telling[0]), _subject(telling[1])
+    key_words = Counter(telling[0] or telling[1]).most_common(MOST_KEY_WORDS)
     stems, task = sum(map(len, subjects)), " ".join(prompt)
     asks_for_story = not passage and _STORY_TASK.search(task) is not None
     is_open = stems <= MOST_STEMS_OF_OPEN_TASK and not asks_for_story and _OPEN_TASK.match(task)
@@ -82,6 +86,7 @@ def _material(text: str, source_text: str) -> Material:
         vocabulary=frozenset(prompt + passage),
         subjects=subjects,
         direction=_unit(_direction(telling[0]) + _direction(telling[1])),
+        key_directions=directions([word for word, _ in key_words]),
         has_subject=stems >= FEWEST_SUBJECT_STEMS and not is_open,
         asks_for_story=asks_for_story,
     )

@@ -23,11 +23,12 @@ LIKENESSES = 3, 4
 
 # Log odds, fitted to tell other prompts' essays from honest ones, then rounded.
 OTHER_SUBJECT = {
-    "base": -16.7,
+    "base": -13.0,
     "prompt_words": -3.8,
     "prompt_meaning": -2.1,
     "prompt_covered": -4.3,
     "returns_elsewhere": 2.7,
+    "returns_near_prompt": -9.1,
     "size": -0.8,
     "has_passage": 1.7,
     "short_prompt": -1.5,
@@ -101,6 +102,7 @@ def off_prompt(common: Topic, terms: Terms) -> dict[str, float]:
         "prompt_meaning": terms.nearness_to_prompt,
         "prompt_covered": _prompt_covered(terms),
         "returns_elsewhere": np.log(returns @ ~terms.prompt_weights.any(axis=0) + PRIOR_COUNT),
+        "returns_near_prompt": returns @ terms.prompt_cosines / (returns.sum() + PRIOR_COUNT),
         "size": np.log(terms.uses.sum() + PRIOR_COUNT),
         "has_passage": terms.has_passage,
         "short_prompt": max(np.log(FULL_PROMPT_STEMS / terms.subject_stems), 0),

@@ -17,6 +17,8 @@ LEAST_SUSPICION = -1.0
 """No advisory's limit is lower, so below this nothing need be pointed at."""
 EVIDENCE_TO_TAKE_ALL = 7.0
 """A mistake costs the writer more the more is taken, so a small part needs far less."""
+SECOND_ESSAY_GAIN = 2.0
+"""A second essay is always a large part, and its odds are seldom high for an honest one."""
 
 # Log odds, fitted to tell padded essays from honest ones, then rounded. See the manual's method.
 UNRELATED = {
@@ -31,6 +33,7 @@ UNRELATED = {
     "more_names": 0.5,
     "better_spelt": 8.7,
     "longer_words": 1.0,
+    "more_disorder": 8.0,
     "rest_general": -5.3,
     "rest_rarity": -2.2,
     "anecdote": -9.9,
@@ -42,7 +45,29 @@ UNRELATED = {
     "paragraphs_to_choose": -1.4,
     "ends_essay": 4.6,
     "after_the_close": 2.8,
-    "base": -31.7,
+    "base": -32.4,
+}
+SECOND_ESSAY = {
+    "size": 4.7,
+    "rest_size": 3.3,
+    "shared_meaning": -9.3,
+    "shared_terms": -1.7,
+    "turn_at_seam": 3.8,
+    "change_of_voice": 1.6,
+    "longer_words": 1.3,
+    "nearer_prompt": -4.7,
+    "prompt_words": -12.3,
+    "prompt_only_here": -3.5,
+    "opens_off_prompt": 1.3,
+    "no_subject": -1.9,
+    "lacks_key_terms": 7.3,
+    "own_key_terms": 7.9,
+    "own_returns": -1.2,
+    "rest_returns": -1.2,
+    "paragraph_edges": 2.0,
+    "starts_essay": -2.3,
+    "after_the_close": 2.9,
+    "base": -57.7,
 }
 FORMULA = {
     "size": -3.0,
@@ -154,6 +179,8 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
         odds = _log_odds(FORMULA, measures)
         yield "formula", odds.max(), _stock_part(blocks, passages.blocks_of(odds.argmax()))
         odds = _log_odds(UNRELATED, measures)
+        as_essays = SECOND_ESSAY_GAIN * _log_odds(SECOND_ESSAY, passages.essay_measures(measures))
+        odds[passages.essays] = np.maximum(odds[passages.essays], as_essays)
         yield "unrelated", odds.max(), passages.blocks_of(odds.argmax())
 
     if np.count_nonzero(blocks.names) >= FEWEST_NAMING_SENTENCES:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from essaymark.analysis import Analysis
+from essaymark.lexicon import adjacency_in_text
 from essaymark.measure.material import Material
 from essaymark.measure.padding.vocabulary import Vocabulary, formula_direction
 
@@ -14,6 +15,8 @@ MOST_TERMS = 800
 """Past these, sentences are grouped and the least used stems ignored, which bounds the work."""
 # A word begins to be general, and is wholly so, at these cosines with talk about arguing.
 GENERAL_COSINES = 0.2, 0.5
+# In bits of PMI. Honest writing averages about 1.5 and shuffled words about -1.
+LEAST_ORDINARY_ADJACENCY, ADJACENCY_CAP = 0.25, 3.0
 
 _NAME_LABELS = frozenset({"PERSON", "GPE", "ORG", "WORK_OF_ART", "EVENT", "LOC", "FAC", "NORP"})
 
@@ -41,6 +44,10 @@ class Blocks:
         self.misspelt = self.total((rows["letters"] > 0) & ~rows["legible"])
         self.of_token = np.repeat(np.arange(len(self.tokens)), self.tokens)
         self.names, self.new_names = self._count_names()
+        bits = adjacency_in_text(analysis.lower).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
+        is_judged = rows["legible"] & np.append(True, rows["legible"][:-1])
+        self.disorder = (LEAST_ORDINARY_ADJACENCY - bits) * is_judged
+        """For each token. Only legible pairs are judged: poor spelling is not poor word order."""
 
         uses = np.zeros((len(self.tokens), len(terms.stems)), np.float32)
         uses[self.of_token[vocabulary.content], vocabulary.term_numbers] = 1
@@ -54,7 +61,8 @@ class Blocks:
         self.term_directions = vocabulary.directions[one_use[kept]]
         self.weights = self.uses * self.term_rarity
         self.rarity = self.weights.sum(axis=1)
-        self.prompt_words = self.weights @ terms.prompt_weights.max(axis=0)[kept]
+        self.term_in_prompt = terms.prompt_weights.max(axis=0)[kept]
+        self.prompt_words = self.weights @ self.term_in_prompt
         self.meanings = self.weights @ self.term_directions
         self.shared = self.weights @ self.weights.T
         self.alike = self.meanings @ self.meanings.T

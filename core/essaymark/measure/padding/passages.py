@@ -11,17 +11,21 @@ from essaymark.measure.padding.vocabulary import formula_direction
 
 FEWEST_PASSAGE_WORDS = 40
 FEWEST_OTHER_WORDS = 15
+FEWEST_ESSAY_WORDS = 100
 MOST_BLOCKS_WITHIN_PARAGRAPHS = 14
 """A longer passage must start or end where a paragraph does."""
 ANSWER_RATIO = 3
 """A passage that uses the prompt's words so much more than the rest does is the real answer."""
 MOST_SHORTFALL = 2
 """Of the prompt's words, as a logarithm."""
+ORDINARY_CHANGE_OF_ORDER = 0.8
+"""In bits a token."""
 KEY_TERMS = 48
-CLOSING_REACH_BLOCKS = 6
+CLOSING_REACH_BLOCKS, SEAM_BLOCKS = 6, 3
 
 # Added to both sides of a share or a logarithm, so that a few words are never extreme.
 PRIOR_WORDS, PRIOR_RARITY, PRIOR_PAIRS = 30, 8, 10
+PRIOR_TERMS, PRIOR_RETURNS = 3, 5
 PRIOR_NAMES, PRIOR_SLIPS, PRIOR_PROMPT_WORDS = 0.5, 0.3, 0.3
 LEAST_OVERLAP, LEAST_CHANGE_OF_VOICE = 0.03, 0.1
 
@@ -60,6 +64,9 @@ class Passages:
         is_short = stops - firsts <= MOST_BLOCKS_WITHIN_PARAGRAPHS
         fits &= is_short | blocks.is_break[firsts] | blocks.is_break[stops]
         self.firsts, self.stops = firsts[fits], stops[fits]
+        at_edge = (firsts == 0) | (stops == len(blocks.words))
+        self.essays = np.flatnonzero((at_edge & (words >= FEWEST_ESSAY_WORDS))[fits])
+        """The runs that could be a second essay, put before the answer or after it."""
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -84,9 +91,13 @@ class Passages:
                 blocks.total(rows["personal"]),
             )
         )
-        prompt_words, misspelt, letters = self._sums(
-            blocks.prompt_words, blocks.misspelt, blocks.total(rows["letters"])
+        prompt_words, misspelt, letters, disorder = self._sums(
+            blocks.prompt_words,
+            blocks.misspelt,
+            blocks.total(rows["letters"]),
+            blocks.total(blocks.disorder),
         )
+        more_disorder = disorder.inside / tokens.inside - disorder.outside / tokens.outside
         shared, alike, cohesion, voices = self._pair_sums(
             blocks.shared, blocks.alike, cosines(blocks.alike), blocks.voices
         )
@@ -99,6 +110,8 @@ class Passages:
         at_edge = place["starts_essay"] + place["ends_essay"]
         return {
             "size": np.log(words.inside),
+            "rest_size": np.log(words.outside),
+            "shared_meaning": alike.cosine,
             "shared_words": np.log(np.abs(shared.cosine) + LEAST_OVERLAP),
             "cohesion_apart": cohesion.inside / (count.inside * (count.inside - 1) + 2)
             + cohesion.outside / (count.outside * (count.outside - 1) + 2)
@@ -112,6 +125,7 @@ class Passages:
             "prompt_words": np.sqrt(prompt_words.inside / (rarity.inside + PRIOR_RARITY)),
             "better_spelt": np.sqrt(slip_rates.outside) - np.sqrt(slip_rates.inside),
             "longer_words": letters.inside / words.inside - letters.outside / words.outside,
+            "more_disorder": (more_disorder - ORDINARY_CHANGE_OF_ORDER).clip(0),
             "on_subject": np.log((on_subject.inside + 1) / words.inside),
             "formula": formula.inside / (rarity.inside + PRIOR_RARITY),
             "general_words": general.inside / (rarity.inside + PRIOR_RARITY),
@@ -120,6 +134,37 @@ class Passages:
             "anecdote": np.sqrt(personal.inside / words.inside) * (1 - at_edge),
             **self._key_terms((rarity.inside + 1) / (rarity.inside + rarity.outside + 2)),
             **place,
+        }
+
+    def essay_measures(self, measures: Measures) -> Measures:
+        """Those of `essays` alone, and some that would cost too much for every run."""
+        blocks, firsts, stops = self.blocks, self.firsts[self.essays], self.stops[self.essays]
+        found = {name: values[self.essays] for name, values in measures.items()}
+        numbers, seams = np.arange(len(blocks.words)), np.where(firsts, firsts, stops)[:, None]
+        chosen = (firsts[:, None] <= numbers) & (numbers < stops[:, None])
+        inside = chosen @ blocks.uses
+        outside, telling = blocks.users - inside, blocks.term_rarity**2
+        sizes = np.sqrt(((inside > 0) @ telling) * ((outside > 0) @ telling) + PRIOR_TERMS**2)
+
+        def returns(here: Floats, there: Floats) -> Floats:
+            return np.log((here * (here - 1) * (there == 0)) @ blocks.term_rarity + PRIOR_RETURNS)
+
+        def cosine(first: Chosen, second: Chosen) -> Floats:
+            pairs = (first, second), (first, first), (second, second)
+            across, one, other = ((a @ blocks.shared * b).sum(axis=1) for a, b in pairs)
+            return across / np.sqrt(one * other + 1)
+
+        before, near = numbers < seams, abs(numbers + 0.5 - seams) < SEAM_BLOCKS
+        return found | {
+            "shared_terms": np.log(((inside * outside > 0) @ telling + PRIOR_TERMS) / sizes),
+            "prompt_only_here": (outside == 0) @ blocks.term_in_prompt**2,
+            "own_returns": returns(inside, outside) - found["size"],
+            "rest_returns": returns(outside, inside) - found["rest_size"],
+            "turn_at_seam": sum(
+                cosine(near & side, ~near & side) - cosine(near & side, ~side)
+                for side in (before, ~before)
+            ),
+            "no_subject": np.full(len(seams), not blocks.vocabulary.terms.has_subject),
         }
 
     def _key_terms(self, share: Floats) -> Measures:

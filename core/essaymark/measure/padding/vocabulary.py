@@ -50,6 +50,8 @@ class Terms:
     rarity: NDArray[np.float32]
     prompt_weights: NDArray[np.float32]
     """Two rows: each stem's weight in the prompt's text, and in its passage."""
+    prompt_cosines: NDArray[np.float32]
+    """Each stem's cosine with the prompt's nearest word: "club" is near "extracurricular"."""
     nearness_to_prompt: float
     """The cosine of the essay's and the prompt's directions among the word vectors."""
     subject_stems: int
@@ -97,6 +99,7 @@ class Vocabulary:
             zipfs=rows["zipf"][content[firsts]],
             rarity=rows["rarity"][content[firsts]],
             prompt_weights=np.array(weights, np.float32),
+            prompt_cosines=(vectors[firsts] @ material.key_directions.T).max(axis=1, initial=0),
             nearness_to_prompt=float(meaning @ material.direction / (np.linalg.norm(meaning) + 1)),
             subject_stems=sum(map(len, material.subjects)),
             has_passage=bool(material.passage.words),

@@ -8,20 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import adjacency_in_text
 from essaymark.measure.own_text import Finding, OwnText, span_of
 from essaymark.measure.padding import greatest_run
-from essaymark.measure.padding.blocks import Blocks
+from essaymark.measure.padding.blocks import Blocks, Floats
 from essaymark.measure.padding.vocabulary import Terms
 from essaymark.prompts import Prompt
 from essaymark.results import Claim, Span, WritingError
 
 # Shares are taken as if the essay had this many more ordinary words, so short ones are not extreme.
 ORDINARY_WORDS = 20
-
-# In bits of PMI. Honest writing averages about 1.5 and shuffled words about -1.
-LEAST_ORDINARY_ADJACENCY = 0.25
-ADJACENCY_CAP = 3.0
 
 # Each is the share of words, or of content words, at which a stretch begins to count as odd.
 RARE_SHARE = 0.12
@@ -84,7 +79,7 @@ def _findings(own: OwnText, blocks: Blocks, errors: Sequence[WritingError]) -> d
         "copied_share": share("copied"),
         "brevity": Finding(-float(np.log(words))),
         "length": Finding(float(np.log(words))),
-        "disorder": _disorder(analysis, rows["legible"]),
+        "disorder": _oddest_stretch(analysis, blocks.disorder),
         "word_list": excess(is_content, CONTENT_SHARE, is_word),
         "unpunctuated": _longest_unpunctuated(analysis),
         "foreign_words": excess(is_word & ~rows["legible"], FOREIGN_SHARE, is_word),
@@ -108,14 +103,6 @@ def _misstatements(claims: Sequence[Claim]) -> Finding:
     return Finding(len(spans), tuple(spans))
 
 
-def _disorder(analysis: Analysis, is_legible: NDArray[np.bool_]) -> Finding:
-    """Only legible pairs are judged: poor spelling is not poor word order."""
-    bits = adjacency_in_text(analysis.lower).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
-    judged = is_legible.copy()
-    judged[1:] &= judged[:-1].copy()
-    return _oddest_stretch(analysis, (LEAST_ORDINARY_ADJACENCY - bits) * judged)
-
-
 def _longest_unpunctuated(analysis: Analysis) -> Finding:
     marks = {index for index, tag in enumerate(analysis.tags) if tag in (".", ",", ":")}
     edges = sorted(marks.union(part.start for part in analysis.paragraphs))
@@ -123,7 +110,7 @@ def _longest_unpunctuated(analysis: Analysis) -> Finding:
     return Finding(length, (span_of(analysis, start, start + length),))
 
 
-def _oddest_stretch(analysis: Analysis, evidence: NDArray[np.float64]) -> Finding:
+def _oddest_stretch(analysis: Analysis, evidence: Floats) -> Finding:
     """The run of tokens whose evidence has the greatest sum. Ordinary tokens must be negative."""
     total, start, stop = greatest_run(evidence)
     return Finding(total, (span_of(analysis, start, stop),) if stop else ())
