@@ -47,8 +47,10 @@ def test_add_makes_a_new_version_of_the_kinds_held_and_can_leave_the_old_pack(kn
 
 
 def test_load_stores_each_version_once_and_list_shows_them(knowledge, database_url):
-    for line in ("load pack", "load pack", "add b.txt --out pack --jobs 1", "load pack"):
-        knowledge(line, ESSAYMARK_DATABASE_URL=database_url)
+    lines = ("load pack", "load pack", "add b.txt --out pack --jobs 1", "load pack")
+    said = [knowledge(line, ESSAYMARK_DATABASE_URL=database_url).stderr for line in lines]
+    assert "Loaded the pairs of pack." in said[0] and "Loaded the pairs of pack." in said[3]
+    assert "pack is already loaded." in said[1] and "Loaded" not in said[1]
     listed = json.loads(knowledge("list --json", ESSAYMARK_DATABASE_URL=database_url).stdout)
     assert [(each["kind"], each["paragraphs"]) for each in listed] == [("pairs", 3), ("pairs", 4)]
     assert listed[1]["version"] in knowledge("list", ESSAYMARK_DATABASE_URL=database_url).stdout

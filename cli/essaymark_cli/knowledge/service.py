@@ -30,15 +30,16 @@ def load(pack: Path, as_json: bool) -> None:
     from essaymark_store.database import transaction
 
     versions = pack_versions(pack)
-    kinds = {version.kind for version in versions}
     with server_url("database_url") as database_url:
         schema.migrate(database_url)
         with transaction(database_url) as connection, progress_bars() as progress:
-            if "pairs" in kinds:
-                pair_counts.load(connection, pack / FILES["pairs"], progress)
-            if "facts" in kinds:
-                extractions.load(connection, pack / FILES["facts"], progress)
-    say(f"Loaded {pack}.")
+            held = {("pairs", each.version) for each in pair_counts.versions(connection)}
+            held |= {("facts", each.version) for each in extractions.versions(connection)}
+            new = [each.kind for each in versions if (each.kind, each.version) not in held]
+            for kind in new:
+                load_kind = pair_counts.load if kind == "pairs" else extractions.load
+                load_kind(connection, pack / FILES[kind], progress)
+    say(f"Loaded the {' and '.join(new)} of {pack}." if new else f"{pack} is already loaded.")
     print_versions(versions, as_json)
 
 
