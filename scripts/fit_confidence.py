@@ -1,7 +1,7 @@
 """Fits the extractor's confidence to two thirds of CaRB: `python -m scripts.fit_confidence`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,20 +30,19 @@ def examples(analyses: list[Analysis]) -> Iterator[tuple[list[str], float]]:
         )
     for analysis in analyses:
         found, tuples = list(candidates(analysis)), gold[tool["sentence_key"](analysis.text)]
-        triples = [tool["triple"](each.predicate, each.arg1, each.arg2) for each in found]
+        triples = [tool["triple"](predicate, arg1, arg2) for (arg1, predicate, arg2), _ in found]
         table = np.array([[tool["match"](one, other)[0] for one in tuples] for other in triples])
         precisions = np.zeros(len(found))
         while table.size and table.max() > 0:
             row, column = np.unravel_index(table.argmax(), table.shape)
             precisions[row] = table[row, column]
             table[row, :] = table[:, column] = 0
-        yield from zip((each.cues for each in found), precisions, strict=True)
+        yield from zip((cues for _, cues in found), precisions, strict=True)
 
 
-def fit(analyses: list[Analysis]) -> dict[str, float]:
-    cues, targets = zip(*examples(analyses), strict=True)
+def logistic(cues: Sequence[Mapping[str, float]], targets: Sequence[float]) -> dict[str, float]:
     names = sorted({cue for each in cues for cue in each})
-    design = np.array([[name in each for name in names] for each in cues], float)
+    design = np.array([[each.get(name, 0) for name in names] for each in cues], float)
     weights = np.zeros(len(names))
     for _ in range(NEWTON_STEPS):
         predicted = 1 / (1 + np.exp(-design @ weights))
@@ -52,6 +51,12 @@ def fit(analyses: list[Analysis]) -> dict[str, float]:
     return dict(zip(names, weights.round(2).tolist(), strict=True))
 
 
+def write_weights(name: str, header: str, weights: dict[str, float]) -> None:
+    lines = (f"{cue} = {weight}\n" for cue, weight in weights.items())
+    Path(lists.__file__).with_name(name).write_text(header + "".join(lines))
+
+
 if __name__ == "__main__":
-    lines = (f"{cue} = {weight}\n" for cue, weight in fit(carb.sentences(held_out=False)).items())
-    Path(lists.__file__).with_name("confidence.toml").write_text(HEADER + "".join(lines))
+    cues, precisions = zip(*examples(carb.sentences(held_out=False)), strict=True)
+    weights = logistic([dict.fromkeys(each, 1) for each in cues], precisions)
+    write_weights("confidence.toml", HEADER, weights)

@@ -13,8 +13,8 @@ from pathlib import Path
 from essaymark.atomic import replacing
 from essaymark.facts import EXTRACTIONS_FILE, Extractions
 from essaymark.facts.extraction.articles import life_span, with_asides, without_asides
+from essaymark.facts.repository.file import write_extractions
 from essaymark.facts.repository.rows import Row, clean_row
-from essaymark.facts.repository.writer import write_extractions
 from essaymark.knowledge import STARTER
 from essaymark.knowledge.corpus import Document, read_documents
 

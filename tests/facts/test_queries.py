@@ -2,9 +2,8 @@
 
 import pytest
 
-from essaymark.facts import PATHS, build_queries, named_entities
-from essaymark.facts.counts.relaxation import np1, np2, np3, relax
-from essaymark.facts.syntax.entities import gender_of
+from essaymark.facts.counts.queries import PATHS, build_queries, np1, np2, np3, relax
+from essaymark.facts.syntax.entities import gender_of, named_entities
 
 KROEMER = "Kroemer received the Nobel Prize for his work on the Heterojunction Bipolar Transistor."
 

@@ -11,7 +11,6 @@ from essaymark.errors import InputError, KnowledgeError
 from essaymark.facts import EXTRACTIONS_FILE, Extractions
 from essaymark.facts.repository import merging
 from essaymark.facts.repository.known_names import bucket_of, names_of_subject
-from essaymark.facts.repository.lookup import resolve
 from essaymark.facts.repository.merging import merge
 from essaymark.facts.repository.rows import Row, clean_row
 from essaymark.facts.repository.terms import INDEX_REVISION, terms_of
@@ -43,7 +42,7 @@ def test_a_lookup_finds_what_a_scan_finds(rows, first, second):
         )
         if first and second and {*first} <= {*terms_of(one)} and {*second} <= {*terms_of(other)}
     }
-    found = file.between(first, second)
+    found = file.between(first, second, 999)
     assert {(file.with_sentence(row), is_reversed) for row, is_reversed in found} == scanned
     assert sum(row.times for row in file) == sum(row.times for row in rows)
 
@@ -78,7 +77,7 @@ def test_shards_merge_to_what_one_shard_gives(encyclopedia, tmp_path):
     ],
 )
 def test_aliases_and_light_misspellings_resolve(encyclopedia, written, known):
-    assert resolve(encyclopedia, written) == known
+    assert encyclopedia.resolve(written) == known
 
 
 @pytest.mark.parametrize(
@@ -121,7 +120,7 @@ def test_the_starters_index_was_built_with_todays_aliases():
     assert sum(bool(row.sentence) for row in sample) > 0.99 * len(sample)
     for row in (row._replace(sentence="") for row in sample):
         subject, value = terms_of(row.subject), terms_of(row.value)
-        assert not (subject and value) or (row, False) in starter.between(subject, value)
+        assert not (subject and value) or (row, False) in starter.between(subject, value, 9999)
 
 
 CLUEWEB = "7\tAda Lovelace\twas born in\t1815\tada lovelace\tbe bear in\t1815\t3\t0.9\tfirst|second"

@@ -2,7 +2,8 @@ import pytest
 from sqlalchemy import select, update
 
 from essaymark.errors import KnowledgeError
-from essaymark.facts.repository import terms, writer
+from essaymark.facts.repository import file as layout
+from essaymark.facts.repository import terms
 from essaymark.facts.repository.merging import merge
 from essaymark.facts.repository.rows import clean_row
 from essaymark.knowledge import open_pack
@@ -34,12 +35,12 @@ def new_alias(monkeypatch):
     def add(word, meaning):
         monkeypatch.setitem(terms._ALIASES, (word,), meaning)
         monkeypatch.setattr(terms, "_ALIAS_OPENINGS", terms._ALIAS_OPENINGS | {word})
-        for module in ("writer", "extractions"):
+        for module in ("file", "extractions"):
             monkeypatch.setattr(f"essaymark.facts.repository.{module}.INDEX_RULES", "later")
-        writer._term_keys.cache_clear()
+        layout._term_keys.cache_clear()
 
     yield add
-    writer._term_keys.cache_clear()
+    layout._term_keys.cache_clear()
 
 
 def test_a_copy_from_postgres_is_the_packs_file(connection, file, tmp_path):

@@ -29,13 +29,12 @@ def lookup(entity: str, phrase: str | None, pack: Path | None, limit: int, as_js
     """
     from essaymark.errors import KnowledgeError
     from essaymark.facts import EXTRACTIONS_FILE, open_indexed
-    from essaymark.facts.repository.lookup import look_up
     from essaymark.knowledge import pack_folder
     from essaymark.results.facts import Evidence
 
     if not (path := pack_folder(pack) / EXTRACTIONS_FILE).exists():
         raise KnowledgeError(f"{pack} holds no extractions; `knowledge add` or `import` adds some.")
-    rows = look_up(repository := open_indexed(path), entity, phrase)
+    rows = (repository := open_indexed(path)).look_up(entity, phrase)
     if as_json:
         print_json([Evidence(*repository.with_sentence(row)) for row in rows[:limit]])
     elif rows:

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from essaymark.association.bands import significant_correlation
-from essaymark.facts import PATHS
+from essaymark.facts.counts.queries import PATHS
 from essaymark.study.observations import Observation, by_prompt
 from essaymark.study.statistics import partial_correlation, pearson
 

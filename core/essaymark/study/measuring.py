@@ -10,7 +10,9 @@ from essaymark.analysis import Analysis
 from essaymark.association import profile
 from essaymark.errors import InputError
 from essaymark.essays import Essay
-from essaymark.facts import build_queries, check_facts, named_entities
+from essaymark.facts import check_facts
+from essaymark.facts.counts.queries import build_queries
+from essaymark.facts.syntax.entities import named_entities
 from essaymark.knowledge import Knowledge
 from essaymark.measure.measurer import with_analyses
 from essaymark.model.card import SCORE

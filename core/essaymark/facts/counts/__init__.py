@@ -9,10 +9,8 @@ from itertools import islice
 
 from essaymark.analysis import Analysis
 from essaymark.facts.counts.filters import Context, find_matches, passes_filters
-from essaymark.facts.counts.queries import Query, queries_of
-from essaymark.facts.counts.relaxation import variants
+from essaymark.facts.counts.queries import Query, queries_of, variants
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.lookup import forms_of
 from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.facts.syntax.entities import find_entities
 from essaymark.facts.syntax.tree import Tree
@@ -64,7 +62,7 @@ def _look_up(
     analysis: Analysis, query: Query, repositories: Sequence[Extractions]
 ) -> tuple[bool, bool]:
     """Whether any variant of the query has a match, and whether any passes the filters."""
-    places = [(each, form) for each in repositories for form in forms_of(each, query.entity)[:1]]
+    places = [(each, form) for each in repositories for form in each.forms_of(query.entity)[:1]]
     matched = False
     for phrase in variants(query.words, query.tags) if places else ():
         matches = [match for each, entity in places for match in find_matches(each, entity, phrase)]

@@ -1,19 +1,26 @@
-"""Section 5: queries <NE, ?, NP>, built along the dependency paths of Table 3."""
+"""Sections 5 and 6.1: queries <NE, ?, NP> along the paths of Table 3, and their looser forms."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
+from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.facts.syntax.entities import Entities, expand_anaphors, find_entities
 from essaymark.facts.syntax.names import DATE
-from essaymark.facts.syntax.tree import PREPOSITIONS, SUBJECTS, Tree
+from essaymark.facts.syntax.tree import NOUN_TAGS, PREPOSITIONS, SUBJECTS, Tree
+from essaymark.lexicon import STOP_WORDS, frequency
 
 PATHS = ("↑", "↓", "↑↑", "↓↓", "↑↓", "↑↓↓", "↑↓↓↓", "↑↑↓")
 MAX_MENTION_QUERIES = 12
 MAX_STEPS = 12
 """The most nodes that one step may fan out to."""
 MAX_CONTEXT_TOKENS = 200
+VERY_FREQUENT = 5.6
+"""On the Zipf scale: about one word in 2,500."""
+CAPITALISED_FREQUENCY = 0.001
+"""Rarer than any word in the vocabulary, though not than one outside it."""
 
 _PREFIXES = frozenset(path[:length] for path in PATHS for length in range(1, len(path) + 1))
 _INSIDE_PHRASE = frozenset(
@@ -51,12 +58,9 @@ def queries_of(tree: Tree, entities: Entities) -> Iterator[Query]:
                     continue
                 tokens = tree.tokens(node) if tree.kind(node) == DATE else tree.base_phrase(node)
                 start = tree.tokens(mention).stop if mention in tokens else tokens.start
-                words, tags = (
-                    analysis.words[start : tokens.stop],
-                    analysis.tags[start : tokens.stop],
-                )
-                if words and analysis.masks.isdisjoint(tokens):
-                    yield Query(entity, words, tags, path, context)
+                part = slice(start, tokens.stop)
+                if (words := analysis.words[part]) and analysis.masks.isdisjoint(tokens):
+                    yield Query(entity, words, analysis.tags[part], path, context)
 
 
 def select_noun_phrases(tree: Tree, entity: int) -> Iterator[tuple[int, str]]:
@@ -104,3 +108,41 @@ def _down(tree: Tree, node: int) -> list[int]:
             elif tree.is_noun(child):
                 below.append(child)
     return below
+
+
+def relax(words: Sequence[str], tags: Sequence[str]) -> list[str]:
+    """Without determiners and very frequent premodifiers."""
+    kept = [
+        word
+        for word, tag in zip(words[:-1], tags, strict=False)
+        if tag != "DT" and (word[0].isupper() or frequency(word) < VERY_FREQUENT)
+    ]
+    return [*kept, words[-1]]
+
+
+def np1(words: Sequence[str], tags: Sequence[str]) -> list[str]:
+    """The sequence of nouns that ends with the head."""
+    nouns = len(list(takewhile(NOUN_TAGS.__contains__, reversed(tags[:-1]))))
+    return list(words[-1 - nouns :])
+
+
+def np2(words: Sequence[str]) -> list[str]:
+    """The rarest word; of equally rare ones, the leftmost."""
+    candidates = [word for word in words if word[0].isalpha() and word.lower() not in STOP_WORDS]
+    return [min(candidates, key=_frequency)] if candidates else []
+
+
+def np3(words: Sequence[str]) -> list[str]:
+    """The rightmost capitalised word, if there is one."""
+    return [word for word in words if word[0].isupper()][-1:]
+
+
+@lru_cache(maxsize=2**14)
+def variants(words: tuple[str, ...], tags: tuple[str, ...]) -> tuple[Terms, ...]:
+    """The relaxed phrase and its three variants, each once. Articles are never looked up."""
+    forms = (relax(words, tags), np1(words, tags), np2(words), np3(words))
+    return tuple(dict.fromkeys(filter(None, (terms_of(" ".join(form)) for form in forms))))
+
+
+def _frequency(word: str) -> float:
+    return CAPITALISED_FREQUENCY if word[0].isupper() else frequency(word)

@@ -16,7 +16,7 @@ Verbless = Literal["apposition", "possessive", "title", "setting"]
 RELATIVE_PRONOUNS = frozenset({"who", "whom", "which", "that"})
 LOCATIVES = frozenset({"in", "at", "on", "near", "during", "off", "from"})
 ARTICLES = frozenset({"a", "an", "the", "this", "that", "these", "those", '"'})
-AUXILIARIES = ("aux", "auxpass", "neg")
+_IN_GROUP = frozenset({"aux", "auxpass", "neg", "prt"})
 _NOT_CLAUSES = frozenset({"aux", "auxpass", "amod", "xcomp", "prep", "compound"})
 _COMPLEMENTS = frozenset(
     {"dobj", "attr", "acomp", "oprd", "dative", "prep", "agent", "xcomp", "ccomp", "npadvmod"}
@@ -24,6 +24,7 @@ _COMPLEMENTS = frozenset(
 )
 _PRESUPPOSING = frozenset({"by", "after", "for", "since"})
 """With one of these, `writing Emma` was done; with `without` or `of`, it may not have been."""
+_UNREAL_AUXILIARIES = frozenset({"would", "'d", "might", "could"})
 _MARKERS = WORDS["negations"] | WORDS["hedges"]
 
 
@@ -101,22 +102,22 @@ def _noun_set_by(tree: Tree, link: int) -> int | None:
     fits = kind == "PERSON" if word == "by" else word == "in" and kind in PLACES
     # In `a film of Hamlet by Branagh`, the film is his and Hamlet is not.
     start = max(tree.tokens(before).start, 2)
-    if (
-        fits
-        and tree.is_name(before)
-        and not (tree.lower[start - 1] == "of" and tree.is_noun(start - 2))
-    ):
+    is_owned = tree.lower[start - 1] == "of" and tree.is_noun(start - 2)
+    if fits and tree.is_name(before) and not is_owned:
         return before
     return head if tree.is_noun(head) and word != "of" else None
 
 
-def verb_group(tree: Tree, verb: int) -> list[int]:
-    return sorted([verb, *(c for c in tree.children[verb] if _joins_verb(tree, c))])
-
-
-def complements(tree: Tree, verb: int) -> list[int]:
-    children = tree.children[verb]
-    return [c for c in children if tree.labels[c] in _COMPLEMENTS and not _joins_verb(tree, c)]
+def verb_parts(tree: Tree, verb: int) -> tuple[list[int], list[int]]:
+    """Its verb group, and its complements."""
+    group, complements = [verb], []
+    for child in tree.children[verb]:
+        label = tree.labels[child]
+        if label in _IN_GROUP or (label == "advmod" and tree.lower[child] in _MARKERS):
+            group.append(child)
+        elif label in _COMPLEMENTS:
+            complements.append(child)
+    return sorted(group), complements
 
 
 def antecedent(tree: Tree, node: int, verb: int) -> int:
@@ -126,21 +127,15 @@ def antecedent(tree: Tree, node: int, verb: int) -> int:
     return tree.heads[verb] if is_relative else node
 
 
-def _joins_verb(tree: Tree, node: int) -> bool:
-    label = tree.labels[node]
-    return label in (*AUXILIARIES, "prt") or (label == "advmod" and tree.lower[node] in _MARKERS)
-
-
 def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
     label, head = tree.labels[verb], tree.heads[verb]
-    group, rest = verb_group(tree, verb), complements(tree, verb)
-    has_auxiliary = tree.child(verb, "aux", "auxpass") is not None
-    bare = tree.tags[verb] in ("VBN", "VBG") and not has_auxiliary
-
+    group, rest = verb_parts(tree, verb)
     if (subject := tree.child(verb, *SUBJECTS)) is not None:
         kind: Kind = "main" if head == verb or label == "conj" else "subordinate"
         noun = antecedent(tree, subject, verb)
         return Clause("relative" if label == "relcl" else kind, noun, verb, group, rest)
+    has_auxiliary = tree.child(verb, "aux", "auxpass") is not None
+    bare = tree.tags[verb] in ("VBN", "VBG") and not has_auxiliary
     if tree.lower[verb - 2 : verb] == ("co", "-") and (first := earlier.get(verb - 2)):
         # The parser makes a verb of each part of `co-founded`.
         return first._replace(verb=verb, verb_group=[verb], complements=rest)
@@ -151,7 +146,7 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
         if shares and tree.child(verb, "dobj") is not None:
             shares = tree.child(head, "auxpass") is None and not first.lacks_be
         if shares:
-            group = [t for t in first.verb_group if tree.labels[t] in AUXILIARIES] + group
+            group = [t for t in first.verb_group if tree.labels[t] in _IN_GROUP - {"prt"}] + group
         return Clause("coordinate", first.subject, verb, group, rest, shares and first.lacks_be)
     if label in ("acl", "relcl") and tree.tags[verb] != "VB":
         lacks_be = not has_auxiliary and tree.child(verb, "dobj") is None
@@ -165,10 +160,6 @@ def _clause(tree: Tree, verb: int, earlier: dict[int, Clause]) -> Clause | None:
         if outer and is_own and tree.lower[head] in _PRESUPPOSING and len(outer.verb_group) == 1:
             return Clause("adverbial", outer.subject, verb, group, rest)
         return None
-    if label == "advcl" and tree.lemmas[head] in ("work", "go") and tree.lower[verb - 1] == "to":
-        # `worked together to discover` tells an outcome, where `travelled to see` tells an aim.
-        first = earlier.get(head) if tree.child(head, "prep", "neg", "aux") is None else None
-        return first and Clause("adverbial", first.subject, verb, group, rest)
     if tree.child(verb, "expl") is not None and (subject := tree.child(verb, "attr")) is not None:
         return Clause("main", subject, verb, group, [c for c in rest if c != subject])
     return None
@@ -179,3 +170,63 @@ def _subject_above(tree: Tree, node: int) -> int | None:
         if (subject := tree.child(verb, *SUBJECTS)) is not None:
             return antecedent(tree, subject, verb)
     return None
+
+
+def is_asserted(tree: Tree, node: int, speakers: frozenset[str] = WORDS["speakers"]) -> bool:
+    """Negation and modality of the clause's own verb are not weighed: its predicate keeps them.
+
+    What one of the `speakers` is said to say is asserted.
+    """
+    # What a noun phrase takes for granted stays so, whoever is said to believe the rest.
+    is_presupposed = not tree.is_verb(node)
+    for inner in filter(tree.is_verb, (node, *tree.ancestors(node))):
+        label, outer = tree.labels[inner], tree.heads[inner]
+        words = [tree.lower[token] for token in tree.children[inner]]
+        is_inverted = label == "advcl" and words[:1] == ["had"]  # `Had Orwell written ...`
+        if is_inverted or not WORDS["conditions"].isdisjoint((*words, tree.lower[inner])):
+            return False
+        is_complement = label == "ccomp" or (label in ("acl", "relcl") and _is_whole(tree, inner))
+        if is_complement and not is_presupposed and not _vouches(tree, outer, inner, speakers):
+            return False
+        if label == "relcl" and not is_complement:
+            break
+    return not _is_attributed(tree, node, speakers)
+
+
+def _is_whole(tree: Tree, verb: int) -> bool:
+    """`the myth that Bacon wrote it` lacks nothing, unlike `the play that Bacon wrote`."""
+    if tree.child(verb, "mark") is not None:
+        return True
+    opens_with_that = any(tree.lower[child] == "that" for child in tree.children[verb][:1])
+    return opens_with_that and len(tree.all_children(verb, "dobj", *SUBJECTS)) > 2
+
+
+def _vouches(tree: Tree, governor: int, clause: int, speakers: frozenset[str]) -> bool:
+    if any(tree.lower[child] in ("why", "when") for child in tree.children[clause][:1]):
+        return True
+    word = tree.lemmas[governor]
+    if word == "be" and (quality := tree.child(governor, "acomp", "attr")) is not None:
+        word = tree.lemmas[quality]
+    lower = [tree.lower[child] for child in tree.children[governor]]
+    if not WORDS["negations"].isdisjoint(lower) and word not in ("know", "forget", "realize"):
+        return False
+    if word in WORDS["factives"]:
+        return _UNREAL_AUXILIARIES.isdisjoint(lower)
+    if word in WORDS["opinions"]:
+        speaker = tree.child(governor, *SUBJECTS)
+        is_past_view = word in ("think", "believe") and tree.tags[governor] not in ("VBP", "VBZ")
+        if speaker is None or is_past_view or tree.labels[speaker] == "nsubjpass":
+            return False
+        return tree.lower[speaker] in speakers
+    # The parser hangs the first of two run-on sentences under the second.
+    return clause < governor and tree.child(clause, "mark") is None and word not in WORDS["hedges"]
+
+
+def _is_attributed(tree: Tree, verb: int, speakers: frozenset[str]) -> bool:
+    """As in `According to conspiracy theorists, ...`."""
+    for according in tree.children[verb]:
+        if tree.lower[according] == "according":
+            to = tree.child(according, "prep")
+            source = None if to is None else tree.child(to, "pobj")
+            return source is not None and tree.lower[source] not in speakers
+    return False

@@ -1,4 +1,4 @@
-"""Reads an extractions file where it lies: opening one costs the same whatever its size."""
+"""Looks things up in an extractions file where it lies: opening costs the same at any size."""
 
 import io
 import mmap
@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, count, repeat, takewhile
+from itertools import chain, count, takewhile
 from pathlib import Path
 
 import msgspec
@@ -16,55 +16,41 @@ from backports import zstd
 from numpy.typing import NDArray
 
 from essaymark.errors import KnowledgeError
-from essaymark.facts.repository.known_names import (
-    DOMINANT_SHARE,
-    KnownName,
-    bearers,
-    bucket_of,
-    corrected,
-)
-from essaymark.facts.repository.layout import (
-    BLOCK_ROWS,
-    FORMAT,
-    MAGIC,
-    SENTENCE_BLOCK_ROWS,
-    Format,
-    Summary,
-    term_key,
-)
-from essaymark.facts.repository.rows import Row, added_up
-from essaymark.facts.repository.terms import INDEX_RULES, Terms
-from essaymark.facts.repository.writer import write_extractions
+from essaymark.facts.lists import WORDS
+from essaymark.facts.repository import file
+from essaymark.facts.repository.known_names import KnownName, bucket_of, corrected
+from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.terms import INDEX_RULES, Terms, term_key, terms_of
+from essaymark.lexicon import is_spelt_right
 
-CACHED_BLOCKS = 4096
-CACHED_SENTENCE_BLOCKS = 128
-CACHED_LOOKUPS = 8192
+CACHED_BLOCKS, CACHED_SENTENCE_BLOCKS, CACHED_LOOKUPS = 4096, 128, 8192
 MAX_SUMMARY_BYTES = 2**24
+MAX_ROWS_LOOKED_UP = 20_000
+DOMINANT_SHARE = 0.6
+"""`Newton` means Isaac Newton if he has this share of the rows of everything called Newton."""
 
 Slots = NDArray[np.integer]
-Found = tuple[Row, bool]
-"""A row, and whether the words asked for first are in its value rather than its subject."""
 
 
 class Extractions:
     def __init__(self, content: bytes | mmap.mmap, origin: str) -> None:
         self._content, self._origin = content, origin
+        self._summary_start = len(content) - 4 - int.from_bytes(content[-4:], "little")
         self._summary = summary = self._read_summary()
         self.version, self.imports = summary.version, summary.imports
         self.has_current_index = summary.rules == INDEX_RULES
+        self._row_blocks = -(-summary.rows // file.BLOCK_ROWS)
         offset = summary.blocks_end + -summary.blocks_end % 8
-        blocks = summary.row_blocks + summary.buckets
+        blocks = self._row_blocks + summary.buckets
         self._index_end = offset + 8 * (blocks + 1) + 4 * (2 * summary.terms + 1 + summary.slots)
-        starts = summary.sentence_blocks + bool(summary.sentence_bytes)
-        self._summary_start = self._index_end + summary.sentence_bytes + 8 * starts
-        if self._summary_start != len(content) - 4 - self._summary_length() or not summary.buckets:
+        starts = -(-summary.rows // file.SENTENCE_BLOCK_ROWS) + 1 if summary.sentence_bytes else 0
+        sentences_end = self._index_end + summary.sentence_bytes
+        if sentences_end + 8 * starts != self._summary_start or not summary.buckets:
             raise self._damaged()
         self._block_starts = np.frombuffer(content, "<u8", blocks + 1, offset)
         offset += self._block_starts.nbytes
         numbers = np.frombuffer(content, "<u4", (self._index_end - offset) // 4, offset)
-        self._sentence_starts = np.frombuffer(
-            content, "<u8", starts, self._summary_start - 8 * starts
-        )
+        self._sentence_starts = np.frombuffer(content, "<u8", starts, sentences_end)
         # Plain views, as bisecting and indexing a memoryview is far quicker than calling numpy.
         self._term_keys = numbers[: summary.terms].data
         self._term_starts = numbers[summary.terms : 2 * summary.terms + 1].data
@@ -74,20 +60,22 @@ class Extractions:
         self._bucket = lru_cache(CACHED_BLOCKS // 4)(self._read_bucket)
         self._sentences = lru_cache(CACHED_SENTENCE_BLOCKS)(self._read_sentences)
         self._slots = lru_cache(CACHED_LOOKUPS)(self._find_slots)
+        self.resolve = lru_cache(CACHED_LOOKUPS)(self._resolve)
+        self.forms_of = lru_cache(CACHED_LOOKUPS)(self._forms_of)
 
     @classmethod
     def open(cls, path: Path) -> "Extractions":
         try:
-            with path.open("rb") as file:
-                return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), str(path))
+            with path.open("rb") as opened:
+                return cls(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ), str(path))
         except (OSError, ValueError) as error:
             raise KnowledgeError(f"The extractions in {path} cannot be read: {error}") from error
 
     @classmethod
     def of(cls, rows: Iterable[Row]) -> "Extractions":
         """A small repository, held in memory."""
-        write_extractions(added_up(sorted(rows)), file := io.BytesIO())
-        return cls(file.getvalue(), "memory")
+        file.write_extractions(sorted(rows), content := io.BytesIO())
+        return cls(content.getvalue(), "memory")
 
     def __len__(self) -> int:
         return self._summary.rows
@@ -97,22 +85,8 @@ class Extractions:
 
     def lines(self) -> Iterator[str]:
         """All the rows in order, each with its sentence, tab-separated."""
-        rows = chain.from_iterable(map(self._read_lines, range(self._summary.row_blocks)))
-        blocks = map(self._read_sentences, range(self._summary.sentence_blocks))
-        return map("{}\t{}".format, rows, chain(chain.from_iterable(blocks), repeat("")))
-
-    def with_sentence(self, row: Row) -> Row:
-        """A row that was looked up here, with the sentence that it came from if that was kept."""
-        if row.sentence:
-            return row
-        number = bisect_left(range(len(self)), row[:3], key=lambda number: self._row(number)[:3])
-        return self._with_sentence(row, number)
-
-    def _with_sentence(self, row: Row, number: int) -> Row:
-        if not self._summary.sentence_bytes:
-            return row
-        block, place = divmod(number, SENTENCE_BLOCK_ROWS)
-        return row._replace(sentence=self._sentences(block)[place])
+        rows = chain.from_iterable(map(self._read_lines, range(self._row_blocks)))
+        return map("{}\t{}".format, rows, chain.from_iterable(map(self._read_sentences, count())))
 
     def verify(self) -> None:
         """Reads the whole file, to be sure that it is as it was written."""
@@ -123,20 +97,21 @@ class Extractions:
         """How many arguments hold all these terms."""
         return len(self._slots(terms))
 
-    def about(self, terms: Terms, limit: int | None = None, in_value: bool = False) -> list[Row]:
+    def about(self, terms: Terms, limit: int, in_value: bool = False) -> list[Row]:
         """Rows whose subject, or else whose value, holds all these terms."""
         slots = self._slots(terms)
-        return [row for row, _ in self._rows(slots[slots % 2 == in_value][:limit])]
+        return [self._row(slot // 2) for slot in slots[slots % 2 == in_value][:limit].tolist()]
 
-    def with_subject(self, subject: str, limit: int, sentences: bool = False) -> list[Row]:
-        """Rows whose subject is written just so. They lie together, since rows are sorted."""
-        start = bisect_left(range(len(self)), subject, key=lambda number: self._row(number).subject)
-        rows = map(self._row, range(start, min(start + limit, len(self))))
-        found = list(takewhile(lambda row: row.subject == subject, rows))
-        return list(map(self._with_sentence, found, count(start))) if sentences else found
+    def with_subject(self, subject: str, limit: int) -> list[Row]:
+        """Rows whose subject is written just so, with their sentences. They lie together."""
+        return list(takewhile(lambda row: row.subject == subject, self._from((subject,), limit)))
 
-    def between(self, first: Terms, second: Terms, limit: int | None = None) -> list[Found]:
-        """Rows with all of `first` in one argument and all of `second` in the other.
+    def with_sentence(self, row: Row) -> Row:
+        """A row that was looked up here, with the sentence that it came from if that was kept."""
+        return row if row.sentence else next(self._from(row[:3], 1))
+
+    def between(self, first: Terms, second: Terms, limit: int) -> list[tuple[Row, bool]]:
+        """Rows with `first` in one argument and `second` in the other, and if in reverse order.
 
         Past the limit they are sampled evenly, so that the cost does not grow with the file.
         """
@@ -146,29 +121,56 @@ class Extractions:
         # A row's two slots differ in their last bit.
         is_rarer = len(ones) <= len(others)
         slots = _common(ones ^ 1, others) ^ 1 if is_rarer else _common(others ^ 1, ones)
-        if limit is not None and len(slots) > limit:
-            slots = slots[:: -(-len(slots) // limit)]
-        return self._rows(slots)
+        sample = slots[:: -(-len(slots) // limit) or 1].tolist()
+        return [(self._row(slot // 2), slot % 2 == 1) for slot in sample]
 
-    def known_as(self, terms: Terms) -> str | None:
-        """The subject that this name, short name or alias stands for."""
-        weights = self._bearers(terms)
-        least = DOMINANT_SHARE * weights.total()
+    def look_up(self, entity: str, phrase: str | None = None) -> list[Row]:
+        """The query <entity, ?, phrase>, unfiltered. The best attested rows come first."""
+        forms, most = self.forms_of(entity), MAX_ROWS_LOOKED_UP
+        if phrase is None:
+            rows = {r for f in forms for side in (False, True) for r in self.about(f, most, side)}
+        else:
+            rows = {row for form in forms for row, _ in self.between(form, terms_of(phrase), most)}
+
+        def rank(row: Row) -> tuple[bool, bool, int, Row]:
+            is_own = row.is_from_own_article and terms_of(row.subject)[-1:] == forms[0][-1:]
+            return not is_own, terms_of(row.subject) not in forms, -row.times, row
+
+        return sorted(rows, key=rank)
+
+    def bearers(self, terms: Terms) -> Counter[str]:
+        """The subjects that a name, short name or alias may stand for, and how well known."""
+        key, weights = " ".join(terms), Counter[str]()
+        for known in self._bucket(bucket_of(key, self._summary.buckets)):
+            if known.key == key:
+                weights[known.name] += known.weight
+        return weights
+
+    def _known_as(self, terms: Terms) -> str | None:
+        least = DOMINANT_SHARE * (weights := self.bearers(terms)).total()
         return next((name for name, weight in weights.items() if weight >= least), None)
 
-    def bearers(self, terms: Terms) -> list[str]:
-        """All the subjects that it may stand for, the best known first."""
-        return [name for name, _ in self._bearers(terms).most_common()]
+    def _resolve(self, name: str) -> str | None:
+        """The repository's own name for `Orwell`, `Jane Austin` or `President Lincoln`."""
+        terms = terms_of(name)
+        while terms:
+            if (known := self._known_as(terms)) or self.count(terms):
+                return known
+            key, is_word = " ".join(terms), len(terms) == 1 and is_spelt_right(name.lower())
+            alike = () if is_word else self._bucket(bucket_of(key, self._summary.buckets))
+            if right := corrected(key, alike):
+                return self._known_as(tuple(right.split()))
+            terms = terms[1:] if terms[0] in WORDS["honorifics"] - WORDS["courtesies"] else ()
+        return None
 
-    def _bearers(self, terms: Terms) -> Counter[str]:
-        key = " ".join(terms)
-        return bearers(key, self._bucket(bucket_of(key, self._summary.buckets)))
-
-    def respelt(self, terms: Terms) -> Terms | None:
-        """The known name that these terms are a light misspelling of."""
-        key = " ".join(terms)
-        right = corrected(key, self._bucket(bucket_of(key, self._summary.buckets)))
-        return tuple(right.split()) if right else None
+    def _forms_of(self, name: str) -> tuple[Terms, ...]:
+        """The ways in which the repository may have written this name; none if it never has."""
+        forms = [terms_of(name)]
+        if known := self.resolve(name):
+            full = terms_of(known)
+            # A surname alone finds the full name too, so it comes first.
+            forms.insert(forms[0] == full[-len(forms[0]) :], full)
+        return tuple(form for form in dict.fromkeys(forms) if self.count(form))
 
     def _find_slots(self, terms: Terms) -> Slots:
         if len(terms) > 1:
@@ -182,12 +184,15 @@ class Extractions:
             return self._all_slots[:0]
         return self._all_slots[self._term_starts[place] : self._term_starts[place + 1]]
 
-    def _rows(self, slots: Slots) -> list[Found]:
-        return [(self._row(slot // 2), slot % 2 == 1) for slot in slots.tolist()]
+    def _from(self, start: tuple[str, ...], limit: int) -> Iterator[Row]:
+        first = bisect_left(range(len(self)), start, key=lambda number: self._row(number)[:3])
+        for number in range(first, min(first + limit, len(self))):
+            block, place = divmod(number, file.SENTENCE_BLOCK_ROWS)
+            yield Row(*self._row(number)[:5], self._sentences(block)[place])
 
     def _row(self, number: int) -> Row:
         try:
-            return Row.parse(self._lines(number // BLOCK_ROWS)[number % BLOCK_ROWS])
+            return Row.parse(self._lines(number // file.BLOCK_ROWS)[number % file.BLOCK_ROWS])
         except (IndexError, TypeError, ValueError) as error:
             raise self._damaged() from error
 
@@ -195,8 +200,8 @@ class Extractions:
         return self._read_frame(*self._block_starts[block : block + 2].tolist())
 
     def _read_sentences(self, block: int) -> list[str]:
-        start, stop = self._sentence_starts[block : block + 2].tolist()
-        return self._read_frame(self._index_end + start, self._index_end + stop)
+        edges = (self._index_end + self._sentence_starts[block : block + 2]).tolist()
+        return self._read_frame(*edges) if edges else [""] * file.SENTENCE_BLOCK_ROWS
 
     def _read_frame(self, start: int, stop: int) -> list[str]:
         try:
@@ -205,23 +210,21 @@ class Extractions:
             raise self._damaged() from error
 
     def _read_bucket(self, bucket: int) -> list[KnownName]:
-        fields = (line.split("\t") for line in self._read_lines(self._summary.row_blocks + bucket))
+        fields = (line.split("\t") for line in self._read_lines(self._row_blocks + bucket))
         return [KnownName(key, name, int(weight)) for key, name, weight in fields]
 
-    def _summary_length(self) -> int:
-        return int.from_bytes(self._content[-4:], "little")
-
-    def _read_summary(self) -> Summary:
-        if self._content[: len(MAGIC)] != MAGIC:
+    def _read_summary(self) -> file.Summary:
+        if self._content[: len(file.MAGIC)] != file.MAGIC:
             raise KnowledgeError(f"{self._origin} is not a file of extractions.")
-        document = self._content[-4 - min(self._summary_length(), MAX_SUMMARY_BYTES) : -4]
+        document = self._content[max(self._summary_start, len(self._content) - MAX_SUMMARY_BYTES) :]
         try:
-            if (found := msgspec.json.decode(document, type=Format).format) not in (1, FORMAT):
+            found = msgspec.json.decode(document[:-4], type=file.Format).format
+            if found not in (1, file.FORMAT):
                 raise KnowledgeError(
                     f"The extractions in {self._origin} are in format {found}, and this essaymark "
-                    f"reads formats up to {FORMAT}. Upgrade it, or build the pack again."
+                    f"reads formats up to {file.FORMAT}. Upgrade it, or build the pack again."
                 )
-            return msgspec.json.decode(document, type=Summary)
+            return msgspec.json.decode(document[:-4], type=file.Summary)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise self._damaged() from error
 

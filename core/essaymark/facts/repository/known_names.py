@@ -1,21 +1,16 @@
 """The names that a repository knows, kept so that aliases and misspellings are quick to find."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from essaymark.facts.repository.layout import term_key
 from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, Row
-from essaymark.facts.repository.terms import UNINDEXED, looks_like_name, normalise
+from essaymark.facts.repository.terms import UNINDEXED, looks_like_name, normalise, term_key
 
-NAMES_PER_BUCKET = 32
 MIN_NAME_ROWS = 2
-DOMINANT_SHARE = 0.6
-"""`Newton` means Isaac Newton if he has this share of the rows of everything called Newton."""
 SHORTEST_CORRECTED = 5
 LONG_NAME = 10
 """A name this long may have two wrong letters; so may one whose letters are only out of order."""
@@ -37,7 +32,7 @@ def name_key(text: str) -> str:
 
 def bucket_of(key: str, buckets: int) -> int:
     """By the first letter and the next two consonants, which a misspelling seldom changes."""
-    return term_key(_skeleton(key)[:3]) % buckets
+    return term_key(key[:1] + _SILENT.sub("", key[1:])[:2]) % buckets
 
 
 def names_of_subject(rows: Sequence[Row]) -> Iterator[KnownName]:
@@ -62,14 +57,6 @@ def names_of_subject(rows: Sequence[Row]) -> Iterator[KnownName]:
     yield from (KnownName(key, name, weights[key]) for key in sorted(weights) if key)
 
 
-def bearers(key: str, bucket: Sequence[KnownName]) -> Counter[str]:
-    weights: Counter[str] = Counter()
-    for known in bucket:
-        if known.key == key:
-            weights[known.name] += known.weight
-    return weights
-
-
 def corrected(key: str, bucket: Sequence[KnownName]) -> str | None:
     """The key of the known name that this is a light misspelling of."""
     if len(key) < SHORTEST_CORRECTED:
@@ -81,7 +68,3 @@ def corrected(key: str, bucket: Sequence[KnownName]) -> str | None:
         if is_light and _NUMERAL.findall(key) == _NUMERAL.findall(other):
             return other
     return None
-
-
-def _skeleton(key: str) -> str:
-    return key[:1] + _SILENT.sub("", key[1:])

@@ -10,9 +10,8 @@ from pathlib import Path
 from essaymark.atomic import replacing
 from essaymark.errors import KnowledgeError
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.layout import FORMAT
-from essaymark.facts.repository.rows import Row, added_up
-from essaymark.facts.repository.writer import write_extractions
+from essaymark.facts.repository.file import FORMAT, write_extractions
+from essaymark.facts.repository.rows import Row
 from essaymark.settings import read_settings
 
 MAX_OPEN_FILES = 128
@@ -21,7 +20,7 @@ RUN_ROWS = 250_000
 
 def write_sorted(rows: Iterable[Row], out: Path, imports: dict[str, float] | None = None) -> str:
     with out.open("wb") as file:
-        return write_extractions(added_up(rows), file, imports)
+        return write_extractions(rows, file, imports)
 
 
 def merge(
@@ -49,9 +48,8 @@ def merge(
         while len(pending) - done > MAX_OPEN_FILES:
             spill(heapq.merge(*map(Extractions.open, pending[done : done + MAX_OPEN_FILES])))
             done += MAX_OPEN_FILES
-        return write_sorted(
-            heapq.merge(last_run, *map(Extractions.open, pending[done:])), out, imports
-        )
+        merged = heapq.merge(last_run, *map(Extractions.open, pending[done:]))
+        return write_sorted(merged, out, imports)
 
 
 def open_indexed(path: Path) -> Extractions:

@@ -1,5 +1,6 @@
 """A stored triple, and how equal triples are added up."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -13,7 +14,7 @@ ALIAS = "is also called"
 """The predicate that joins an article's title to another name for its subject."""
 
 # With no tab, line break or backslash, a row is also a line of Postgres's COPY format.
-_BLANKED = dict.fromkeys([*range(32), 127, ord("\\"), *range(0xD800, 0xE000)], " ")
+_BLANKED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
 class Row(NamedTuple):
@@ -51,11 +52,7 @@ def clean_row(
 ) -> Row | None:
     """None if a part of the triple is empty or too long."""
     subject, predicate, value, source, sentence = (
-        " ".join(
-            (
-                field if field.isprintable() and "\\" not in field else field.translate(_BLANKED)
-            ).split()
-        )
+        " ".join(_BLANKED.sub(" ", field).split())
         for field in (subject, predicate, value, source, sentence)
     )
     if not all(0 < len(field) <= MAX_FIELD_CHARACTERS for field in (subject, predicate, value)):

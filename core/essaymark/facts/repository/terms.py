@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import zlib
 from functools import lru_cache
 
 from anyascii import anyascii
@@ -71,6 +72,11 @@ def words_of(text: str) -> Terms:
 def terms_of(text: str) -> Terms:
     """The words by which a phrase is looked up."""
     return tuple([word for word in words_of(text) if word not in UNINDEXED])
+
+
+def term_key(term: str) -> int:
+    """Two terms may share a key, which is harmless: a row's own words decide whether it matches."""
+    return zlib.crc32(term.encode())
 
 
 def looks_like_name(text: str) -> bool:

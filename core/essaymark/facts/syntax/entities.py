@@ -1,6 +1,6 @@
 """Sections 5.1 and 5.2: an essay's named entities, and the anaphors that carry a name on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ PRONOUNS |= dict.fromkeys(("she", "her", "hers"), "female")
 PRONOUNS |= dict.fromkeys(("it", "its"), "neuter")
 
 _SEPARATORS = frozenset({",", ";", ".", "and", "or", "&", "/", "the", "-", '"'})
+_DUMMY = ("ccomp", "acomp", "xcomp")
 _CALENDAR = WORDS["months"] | WORDS["weekdays"]
 
 
@@ -78,63 +79,73 @@ def _first_names() -> dict[str, str]:
 
 
 def expand_anaphors(
-    tree: Tree, entities: set[int], widely: bool = False
+    tree: Tree, entities: Set[int], genders: Mapping[int, str] | None = None
 ) -> Iterator[tuple[range, dict[int, int], range]]:
     """Each sentence, its mentions, and its essay context.
 
     A mention maps a node to the name that it stands for. A person's name is carried on for as long
-    as each following sentence has a part of it, or a pronoun of its gender. `widely` goes beyond
-    the paper: any name that is a subject is carried on, by `he`, `she` or `it`.
+    as each following sentence has a part of it, or a pronoun of its gender. With `genders` it goes
+    beyond the paper: any subject is carried on, also by `it`, and a topic, whose gender is given.
     """
-    people: list[int] = []
-    context = range(0)
+    people: dict[int, set[str | None]] = {}
+    context, widely, known = range(0), genders is not None, genders or {}
     for sentence in tree.sentences:
-        found = {node: node for node in tree.names_in(sentence) if node in entities}
+        found = {node: node for node in sorted(entities & {*sentence})}
         if not found and not people:
             continue
-        carried = [person for person in people if _resolve(tree, person, sentence, found, widely)]
+        # A topic stays in reach until another subject takes its pronoun.
+        carried = {
+            person: own
+            for person, own in people.items()
+            if _resolve(tree, person, own if person in known else {*own}, sentence, found, widely)
+            or person in known
+        }
         own = [node for node, name in found.items() if node == name]
-        subjects = [node for node in own if widely and tree.labels[node] in SUBJECTS]
-        new = subjects[:1] or [node for node in own if tree.kind(node) == "PERSON"]
+        new = [node for node in own if widely and tree.labels[node] in SUBJECTS][:1]
+        if not new and carried.keys().isdisjoint(known):
+            new = [node for node in own if tree.kind(node) == "PERSON" or node in known]
+        people = {person: _genders(tree, person, genders) for person in new}
         for person in new[:LIST_LENGTH]:
             # `In his novel, Dickens ...`
             owners = (t for t in range(sentence.start, person) if widely and tree.tags[t] == "PRP$")
-            _resolve(tree, person, [*owners, *range(person + 1, sentence.stop)], found, widely)
+            later = [*owners, *range(person + 1, sentence.stop)]
+            _resolve(tree, person, {*people[person]}, later, found, widely)
         context = range(context.start if carried else sentence.start, sentence.stop)
-        people = [*reversed(new), *carried][:LIST_LENGTH]
+        people = dict([*reversed(people.items()), *carried.items()][:LIST_LENGTH])
         yield sentence, found, context
 
 
+def _genders(tree: Tree, name: int, known: Mapping[int, str] | None) -> set[str | None]:
+    text, kind = tree.text(tree.tokens(name)), tree.kind(name)
+    if (gender := (known or {}).get(name) or gender_of(text)) or known is None:
+        return {gender}
+    # The recogniser takes many a surname for a company; a later `he` shows that it is not.
+    if kind in PLACES or (kind != "PERSON" and any(map(is_ordinary, text.lower().split()))):
+        return {"neuter"}
+    return {"male", "female", None if kind == "PERSON" else "neuter"}
+
+
 def _resolve(
-    tree: Tree, person: int, tokens: Iterable[int], found: dict[int, int], widely: bool
+    tree: Tree,
+    person: int,
+    genders: set[str | None],
+    tokens: Iterable[int],
+    found: dict[int, int],
+    widely: bool,
 ) -> bool:
     """Adds the person's anaphors among these tokens, and tells whether there were any."""
-    parts = {tree.lower[token] for token in tree.tokens(person)}
-    genders, kind = {gender_of(tree.text(tree.tokens(person)))}, tree.kind(person)
-    if widely and genders == {None}:
-        # The recogniser takes many a surname for a company; a later `he` shows that it is not.
-        is_thing = kind in PLACES or (kind != "PERSON" and any(map(is_ordinary, parts)))
-        genders = (
-            {"neuter"} if is_thing else {"male", "female", None if kind == "PERSON" else "neuter"}
-        )
-    is_used = False
+    parts, is_used = {tree.lower[token] for token in tree.tokens(person)}, False
     for token in tokens:
         word = tree.lower[token]
         if token in tree.names:
-            is_anaphor = found.get(token, token) == token and parts.issuperset(
-                tree.lower[part] for part in tree.tokens(token)
-            )
+            words = (tree.lower[part] for part in tree.tokens(token))
+            is_anaphor = found.get(token, token) == token and parts.issuperset(words)
         else:
             is_anaphor = PRONOUNS.get(word, "") in genders and token not in found
-        if is_anaphor and not is_empty_it(tree, token):
+        # `it is hard to imagine`
+        if is_anaphor and (word != "it" or not tree.all_children(tree.heads[token], *_DUMMY)):
             found[token], is_used = person, True
         elif widely and tree.labels[token] in SUBJECTS and tree.is_noun(token):
             # The next pronoun may be this subject's.
             genders -= {"neuter", "male", "female"} if word in WORDS["relatives"] else {"neuter"}
     return is_used
-
-
-def is_empty_it(tree: Tree, token: int) -> bool:
-    """As in `it is hard to imagine`."""
-    verb = tree.heads[token]
-    return tree.lower[token] == "it" and tree.child(verb, "ccomp", "acomp", "xcomp") is not None

@@ -20,7 +20,7 @@ MAX_NAME_TOKENS = 10
 MAX_SENTENCE_TOKENS = 250
 """A longer one is passed over: its parse means little, and walking it would be slow."""
 
-_YEAR = re.compile(r"(?:1\d|20)\d\d'?s?")
+YEAR = re.compile(r"(?:1\d|20)\d\d'?s?")
 _LINKS, _MONTHS = WORDS["name_links"], WORDS["months"]
 _UNMARKED = frozenset("I.,;:!?\"'()-")
 _TITLE_LINKS = _LINKS | {"the", "a", "and", "in", "on", "to", "for", "with", "'s", "-", "an"}
@@ -88,14 +88,14 @@ class _Finder:
         if word(month) in _MONTHS and self.tags[month] == "NNP":
             stop = month + 1 + (word(month + 1)[:1].isdigit() and len(word(month + 1)) != 4)
             year = stop + (word(stop) == ",")
-            stop = year + 1 if _YEAR.fullmatch(word(year)) else stop
+            stop = year + 1 if YEAR.fullmatch(word(year)) else stop
             if stop == start + 1 and self._is_capitalised(stop) and word(stop) != "i":
                 return start
             return stop + (word(stop) in WORDS["eras"])
         if word(start).isdigit() and word(start + 1) in WORDS["eras"]:
             return start + 2
         counts = start + 1 in self.sentence and self.tags[start + 1] == "NNS"
-        return start + bool(_YEAR.fullmatch(first) and (not counts or word(start - 1) == "in"))
+        return start + bool(YEAR.fullmatch(first) and (not counts or word(start - 1) == "in"))
 
     def _opens_name(self, token: int) -> bool:
         word = self.lower[token]

@@ -1,24 +1,22 @@
 """What a predicate says, so that `wrote`, `is author of` and `was written by` can be compared."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import Stemmer
 
-from essaymark.facts.lists import WORDS, implied_by, read_table
+from essaymark.facts.lists import WORDS, read_table
 from essaymark.lexicon.lists import read_lines
 
 RELATIONS = read_table("relations.toml")
 DIRECT, SETTING = "", "in"
-LONGEST_IDIOM = 3
 
 _FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
 _BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
 _PARTICIPLES = frozenset(forms[-1] for forms in _FORMS)
 _LINKS = dict.fromkeys(("in", "at", "on", "during", "within", "inside", "off"), SETTING)
-_WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
 _EMPTY = WORDS["light"] | WORDS["copulas"] | WORDS["praise"] | WORDS["negations"]
 _NOT_CONTENT = _EMPTY | WORDS["prepositions"] | WORDS["hedges"]
 
@@ -39,26 +37,20 @@ class Sense(NamedTuple):
         return cls(relation, inverse and has_voice, link)
 
 
-IS = Sense("be", False, DIRECT)
-OWNS = Sense("own", False, DIRECT)
-LOCATED = Sense("locate", False, SETTING)
-PART = Sense("part", False, DIRECT)
-FROM = Sense("origin", False, SETTING)
+Senses = frozenset[Sense]
+IS, OWNS, PART = (Sense(relation, False, DIRECT) for relation in ("be", "own", "part"))
+LOCATED, FROM = Sense("locate", False, SETTING), Sense("origin", False, SETTING)
 
 
 class Reading(NamedTuple):
-    needs: tuple[frozenset[Sense], ...]
-    """As a claim: for each of its words, the senses of which the evidence must show one."""
+    senses: Senses
+    """Those of its chief word: the verb, or the noun in `is last leader of`."""
+    shows: Senses
+    """All that it supports, as evidence."""
     stems: tuple[str, ...]
-    shows: frozenset[Sense]
-    """As evidence: all that it supports."""
+    """Of its content words, the chief one first."""
     negated: bool
     hedged: bool
-
-    @property
-    def sole_senses(self) -> frozenset[Sense]:
-        """Its senses if it says just one thing: `wrote` does, and `wrote preface to` does not."""
-        return self.needs[0] if len(self.needs) == 1 else frozenset()
 
 
 @lru_cache(maxsize=2**15)
@@ -80,112 +72,70 @@ def _lexicon(field: str) -> dict[str, list[str]]:
 _SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("products")
 
 
-def has_one(what: str, relation: str) -> bool:
-    """Whether the relation has only one agent, date, place or realm; or of anything, if empty."""
-    single = RELATIONS.get(relation, {}).get("single", ())
-    return what in single if what else bool(single)
+def has_one(what: str, sense: Sense) -> bool:
+    """Whether the relation has only one agent, date, place or realm."""
+    return what in RELATIONS.get(sense.relation, {}).get("single", ())
 
 
-@lru_cache(maxsize=2**13)
-def stems_implied_by(key: str) -> frozenset[str]:
-    """A stem, those of its synonyms, and those of the relations that it states."""
-    stated = [*_SAYS.get(key, ()), *_PRODUCTS.get(key, ())]
-    stated += [each for name in stated for each in RELATIONS[name].get("implies", ())]
-    entries = (RELATIONS[name] for name in stated if "only_implies" not in RELATIONS[name])
-    mates = (stem(word) for entry in entries for word in entry["words"].split())
-    return frozenset((key, *implied_by(key), *mates))
+def turned(senses: Senses) -> Senses:
+    """As they are said of the other party."""
+    return frozenset(Sense.of(name, not way, link) for name, way, link in senses if not link)
 
 
 @lru_cache(maxsize=2**14)
 def read_predicate(predicate: str) -> Reading:
-    words = _WORD.findall(predicate.lower().replace("n't", " n't"))
-    units = list(_units(words))
-    link = units[-1] if units and units[-1] in WORDS["prepositions"] else ""
-    content = [place for place, unit in enumerate(units) if unit not in _NOT_CONTENT]
+    words = re.findall(r"'s\b|n't\b|[^\W_]+", predicate.lower().replace("n't", " n't"))
+    negated, hedged = (not WORDS[kind].isdisjoint(words) for kind in ("negations", "hedges"))
+    for length, start in product((3, 2), range(len(words))):
+        idiom = "_".join(words[start : start + length])
+        if idiom in _EMPTY or stem(idiom) in _SAYS or stem(idiom) in _INVERSES:
+            words[start : start + length] = [idiom]
+    link = words[-1] if words and words[-1] in WORDS["prepositions"] else ""
+    content = [word for word in words if word not in _NOT_CONTENT]
     # `began painting` and `spent years painting` are both painting.
-    while len(content) > 1 and stem(units[content[0]]) in map(stem, WORDS["lead_ins"]):
-        if not any(unit.endswith("ing") or unit == "to" for unit in units[content[0] + 1 :]):
-            break
+    while len(content) > 1 and stem(content[0]) in WORDS["lead_ins"] and "ing " in f"{predicate} ":
         del content[0]
-    senses = [frozenset(_senses(units, place, link, place == content[-1])) for place in content]
-    # The subject of `was first to reach` did reach; that of `met author of` is no author.
-    is_own = [
-        place == content[0] or _is_noun(units, content[0]) or units[place - 1] in ("to", "for")
-        for place in content
-    ]
-    shows = {sense for each, own in zip(senses, is_own, strict=True) if own for sense in each}
-    needs = [
-        frozenset(s for s in each if "only_implies" not in RELATIONS.get(s.relation, ()))
-        for each in senses
-    ]
-    if all(_is_noun(units, place) for place in content) and len(content) < 3:
-        shows.add(bare := _bare_sense(units, link, bool(content)))
-        needs = needs or [frozenset({bare})]
+    before = words[: words.index(content[0])] if content else words
+    is_copular = any(word in WORDS["copulas"] or word.split("_")[-1] == "as" for word in before)
+    is_noun = is_copular and not any(map(_is_participle, content)) and "to" not in words[:-1]
+    content = content[::-1] if is_noun else content
+    bare = _bare_sense(words, link, bool(content))
+    senses = _senses(content[0], before, link, is_noun) if content else {bare}
+    shows = senses | {bare} if is_noun else {*senses}
     for relation, inverse, joint in list(shows):
         implied = RELATIONS.get(relation, {}).get("implies", ())
         shows.update(Sense.of(other, inverse, joint) for other in implied)
-    if not shows.isdisjoint(same := (LOCATED, PART)):
-        shows.update(same)
-    negated, hedged = (not WORDS[kind].isdisjoint(words) for kind in ("negations", "hedges"))
-    stems = tuple(stem(units[place]) for place in content)
-    return Reading(tuple(needs), stems, frozenset(shows), negated, hedged)
+    shows |= {LOCATED, PART} if shows & {LOCATED, PART} else set()
+    needs = frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s.relation, ()))
+    return Reading(needs, frozenset(shows), tuple(map(stem, content)), negated, hedged)
 
 
-def _units(words: list[str]) -> Iterator[str]:
-    """Words, with idioms such as `come_up_with` joined."""
-    start = 0
-    while start < len(words):
-        for stop in range(min(start + LONGEST_IDIOM, len(words)), start, -1):
-            unit = "_".join(words[start:stop])
-            if (
-                stop == start + 1
-                or unit in _EMPTY
-                or stem(unit) in _SAYS
-                or stem(unit) in _INVERSES
-            ):
-                yield unit
-                start = stop
-                break
-
-
-def _is_participle(unit: str) -> bool:
-    word = unit.partition("_")[0]
+def _is_participle(word: str) -> bool:
     return word.endswith("ed") or word in _PARTICIPLES
 
 
-def _is_noun(units: list[str], place: int) -> bool:
-    """After `is`, `as` or `'s` a word is a noun, unless it is a participle."""
-    before = units[:place]
-    is_copular = any(u in WORDS["copulas"] or u == "as" or u.endswith("_as") for u in before)
-    return is_copular and not _is_participle(units[place]) and "to" not in before
-
-
-def _senses(units: list[str], place: int, preposition: str, is_last: bool) -> Iterator[Sense]:
-    unit, key = units[place], stem(units[place])
-    after_be = not WORDS["copulas"].isdisjoint(units[max(0, place - 3) : place])
-    passive = _is_participle(unit) and (after_be or preposition == "by") and "_" not in unit
-    is_role = is_last and preposition == "of" and _is_noun(units, place)
-    is_direct = is_role or preposition in ("", "by" if passive else "as")
-    link = DIRECT if is_direct else _LINKS.get(preposition, preposition)
-    if preposition == "from" and "origin" in _SAYS.get(key, ()):
-        link = SETTING
+def _senses(word: str, before: list[str], preposition: str, is_noun: bool) -> set[Sense]:
+    key, after_be = stem(word), not WORDS["copulas"].isdisjoint(before)
+    passive = _is_participle(word) and (after_be or preposition == "by") and "_" not in word
+    is_direct = preposition in ("", "by" if passive else "of" if is_noun else "as")
+    is_origin = preposition == "from" and "origin" in _SAYS.get(key, ())
+    link = DIRECT if is_direct else SETTING if is_origin else _LINKS.get(preposition, preposition)
     # `Plato's student` is the other way round from `student of Plato`.
-    passive = passive or (units[0] == "'s" and not preposition)
-    yield Sense(f"~{key}", passive, link)
-    yield from (Sense.of(relation, passive, link) for relation in _SAYS.get(key, ()))
-    yield from (Sense.of(relation, not passive, link) for relation in _INVERSES.get(key, ()))
-    if is_last and not _is_participle(unit) and preposition in ("by", "of", "")[: 2 + (place > 0)]:
-        yield from (Sense(made, bool(preposition), DIRECT) for made in _PRODUCTS.get(key, ()))
+    passive = passive or (before[:1] == ["'s"] and not preposition)
+    senses = {Sense.of(relation, passive, link) for relation in (f"~{key}", *_SAYS.get(key, ()))}
+    senses |= {Sense.of(relation, not passive, link) for relation in _INVERSES.get(key, ())}
+    made = _PRODUCTS.get(key, ()) if is_noun and preposition in ("by", "of", "") else ()
+    return senses | {Sense(relation, bool(preposition), DIRECT) for relation in made}
 
 
-def _bare_sense(units: list[str], preposition: str, has_noun: bool) -> Sense:
+def _bare_sense(words: list[str], preposition: str, has_noun: bool) -> Sense:
     """What a possessive, a copula or a preposition says with no verb's help."""
-    if preposition in _LINKS and units[0] != "'s":
+    if preposition in _LINKS and words[0] != "'s":
         return LOCATED
     if preposition in ("by", "of"):
         return Sense("credit" if preposition == "by" else "own", True, DIRECT)
     if preposition not in ("", "as"):
         return FROM if preposition == "from" else Sense("be", False, preposition)
-    if units[:1] in (["'s"], ["has"], ["had"], ["have"]) and WORDS["copulas"].isdisjoint(units[1:]):
+    if words[:1] in (["'s"], ["has"], ["had"], ["have"]) and WORDS["copulas"].isdisjoint(words[1:]):
         return OWNS
     return Sense("be", False, "noun") if has_noun else IS

@@ -8,6 +8,7 @@ from essaymark.facts.syntax.names import DATE, MAX_SENTENCE_TOKENS, Name, find_n
 
 NOUN_TAGS = frozenset({"NN", "NNS", "NNP", "NNPS"})
 SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "csubjpass"})
+OWNERS = SUBJECTS | {"poss"}
 OBJECTS = frozenset({"dobj", "attr", "acomp", "oprd"})
 PREPOSITIONS = frozenset({"prep", "agent", "dative"})
 PREMODIFIERS = frozenset({"compound", "amod", "nummod", "nmod", "det", "advmod", "predet"})
@@ -115,6 +116,11 @@ class Tree:
 
     def is_date(self, node: int) -> bool:
         return self.kind(node) == DATE or self.lower[node] == "century"
+
+    def is_question(self, sentence: range) -> bool:
+        """By its mark, or by an opening such as `Did Orwell` where the mark was forgotten."""
+        words = self.lower[sentence.start : sentence.stop]
+        return "?" in words[-3:] or words[0] in ("did", "does", "is", "was", "were", "has", "had")
 
     def kind(self, node: int) -> str | None:
         return self.names[node].kind if node in self.names else None

@@ -4,14 +4,13 @@ Students misstate little and paraphrase much. So a claim is contradicted only if
 passage's own statement but for one thing, which excludes what the passage has in its place.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from essaymark.facts.extraction.clauses import Clause
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import is_ordinary
-from essaymark.facts.syntax.tree import OBJECTS, SUBJECTS, Tree
+from essaymark.facts.syntax.tree import OBJECTS, OWNERS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
 from essaymark.facts.verdicts.words import LIGHTEST, REACH, Word
 from essaymark.lexicon import frequency
@@ -24,10 +23,9 @@ SHARED = 3.0
 """With less weight in common, two statements may well be about different things."""
 CHECKABLE = 3.5
 """With less, a clause is too empty to report: `the face was located`."""
-AROUND, COVER, MAX_OTHERS = 4, 0.5, 40
-OWNERS = SUBJECTS | {"poss"}
+AROUND, MAX_OTHERS = 4, 40
 
-_PREFIXES, _RELATIVE = WORDS["negative_prefixes"], {"later", "ago", "after", "since"}
+_RELATIVE = {"later", "ago", "after", "since"}
 
 
 class Statement(NamedTuple):
@@ -63,12 +61,13 @@ class Comparison:
         """Words that the sentence lacks, but may take for granted."""
         for word in statement.words:
             found = sentence.amounts_like(word) if word.amount else sentence.meaning.get(word.term)
-            if found and word.kind == "name" and self._is_displaced(word, found):
-                self.missing.append(word)
-            elif found:
-                self.pairs[word] = found
-            else:
+            if not found:
                 (self.given if self._is_given(word) else self.missing).append(word)
+            elif word.kind == "name" and self._is_displaced(word, found):
+                self.missing.append(word)
+            else:
+                self.pairs[word] = found
+        self.used = {word for found in self.pairs.values() for word in found}
         self.shared = sum({found[0]: word.weight for word, found in self.pairs.items()}.values())
         self.shared += sum(word.weight / 2 for word in self.given if word.term not in passage.topic)
 
@@ -90,11 +89,7 @@ class Comparison:
         is_narrator = self.sentence.is_first_person and is_named and word.label in OWNERS
         return is_narrator or (is_subject and word.term in self.sentence.before)
 
-    @cached_property
-    def used(self) -> set[Word]:
-        return {word for found in self.pairs.values() for word in found}
-
-    @cached_property
+    @property
     def spare(self) -> list[Word]:
         """The evidence's words that the claim does not have."""
         return [word for word in self.sentence.words if word not in self.used]
@@ -106,6 +101,11 @@ class Comparison:
 
     def fit(self, word: Word, other: Word) -> int:
         """How well the other stands in this one's place: by role, and by its neighbours."""
+        (role, head), (its_role, its_head) = word.role(), other.role()
+        return self._sides(word, other) + (role == its_role) * (1 + (head == its_head))
+
+    def _sides(self, word: Word, other: Word) -> int:
+        """On how many sides the two have a neighbour in common."""
         mine, theirs = word.wording(), other.wording()
         sides = {
             own.token < mine.start
@@ -115,16 +115,16 @@ class Comparison:
             or (-2 < own.token - mine.stop < REACH and -2 < each.token - theirs.stop < REACH)
             if own is not word
         }
-        (role, head), (its_role, its_head) = word.role(), other.role()
-        return len(sides) + (role == its_role) * (1 + (head == its_head))
+        return len(sides)
 
     @property
     def differs_in_denial(self) -> bool:
-        is_denied = any(all(w.denier is not None for w in found) for found in self.pairs.values())
-        verb = next((word for word in self.pairs if word.token == self.statement.clause.verb), None)
-        if verb and all((w.denier is None) != (verb.denier is None) for w in self.pairs[verb]):
-            return True
-        return is_denied != _is_denied(self.statement.words)
+        if not (_is_denied(self.statement.words) or self.sentence.has_denial):
+            return False
+        denied = {word: {w.is_denied for w in found} for word, found in self.pairs.items()}
+        verbs = (word for word in denied if word.token == self.statement.clause.verb)
+        is_other = any(verb.is_denied not in denied[verb] for verb in verbs)
+        return is_other or ({True} in denied.values()) != _is_denied(self.statement.words)
 
     @property
     def is_doubted(self) -> bool:
@@ -137,16 +137,27 @@ class Comparison:
     def is_consistent(self) -> bool:
         """Whether the sentence has the claim's names and numbers, and no opposite word or role."""
         for word in self.missing:
-            if (
-                word.kind != "word" and word.weight > LIGHTEST
-            ) or word.term in self.sentence.opposed:
+            is_exact = word.kind != "word" and word.weight > LIGHTEST
+            if is_exact or word.term in self.sentence.opposed:
                 return False
-        for word in (word for word in self.pairs if word.label == "nsubj"):
-            if {other.role() for other in self.pairs[word]} == {("object", word.role()[1])}:
-                return False
+        if any(self._has_changed_place(*pair) for pair in self.pairs.items()):
+            return False
         # A name and a verb state nothing yet: `Eckman classified`.
         parts = {word.phrase for word in self.statement.words if not word.tree.is_verb(word.token)}
         return len(parts) > (self.statement.words[0].kind == "name") and not self.is_doubted
+
+    def _has_changed_place(self, word: Word, found: list[Word]) -> bool:
+        """It is the other party; or in `more money than Ann but fewer friends`, the other half."""
+        for opposite in self.sentence.opposed.get(word.term, ()):
+            sides = self._sides(word, opposite)
+            if opposite not in self.used and all(self._sides(word, w) < sides for w in found):
+                return True
+        if word.label not in SUBJECTS or (role := word.role())[0] == "modifier":
+            return False
+        roles = {other.role() for other in found}
+        others = (w for own, its in self.pairs.items() if own.role() != role for w in its)
+        is_swapped = roles == {("object", role[1])} or any(w.role() == role for w in others)
+        return role not in roles and is_swapped
 
     @property
     def may_follow(self) -> bool:
@@ -166,28 +177,25 @@ class Comparison:
 
     def differences(self) -> Iterator[Difference]:
         """The word that only one side denies; else each other number, other name or opposite."""
-        if self.differs_in_denial:
-            later = (
-                (w, found[0])
-                for w, found in self.pairs.items()
-                if w.token >= self.statement.clause.verb
-            )
-            for word, rival in later:
-                if (word.denier is None) != (rival.denier is None):
-                    if self._is_flat_denial(word, rival):
-                        yield self.difference("denial", [word], [rival])
-                    return
+        _, clause, words, *_ = self.statement
+        later = (pair for pair in self.pairs.items() if pair[0].token >= clause.verb)
+        denied = ((w, found[0]) for w, found in later if w.is_denied != found[0].is_denied)
+        if self.differs_in_denial and (pair := next(denied, None)):
+            if self._is_flat_denial(*pair):
+                yield self.difference("denial", [pair[0]], [pair[1]])
+            return
         for word in self.missing:
-            if word.kind == "word":
-                opposites = self.sentence.opposed.get(word.term, ())
-                rivals = [w for w in opposites if self._is_opposite(word, w)]
-            else:
+            if word.kind != "word":
                 excludes = _is_other_number if word.amount else self._is_other_name
                 rivals = [w for w in self.spare if w.kind == word.kind and excludes(word, w)]
                 # `70 percent do not` leaves room for `30 percent do`.
-                is_denied = _is_denied(self.statement.words)
-                rivals = [w for w in rivals if _is_denied(self.sentence.clause_of(w)) == is_denied]
-            yield from (self.difference(word.kind, [word], [rival]) for rival in rivals)
+                for rival in rivals:
+                    if _is_denied(self.sentence.clause_of(rival)) == _is_denied(words):
+                        yield self.difference(word.kind, [word], [rival])
+            else:
+                for rival in self.sentence.opposed.get(word.term, ()):
+                    if self._is_opposite(word, rival):
+                        yield self.difference(word.kind, [word], [rival])
 
     def difference(self, kind: str, claimed: list[Word], stated: list[Word]) -> Difference:
         """The more of the words around the rival the claim has, the likelier it is about that."""
@@ -197,12 +205,8 @@ class Comparison:
         )
         # A unit that only one side has beside its number is no part of the difference.
         bare = claimed[0].phrase, stated[0].phrase
-        if (
-            (own == bare[0]) != (its == bare[1])
-            and kind == "number"
-            and claimed[0].lower != stated[0].lower
-        ):
-            own, its = bare
+        if kind == "number" and (own == bare[0]) != (its == bare[1]):
+            own, its = bare if claimed[0].lower != stated[0].lower else (own, its)
         others = (word for word in self.sentence.words if word.token not in its)
         around = sorted(others, key=lambda word: abs(word.token - its.start))[:AROUND]
         cover = sum(word in self.used for word in around) / max(len(around), 1)
@@ -229,59 +233,46 @@ class Comparison:
     def _is_flat_denial(self, word: Word, rival: Word) -> bool:
         """Whether one side flatly denies of the same subject what the other flatly affirms."""
         _, clause, words, tokens, *_ = self.statement
-        denied, affirmed = (rival, word) if word.denier is None else (word, rival)
+        denied, affirmed = (word, rival) if word.is_denied else (rival, word)
         denier, its = denied.denier or 0, self.sentence.clause_of(rival)
         said = {*denied.tree.lower[denier : denied.token + REACH]}
-        said |= {"until"} & {*denied.tree.lower[denier : denier + 3 * REACH]}
-        said |= {each.lower for each in its if each.denier is not None and each not in self.used}
-        others = words if affirmed is word else its
+        said |= {each.lower for each in its if each.is_denied and each not in self.used}
+        others = its if word.is_denied else words
         beside = {each.lower for each in others if each not in self.used}
         beside |= {*affirmed.tree.lower[max(affirmed.token - 2 * REACH, 0) : affirmed.token]}
         subject = [each for each in words if each.token < clause.verb]
+        # A part of the rival's clause may hold of much else, so the claim must have most of it.
+        rest = [each for each in its if each.token > rival.phrase[-1]]
         elsewhere = (each for each in self._elsewhere(word) if each.shared >= 0.7 * self.shared)
         return (
             (not subject or any(each not in self.missing for each in subject))
             and (denied is rival or denier in tokens)
-            and self._covers(rival)
+            and 2 * _weight(self.used.intersection(rest)) >= _weight(rest)
             and WORDS["qualifying"].isdisjoint(said)
             and (WORDS["lessening"] | WORDS["deniers"]).isdisjoint(beside)
             and rival.tree.lower[self.sentence.tokens.start] not in WORDS["hedges"]
             and not _is_denied([*others, *subject])
-            and (denied is word or all(frequency(each) for each in beside if each[0].isalpha()))
             and all(frequency(each.lower) for each in self.missing)
             and all(each.differs_in_denial for each in elsewhere)
         )
 
-    def _covers(self, rival: Word) -> bool:
-        """Whether the claim has most of the rival's clause. A part of it may hold of much else."""
-        rest = [w for w in self.sentence.clause_of(rival) if w.token > rival.phrase[-1]]
-        return sum(w.weight for w in rest if w in self.used) >= COVER * sum(w.weight for w in rest)
-
     def _is_parallel(self, word: Word, rival: Word) -> bool:
         """Whether what is denied is each side's own verb, or what follows its `is`."""
-        _, clause, words, *_ = self.statement
         labels = {"verb" if w.tree.is_verb(w.token) else w.label for w in (word, rival)}
-        return (
-            (labels == {"verb"} or labels < {"attr", "acomp"})
-            and word.term == rival.term
-            and words[0].token < clause.verb
-            and all(w.denier is None or w.token - w.denier <= REACH for w in (word, rival))
-            and clause.kind != "relative"
-            and not any(clause.verb <= each.token < word.token for each in words)
-        )
+        is_near = all(w.token - (w.denier or w.token) <= REACH for w in (word, rival))
+        is_alike = labels == {"verb"} or labels < {"attr", "acomp"}
+        has_subject = self.statement.words[0].token < self.statement.clause.verb
+        return is_alike and is_near and has_subject and word.term == rival.term
 
     def _is_opposite(self, word: Word, rival: Word) -> bool:
         """Not so `sight` and `insight`, `non-verbal`, or words as loose as `come` and `go`."""
-        tree, tag, its_tag = word.tree, word.tree.tags[word.token], rival.tree.tags[rival.token]
-        before = tree.lower[word.token - 1 - tree.is_hyphen(word.token - 1)]
-        is_prefixed = before in _PREFIXES or rival.lower.startswith(before)
-        is_part = rival.lower.endswith(word.lower) and (tag[0] == "N" or is_prefixed)
-        if "V" in (tag[0], its_tag[0]):
-            is_alike = tag[0] == its_tag[0]
-        else:
-            is_alike = (tag == its_tag and word.label != "amod") or self.fit(word, rival) > 1
-        is_alike = is_alike and (word.denier is None) == (rival.denier is None)
-        is_telling = max(word.weight, rival.weight) >= TELLING
+        tag, its_tag = (each.tree.tags[each.token] for each in (word, rival))
+        before = word.tree.lower[word.token - 1 - word.tree.is_hyphen(word.token - 1)]
+        is_prefixed = tag[0] == "N" or rival.lower.startswith(before)
+        is_part = is_prefixed and rival.lower.endswith(word.lower)
+        is_alike = tag[0] == its_tag[0] == "V" or (tag == its_tag and word.label != "amod")
+        is_alike = is_alike or ("V" not in (tag[0], its_tag[0]) and self.fit(word, rival) > 1)
+        is_telling = max(word.weight, rival.weight) >= TELLING and word.is_denied == rival.is_denied
         return is_alike and is_telling and not (rival in self.used or is_part)
 
     def _is_other_name(self, word: Word, rival: Word) -> bool:
@@ -303,14 +294,11 @@ class Comparison:
         # `Paris` is in `France`, so a name that the passage has anywhere else may well be right.
         own = (tree.lower[token] for token in word.phrase[len(kept) :])
         is_foreign = frequency(first) > 0 and not any(map(self.passage.has_name_like, own))
-        is_alike = is_alike and (word.label != "nsubj" or rival.role()[0] == word.role()[0])
-        return is_name and is_alike and is_foreign and word.label != "appos"
+        return is_name and is_alike and is_foreign
 
     def _attestation(self, word: Word) -> float:
         """A word that the passage has elsewhere may be right, above all with the rest beside it."""
         places = self.passage.postings.get(word.term, ())
-        if not places or word.weight <= LIGHTEST:
-            return 0
         rest = {each for each in self.pairs if each.term not in self.passage.topic}
         is_beside = any(abs(number - self.sentence.number) <= 1 for number in places)
         others = (each.pairs.keys() for each in self._elsewhere(word) if word in each.pairs)
@@ -324,7 +312,11 @@ class Comparison:
 
 
 def _is_denied(words: list[Word]) -> bool:
-    return any(word.denier is not None for word in words)
+    return any(word.is_denied for word in words)
+
+
+def _weight(words: Iterable[Word]) -> float:
+    return sum([word.weight for word in words])
 
 
 def _is_other_number(word: Word, rival: Word) -> bool:

@@ -13,16 +13,15 @@ from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA, Prefix
 
-from essaymark.facts.lists import WORDS
+from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import looks_like_name, terms_of
-from essaymark.facts.verdicts import Judged
-from essaymark.facts.verdicts.comparison import OWNERS, Comparison, Difference
-from essaymark.facts.verdicts.dossiers import Fact, linking_sentences, wordings
-from essaymark.facts.verdicts.knowledge import Finding
+from essaymark.facts.syntax.tree import OWNERS
+from essaymark.facts.verdicts.comparison import Comparison, Difference
+from essaymark.facts.verdicts.dossiers import Fact, linking_sentences
+from essaymark.facts.verdicts.knowledge import Finding, possible_rivals
 from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
-from essaymark.facts.verdicts.rivals import possible_rivals
 from essaymark.facts.verdicts.words import Word
 from essaymark.lexicon import frequency
 
@@ -42,9 +41,13 @@ LONGEST_PREMISE_TOKENS = 70
 COMPOUND = 3.0
 """On the Zipf scale. Two words that make one as common as this were only written apart."""
 
+WEIGHTS: dict[str, float] = read_table("deep_judge.toml")
+
 _NO_CHANGE = Difference(0, "", range(0), "")
 
+Judged = PassageClaim | KnowledgeClaim
 Doubt = tuple[Comparison, Difference]
+Cues = dict[str, float]
 
 
 class DeepJudge:
@@ -56,7 +59,9 @@ class DeepJudge:
         """Likely misstatements go first, then the rest, while the essay's allowance lasts."""
         unverified = [claim for claim in claims if claim.verdict == "unverified"]
         of_passage = [claim for claim in unverified if isinstance(claim, PassageClaim)]
-        doubted = [(found, claim) for claim in of_passage if (found := _doubts(claim.compared))]
+        doubted = [
+            (found, claim) for claim in of_passage if (found := doubts_about(claim.compared))
+        ]
         doubted.sort(key=lambda pair: -pair[0][0][1].likelihood)
         for doubts, claim in doubted:
             if self._pieces > 0:
@@ -80,13 +85,21 @@ class DeepJudge:
     def _entails(self, each: Comparison) -> bool:
         return self._compare(each).entailment >= ENTAILED
 
-    def _contradict(self, claim: PassageClaim, doubts: list[Doubt]) -> None:
+    def suspects(self, doubts: list[Doubt]) -> Iterator[tuple[Comparison, Difference, Cues]]:
+        """Those that the model refutes, with the cues to whether the difference is the cause."""
         refuted = (d for d in doubts if self._compare(d[0]).contradiction >= DOUBTED)
-        for each, difference in islice(refuted, MAX_CHANGES):
-            written, mended = self._compare(each), self._compare(each, difference)
+        for each, change in islice(refuted, MAX_CHANGES):
+            written, mended = self._compare(each), self._compare(each, change)
+            chances = {"written": written.contradiction, "mended": mended.contradiction}
+            cues = {name: log((p + 1e-4) / (1.0001 - p)) for name, p in chances.items()}
+            cues |= {"points": change.likelihood, "bias": 1}
             # Any two phrases differ; only a number or an opposite conflicts by its nature.
-            is_mended = difference.kind in ("number", "word") or mended.entailment >= ENTAILED
-            is_likely = is_mended and _odds(written, mended, difference) >= 0
+            if change.kind in ("number", "word") or mended.entailment >= ENTAILED:
+                yield each, change, cues
+
+    def _contradict(self, claim: PassageClaim, doubts: list[Doubt]) -> None:
+        for each, difference, cues in self.suspects(doubts):
+            is_likely = sum(WEIGHTS[name] * cues[name] for name in cues) >= 0
             if is_likely and not any(map(self._entails, claim.compared)):
                 claim.compared, claim.verdict, claim.conflict = [each], "contradicted", difference
                 # Few essays misstate, and those often do so again.
@@ -96,17 +109,14 @@ class DeepJudge:
     def _by_knowledge(self, claim: KnowledgeClaim) -> Finding:
         (subject, predicate, value), repository = claim.triple, claim.repository
         fact = Fact.of(subject.text, predicate, value.text)
-        hypothesis, linking = _as_sentence(fact), linking_sentences(repository, fact)
-        for row in linking[:MAX_SENTENCES]:
+        hypothesis, linking = _as_sentence(fact), dict(linking_sentences(repository, fact))
+        for row in list(linking)[:MAX_SENTENCES]:
             if self._infer(_with_title(row), hypothesis).entailment >= ENTAILED:
                 return Finding("supported", [row.sentence_alone])
         # Any sentence that has both sides gives the writer the benefit of the doubt.
-        sides = [wordings(repository, each) for each in (fact.subject, fact.value)]
-        for terms in (set(terms_of(_with_title(row))) for row in linking):
-            if all(any(map(terms.issuperset, side)) for side in sides):
-                return claim.finding
-        rivals = () if claim.is_loose else possible_rivals(fact, repository)
-        for claimed, rival in islice(rivals, MAX_SENTENCES):
+        rivals = () if claim.is_loose or linking else possible_rivals(fact, repository)
+        others = ((side, e) for side, e in rivals if not {*terms_of(side)} <= {*terms_of(e.other)})
+        for claimed, rival in islice(others, MAX_SENTENCES):
             row = repository.with_sentence(rival.row)
             if self._infer(_with_title(row), hypothesis).contradiction >= REFUTED:
                 return Finding("contradicted", [row], claimed, rival.other)
@@ -148,15 +158,7 @@ def _written(comparison: Comparison, change: Difference = _NO_CHANGE) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def _odds(written: "Inference", mended: "Inference", difference: Difference) -> float:
-    """The log odds of a misstatement: a logistic model of written ones against real essays."""
-    chances = (written.contradiction, mended.contradiction, mended.entailment)
-    before, after, follows = (log((chance + 1e-4) / (1.0001 - chance)) for chance in chances)
-    prior = 0.32 * difference.likelihood + (difference.kind == "number") - 5.3
-    return prior + 0.53 * before - 0.27 * after + 0.05 * follows
-
-
-def _doubts(compared: list[Comparison]) -> list[Doubt]:
+def doubts_about(compared: list[Comparison]) -> list[Doubt]:
     """The likeliest first."""
     found = {
         (difference.tokens, difference.stated): (each, difference)

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.lookup import resolve
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import (
     Terms,
     country_named,
     looks_like_name,
+    normalise,
     terms_of,
-    words_of,
 )
 from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.predicates import (
@@ -23,18 +22,16 @@ from essaymark.facts.syntax.predicates import (
     IS,
     LOCATED,
     OWNS,
-    SETTING,
-    Sense,
-    has_one,
+    Senses,
     read_predicate,
     stem,
+    turned,
 )
 
-MAX_OWN_ROWS, MAX_OTHER_ROWS, MAX_LINKS, MAX_NAMESAKES = 400, 100, 64, 3
+MAX_OWN_ROWS, MAX_OTHER_ROWS, MAX_LINKS = 400, 100, 64
 OTHERNESS = WORDS["privatives"] | WORDS["place_prefixes"]
 
-_YEAR = re.compile(r"(?:\D*(?:\d\d?\D+)?(\d{4})(s?)|(\d{3})|\D*(?:\d\d?\D+)?(\d{1,4}) (bc|ad|ce))")
-_CENTURY = re.compile(r"\D*(\d\d?)(?:st|nd|rd|th)? century")
+_YEAR = re.compile(r"\D*(?:\d\d?\D+)?(\d{3,4}|\d\d?(?= bc))(s| bc| ad)?|\D*(\d\d?)\D* century")
 
 
 class Fact(NamedTuple):
@@ -46,43 +43,31 @@ class Fact(NamedTuple):
 
     @classmethod
     def of(cls, subject: str, predicate: str, value: str) -> "Fact":
-        reading = read_predicate(predicate)
-        senses = reading.sole_senses
-        senses = reading.sole_senses
-        is_inverted = looks_like_name(value) and not looks_like_name(subject)
-        if IS in senses and (is_inverted or (" of " in subject and subject[0].islower())):
+        senses = read_predicate(predicate).senses
+        if IS in senses and looks_like_name(value) and subject[0].islower():
             subject, value = value, subject
-        role, joint, inner = value.partition(" of ")
-        owner, mark, office = value.partition("'s ")
-        if IS in senses and mark and looks_like_name(owner):
-            return cls(subject, f"{predicate} {office.lower()} of", owner)
-        shown = {sense.relation for sense in read_predicate(f"is {role} of").shows} if joint else ()
-        if joint and (role.islower() or "lead" in shown):
-            if IS in senses or (OWNS in senses and any(has_one("agent", each) for each in shown)):
-                return cls(subject, f"{predicate} {role.lower()} of", inner.removeprefix("the "))
-            if predicate.endswith(" as"):
-                return cls(subject, f"was {role.lower()} of", inner.removeprefix("the "))
-        if joint and role.rpartition(" ")[2].lower() in WORDS["parts"]:
-            value = inner if any(sense.link == SETTING for sense in senses) else value
+        whole = re.sub("(.+)'s (.+)", r"\2 of \1", value) if IS in senses else value
+        role, _, inner = whole.partition(" of ")
+        shown = {sense.relation for sense in read_predicate(f"is {role} of").shows} if inner else ()
+        is_role = predicate.endswith(" as") or (OWNS in senses and "credit" in shown)
+        if inner and (IS in senses or is_role) and (role.islower() or "lead" in shown):
+            verb = predicate if IS in senses else "was"
+            return cls(subject, f"{verb} {role.lower()} of", inner.removeprefix("the "))
+        if inner and role.lower() in WORDS["parts"] and predicate.endswith((" in", " at", " off")):
+            value = inner
         if OWNS in senses and country_named(subject) and looks_like_name(value):
             return cls(value, "in", subject)
         # `In Emma, Austen shows ...` says only that Emma is hers.
-        first = reading.needs[0] if reading.needs else ()
-        if any(sense.relation == "express" and sense.link == SETTING for sense in first):
+        if any(sense.relation == "express" and sense.link == "in" for sense in senses):
             return cls(subject, "in" if years_in(value) else "'s work", value)
         return cls(subject, predicate, value)
-
-    def sides(self, senses: frozenset[Sense]) -> Iterator[tuple[str, frozenset[Sense], str]]:
-        """As it is said of its value, and of its subject."""
-        yield self.value, turned(senses), self.subject
-        yield self.subject, senses, self.value
 
 
 class Entry(NamedTuple):
     """What a row says of one thing."""
 
-    senses: frozenset[Sense]
-    shows: frozenset[Sense]
+    senses: Senses
+    shows: Senses
     other: str
     predicate: str
     row: Row
@@ -92,15 +77,21 @@ def _entries(rows: Iterable[Row]) -> Iterator[tuple[str, Entry]]:
     """Each row as it is said of its subject, and of its value."""
     for row in rows:
         for subject, predicate, value in dict.fromkeys((Fact(*row[:3]), Fact.of(*row[:3]))):
-            reading = read_predicate(predicate)
-            senses = reading.needs[-1] if predicate != row.predicate else reading.sole_senses
+            senses, shows, stems, *_ = read_predicate(predicate)
+            # `wrote preface to` is not `wrote`.
+            senses = senses if len(stems) < 2 or predicate != row.predicate else frozenset()
             # In a thing's own article, `is palace in` says where it is, whatever the noun.
             is_placed = row.is_from_own_article and predicate.startswith("is ")
-            own = senses | (reading.shows & {LOCATED}) if is_placed else senses
-            yield subject, Entry(own, reading.shows, value, predicate, row)
-            yield value, Entry(turned(senses), turned(reading.shows), subject, predicate, row)
+            own = senses | (shows & {LOCATED}) if is_placed else senses
+            yield subject, Entry(own, shows, value, predicate, row)
+            yield value, Entry(turned(senses), turned(shows), subject, predicate, row)
             if IS in senses and country_named(nation := re.split("[ -]", value)[0]):
                 yield subject, Entry(frozenset({FROM}), frozenset({FROM}), nation, predicate, row)
+
+
+def is_plain(predicate: str) -> bool:
+    reading = read_predicate(predicate)
+    return not (reading.negated or reading.hedged)
 
 
 def links(repository: Extractions, fact: Fact) -> Iterator[Entry]:
@@ -113,7 +104,7 @@ def links(repository: Extractions, fact: Fact) -> Iterator[Entry]:
 @lru_cache(maxsize=256)
 def dossier(repository: Extractions, name: str) -> tuple[Entry, ...]:
     """All that the repository plainly states about one thing."""
-    name = (looks_like_name(name) and resolve(repository, name)) or name
+    name = (looks_like_name(name) and repository.resolve(name)) or name
     terms = terms_of(name)
     rows = repository.with_subject(name, MAX_OWN_ROWS) or repository.about(terms, MAX_OTHER_ROWS)
     # Elsewhere the same name may be somebody else's.
@@ -121,44 +112,43 @@ def dossier(repository: Extractions, name: str) -> tuple[Entry, ...]:
     # A country is the value of too many rows for its capital to be sure of a place among them.
     wanted = (*terms, "capital") if country_named(name) else terms
     rows += repository.about(wanted, MAX_OTHER_ROWS, in_value=True)
-    plain = (row for row in rows if not any(read_predicate(row.predicate)[-2:]))
+    plain = (row for row in rows if is_plain(row.predicate))
     return tuple(entry for thing, entry in _entries(plain) if terms_of(thing) == terms)
 
 
+def definitions(repository: Extractions, name: str) -> set[str]:
+    """The nouns that the repository defines it by: `city`, `company`."""
+    phrases = (e.other.partition(" of ")[0] for e in dossier(repository, name) if IS in e.senses)
+    return {term for phrase in phrases for term in terms_of(phrase)[-1:]}
+
+
 @lru_cache(maxsize=256)
-def sentences_about(repository: Extractions, name: str) -> list[Row]:
-    """A row for each sentence of the article on a name, and of those on its namesakes."""
-    names = (resolve(repository, name) or name, *repository.bearers(terms_of(name))[:MAX_NAMESAKES])
-    found = (repository.with_subject(n, MAX_OWN_ROWS, sentences=True) for n in dict.fromkeys(names))
-    own = (row for rows in found for row in rows if row.is_from_own_article)
-    return list({row.sentence or row: row for row in own}.values())
+def sentences_about(repository: Extractions, name: str) -> dict[Row, Terms]:
+    """A row for each sentence of the article on a name, with the sentence's stems."""
+    rows = repository.with_subject(repository.resolve(name) or name, MAX_OWN_ROWS)
+    own = {row.sentence or row.line: row for row in rows if row.is_from_own_article}
+    return {row: tuple(map(stem, normalise(sentence))) for sentence, row in own.items()}
 
 
-def linking_sentences(repository: Extractions, fact: Fact) -> list[Row]:
-    """The sentences about either side that speak of the other, likest first."""
-    wanted, found = set(stems_of(" ".join(fact))), []
+def linking_sentences(repository: Extractions, fact: Fact) -> list[tuple[Row, Terms]]:
+    """Each side's sentences that speak of the other, likest first, with the stems up to there."""
+    found, wanted = [], {*map(stem, terms_of(" ".join(fact)))}
     for thing, other in (fact[::2], fact[::-2]):
-        heads = {stem(form[-1]) for form in wordings(repository, other)}
-        for row in sentences_about(repository, thing):
-            stems = {*stems_of(row.sentence or row.value), *stems_of(row.subject)}
-            if heads & stems:
-                found.append((-len(wanted & stems), len(row.sentence), row))
-    return [row for *_, row in sorted(found)]
+        written = without_praise(other), *forms(repository, other)
+        wordings = [tuple(map(stem, form)) for form in written]
+        for (row, stems), form in product(sentences_about(repository, thing).items(), wordings):
+            if form[-1] in stems and {*form} <= {*stems}:
+                found.append((-len(wanted & {*stems}), row, stems[: stems.index(form[0])]))
+    return [each[1:] for each in sorted(found)]
 
 
-def wordings(repository: Extractions, text: str) -> set[Terms]:
-    """The ways in which a sentence may have written an argument."""
-    return {without_praise(text), *forms(repository, text)}
-
-
-@lru_cache(maxsize=2**13)
 def forms(repository: Extractions, text: str) -> tuple[Terms, ...]:
-    """The ways in which the repository may have written an argument."""
-    found = [terms_of(text) if looks_like_name(text) else without_praise(text)]
-    if looks_like_name(text) and (known := resolve(repository, text)):
-        surname = terms_of(known)[-1:]
-        found += [terms_of(known), *[surname] * (repository.known_as(surname) == known)]
-    return tuple(form for form in dict.fromkeys(found) if form and repository.count(form))
+    """The ways in which the repository may have written an argument: a name's, and its surname."""
+    if not looks_like_name(text):
+        return (without_praise(text),)
+    surname = terms_of(known := repository.resolve(text) or "")[-1:]
+    is_own = surname and repository.resolve(surname[0]) == known
+    return tuple(dict.fromkeys((*repository.forms_of(text), *([surname] if is_own else []))))
 
 
 def without_praise(text: str) -> Terms:
@@ -168,41 +158,23 @@ def without_praise(text: str) -> Terms:
     return kept if kept and head in WORDS["vague_heads"] else (*kept, head)
 
 
-@lru_cache(maxsize=2**12)
-def stems_of(text: str) -> tuple[str, ...]:
-    return tuple(stem(word) for word in words_of(text) if word not in ("the", "a", "an"))
-
-
-@lru_cache(maxsize=2**12)
 def years_in(text: str) -> range | None:
     """The years that `4 July 1776`, `the 1980s` or `the nineteenth century` stands for."""
-    normalised = " ".join(terms_of(text))
-    if century := _CENTURY.fullmatch(normalised):
-        return range(100 * int(century[1]) - 100, 100 * int(century[1]) + 1)
-    if not (found := _YEAR.fullmatch(normalised)):
+    if not (found := _YEAR.fullmatch(" ".join(terms_of(text)))):
         return None
-    year = int(found[1] or found[3] or found[4]) * (-1 if found[5] == "bc" else 1)
-    return range(year, year + ((100 if year % 100 == 0 else 10) if found[2] else 1))
+    if found[3]:
+        return range(100 * int(found[3]) - 100, 100 * int(found[3]) + 1)
+    year = int(found[1]) * (-1 if found[2] == " bc" else 1)
+    return range(year, year + ((100 if year % 100 == 0 else 10) if found[2] == "s" else 1))
 
 
 def _is(argument: str, terms: Terms) -> bool:
     """Whether an argument is this thing, as `vice president` and `Air France` are not."""
     words = terms_of(argument)
-    if words == terms or not set(terms) <= set(words):
-        return words == terms
     head = terms_of(re.split(r" (?:of|in|for|and|from|to) ", argument)[0])
-    if "s" in words_of(argument) or not OTHERNESS.isdisjoint(set(words) - set(terms)):
-        return False
-    if words[-1] in WORDS["name_suffixes"]:
-        words = words[:-1]
-    if not looks_like_name(argument):
-        return terms[-1] in (head[-1:] + words[-1:] * (terms[0] == words[0]))
-    if any(term.rpartition("_")[2] in WORDS["prizes"] for term in terms):
-        return terms in (head, words[: len(terms)])
-    opening = argument.split()[0]
-    is_prefixed = gender_of(argument) or opening.isupper() or words[0] in WORDS["honorifics"]
-    return words == terms or (words[-1] == terms[-1] and bool(is_prefixed))
-
-
-def turned(senses: frozenset[Sense]) -> frozenset[Sense]:
-    return frozenset(Sense.of(name, not way, link) for name, way, link in senses if not link)
+    if not {*terms} < {*words} or "'s " in argument or OTHERNESS & {*words} - {*terms}:
+        return words == terms
+    if not looks_like_name(argument) or terms[-1] in WORDS["prizes"]:
+        return terms[-1] in head[-1:]
+    is_prefixed = gender_of(argument) or argument[:2].isupper() or words[0] in WORDS["honorifics"]
+    return words[-1] == terms[-1] and bool(is_prefixed)

@@ -3,21 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from essaymark.facts.extraction.clauses import Clause
-from essaymark.facts.extraction.phrases import Phrase, Phrases
-from essaymark.facts.extraction.stance import is_asserted
-from essaymark.facts.extraction.triples import WITHIN, Triple, short_triples
+from essaymark.facts.extraction.clauses import Clause, is_asserted
+from essaymark.facts.extraction.triples import WITHIN, Phrase, Triple, Triples
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.lookup import resolve
 from essaymark.facts.repository.terms import country_named, terms_of
 from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.predicates import IS, read_predicate
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.dossiers import Fact
-from essaymark.facts.verdicts.knowledge import Finding, judge
-from essaymark.facts.verdicts.rivals import EVERYDAY
+from essaymark.facts.verdicts.knowledge import EVERYDAY, Finding, judge
 from essaymark.facts.verdicts.words import term_of
 from essaymark.lexicon import frequency
 from essaymark.results.facts import Claim, Conflict, Evidence, Verdict
@@ -65,7 +61,7 @@ def is_known(tree: Tree, node: int, repository: Extractions) -> bool:
     if not WORDS["relatives"].isdisjoint(tree.lower[max(tokens.start - 2, 0) : tokens.start]):
         return False
     terms = terms_of(text)
-    names = resolve(repository, text), *repository.bearers(terms)[:1]
+    names = repository.resolve(text), *dict(repository.bearers(terms).most_common(1))
     if any(len(tokens) > 1 or terms_of(name)[-1:] == terms for name in filter(None, names)):
         return True
     # One misspelt word is too little to say who is meant, and a first name could be anybody's.
@@ -74,43 +70,41 @@ def is_known(tree: Tree, node: int, repository: Extractions) -> bool:
 
 
 def knowledge_claims(
-    phrases: Phrases, clause: Clause, known: set[int], local: set[int], repository: Extractions
-) -> list[KnowledgeClaim]:
+    triples: Triples, clause: Clause, known: set[int], local: set[int], repository: Extractions
+) -> Iterator[KnowledgeClaim]:
     """A clause's claims about the `known` names. A `local` name is the passage's own."""
-    tree, claims = phrases.tree, list[KnowledgeClaim]()
-    for triple in _checkable(phrases, clause, known):
-        is_loose = triple.subject.name in local or _is_loose(tree, clause, triple)
-        fact = Fact.of(triple.subject.text, triple.predicate, triple.value.text)
-        finding = judge(fact, repository, is_loose)
+    tree, borne_out = triples.tree, set(WORDS["praise"])
+    for triple in (each for each in triples.of(clause) if _is_checkable(tree, clause, each, known)):
+        subject, predicate, value = triple
+        is_loose = subject.name in local or _is_loose(tree, clause, triple)
+        finding = judge(Fact.of(subject.text, predicate, value.text), repository, is_loose)
         claim = KnowledgeClaim(tree, triple, _span(clause, triple), repository, is_loose, finding)
-        if claim.verdict == "supported" and _says_more(claim, claims):
+        stated = (text for row in finding.rows for text in (value.text, *row[:3], row.sentence))
+        borne_out.update(*map(terms_of, (subject.text, predicate, *stated)))
+        if finding.verdict == "supported" and _says_more(claim, borne_out):
             claim.finding = Finding("unverified", [])
-        claims.append(claim)
-    return claims
+        yield claim
 
 
-def _checkable(phrases: Phrases, clause: Clause, known: set[int]) -> Iterator[Triple]:
-    tree = phrases.tree
-    for triple in short_triples(phrases, clause):
-        (subject, predicate, value), text = triple, triple.subject.text
-        if known.isdisjoint((subject.name, value.name)):
-            continue
-        reading = read_predicate(predicate)
-        is_private = subject.is_name and subject.name not in known and " " not in text
-        is_private = is_private and bool(gender_of(text) or not frequency(text.lower()))
-        if IS in reading.sole_senses and subject.is_name:
-            # `a country, Spain` and `the novel Emma` only say what is meant.
-            is_label = not clause.verb_group or country_named(text)
-            is_empty = (is_label and _is_everyday(tree, value)) or value.text in WORDS["works"]
-            is_empty = is_empty or (value.name is None and not tree.is_noun(value.head))
-        elif clause.verb_group or clause.kind == "possessive":
-            is_empty = _is_everyday(tree, subject) or _is_everyday(tree, value)
-        else:
-            is_empty = not all(_is_specific(tree, phrase) for phrase in (subject, value))
-        is_opinion = any(not _OPINIONS.isdisjoint(p.text.split()) for p in (subject, value))
-        is_stated = not (reading.negated or reading.hedged) and is_asserted(tree, clause.verb)
-        if is_stated and not (is_private or is_empty or is_opinion):
-            yield triple
+def _is_checkable(tree: Tree, clause: Clause, triple: Triple, known: set[int]) -> bool:
+    (subject, predicate, value), text = triple, triple.subject.text
+    if known.isdisjoint((subject.name, value.name)):
+        return False
+    reading = read_predicate(predicate)
+    is_private = subject.is_name and subject.name not in known and " " not in text
+    is_private = is_private and bool(gender_of(text) or not frequency(text.lower()))
+    if IS in reading.senses and subject.is_name:
+        # `a country, Spain` and `the novel Emma` only say what is meant.
+        is_label = not clause.verb_group or country_named(text)
+        is_empty = (is_label and _is_everyday(tree, value)) or value.text in WORDS["works"]
+        is_empty = is_empty or (value.name is None and not tree.is_noun(value.head))
+    elif clause.verb_group or clause.kind == "possessive":
+        is_empty = _is_everyday(tree, subject) or _is_everyday(tree, value)
+    else:
+        is_empty = not all(_is_specific(tree, phrase) for phrase in (subject, value))
+    is_opinion = any(not _OPINIONS.isdisjoint(p.text.split()) for p in (subject, value))
+    is_stated = not (reading.negated or reading.hedged) and is_asserted(tree, clause.verb)
+    return is_stated and not (is_private or is_empty or is_opinion)
 
 
 def _is_specific(tree: Tree, phrase: Phrase) -> bool:
@@ -146,16 +140,13 @@ def _is_loose(tree: Tree, clause: Clause, triple: Triple) -> bool:
     return is_listed or predicate == WITHIN
 
 
-def _says_more(claim: KnowledgeClaim, earlier: list[KnowledgeClaim]) -> bool:
+def _says_more(claim: KnowledgeClaim, borne_out: set[str]) -> bool:
     """As `the third planet from the Sun` does than `planet from`, and `a vaccine for measles`."""
-    tree, (subject, predicate, value) = claim.tree, claim.triple
+    tree, (subject, _, value) = claim.tree, claim.triple
     tokens = [token for token in claim.span if token not in (*subject.tokens, *value.tokens)]
-    borne_out = [each.triple.value.text for each in earlier if each.finding.rows]
-    borne_out += [text for row in claim.finding.rows for text in (*row[:3], row.sentence)]
-    known = WORDS["praise"].union(*map(terms_of, (*borne_out, subject.text, predicate, value.text)))
     link = value.tokens.stop
     if not value.is_name and tree.lower[link:][:1] in (("to",), ("for",), ("against",), ("from",)):
         nouns = tree.all_children(link, "pobj")
         tokens += [noun for noun in nouns if tree.child(noun, "det", "poss") is None]
     telling = (tree.lower[token] for token in tokens if tree.tags[token][:2] in ("NN", "JJ", "CD"))
-    return any(term_of(word)[0] and not known.issuperset(terms_of(word)) for word in telling)
+    return any(term_of(word)[0] and not borne_out.issuperset(terms_of(word)) for word in telling)

@@ -11,7 +11,6 @@ from rapidfuzz.distance import OSA
 
 from essaymark.analysis import Analysis
 from essaymark.facts.extraction.articles import article_rows
-from essaymark.facts.extraction.stance import is_question
 from essaymark.facts.lists import WORDS, antonyms_of, implied_by
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.syntax.predicates import stem
@@ -48,6 +47,7 @@ class Sentence:
         self.before = {word.term for word in before if word.kind == "name" or refers_back}
         """The terms of the sentence before, which it may speak of with no need to name them."""
         self.is_first_person = not self.lemmas.isdisjoint(("i", "my"))
+        self.has_denial = any(word.is_denied for word in words)
         self._verbs = {word: word.verb for word in words}
         self.doubted = {word for word in words if _is_doubted(tree, word.token)}
         self.meaning: dict[str, list[Word]] = {}
@@ -55,7 +55,7 @@ class Sentence:
         self.opposed: dict[str, list[Word]] = {}
         for word in words:
             self.meaning.setdefault(word.term, []).append(word)
-            for term in _opposites(tree.lemmas[word.token]) if word.kind == "word" else ():
+            for term in _opposites(word) if word.kind == "word" else ():
                 self.opposed.setdefault(term, []).append(word)
         own = self.meaning.keys() | self.opposed.keys()
         for word in words:
@@ -89,7 +89,7 @@ class Passage:
         self.sentences: list[Sentence] = []
         self.postings: dict[str, list[int]] = {}
         for tokens in tree.sentences:
-            if is_question(tree, tokens) or tree.lower[tokens[0]] in _CREDITS:
+            if tree.is_question(tokens) or tree.lower[tokens[0]] in _CREDITS:
                 continue
             words, number = read_words(tree, tokens), len(self.sentences)
             is_prose = tree.tags[tokens[-1]] in (".", "''") or any(w.kind == "word" for w in words)
@@ -105,7 +105,7 @@ class Passage:
         # Each term has one long integer, with 16 bits for each sentence: 2 if that has the term,
         # and 1 if it implies or opposes it. So one addition weighs a word against every sentence.
         self._holders = defaultdict[str, int](int)
-        self._ones = sum(1 << _BITS * each.number for each in self.sentences)
+        ones = sum(1 << _BITS * each.number for each in self.sentences)
         for each in self.sentences:
             implied = {*each.before, *each.meaning, *each.opposed, *unit_terms(each.words)}
             for term in (*implied, *{word.term for word in each.words}):
@@ -115,16 +115,18 @@ class Passage:
         self._by_initial = defaultdict(list)
         for word in self.lemmas:
             self._by_initial[word[:1]].append(word)
-        self.read = lru_cache(2**13)(self._read)
+        self.read, self._mass = lru_cache(2**13)(self._read), lru_cache(2**13)(self._weigh)
+        self._floor, self._tops = ones * (_TOP - int(2 * 10 * NEAR)), ones * _TOP
 
     def touches(self, lemmas: Iterable[str]) -> bool:
         """Whether any sentence has enough of these words for a closer look to be worth its time."""
-        return bool(self._reaching(self._weighed(map(self.read, lemmas))))
+        return bool(sum(map(self._mass, {*map(self.read, lemmas)}), self._floor) & self._tops)
 
     def near(self, terms: Iterable[tuple[str, float]]) -> list[Sentence]:
         """The sentences that share most with these terms, if that is enough."""
-        total, shared = self._weighed(terms), {}
-        reaching = self._reaching(total)
+        # The floor lifts a sentence to its top bit if it shares enough.
+        total, shared = sum(map(self._mass, set(terms))), {}
+        reaching = (total + self._floor) & self._tops
         while reaching:
             number = reaching.bit_length() // _BITS - 1
             shared[number] = (total >> _BITS * number) % _TOP
@@ -132,13 +134,8 @@ class Passage:
         best = sorted(shared, key=lambda number: (-shared[number], number))[:CANDIDATES]
         return [self.sentences[n] for n in best if shared[n] >= RUNNER_UP * shared[best[0]]]
 
-    def _weighed(self, terms: Iterable[tuple[str, float]]) -> int:
-        held = self._holders
-        return sum([held[term] * int(10 * weight) for term, weight in set(terms) if term in held])
-
-    def _reaching(self, total: int) -> int:
-        """The top bit of each sentence that shares enough."""
-        return (total + self._ones * (_TOP - int(2 * 10 * NEAR))) & (self._ones * _TOP)
+    def _weigh(self, word: tuple[str, float]) -> int:
+        return self._holders.get(word[0], 0) * int(10 * word[1])
 
     def _read(self, lemma: str) -> tuple[str, float]:
         term, weight = term_of(lemma)
@@ -167,10 +164,11 @@ def unit_terms(words: list[Word]) -> list[str]:
     return [f"#{unit}" for word in words if word.amount for unit in word.amount.units]
 
 
-def _opposites(lemma: str) -> set[str]:
+def _opposites(word: Word) -> set[str]:
     """As stems: antonyms, and the word with a negative prefix put on or taken off."""
+    lemma = word.tree.lemmas[word.token]
     prefixed = {"un" + lemma, "non" + lemma, lemma.removeprefix("un"), lemma.removeprefix("non")}
-    return {*map(stem, filter(frequency, prefixed - {lemma})), *antonyms_of(stem(lemma))}
+    return {*map(stem, filter(frequency, prefixed - {lemma})), *antonyms_of(word.term)}
 
 
 def _is_doubted(tree: Tree, token: int) -> bool:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
-from essaymark.facts.extraction.clauses import Clause
-from essaymark.facts.extraction.stance import is_asserted
+from essaymark.facts.extraction.clauses import Clause, is_asserted
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.comparison import CHECKABLE, Comparison, Difference, Statement
@@ -68,19 +67,20 @@ def passage_claims(
                 break
         else:
             if compared:
-                compared.sort(key=_nearness, reverse=True)
-                yield _contradicted(compared) or PassageClaim(compared)
+                yield _judged(compared)
 
 
-def _contradicted(compared: list[Comparison]) -> PassageClaim | None:
+def _judged(compared: list[Comparison]) -> PassageClaim:
+    nearness = {each: _nearness(each) for each in compared}
+    compared.sort(key=nearness.__getitem__, reverse=True)
     found = [
         PassageClaim([each], "contradicted", difference)
         for each in compared
-        if _nearness(each) >= _nearness(compared[0]) - 1
+        if nearness[each] >= nearness[compared[0]] - 1
         for difference in each.differences()
         if difference.likelihood >= SURE[difference.kind] and each.may_conflict
     ]
-    return max(found, key=attrgetter("conflict.likelihood"), default=None)
+    return max(found, key=attrgetter("conflict.likelihood")) if found else PassageClaim(compared)
 
 
 def _nearness(each: Comparison) -> float:
@@ -102,12 +102,13 @@ def _statements(
         while node not in stated and heads[node] != node:
             node = heads[node]
         owned[node].append(token)
-    words = read_words(tree, sentence, passage.read)
+    words = read_words(tree, sentence, passage.read) if stated else []
     said = set(tree.lemmas[sentence.start : sentence.stop])
     for verb, clause in stated.items():
         is_apart = clause.kind in ("relative", "coordinate")
         tokens = [*tree.base_phrase(clause.subject), *owned[verb]] if is_apart else owned[verb]
-        kept = [word for word in words if word.token in tokens]
+        own = set(tokens)
+        kept = [word for word in words if word.token in own]
         # `The author of the article explains` says nothing by itself.
         says = any(word.token > verb or word.amount for word in kept)
         if len(kept) > 1 and (says or tree.lemmas[verb] not in _INTRODUCING):

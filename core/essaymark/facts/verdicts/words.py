@@ -7,10 +7,11 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from essaymark.facts.extraction.clauses import verb_group
+from essaymark.facts.extraction.clauses import verb_parts
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.terms import terms_of
 from essaymark.facts.syntax.entities import gender_of
+from essaymark.facts.syntax.names import YEAR
 from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
 from essaymark.lexicon import STOP_WORDS, frequency
@@ -29,11 +30,12 @@ _IN_WORDS = {
     word: (float(n), kind) for kind, words in _NUMBERS.items() for word, n in words.items()
 }
 _FIGURE = re.compile(r"((?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,6})?)(st|nd|rd|th|'?s)?")
-_YEAR = re.compile(r"(?:1\d|20)\d\d(?:'?s)?")
-_DENIERS = WORDS["deniers"]
+_DENIERS, _MONTHS = WORDS["deniers"], WORDS["months"] - {"may"}
 _EMPTY = (
     (STOP_WORDS - WORDS["comparing"]) | _DENIERS | WORDS["titles"] | WORDS["framing"] | {*',."'}
 )
+_LESSER = {"fewer": "less", "fewest": "least"}
+"""Their lemma, `few`, has no content."""
 _SORTS = {"PERSON": "person", "GPE": "place", "LOC": "place", "DATE": "date", "NORP": "people"}
 _FINITE = frozenset({"conj", "ccomp", "advcl", "relcl", "parataxis"})
 _ROLES = {"nsubj": "subject", "nsubjpass": "object", "dobj": "object", "agent": "subject"}
@@ -90,6 +92,10 @@ class Word:
         return self.tree.lower[self.token]
 
     @property
+    def is_denied(self) -> bool:
+        return self.denier is not None
+
+    @property
     def sort(self) -> str | None:
         if len(self.phrase) > 1 and gender_of(self.tree.text(self.phrase)):
             return "person"
@@ -102,12 +108,8 @@ class Word:
     @property
     def verb(self) -> int:
         """That of its clause, or else the root."""
-        tree, node = self.tree, self.token
-        while tree.heads[node] != node and not (
-            tree.is_verb(node) and tree.labels[node] in _FINITE
-        ):
-            node = tree.heads[node]
-        return node
+        tree, above = self.tree, (self.token, *self.tree.ancestors(self.token))
+        return next((n for n in above if tree.is_verb(n) and tree.labels[n] in _FINITE), above[-1])
 
     def role(self) -> tuple[str, str]:
         """What it is to which word, whatever the voice. `is` joins its two sides directly."""
@@ -125,7 +127,7 @@ class Word:
         """With its unit of measure; or from the start of its verb, with whatever denies it."""
         tree, start, stop = self.tree, self.phrase.start, self.phrase.stop
         if with_verb:
-            starts = (start, verb_group(tree, self.verb)[0], self.denier or start)
+            starts = (start, verb_parts(tree, self.verb)[0][0], self.denier or start)
             return range(min(each for each in starts if start - each <= 2 * REACH), stop)
         has_unit = self.amount and tree.heads[stop - 1] == stop and tree.is_noun(stop)
         return range(start, stop + bool(has_unit))
@@ -148,8 +150,8 @@ def read_words(tree: Tree, sentence: range, read: Read = term_of) -> list[Word]:
         if token < stop or token in masks:
             continue
         word, amount, stop = lower[token], None, token + 1
-        is_named = token in named or (word in WORDS["months"] and word != "may")
-        term, weight = read(word if is_named else lemmas[token])
+        is_named = token in named or word in _MONTHS
+        term, weight = read(word if is_named else _LESSER.get(word) or lemmas[token])
         if word in _IN_WORDS or word[0].isdigit():
             in_name = is_named and token - 1 in named
             stop, amount = _amount(tree, token, sentence.stop, in_name, read)
@@ -227,7 +229,7 @@ def _amount(
     before = lower[start - 1 - (lower[start - 1] == "$")] if start else ""
     if in_name:
         return stop, Amount(value, frozenset({read(before)[0]}))
-    if figure and _YEAR.fullmatch(lower[start]) and (figure[2] or tree.tags[stop:][:1] != ["NNS"]):
+    if figure and YEAR.fullmatch(lower[start]) and (figure[2] or tree.tags[stop:][:1] != ["NNS"]):
         half = 0 if not figure[2] else 50 if value % 100 == 0 else 5
         return stop, Amount(value + half, frozenset({"date"}), half + 0.5)
     if value <= 31 and (month := WORDS["months"].intersection((before, *lower[stop : stop + 2]))):

@@ -1,4 +1,15 @@
-"""Writes an extractions file from sorted rows, holding only its index in memory."""
+"""The extractions file, and how it is written from sorted rows with only its index in memory.
+
+MAGIC
+blocks        zstd frames: first the rows, sorted, BLOCK_ROWS to a frame; then buckets of names
+block_starts  uint64: where each frame starts, and where the last ends
+term_keys     uint32: the CRC-32 of each term, sorted
+term_starts   uint32: where each term's slots start, and where the last end
+slots         uint32: twice a row's number, plus 1 if the term is in its value, not its subject
+sentences     format 2: zstd frames, a line for each row; then uint64, where each starts and ends
+summary       JSON
+its length    uint32
+"""
 
 import hashlib
 import zlib
@@ -8,44 +19,55 @@ from functools import lru_cache
 from itertools import groupby, islice
 from operator import attrgetter
 from tempfile import SpooledTemporaryFile
-from typing import IO, BinaryIO
+from typing import IO, Annotated, BinaryIO
 
 import msgspec
 import numpy as np
 from backports import zstd
 
-from essaymark.facts.repository.known_names import (
-    NAMES_PER_BUCKET,
-    KnownName,
-    bucket_of,
-    names_of_subject,
-)
-from essaymark.facts.repository.layout import (
-    BLOCK_ROWS,
-    FORMAT,
-    MAGIC,
-    SENTENCE_BLOCK_ROWS,
-    Summary,
-    term_key,
-)
-from essaymark.facts.repository.rows import Row
-from essaymark.facts.repository.terms import INDEX_RULES, UNINDEXED, normalise
+from essaymark.facts.repository.known_names import KnownName, bucket_of, names_of_subject
+from essaymark.facts.repository.rows import Row, added_up
+from essaymark.facts.repository.terms import INDEX_RULES, UNINDEXED, normalise, term_key
 
+EXTRACTIONS_FILE = "extractions.bin"
+MAGIC = b"essaymark facts\n"
+FORMAT = 2
+BLOCK_ROWS, SENTENCE_BLOCK_ROWS, NAMES_PER_BUCKET = 32, 128, 32
 SENTENCE_BYTES_IN_MEMORY = 2**22
 VERSION_DIGITS = 16
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
+
+
+class Format(msgspec.Struct, frozen=True):
+    format: int
+
+
+class Summary(Format, frozen=True):
+    version: str
+    """A hash of the rows and sentences, so the same whichever file or database holds them."""
+    rows: Count
+    buckets: Count
+    terms: Count
+    slots: Count
+    blocks_end: Count
+    checksum: int
+    """The CRC-32 of all that comes before the summary."""
+    rules: str = "f10cf5ce8f0eb7c1"
+    """The `INDEX_RULES` that made the names and terms. 0.1.0 did not write its own."""
+    sentence_bytes: Count = 0
+    imports: dict[str, float] = {}
+    """The hash of each file that was imported, and the lowest confidence that was taken from it."""
 
 
 def write_extractions(
     rows: Iterable[Row], file: BinaryIO, imports: dict[str, float] | None = None, level: int = 6
 ) -> str:
-    """Returns the version. The rows must be sorted, with no triple twice.
-
-    `level` is how hard the sentences are compressed.
-    """
+    """Returns the version. The rows must be sorted; `level` is their sentences' compression."""
     file.write(MAGIC)
     with SpooledTemporaryFile(SENTENCE_BYTES_IN_MEMORY) as spool:
         out, sentences, index = _Output(file, MAGIC), _Output(spool, level=level), _Index()
-        noted, has_sentences = index.noting(rows), False
+        noted, has_sentences = index.noting(added_up(rows)), False
         while run := list(islice(noted, SENTENCE_BLOCK_ROWS)):
             for start in range(0, len(run), BLOCK_ROWS):
                 out.write_block(row.line for row in run[start : start + BLOCK_ROWS])
