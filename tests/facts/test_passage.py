@@ -164,6 +164,13 @@ def test_the_same_thing_put_another_way_is_no_misstatement(analyse, source, text
             "Over 90 percent of sailors prefer the ferry.",
         ),
         ("Lyon shipped 40 tons of barley to Nantes.", "Nantes shipped 40 tons of barley."),
+        (
+            "Malin won more harbour races than Orde yet fewer ocean races.",
+            "Malin won fewer harbour races than Orde.",
+        ),
+        ("Malin won more harbour races than Orde.", "Orde won more harbour races than Malin."),
+        ("The mayor was appointed by the council.", "The council was appointed by the mayor."),
+        ("Agnes taught Peter navigation at school.", "Peter taught Agnes navigation at school."),
         ("Pilots don't anchor in bays with no shelter.", "Pilots anchor in bays with no shelter."),
     ],
 )
@@ -280,7 +287,7 @@ def test_two_misstatements_are_flagged_and_earn_nothing(scorer):
     false = "Agnes rescued 4,400 sailors from a wreck.", "Supply boats could land in winter storms."
     texts = [ESSAY.format(*pair) for pair in (true, (true[0], false[1]), false)]
     results = scorer.score([Essay("1", text, "light") for text in texts])
-    assert results[0].raw_score >= results[1].raw_score > results[2].raw_score
+    assert results[0].raw_score > results[1].raw_score > results[2].raw_score
     flagged = [[a for a in result.advisories if a.code == "misstatements"] for result in results]
     assert list(map(len, flagged)) == [0, 0, 1]
     assert [texts[2][span.start : span.end] + "." for span in flagged[2][0].spans] == list(false)
@@ -292,7 +299,7 @@ def test_two_misstatements_are_flagged_and_earn_nothing(scorer):
     use = [each.measurement.values[feature_columns()["faithful_use"]] for each in found]
     assert use[0] > use[1] > use[2] == 0
     assert math.isnan(use[3])
-    assert [len(each.ceilings) for each in found] == [0, 1, 2, 0]
+    assert [len(each.ceilings) for each in found] == [0, 2, 2, 0]
 
 
 @pytest.mark.parametrize(("text", "claimed", "stated"), MISSTATED)
@@ -300,7 +307,15 @@ def test_two_misstatements_are_flagged_and_earn_nothing(scorer):
 def test_a_misstatement_never_outscores_the_true_statement(scorer, text, claimed, stated, other):
     texts = (ESSAY.format(each, other) for each in (text.replace(claimed, stated), text))
     true, false = scorer.score([Essay("1", each, "light") for each in texts])
-    assert true.raw_score - 0.2 < false.raw_score <= true.raw_score
+    assert true.raw_score - 0.5 < false.raw_score <= true.raw_score
+
+
+@pytest.mark.parametrize("true", FAITHFUL[2:4])
+def test_nor_does_it_outscore_the_truth_in_other_words_than_the_passages(scorer, true):
+    texts = (ESSAY.format(each, "") for each in (true, "She kept the lamp for 13 years."))
+    true, false = scorer.score([Essay("1", each, "light") for each in texts])
+    assert "Contradicted sentences earned nothing: 1." in false.notes
+    assert false.raw_score < true.raw_score
 
 
 def test_misstating_never_sheds_a_sentences_errors(scorer):

@@ -112,7 +112,7 @@ class Measurer:
         return list(map(self._deepened, batch, found)) if self.deep else found
 
     def _with_ceilings(self, essay: Screening, findings: Findings) -> Findings:
-        """One contradiction may be the judge's mistake, so it costs only what it would gain."""
+        """The truth can be worded in many ways, so the evidence's wording alone is no ceiling."""
         wrong = [claim for claim in findings.facts.claims if claim.conflict]
         if not wrong or (written := findings.measurement) is None:
             return findings
@@ -123,7 +123,7 @@ class Measurer:
         ceilings = {}
         if mended := measured(analyse([mended_text(essay.analysis.text, wrong)])[0]):
             ceilings["Scored with the evidence's words in the place of contradicted ones."] = mended
-        rest = without_misstatements(essay.analysis, wrong) if len(wrong) > 1 else essay.analysis
+        rest = without_misstatements(essay.analysis, wrong)
         if (gone := len(essay.analysis.sentences) - len(rest.sentences)) and (
             cut := measured(rest)
         ):
