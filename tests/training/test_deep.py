@@ -72,7 +72,9 @@ def test_the_report_sets_fast_beside_deep(folder):
     assert list(printed["fast"]) == ["score", "accuracy"]
     assert printed["fast"]["score"]["n"] == printed["n"] == 60
     assert printed["r"] > printed["fast"]["score"]["r"]
-    assert "Fast and deep" in (folder / "deep-report" / "report.html").read_text()
+    report = (folder / "deep-report" / "report.html").read_text()
+    assert "Fast and deep" in report
+    assert "--calibrate starter-learners" in report
 
 
 def test_a_second_training_encodes_nothing_and_gives_the_same_model(folder, monkeypatch):

@@ -17,6 +17,7 @@ _IN_A_PAGE = {
     r" a prompts file \(--prompts\)": " the administration's prompts",
     r"with --min and --max(, or --prompts)?": "in the administration's prompts",
     r"(with |\()--prompts(, or[\w ,-]*--(max|step)\)?)?": "in the administration's prompts",
+    r"--calibrate starter-learners": "a calibration of starter-learners",
     r"--calibrate starter": "a calibration of the starter",
     r"train without --calibrate": "train a new model",
     r"a --generic model": "a generic model",

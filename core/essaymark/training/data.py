@@ -87,6 +87,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
     def fewest_essays(self) -> int:
         return FEWEST_TO_CALIBRATE if self.calibrate else FEWEST_ESSAYS
 
+    @property
+    def starter(self) -> str:
+        """The one to calibrate where essays are too few."""
+        return "starter-learners" if self.deep else "starter"
+
     def can_score(self, trait: str) -> bool:
         return not self.calibrate or trait in self.calibrate.card.traits
 
@@ -283,9 +288,8 @@ def settle_scales(essays: Sequence[RatedEssay], recipe: Recipe) -> Scales:
 def check_counts(essays: Sequence[RatedEssay], recipe: Recipe) -> None:
     fewest = recipe.fewest_essays
     if len(essays) < fewest:
-        remedy = (
-            "" if recipe.calibrate else f" With {FEWEST_TO_CALIBRATE}, try --calibrate starter."
-        )
+        calibration = f" With {FEWEST_TO_CALIBRATE}, try --calibrate {recipe.starter}."
+        remedy = "" if recipe.calibrate else calibration
         raise ModelError(
             f"Too few essays: {len(essays)} have a usable text and score, and at least {fewest} "
             f"are needed. Add rated essays.{remedy}"

@@ -241,7 +241,7 @@ def _cautions(training: Training, weights: Sequence[Weights]) -> Iterator[str]:
         if not recipe.calibrate and summary.essays < ADVISED_ESSAYS:
             yield (
                 f"{where}{summary.essays} essays are few; {ADVISED_ESSAYS} or more give "
-                "a steadier model. Compare with --calibrate starter."
+                f"a steadier model. Compare with --calibrate {recipe.starter}."
             )
         if not summary.single_rater_scale:
             yield f"{where}The score seems to be a sum of ratings, not one rater's."
