@@ -1,6 +1,8 @@
+import platform
 import time
 from itertools import count
 
+import psutil
 import pytest
 from msgspec.structs import replace
 from sqlalchemy import func, select
@@ -87,3 +89,12 @@ def test_without_the_weights_essays_fail_with_the_remedy_and_a_retry_scores_them
     call(control.retry, call.run("deep"), "tester")
     work_until_done(work, 1)
     assert stored(call, "deep")[0].status == "scored"
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc keeps freed memory.")
+def test_memory_that_a_batch_has_freed_goes_back_to_the_system():
+    blocks = [b"x" * 50_000 for _ in range(2_000)]
+    del blocks[:-1]
+    before = psutil.Process().memory_info().rss
+    batches.give_back_memory()
+    assert before - psutil.Process().memory_info().rss > 50e6

@@ -1,5 +1,6 @@
 """One turn of a worker process: lease a batch, score it, write it back."""
 
+import ctypes
 import signal
 import time
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ BATCH_SECONDS = {False: 0.5, True: 2.0}
 FIRST_BYTES_PER_SECOND = {False: 100_000, True: 4_000}
 HEARTBEAT_SECONDS = 0.5
 MAX_BATCH_ESSAYS = 250
+LONG_ESSAY_CHARACTERS = 20_000
 WRITE_RETRY_SECONDS = 0.5
 
 log = structlog.get_logger()
@@ -127,6 +129,8 @@ class BatchWorker:
         speed = sum(len(each.essay.text.encode()) for each in batch) / seconds
         weight = min(seconds / BATCH_SECONDS[deep], 1) / 2
         self._bytes_per_second[deep] += weight * (speed - self._bytes_per_second[deep])
+        if deep or any(len(each.essay.text) > LONG_ESSAY_CHARACTERS for each in batch):
+            give_back_memory()
         return outcomes
 
     def _renew_and_give_way(self, lease: str) -> None:
@@ -167,6 +171,12 @@ class BatchWorker:
             failed=[each.leased.key for each in outcomes if each.result.status == "failed"],
         )
         return written
+
+
+def give_back_memory() -> None:
+    """glibc would keep what is freed for good: 250 MB after the longest essay."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _outcome(run: Run, leased: Leased, result: Result) -> Outcome:
