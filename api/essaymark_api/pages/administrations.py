@@ -4,6 +4,7 @@ from typing import Annotated
 
 import anyio
 from fastapi import Query, Response
+from sqlalchemy import Connection
 
 from essaymark import reports
 from essaymark.errors import ConflictError, counted
@@ -12,12 +13,13 @@ from essaymark_api.access import NamedRun
 from essaymark_api.exports import ResultFormat, export, for_excel
 from essaymark_api.pages.rendering import address, standalone
 from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import StaffVisit
+from essaymark_api.pages.visits import StaffVisit, Visit
 from essaymark_api.parameters import Cursor
 from essaymark_api.review_exports import export_blind_queue, export_sheet
 from essaymark_api.routes.review import Offset
 from essaymark_store import control, models, receipts, results, status
 from essaymark_store.review import concerns, evaluation, listing, queue
+from essaymark_store.runs import Run
 
 PAGE_SIZE = listing.PAGE_SIZE
 REJECTIONS_SHOWN = 5
@@ -36,25 +38,26 @@ async def list_administrations(visit: StaffVisit, cursor: Cursor = None) -> Resp
 
 @router.get("/administrations/{name:segment}")
 async def show_overview(visit: StaffVisit, run: NamedRun, group: Offset = 0) -> Response:
+    return await visit.call(_overview, visit, run, group)
+
+
+def _overview(connection: Connection, visit: Visit, run: Run, group: int) -> Response:
     view = visit.query(listing.View)
     # Status comes first: if it says that scoring has finished, so will the list.
-    current = await visit.call(status.of, run)
-    receipt, rejected = (
-        next(iter((await visit.call(receipts.page, run, None, 1)).receipts), None),
-        None,
-    )
+    current = status.of(connection, run)
+    receipt, rejected = next(iter(receipts.page(connection, run, None, 1).receipts), None), None
     if receipt and receipt.rejected:
-        rejected = await visit.call(receipts.rejected, run, receipt.number, None, REJECTIONS_SHOWN)
+        rejected = receipts.rejected(connection, run, receipt.number, None, REJECTIONS_SHOWN)
     return visit.page(
         "administration.html",
         status=current,
         receipt=receipt,
         rejected=rejected,
-        notes=(await visit.call(models.card, current.versions.model)).notes,
+        notes=models.card(connection, current.versions.model).notes,
         group=min(group, len(current.distribution) - 1),
         essays_for_drift=MIN_ESSAYS,
         view=view,
-        listed=await visit.call(listing.page, run, view),
+        listed=listing.page(connection, run, view),
         most_prompts=listing.MAX_PROMPT_CHOICES,
         page_size=PAGE_SIZE,
         flower_url=visit.service.settings.flower_url if visit.key.is_operator else None,

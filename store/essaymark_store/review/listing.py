@@ -10,27 +10,12 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from anyascii import anyascii
 from msgspec import Meta, Struct
 from msgspec.structs import replace
-from sqlalchemy import (
-    ARRAY,
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Row,
-    Select,
-    Text,
-    any_,
-    bindparam,
-    cast,
-    false,
-    func,
-    select,
-    text,
-    true,
-)
-from sqlalchemy.types import TypeEngine
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, func, select, text, true
 
 from essaymark.files import EssayRow
 from essaymark_store import runs
@@ -44,6 +29,7 @@ Sort = Literal["arrival", "essay_id", "prompt_id", "score", "final_score", "unce
 Show = Literal[
     "all", "flagged", "awaiting", "rated", "unscorable", "failed", "unfinished", "cancelled"
 ]
+Keys = NDArray[np.int64]
 
 PAGE_SIZE = 50
 MAX_SEARCHED_CHARACTERS = 200
@@ -51,7 +37,6 @@ MAX_SEARCHED_CHARACTERS = 200
 MAX_PROMPT_CHOICES = 200
 FEW_MATCHES = 1000
 
-_UNTYPED = TypeEngine[str]()
 _DIGITS = re.compile("0*([0-9]+)")
 _SHOWN = ("score", "final_score", "final_basis", "level", "uncertainty", "words", "advisories")
 _BY_STANDING = {
@@ -145,12 +130,12 @@ def entering(connection: Connection, run: Run, rows: str) -> Iterator[None]:
 
 def page(connection: Connection, run: Run, view: View) -> Page:
     matches = total = runs.total(connection, run)
-    found = None
+    found: Keys | None = None
     for query in _filters(run, view):
         key = query.selected_columns.essay_key
-        summary = query.with_only_columns(func.count(), cast(func.array_agg(key), Text))
-        found = _Found(*connection.execute(summary.where(_is_in(key, found))).one())
-        matches = found.size
+        packed = query.with_only_columns(func.string_agg(func.int8send(key), b""))
+        found = np.frombuffer(connection.scalar(packed.where(_is_in(key, found))) or b"", ">i8")
+        matches = len(found)
     found = None if matches == total else found
     keys: list[int] = []
     offset = (view.page - 1) * PAGE_SIZE
@@ -179,19 +164,17 @@ def prompt_ids(connection: Connection, run: Run, most: int | None = None) -> Seq
     return connection.scalars(_PROMPTS, {"ours": run.administration_id, "most": most}).all()
 
 
-class _Found(Struct):
-    size: int
-    keys: str | None
-    """An array as Postgres wrote it, since only Postgres will read it."""
-
-
-def _is_in(key: ColumnElement[Any], found: _Found | None) -> ColumnElement[bool]:
+def _is_in(key: ColumnElement[Any], found: Keys | None) -> ColumnElement[bool]:
     if found is None:
         return true()
-    # It goes untyped: a cast from text would be made again for every row.
-    test = key == any_(cast(bindparam(None, found.keys or "{}", _UNTYPED), ARRAY(BigInteger)))
-    # Hidden from the planner, many keys become a hash table that filters an index in its order.
-    return test if found.size <= FEW_MATCHES else func.coalesce(test, false())
+    if len(found) <= FEW_MATCHES:
+        return among(key, found.tolist())
+    # A bit for each key filters an index in its own order, where a join would have to sort.
+    first, last = int(found.min()), int(found.max())
+    bits = np.zeros(last - first + 1, bool)
+    bits[found - first] = True
+    bit = func.get_bit(np.packbits(bits, bitorder="little").tobytes(), key - first)
+    return case((key.between(first, last), bit), else_=0) > 0
 
 
 def _filters(run: Run, view: View) -> Iterator[Select[Any]]:
