@@ -83,6 +83,7 @@ def test_prompts_are_edited_then_the_scores_compared_released_and_deleted(
     page.get_by_label("Release it anyway").check()
     admin.confirms("Release", "Release 2 final scores", "Release")
     assert spring.api.get(f"{SPRING}/history").json()[-1]["reason"] == "Board"
+    assert "takes no more essays" in spring.api.get(f"{HOME}/add").text
 
     admin.confirms("Delete the administration", "with 3 essays?", "Delete")
     admin.sees("Nothing was deleted", "alert")
