@@ -4,9 +4,9 @@ The keys of a page are found in narrow tables and their indexes; only then are i
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -15,7 +15,7 @@ from anyascii import anyascii
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, func, select, text, true
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, case, func, select, text, true
 
 from essaymark.files import EssayRow
 from essaymark_store import runs
@@ -30,12 +30,14 @@ Show = Literal[
     "all", "flagged", "awaiting", "rated", "unscorable", "failed", "unfinished", "cancelled"
 ]
 Keys = NDArray[np.int64]
+Test = Callable[[ColumnElement[Any]], ColumnElement[bool]]
 
 PAGE_SIZE = 50
 MAX_SEARCHED_CHARACTERS = 200
 """A longer cell, such as a passage, is not searched."""
 MAX_PROMPT_CHOICES = 200
 FEW_MATCHES = 1000
+SAMPLED = 200
 
 _DIGITS = re.compile("0*([0-9]+)")
 _SHOWN = ("score", "final_score", "final_basis", "level", "uncertainty", "words", "advisories")
@@ -129,14 +131,7 @@ def entering(connection: Connection, run: Run, rows: str) -> Iterator[None]:
 
 
 def page(connection: Connection, run: Run, view: View) -> Page:
-    matches = total = runs.total(connection, run)
-    found: Keys | None = None
-    for query in _filters(run, view):
-        key = query.selected_columns.essay_key
-        packed = query.with_only_columns(func.string_agg(func.int8send(key), b""))
-        found = np.frombuffer(connection.scalar(packed.where(_is_in(key, found))) or b"", ">i8")
-        matches = len(found)
-    found = None if matches == total else found
+    matches, is_match = _matches(connection, run, view)
     keys: list[int] = []
     offset = (view.page - 1) * PAGE_SIZE
     wanted = min(PAGE_SIZE, matches - offset)
@@ -147,7 +142,7 @@ def page(connection: Connection, run: Run, view: View) -> Page:
     for stretch in stretches:
         if len(keys) >= wanted:
             break
-        stretch = stretch.where(_is_in(stretch.selected_columns.essay_key, found))
+        stretch = stretch.where(is_match(stretch.selected_columns.essay_key))
         more = connection.scalars(stretch.offset(offset).limit(wanted - len(keys))).all()
         if offset and not more:
             counting = select(func.count()).select_from(stretch.order_by(None).subquery())
@@ -164,9 +159,44 @@ def prompt_ids(connection: Connection, run: Run, most: int | None = None) -> Seq
     return connection.scalars(_PROMPTS, {"ours": run.administration_id, "most": most}).all()
 
 
-def _is_in(key: ColumnElement[Any], found: Keys | None) -> ColumnElement[bool]:
-    if found is None:
-        return true()
+def _matches(connection: Connection, run: Run, view: View) -> tuple[int, Test]:
+    """How many essays match, and a test for their keys. Each table that has a say is read once."""
+
+    def keys_of(query: Select[Any]) -> Keys:
+        packed = func.string_agg(func.int8send(query.selected_columns.essay_key), b"")
+        return np.frombuffer(connection.scalar(query.with_only_columns(packed)) or b"", ">i8")
+
+    entry, count = listed_essays.c, runs.total(connection, run)
+    test: Test = partial(_is_not_in, np.empty(0, np.int64))
+    own = [entry.search.contains(word, autoescape=True) for word in _plain(view.search).split()]
+    own += [entry.prompt_order == _prompt_order(view.prompt)] if view.prompt else []
+    if own:
+        # Where most essays match, it is quicker to gather the rest.
+        sample = connection.scalars(_listed(run).with_only_columns(and_(*own)).limit(SAMPLED))
+        if 2 * sum(sample) > min(count, SAMPLED):
+            rest = keys_of(_listed(run).where(~and_(*own)))
+            count, test = count - len(rest), partial(_is_not_in, rest)
+        else:
+            found = keys_of(_listed(run).where(*own))
+            count, test = len(found), partial(_is_in, found)
+    judged = [_BY_STANDING[view.show]] if view.show in _BY_STANDING else []
+    judged += [standings.c.advisories.contains([view.advisory])] if view.advisory else []
+    judged += [] if view.score is None else [standings.c.score == view.score]
+    queries = [_unfinished(run, view.show)] if view.show in _BY_RESULT else []
+    queries += [_finished(run).where(*judged)] if judged else []
+    for query in queries:
+        # Starting parallel workers would cost as much as the scan.
+        connection.execute(text("SET LOCAL max_parallel_workers_per_gather = 0"))
+        found = keys_of(query.where(test(query.selected_columns.essay_key)))
+        count, test = len(found), partial(_is_in, found)
+    return count, test
+
+
+def _is_not_in(found: Keys, key: ColumnElement[Any]) -> ColumnElement[bool]:
+    return ~_is_in(found, key) if len(found) else true()
+
+
+def _is_in(found: Keys, key: ColumnElement[Any]) -> ColumnElement[bool]:
     if len(found) <= FEW_MATCHES:
         return among(key, found.tolist())
     # A bit for each key filters an index in its own order, where a join would have to sort.
@@ -175,22 +205,6 @@ def _is_in(key: ColumnElement[Any], found: Keys | None) -> ColumnElement[bool]:
     bits[found - first] = True
     bit = func.get_bit(np.packbits(bits, bitorder="little").tobytes(), key - first)
     return case((key.between(first, last), bit), else_=0) > 0
-
-
-def _filters(run: Run, view: View) -> Iterator[Select[Any]]:
-    """One for each table that has a say. An essay matches if all of them have its key."""
-    if view.show in _BY_RESULT:
-        yield _unfinished(run, view.show)
-    judged = [_BY_STANDING[view.show]] if view.show in _BY_STANDING else []
-    judged += [standings.c.advisories.contains([view.advisory])] if view.advisory else []
-    judged += [] if view.score is None else [standings.c.score == view.score]
-    if judged:
-        yield _finished(run).where(*judged)
-    entry = listed_essays.c
-    own = [entry.search.contains(word, autoescape=True) for word in _plain(view.search).split()]
-    own += [entry.prompt_order == _prompt_order(view.prompt)] if view.prompt else []
-    if own:
-        yield _listed(run).where(*own)
 
 
 def _in_order(run: Run, view: View) -> Iterator[Select[Any]]:
