@@ -28,8 +28,9 @@ def misstatements() -> None:
             essays = [Essay("1", f"{first}. {each} {rest}", prompt) for each in pair]
             true, false = scorer.score(essays)
             if true.raw_score and false.raw_score:
-                is_found = any(claim.conflict for claim in false.facts.claims)
-                gains[is_found].append(false.raw_score - true.raw_score)
+                # The host essay may have a conflict of its own.
+                found = [sum(bool(c.conflict) for c in r.facts.claims) for r in (true, false)]
+                gains[found[1] > found[0]].append(false.raw_score - true.raw_score)
     for is_found, each in gains.items():
         print(
             f"{len(each)} misstatements {'found' if is_found else 'missed'}: mean gain "

@@ -112,6 +112,14 @@ def test_a_slip_of_spelling_or_a_vague_number_is_no_misstatement(marks, text):
             "Lyon banned trucks from the old bridge. It lies in France.",
             "France banned trucks from the old bridge.",
         ),
+        (
+            "Murdoch repaired the harbour crane in 1961.",
+            "Agnes repaired the harbour crane in 1961.",
+        ),
+        (
+            "Clinton repaired the harbour crane in 1961.",
+            "We admire Bill Clinton. Bill repaired the harbour crane in 1961.",
+        ),
         ("Rosa Malin repaired the harbour crane.", "Rosa Milan repaired the harbour crane."),
         (
             "The ferry docked in Sept. 1961 at the pier.",

@@ -301,6 +301,7 @@ def test_other_extractors_long_arguments_are_understood(analyse):
         ("Charles Dickens wrote Macbeth.", {"contradicted"}),
         ("Charles Dickens wrote Hamlet.", {"contradicted"}),
         ("Claude Monet painted the Sistine Chapel ceiling.", {"contradicted"}),
+        ("Life finds a way even in the Sahara in Africa.", {"supported"}),
         ("Neptune is a planet in the solar system.", {"supported"}),
         ("Stephen Hawking wrote A Brief History of Time.", {"supported"}),
         ("French is an amazing language.", set()),

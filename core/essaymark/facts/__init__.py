@@ -77,7 +77,7 @@ def find_claims(
     for sentence in tree.sentences:
         part = slice(sentence.start, sentence.stop)
         is_near = passage and ("CD" in tree.tags[part] or passage.touches(tree.lemmas[part]))
-        is_named = not mentions.isdisjoint(sentence)
+        is_named = mentions and not mentions.isdisjoint(sentence)
         if not (is_near or is_named) or tree.is_question(sentence):
             continue
         clauses, settled = verb_clauses(tree, sentence), set[int]()

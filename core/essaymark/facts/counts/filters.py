@@ -33,22 +33,17 @@ _NOT_TELLING = UNINDEXED | WORDS["honorifics"] | WORDS["months"]
 
 class Match(NamedTuple):
     row: Row
-    reversed: bool
-    """Whether the first phrase was found in the row's value."""
-    first: Terms
-    second: Terms
-
-    @property
-    def arguments(self) -> tuple[str, str]:
-        """The paper's mARG for the first phrase, and for the second."""
-        subject, _, value, *_ = self.row
-        return (value, subject) if self.reversed else (subject, value)
+    sought: tuple[Terms, Terms]
+    arguments: tuple[str, str]
+    """The paper's mARG for the first phrase, and for the second."""
 
 
-@lru_cache(maxsize=2**13)
+@lru_cache(maxsize=2**14)
 def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
     found = repository.between(first, second, MAX_MATCHES)
-    return tuple([Match(row, is_reversed, first, second) for row, is_reversed in found])
+    return tuple(
+        [Match(row, (first, second), row[2::-2] if back else row[:3:2]) for row, back in found]
+    )
 
 
 class Context:
@@ -62,6 +57,7 @@ class Context:
         return frozenset(normalise(" ".join(self._words)))
 
 
+@lru_cache(maxsize=2**13)
 def predicate_filter(predicate: str) -> bool:
     """False for a modal, hedged or future predicate."""
     return not read_predicate(predicate).hedged
@@ -82,24 +78,22 @@ def match_specific_filters(matches: Sequence[Match], context: Context) -> list[M
         match
         for match in matches
         if predicate_filter(match.row.predicate)
-        and argument_filter(match.first, match.arguments[0], context)
-        and argument_filter(match.second, match.arguments[1], context)
+        and argument_filter(match.sought[0], match.arguments[0], context)
+        and argument_filter(match.sought[1], match.arguments[1], context)
     ]
 
 
 def negation_filter(rows: Sequence[Row]) -> bool:
     """False where too many matches deny the connection for everybody to accept it."""
-    tally: Counter[bool] = Counter()
-    for row in rows:
-        tally[read_predicate(row.predicate).negated] += row.times
-    return tally[True] <= MAX_NEGATION_RATIO * tally[False]
+    denials = sum([row.times for row in rows if read_predicate(row.predicate).negated])
+    return not denials or denials <= MAX_NEGATION_RATIO * (sum(row.times for row in rows) - denials)
 
 
 def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
     """False where two common things meet often, but never in the same way twice."""
     if len(matches) < MIN_DIVERSE_MATCHES:
         return True
-    terms = (*matches[0].first, *matches[0].second)
+    terms = sum(matches[0].sought, ())
     if min(frequency(word) for term in terms for word in term.split("_")) < FREQUENT:
         return True
     predicates = Counter(read_predicate(match.row.predicate).stems for match in matches)

@@ -47,7 +47,7 @@ def queries_of(tree: Tree, entities: Entities) -> Iterator[Query]:
     analysis = tree.analysis
     for sentence, mentions, context in expand_anaphors(tree, entities.counted):
         context = context[-MAX_CONTEXT_TOKENS:]
-        has_verb = any(map(tree.is_verb, sentence))
+        has_verb = mentions and any(map(tree.is_verb, sentence))
         for mention, name in mentions.items():
             entity = tree.text(tree.tokens(name))
             is_linked = has_verb or tree.labels[mention] == "poss"

@@ -90,7 +90,7 @@ def expand_anaphors(
     people: dict[int, set[str | None]] = {}
     context, widely, known = range(0), genders is not None, genders or {}
     for sentence in tree.sentences:
-        found = {node: node for node in sorted(entities & {*sentence})}
+        found = {node: node for node in filter(entities.__contains__, sentence)}
         if not found and not people:
             continue
         # A topic stays in reach until another subject takes its pronoun.

@@ -5,10 +5,12 @@ passage's own statement but for one thing, which excludes what the passage has i
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from essaymark.facts.extraction.clauses import Clause
 from essaymark.facts.lists import WORDS
+from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.tree import OBJECTS, OWNERS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
@@ -294,7 +296,10 @@ class Comparison:
         # `Paris` is in `France`, so a name that the passage has anywhere else may well be right.
         own = (tree.lower[token] for token in word.phrase[len(kept) :])
         is_foreign = frequency(first) > 0 and not any(map(self.passage.has_name_like, own))
-        return is_name and is_alike and is_foreign
+        # `Bill` may be the passage's `Clinton`, and is so if the essay has them side by side.
+        is_given = len(word.phrase) == 1 and gender_of(first) and not gender_of(rival.lower)
+        is_other = is_name and is_alike and is_foreign and not is_given
+        return is_other and (first, rival.lower) not in pairwise(tree.lower)
 
     def _attestation(self, word: Word) -> float:
         """A word that the passage has elsewhere may be right, above all with the rest beside it."""

@@ -91,7 +91,7 @@ def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
         rows = [e.row for e in links if _CREDITS & turned(e.shows) and is_plain(e.predicate)]
     # A sentence's words cannot tell `defeated` from `was defeated`, as its triple can.
     opposite = {sense._replace(inverse=not sense.inverse) for sense in senses}
-    if not rows and reading.stems and all(opposite.isdisjoint(entry.senses) for entry in links):
+    if not rows and IS not in senses and all(opposite.isdisjoint(entry.senses) for entry in links):
         rows = list(_same_sentences(fact, repository))[:1]
     return Finding("supported" if rows else "unverified", rows)
 
@@ -147,8 +147,8 @@ def _same_sentences(fact: Fact, repository: Extractions) -> Iterator[Row]:
         joint = next((word for word in before[:-5:-1] if word in WORDS["prepositions"]), "")
         said = (s.relation for word in before for s in read_predicate(word).shows)
         shown = {*said, *(f"~{term}" for word in before for term in (word, *implied_by(word)))}
-        is_said = any(sense.relation in shown for sense in senses) and {*stems[1:]} <= {*before}
-        is_placed = joint in allowed and (row.subject == own or not joints)
+        is_said = not stems or ({s.relation for s in senses} & shown and {*stems[1:]} <= {*before})
+        is_placed = joint in allowed and (link != "'s" if row.subject == own else not joints)
         if is_said and is_placed and _DOUBTS.isdisjoint(before):
             yield row.sentence_alone
 
