@@ -35,7 +35,7 @@ class Tally:
         self.trained_on = 0
         self.left_out: Counter[str] = Counter()
         self.problems: list[str] = []
-        self.notes: dict[str, None] = {}
+        self.notes: Counter[str] = Counter()
 
     def counting(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
@@ -44,7 +44,7 @@ class Tally:
             self.needs_review += result.needs_review
             self.trained_on += result.out_of_fold_score is not None
             self.left_out.update(sorted({part.reason for part in result.left_out}))
-            self.notes.update(dict.fromkeys(result.notes))
+            self.notes.update(result.notes)
             if result.status in ("rejected", "failed") and len(self.problems) < PROBLEMS_SHOWN:
                 self.problems.append(f"{result.essay_id} {result.status}: {result.reason}")
             yield record
@@ -65,8 +65,9 @@ class Tally:
                 f"The model was trained on {self.trained_on:,} of these essays, so their scores "
                 "agree with their ratings too well to test it."
             )
-        for note in self.notes:
-            say(f"Note: {note}")
+        for note, count in self.notes.items():
+            some = f" on {counted(count, 'essay')}" if count < self.statuses["scored"] else ""
+            say(f"Note{some}: {note}")
 
     def check_complete(self) -> None:
         all_rejected = set(self.statuses) == {"rejected"}

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -119,3 +120,11 @@ def test_an_administrations_ratings_train_a_model_with_its_prompt_and_scale(stac
     assert Model.read(out).prompts == {"arts": prompt}
     assert "either FILE or" in run("train", "--out", out).stderr
     assert "--score is for a FILE" in run(*train, "--score", "mark").stderr
+
+
+def test_a_note_on_some_essays_is_not_given_as_a_note_on_all(shared):
+    folder = shared / "faults" / "facts"
+    prompts = folder / "progress-prompt.json"
+    said = run("score", folder / "progress.csv", "--prompts", prompts).stderr
+    assert "Note: This generic model" in said
+    assert re.search(r"Note on \d essays?: .*[Cc]ontradicted", said)
