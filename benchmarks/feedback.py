@@ -20,7 +20,7 @@ from essaymark import Essay, Scorer
 from essaymark.results import Comment, Result, WritingError
 
 ESSAYS = 100
-ESSAYS_PER_KIND, ERRORS_PER_ESSAY = 50, 3
+ESSAYS_PER_KIND, DEEP_ESSAYS_PER_KIND, ERRORS_PER_ESSAY = 50, 5, 3
 SPOILERS = PLANTED | {
     "apostrophe": (r"(?<=[a-z]n)'(?=t\b)|(?<=hat)'(?=s\b)", ""),
     "compound": (r"\b(with|through|some|every|any|them|your)(out|thing|selves|self)\b", r"\1 \2"),
@@ -124,9 +124,11 @@ def report_mending(trial: Trial) -> None:
     steps = ((essay, step) for essay in trial.essays if (step := top_error(trial.before(essay))))
     for essay, step in islice(steps, ESSAYS):
         errors = [error for error in trial.before(essay).errors if error.code == step.code]
-        gains.append(trial.after(essay, mended(essay.text, errors, trial.scorer))[1])
+        text = mended(essay.text, errors, trial.scorer)
+        gains.append(trial.after(essay, text)[1])
         expected.append(step.points or 0)
-        kinds[f"{step.code} {'rose' if gains[-1] > 0 else 'did not'}"] += 1
+        outcome = "not mended" if text == essay.text else "rose" if gains[-1] > 0 else "did not"
+        kinds[f"{step.code} {outcome}"] += 1
     print(f"Mended, the score rose in {sum(gain > 0 for gain in gains)} of {len(gains)} essays.")
     print(f"Mean gain {fmean(gains):.3f}, expected {fmean(expected):.3f}", end=", ")
     print(f"correlation {correlation(gains, expected):.2f}\n{dict(kinds.most_common())}")
@@ -135,10 +137,11 @@ def report_mending(trial: Trial) -> None:
 def report_spoiling(trial: Trial) -> None:
     print("\n| Planted | Essays | Mean change | Rose | With more marks | Of those, rose |")
     everything = []
+    per_kind = DEEP_ESSAYS_PER_KIND if trial.scorer.model.deep else ESSAYS_PER_KIND
     for kind in SPOILERS:
         changed = ((e, text) for e in trial.essays if (text := spoilt(e.text, kind)) != e.text)
         changes = []
-        for essay, text in islice(changed, ESSAYS_PER_KIND):
+        for essay, text in islice(changed, per_kind):
             result, change = trial.after(essay, text)
             changes.append((change, len(result.errors) > len(trial.before(essay).errors)))
         everything += changes

@@ -225,13 +225,6 @@ def main() -> None:
         default="starter",
         help="a generic model, by name or file; if it is deep, so are the trained ones",
     )
-    parser.add_argument(
-        "--deep",
-        dest="starter",
-        action="store_const",
-        const="starter-deep",
-        help="short for --starter starter-deep",
-    )
     parser.add_argument("--encodings", type=Path, help="a folder to keep deep encodings in")
     options = parser.parse_args()
     trials = []
