@@ -1,5 +1,6 @@
 """Every row of a submission is accounted for, now and later."""
 
+import csv
 import json
 import uuid
 
@@ -155,8 +156,7 @@ def test_no_essay_is_put_on_a_scale_that_is_not_its_prompts(api, send, work):
     assert "'cars'" in api.post("/v1/essays", json=single).json()["detail"]
     work()
     assert {(r["prompt_id"], r["scale"]["max_score"]) for r in stored(api)} == {("pool", 20)}
-    header, first, *_ = api.get(f"{A}/results?format=csv").text.splitlines()
-    exported = dict(zip(header.split(","), first.split(","), strict=True))
+    exported = next(csv.DictReader(api.get(f"{A}/results?format=csv").text.splitlines()))
     assert [exported[f"scale_{name}"] for name in ("min", "max", "step")] == ["0", "20", "1"]
 
 
