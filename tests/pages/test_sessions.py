@@ -12,16 +12,12 @@ from essaymark_store.tenants import DEFAULT
 from tests.review.programme import Programme, outcome, token_on
 
 ROUTES = [
-    (
-        method,
-        re.sub(
-            r"\{.*?\}", "spring", route.path.replace("{format}", "csv").replace("{webhook_id}", "1")
-        ),
-    )
+    (method, re.sub(r"\{.*?\}", "spring", re.sub(r"\{(webhook|job)_id\}", "1", path)))
     for router in pages.ROUTERS
     for route in router.routes
     for method in route.methods
-    if not route.path.startswith(("/assets", "/sign-in"))
+    for path in [route.path.replace("{format}", "csv")]
+    if not path.startswith(("/assets", "/sign-in", "/join"))
 ]
 
 
@@ -59,7 +55,8 @@ def test_every_form_needs_its_sessions_token(visitor, signed_in):
             else None
         )
         for form in ({}, {"token": before}, {"token": "é"}):
-            assert visitor.post(path, data=form, files=files).status_code == 403, path
+            sent = visitor.post(path, params={"tenant": "default"}, data=form, files=files)
+            assert sent.status_code == 403, path
 
 
 def test_a_form_from_another_port_or_site_is_refused_whatever_its_token(visitor, signed_in):

@@ -29,6 +29,10 @@ def tasks_once_a_batch_is_shown(stack):
     return done if any(task["result"].startswith(named) for task in done.values()) else {}
 
 
+def inspected_workers(stack):
+    return httpx.get(f"{stack.flower_url}/api/workers?refresh=1", timeout=30).json().keys()
+
+
 def commands_until(monitor, last):
     return list(iter(lambda: monitor.next_command()["command"], last))
 
@@ -54,6 +58,8 @@ def test_essay_text_is_in_no_log_redis_command_or_flower_page(stack):
     assert {task["kwargs"] for task in tasks.values()} == {"{}"}
     workers = {task["worker"] for task in tasks.values()}
     paths = ["", "api/tasks", "broker", *(f"worker/{name}" for name in workers)]
+    # Flower has a worker's page only once the worker has answered its questions.
+    until(lambda: workers <= inspected_workers(stack))
     pages = [httpx.get(f"{stack.flower_url}/{path}", timeout=30) for path in paths]
     pages += [httpx.get(f"{stack.flower_url}/task/{key}") for key in list(tasks)[:10]]
     assert {page.status_code for page in pages} == {200}
