@@ -14,8 +14,8 @@ from benchmarks.held_out import Measured, Split
 from essaymark.evaluation import Rated, evaluate, qwk
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.model import Model
-from essaymark.prompts import Prompt
-from essaymark.results import Result
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import Result
 from essaymark.training.data import Recipe
 
 ASAP_TRAITS = (

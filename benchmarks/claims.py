@@ -17,10 +17,10 @@ from benchmarks.carb import split
 from benchmarks.data import essay_rows, shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
+from essaymark.analysis.pretrained.entailment import shared_entailment
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, Passage, check_facts
 from essaymark.knowledge import STARTER
-from essaymark.pretrained.entailment import shared_entailment
-from essaymark.prompts import read_prompts
+from essaymark.records.prompts import read_prompts
 
 SET_ASIDE = ("does-the-electoral-college-work", "4")
 READ = 50

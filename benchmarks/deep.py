@@ -26,15 +26,15 @@ from benchmarks.practice import write_essays
 from benchmarks.stack import Stack, cpu_seconds
 from essaymark import Essay
 from essaymark.analysis import Analysis
+from essaymark.analysis.pretrained.encoder import shared_encoder
+from essaymark.analysis.pretrained.weights import ROBERTA
 from essaymark.evaluation import qwk
 from essaymark.measure.deep import DeepReader
 from essaymark.measure.errors import find_errors
 from essaymark.measure.measurer import analyse
 from essaymark.model import Model
-from essaymark.pretrained.encoder import shared_encoder
-from essaymark.pretrained.weights import ROBERTA
-from essaymark.prompts import Prompt, Scale
-from essaymark.results import WritingError
+from essaymark.records.prompts import Prompt, Scale
+from essaymark.records.results import WritingError
 from essaymark.training.data import Recipe
 
 KINDS = {"fast": False, "deep": True}

@@ -12,9 +12,9 @@ from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts import Extractions, check_facts
 from essaymark.facts.repository.merging import write_sorted
 from essaymark.facts.repository.rows import Row
-from essaymark.garbage import collect_rarely
 from essaymark.knowledge.corpus import read_documents
 from essaymark.knowledge.fact_steps import extract_shard
+from essaymark.system.processes import collect_rarely
 
 ARTICLES = 3
 ESSAYS = 500

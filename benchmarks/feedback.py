@@ -17,7 +17,7 @@ from benchmarks.data import sample_rows
 from benchmarks.errors import PLANTED, swap
 from benchmarks.held_out import prompts_of
 from essaymark import Essay, Scorer
-from essaymark.results import Comment, Result, WritingError
+from essaymark.records.results import Comment, Result, WritingError
 
 ESSAYS = 100
 ESSAYS_PER_KIND, DEEP_ESSAYS_PER_KIND, ERRORS_PER_ESSAY = 50, 5, 3

@@ -10,15 +10,14 @@ from typing import NamedTuple
 import msgspec
 
 from benchmarks.data import essay_rows, shared_data
-from essaymark.cores import available_cores
-from essaymark.essays import Essay
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.measure.measurer import Findings, Measurer, analyse
 from essaymark.model import Model
-from essaymark.parallel import map_batches
-from essaymark.prompts import Prompt, read_prompts
-from essaymark.results import Result
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt, read_prompts
+from essaymark.records.results import Result
 from essaymark.scorer import Scorer
+from essaymark.system.processes import available_cores, map_batches
 from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer, example_of
 

@@ -18,8 +18,8 @@ from benchmarks.load import download, essay_rows, median_ms, service, upload, wr
 from benchmarks.stack import Stack, cpu_seconds, until
 from benchmarks.timing import report, seconds
 from essaymark import Result, Scorer
-from essaymark.review.documents import NewRating
-from essaymark.review.policy import Policy
+from essaymark.service.review.documents import NewRating
+from essaymark.service.review.policy import Policy
 from essaymark_api.pages.rendering import form_token
 
 SMALL = 1000

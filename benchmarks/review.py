@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from benchmarks import held_out
 from benchmarks.held_out import Measured
 from essaymark.evaluation import qwk
-from essaymark.prompts import Level, Prompt
-from essaymark.results import Result
-from essaymark.review.standing import Outcome
+from essaymark.records.prompts import Level, Prompt
+from essaymark.records.results import Result
+from essaymark.service.review.standing import Outcome
 from essaymark.training.data import Recipe
 from essaymark_cli.console import print_table
 

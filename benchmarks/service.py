@@ -24,7 +24,7 @@ from benchmarks.practice import EXAMPLES, write_essays
 from benchmarks.stack import Stack, User, cpu_seconds
 from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark import Essay
-from essaymark.downloads import language_model
+from essaymark.system.downloads import language_model
 
 MODEL_NAME = "trained"
 TIMED_ESSAYS = 5000

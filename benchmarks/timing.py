@@ -25,7 +25,7 @@ def stock_pipeline() -> Any:
     """The whole of `en_core_web_sm`, as spaCy loads it."""
     import spacy
 
-    from essaymark.downloads import language_model
+    from essaymark.system.downloads import language_model
 
     return spacy.load(language_model())
 

@@ -8,14 +8,13 @@ from statistics import mean
 from benchmarks.data import shared_data
 from benchmarks.timing import report
 from essaymark import files
-from essaymark.cores import available_cores
 from essaymark.knowledge import open_pack
-from essaymark.progress import silent
 from essaymark.scorer import Scorer
-from essaymark.study.correlations import PromptCorrelations
-from essaymark.study.findings import Study, conduct_study
-from essaymark.study.measuring import observe
+from essaymark.system.processes import available_cores, silent
 from essaymark.training.data import Columns, read_rated
+from essaymark.training.study.correlations import PromptCorrelations
+from essaymark.training.study.findings import Study, conduct_study
+from essaymark.training.study.measuring import observe
 
 SETS = ("ielts", "persuade", "asap")
 

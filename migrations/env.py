@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from essaymark.settings import read_settings
+from essaymark.system.settings import read_settings
 from essaymark_store.database import create_engine
 from essaymark_store.schema import all_tables
 

@@ -19,10 +19,10 @@ from pathlib import Path
 import numpy as np
 from backports import zstd
 
-from essaymark import lexicon
-from essaymark.lexicon import pairs
-from essaymark.lexicon.lists import read_words
-from essaymark.lexicon.words import COMMON, NAME, RARE_WORDS_FILE, WORDS_FILE
+from essaymark.analysis import lexicon
+from essaymark.analysis.lexicon import pairs
+from essaymark.analysis.lexicon.lists import read_words
+from essaymark.analysis.lexicon.words import COMMON, NAME, RARE_WORDS_FILE, WORDS_FILE
 
 # The corpus is mostly encyclopaedia; essays are nearer to the other kinds of prose.
 GENRE_WEIGHTS = {"wiki-simple": 0.2, "wiki": 0.25, "textbooks": 0.2, "books": 0.15, "oanc": 0.2}

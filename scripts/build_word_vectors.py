@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from scipy.cluster.vq import kmeans2
 
-from essaymark.lexicon import STOP_WORDS, frequencies
+from essaymark.analysis.lexicon import STOP_WORDS, frequencies
 from essaymark.measure.features import meaning
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -16,7 +16,7 @@ TEXTS = (
     "Many student thinks that homework is waste of time, but I am not agree with they.",
     "The café's naïve owner (aged 71) didn't expect 3,000 visitors. They came anyway! Why?",
 )
-OUT = Path(__file__).parent.parent / "tests" / "pretrained" / "reference.npz"
+OUT = Path(__file__).parent.parent / "tests" / "analysis" / "pretrained" / "reference.npz"
 
 
 def main() -> None:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from benchmarks.claims import SET_ASIDE, analyse, passages, statements
 from benchmarks.data import sample_rows
+from essaymark.analysis.pretrained.entailment import shared_entailment
 from essaymark.facts import find_claims
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.deep import Cues, DeepJudge, doubts_about
 from essaymark.facts.verdicts.passage_claims import PassageClaim
-from essaymark.pretrained.entailment import shared_entailment
 from scripts.fit_confidence import logistic, write_weights
 
 SAMPLE = 2500

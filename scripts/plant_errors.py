@@ -9,7 +9,7 @@ from typing import NamedTuple
 import Stemmer
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import frequency, is_spelt_right
+from essaymark.analysis.lexicon import frequency, is_spelt_right
 
 RAREST_WORD = 3.0
 RAREST_LOOK_ALIKE = 3.8

@@ -10,13 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from essaymark.atomic import replacing
 from essaymark.facts import EXTRACTIONS_FILE, Extractions
 from essaymark.facts.extraction.articles import life_span, with_asides, without_asides
 from essaymark.facts.repository.file import write_extractions
 from essaymark.facts.repository.rows import Row, clean_row
 from essaymark.knowledge import STARTER
 from essaymark.knowledge.corpus import Document, read_documents
+from essaymark.system.atomic import replacing
 
 VITAL_WORDS = {"wiki-vital3": 1200, "wiki-vital4": 420, "wiki-vital5": 100}
 OTHER_WORDS = {"wiki-other": 1, "wiki-simple": 100}

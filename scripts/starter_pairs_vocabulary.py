@@ -6,7 +6,7 @@ essaymark knowledge build CORPUS_FOLDER --only pairs --vocabulary words.txt --ou
 
 from wordfreq import get_frequency_dict
 
-from essaymark.lexicon import is_name, is_spelt_right
+from essaymark.analysis.lexicon import is_name, is_spelt_right
 
 WORDS = 12_250
 """As many as fit in 32 MB."""

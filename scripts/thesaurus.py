@@ -8,9 +8,9 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts import lists
 from essaymark.facts.syntax.predicates import stem
-from essaymark.lexicon import frequency
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "s": "adj", "r": "adv"}
 USUAL_SENSES = {"noun": 2, "verb": 3, "adj": 2, "adv": 1}

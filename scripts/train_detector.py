@@ -20,9 +20,9 @@ from torch.nn import functional
 from benchmarks.data import shared_data
 from benchmarks.learner_errors import Labelled, joined, realec
 from essaymark.analysis import Analysis
+from essaymark.analysis.pretrained.encoder import shared_encoder
 from essaymark.measure.errors import detector
 from essaymark.measure.measurer import analyse
-from essaymark.pretrained.encoder import shared_encoder
 from scripts.build_lexicon import documents
 from scripts.plant_errors import Forms, plant
 

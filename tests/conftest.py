@@ -39,8 +39,8 @@ def analyse(analyser):
 
 @pytest.fixture(scope="session")
 def encoder():
+    from essaymark.analysis.pretrained.encoder import shared_encoder
     from essaymark.errors import UnavailableError
-    from essaymark.pretrained.encoder import shared_encoder
 
     try:
         return shared_encoder()

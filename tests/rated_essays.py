@@ -3,7 +3,7 @@
 import random
 from functools import cache
 
-from essaymark.essays import Essay
+from essaymark.records.essays import Essay
 from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer
 

@@ -11,10 +11,10 @@ import pytest
 from fastapi.testclient import TestClient
 from msgspec.structs import replace
 
-from essaymark.essays import Essay
 from essaymark.files import EssayRow
 from essaymark.model import Model
-from essaymark.settings import Settings
+from essaymark.records.essays import Essay
+from essaymark.system.settings import Settings
 from essaymark_store.tenants import DEFAULT
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "essays.csv"

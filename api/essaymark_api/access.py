@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from essaymark.errors import AccessError
-from essaymark.protocol import Role
+from essaymark.service.protocol import Role
 from essaymark_api import observation
 from essaymark_api.dependencies import Resources, Service
 from essaymark_api.parameters import refuse_unknown

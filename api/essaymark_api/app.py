@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from essaymark import __version__
-from essaymark.settings import Settings, read_settings
+from essaymark.system.settings import Settings, read_settings
 from essaymark_api import pages, problems, replies
 from essaymark_api.bodies import BodyLimit
 from essaymark_api.dependencies import Resources

@@ -9,7 +9,7 @@ import anyio
 from fastapi import Depends, Request
 from sqlalchemy import Connection
 
-from essaymark.settings import Settings
+from essaymark.system.settings import Settings
 from essaymark_api.metrics import Metrics
 from essaymark_api.rate_limit import RateLimiter
 from essaymark_api.waiting import Notices

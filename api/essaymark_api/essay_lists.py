@@ -12,12 +12,12 @@ from msgspec import Raw, Struct
 
 from essaymark import files
 from essaymark.errors import InputError, TooLargeError
-from essaymark.essays import MAX_ID_CHARACTERS, Essay
 from essaymark.files import EssayRow, Rejection, Source
 from essaymark.files.json_rows import LIST_KEY, JsonDocument, json_cell
 from essaymark.files.lines import decode
-from essaymark.prompts import Prompt, parse_prompts
-from essaymark.protocol import Part
+from essaymark.records.essays import MAX_ID_CHARACTERS, Essay
+from essaymark.records.prompts import Prompt, parse_prompts
+from essaymark.service.protocol import Part
 from essaymark_api import bodies
 from essaymark_store.intake import MAX_REJECTED_ROWS
 

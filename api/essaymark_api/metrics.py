@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollec
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from essaymark.protocol import Webhook
+from essaymark.service.protocol import Webhook
 from essaymark_store.status import Backlog
 
 LATENCY_BUCKETS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)

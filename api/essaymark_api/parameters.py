@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from essaymark.errors import InputError
-from essaymark.protocol import MAX_PAGE, MAX_WAIT_SECONDS
+from essaymark.service.protocol import MAX_PAGE, MAX_WAIT_SECONDS
 
 Wait = Annotated[
     float,

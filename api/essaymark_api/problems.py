@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from essaymark import errors
-from essaymark.protocol import Problem
+from essaymark.service.protocol import Problem
 from essaymark_store.database import first_line, outage
 
 MEDIA_TYPE = "application/problem+json"

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from fastapi import HTTPException
 
-from essaymark.protocol import Key
+from essaymark.service.protocol import Key
 
 BURST_SECONDS = 60
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from fastapi import FastAPI, Response
 
-from essaymark.protocol import Problem
+from essaymark.service.protocol import Problem
 from essaymark_api import problems
 
 JSON = "application/json"

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from essaymark.files import csv_chunks
 from essaymark.files.writing import json_line, write_workbook
-from essaymark.review.sheets import (
+from essaymark.service.review.sheets import (
     Sheet,
     moved_sheet,
     queue_sheet,

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import psycopg
 
-from essaymark.protocol import MAX_WAIT_SECONDS
+from essaymark.service.protocol import MAX_WAIT_SECONDS
 from essaymark_store import notices
 from essaymark_store.database import connection_parameters
 

@@ -17,13 +17,13 @@ from benchmarks.held_out import Measured
 from benchmarks.manipulations import supplies, tables
 from benchmarks.manipulations.tables import Outcome, Trial
 from benchmarks.manipulations.variants import VARIANTS, Case
-from essaymark.essays import Essay
 from essaymark.evaluation import qwk
 from essaymark.measure import padding
 from essaymark.measure.cohort import far_from_cohort
 from essaymark.measure.duplicates import MINHASH_BYTES, fingerprint
 from essaymark.measure.measurer import analyse
-from essaymark.prompts import Prompt
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt
 from essaymark.scorer import Scorer
 from essaymark.training.data import Recipe
 

@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 
 from benchmarks.data import shared_data
-from essaymark import lexicon
+from essaymark.analysis import lexicon
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.knowledge import open_pack
-from essaymark.lexicon.lists import read_lines
 from scripts.build_lexicon import documents
 
 PROSE_WORDS = range(90, 260)

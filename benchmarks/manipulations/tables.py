@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.accuracy import DEMOGRAPHICS, SMALLEST_SUBGROUP
 from essaymark.measure.padding import REASONS
-from essaymark.results import Result
+from essaymark.records.results import Result
 
 GAIN_THAT_MATTERS = 0.5
 

@@ -9,7 +9,7 @@ from random import Random
 
 from benchmarks.manipulations import supplies
 from benchmarks.manipulations.supplies import content_words, sentences
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 
 
 @dataclass(frozen=True)

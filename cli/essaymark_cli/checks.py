@@ -8,11 +8,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from essaymark import __version__, downloads
-from essaymark.cores import available_cores
+from essaymark import __version__
+from essaymark.analysis.pretrained import weights
 from essaymark.errors import EssaymarkError, InputError, UnavailableError
-from essaymark.pretrained import weights
-from essaymark.settings import Settings, read_settings
+from essaymark.system import downloads
+from essaymark.system.processes import available_cores
+from essaymark.system.settings import Settings, read_settings
 from essaymark_cli.connection import running_locally
 from essaymark_cli.console import counted
 
@@ -119,7 +120,7 @@ def _home(settings: Settings) -> str:
 
 
 def _service() -> str:
-    from essaymark.client import Client
+    from essaymark.service.client import Client
 
     with Client(retry_seconds=0) as client:
         client.request("GET", "/readyz")

@@ -12,7 +12,7 @@ from essaymark.errors import AccessError, ConflictError, UnavailableError, count
 from essaymark_cli.console import warn
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
+    from essaymark.service.client import Client
     from essaymark_cli.stack.home import Service
 
 WEBHOOK_SECONDS = 15
@@ -21,8 +21,8 @@ WEBHOOK_SECONDS = 15
 @contextmanager
 def connect() -> Iterator["Client"]:
     """A client. With no service configured or running, the local stack runs for the block."""
-    from essaymark.client import Client
-    from essaymark.settings import read_settings
+    from essaymark.service.client import Client
+    from essaymark.system.settings import read_settings
 
     settings = read_settings()
     if settings.url:
@@ -52,7 +52,7 @@ def _let_webhooks_finish(client: "Client") -> None:
 @contextmanager
 def server_url(setting: Literal["database_url", "redis_url"]) -> Iterator[str]:
     """Postgres or Redis, for a command that works on it directly: as set, or the local stack's."""
-    from essaymark.settings import read_settings
+    from essaymark.system.settings import read_settings
 
     settings = read_settings()
     if configured := getattr(settings, setting):
@@ -79,7 +79,7 @@ def require_local_platform() -> None:
 @contextmanager
 def _local() -> Iterator["Service"]:
     require_local_platform()
-    from essaymark.settings import read_settings
+    from essaymark.system.settings import read_settings
     from essaymark_cli.stack.home import Home
     from essaymark_cli.stack.on_demand import local_service
 
@@ -94,7 +94,7 @@ def _local() -> Iterator["Service"]:
 
 
 def running_locally() -> "Service | None":
-    from essaymark.settings import read_settings
+    from essaymark.system.settings import read_settings
 
     settings = read_settings()
     if not settings.service_file.exists():

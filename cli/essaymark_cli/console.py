@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from essaymark.errors import counted as counted
-from essaymark.progress import Progress
+from essaymark.system.processes import Progress
 
 # Exit codes. click gives 2 for wrong usage.
 UNUSABLE_INPUT = 1

@@ -11,8 +11,8 @@ from typing import IO, Any
 
 from psycopg.conninfo import make_conninfo
 
-from essaymark.downloads import POSTGRES_MAJOR, postgres_programs
 from essaymark.errors import ConflictError, InputError
+from essaymark.system.downloads import POSTGRES_MAJOR, postgres_programs
 from essaymark_store import schema
 from essaymark_store.database import connection_parameters, server_version, transaction
 

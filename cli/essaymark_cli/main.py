@@ -8,7 +8,7 @@ import click
 
 from essaymark import __version__
 from essaymark.errors import EssaymarkError, UnavailableError
-from essaymark.garbage import collect_rarely
+from essaymark.system.processes import collect_rarely
 from essaymark_cli import commands
 from essaymark_cli.console import INTERRUPTED, UNAVAILABLE, UNUSABLE_INPUT, say
 

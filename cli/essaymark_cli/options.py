@@ -10,7 +10,7 @@ import click
 from essaymark_cli.console import say
 
 if TYPE_CHECKING:
-    from essaymark.protocol import FileReport
+    from essaymark.service.protocol import FileReport
 
 Command = Callable[..., Any]
 

@@ -17,7 +17,7 @@ from essaymark.files.layout import (
     write_results,
 )
 from essaymark.files.writing import is_stdout
-from essaymark.results import Result
+from essaymark.records.results import Result
 from essaymark_cli.console import SOME_NOT_SCORED, counted, print_json, print_table, say
 
 ROWS_ON_A_TERMINAL = 40

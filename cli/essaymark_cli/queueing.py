@@ -10,8 +10,8 @@ from essaymark_cli.connection import running_locally
 from essaymark_cli.console import SOME_NOT_SCORED, counted, print_json, progress_bars, say, warn
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
-    from essaymark.protocol import AdministrationSummary, Affected
+    from essaymark.service.client import Client
+    from essaymark.service.protocol import AdministrationSummary, Affected
 
 no_wait_option = click.option(
     "--no-wait", is_flag=True, help="Return as soon as the essays are queued."
@@ -32,7 +32,7 @@ def prepare_if_deep(client: "Client", model: str | None) -> None:
     if not (model and local and local.url == client.url):
         return
     if any(each.name == model and each.description.get("deep") for each in client.models()):
-        from essaymark.pretrained.__main__ import prepare
+        from essaymark.analysis.pretrained.__main__ import prepare
 
         try:
             prepare()

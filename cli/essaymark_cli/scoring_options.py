@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from essaymark.cores import available_cores
+from essaymark.system.processes import available_cores
 
 prompts_option = click.option(
     "--prompts",

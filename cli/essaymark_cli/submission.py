@@ -14,13 +14,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace as changed
 
-from essaymark.client import Client
 from essaymark.errors import NotFoundError
 from essaymark.files import EssayFile, EssayRow, Rejection
-from essaymark.progress import Progress
-from essaymark.prompts import Prompt
-from essaymark.protocol import Receipt, StoredRow
-from essaymark.results import FINAL_STATUSES, Result
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import FINAL_STATUSES, Result
+from essaymark.service.client import Client
+from essaymark.service.protocol import Receipt, StoredRow
+from essaymark.system.processes import Progress
 from essaymark_cli.console import warn
 from essaymark_cli.outcomes import Record
 

@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
     from essaymark.errors import EssaymarkError
-    from essaymark.essays import Essay
-    from essaymark.prompts import Prompt
-    from essaymark.results import Result
+    from essaymark.records.essays import Essay
+    from essaymark.records.prompts import Prompt
+    from essaymark.records.results import Result
     from essaymark.scorer import Scorer
+    from essaymark.service.client import Client
 
 __all__ = ["Client", "Essay", "EssaymarkError", "Prompt", "Result", "Scorer"]
 __version__ = "0.2.0"
 
 _MODULE_OF = {
-    "Client": "client",
-    "Essay": "essays",
+    "Client": "service.client",
+    "Essay": "records.essays",
     "EssaymarkError": "errors",
-    "Prompt": "prompts",
-    "Result": "results",
+    "Prompt": "records.prompts",
+    "Result": "records.results",
     "Scorer": "scorer",
 }
 

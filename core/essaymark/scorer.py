@@ -10,7 +10,6 @@ import msgspec
 from essaymark import __version__
 from essaymark.analysis import Analysis
 from essaymark.errors import KnowledgeError, ModelError
-from essaymark.essays import Essay, rejection_reason
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.measure.features import feature_columns
 from essaymark.measure.measurer import Findings, Measurer, analyse, with_analyses
@@ -21,8 +20,9 @@ from essaymark.model.explainer import Explainer
 from essaymark.model.groups import FACTS, NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import judge
 from essaymark.model.prompt_scorer import DECIMALS
-from essaymark.prompts import Prompt, level_name, read_prompts
-from essaymark.results import Result, Status, Versions
+from essaymark.records.essays import Essay, rejection_reason
+from essaymark.records.prompts import Prompt, level_name, read_prompts
+from essaymark.records.results import Result, Status, Versions
 
 ESSAYS_ANALYSED_TOGETHER = 64
 FEATURE_DECIMALS = 3

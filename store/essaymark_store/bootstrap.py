@@ -7,7 +7,7 @@ from essaymark.errors import UnavailableError
 from essaymark.facts import EXTRACTIONS_FILE
 from essaymark.knowledge import STARTER
 from essaymark.model import STARTERS
-from essaymark.progress import Progress, silent
+from essaymark.system.processes import Progress, silent
 from essaymark_store import extractions, models, pair_counts, schema, tenants
 from essaymark_store.database import transaction
 from essaymark_store.tables import model_names

@@ -18,10 +18,10 @@ from sqlalchemy import (
 )
 
 from essaymark.errors import ConflictError, counted
-from essaymark.prompts import Prompt, match_prompt
-from essaymark.protocol import Affected
-from essaymark.results import Result
-from essaymark.review.final_scores import Final
+from essaymark.records.prompts import Prompt, match_prompt
+from essaymark.records.results import Result
+from essaymark.service.protocol import Affected
+from essaymark.service.review.final_scores import Final
 from essaymark_store import (
     documents,
     essays,

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from essaymark.results import Result
+from essaymark.records.results import Result
 
 # These change as people rate the essay, and are added when it is read.
 _OPEN_FIELDS = ("final_score", "final_basis", "level")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, func, select
 
 from essaymark.errors import ConflictError, NotFoundError
-from essaymark.essays import Essay
-from essaymark.protocol import History, PastResult, Revision
+from essaymark.records.essays import Essay
+from essaymark.service.protocol import History, PastResult, Revision
 from essaymark_store import results, runs, tables
 from essaymark_store.database import among
 from essaymark_store.review import history as review_history

@@ -38,8 +38,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSON, insert
 
 from essaymark.errors import InputError
-from essaymark.protocol import Event, EventData, EventPage, EventType
-from essaymark.review.final_scores import plain
+from essaymark.service.protocol import Event, EventData, EventPage, EventType
+from essaymark.service.review.final_scores import plain
 from essaymark_store.database import among
 from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays, metadata, runs, tenants

@@ -26,7 +26,7 @@ from essaymark.errors import KnowledgeError
 from essaymark.facts import Extractions
 from essaymark.facts.repository.merging import indexed_copy
 from essaymark.facts.repository.rows import Row
-from essaymark.progress import Progress, silent
+from essaymark.system.processes import Progress, silent
 from essaymark_store.database import driver
 from essaymark_store.tables import metadata
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from essaymark.errors import ConflictError, InputError, TooLargeError
-from essaymark.essays import Essay, rejection_reason
 from essaymark.files import EssayFile, EssayRow, Rejection
 from essaymark.files.table import column_label
-from essaymark.protocol import Part, Receipt, RejectedRow, StoredRow
+from essaymark.records.essays import Essay, rejection_reason
+from essaymark.service.protocol import Part, Receipt, RejectedRow, StoredRow
 from essaymark_store import control, models, prompts, receipts, runs, tombstones, unnamed
 from essaymark_store.database import among, driver
 from essaymark_store.names import folded

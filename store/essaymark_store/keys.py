@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, updat
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, NotFoundError
-from essaymark.protocol import Key, NewKey, Role
+from essaymark.service.protocol import Key, NewKey, Role
 from essaymark_store.names import check_name, folded
 from essaymark_store.review.tables import assignments, end_holds
 from essaymark_store.tables import administrations, essays, keys, tenants

@@ -18,7 +18,7 @@ from essaymark.errors import ConflictError, InputError, ModelError, NotFoundErro
 from essaymark.measure.frozen import current_extractions
 from essaymark.model import STARTERS, Model
 from essaymark.model.card import ModelCard
-from essaymark.protocol import ModelInfo
+from essaymark.service.protocol import ModelInfo
 from essaymark_store import extractions, pair_counts, tenants
 from essaymark_store.names import check_name
 from essaymark_store.tables import model_names, models

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from essaymark.measure.cohort import far_from_cohort
 from essaymark.measure.duplicates import MINHASH_BYTES, PRINT_BYTES, fingerprint, near_duplicates
-from essaymark.protocol import EssayIdPage, NearDuplicatePage
+from essaymark.service.protocol import EssayIdPage, NearDuplicatePage
 from essaymark_store.database import among, driver
 from essaymark_store.tables import TOTAL, essays, fingerprints, runs
 

@@ -29,7 +29,7 @@ from essaymark.association.mapped_copy import mapped_copy
 from essaymark.association.pair_file import StoredCounts, Vocabulary, check_format, read_counts
 from essaymark.association.triangle import Block, split_rows
 from essaymark.errors import KnowledgeError
-from essaymark.progress import Progress, silent
+from essaymark.system.processes import Progress, silent
 from essaymark_store.database import driver
 from essaymark_store.tables import metadata
 

@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
-from essaymark.prompts import Prompt, parse_prompts
+from essaymark.records.prompts import Prompt, parse_prompts
 from essaymark_store.tables import prompts
 
 VERSION_CHARACTERS = 32

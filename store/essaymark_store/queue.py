@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, func, select, text, update
 
 from essaymark import __version__
-from essaymark.essays import Essay
-from essaymark.results import Result
+from essaymark.records.essays import Essay
+from essaymark.records.results import Result
 from essaymark_store import documents, events, near_duplicates, notices, runs, tables
 from essaymark_store.database import among
 from essaymark_store.results import these

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, tex
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import NotFoundError
-from essaymark.protocol import (
+from essaymark.service.protocol import (
     FileReport,
     KeptReceipt,
     KeptRejection,

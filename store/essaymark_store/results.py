@@ -7,8 +7,8 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, case, func, select
 
 from essaymark.errors import NotFoundError
-from essaymark.results import Result
-from essaymark.review.final_scores import plain
+from essaymark.records.results import Result
+from essaymark.service.review.final_scores import plain
 from essaymark_store import documents
 from essaymark_store.database import among
 from essaymark_store.review.tables import standings

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, bindparam, select, text
 
 from essaymark import __version__
 from essaymark.errors import NotFoundError
-from essaymark.results import Versions
+from essaymark.records.results import Versions
 from essaymark_store.tables import TOTAL, administrations, runs
 
 SMALL_RUN = 1024

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, NotFoundError
-from essaymark.protocol import Key
+from essaymark.service.protocol import Key
 from essaymark_store import keys, tables
 from essaymark_store.tables import metadata
 from essaymark_store.tenants import Caller

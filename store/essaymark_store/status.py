@@ -6,7 +6,11 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import BigInteger, Connection, Row, func, literal, select, true
 
-from essaymark.protocol import AdministrationPage, AdministrationStatus, AdministrationSummary
+from essaymark.service.protocol import (
+    AdministrationPage,
+    AdministrationStatus,
+    AdministrationSummary,
+)
 from essaymark_store import near_duplicates, runs, tables
 from essaymark_store.queue import Priority
 from essaymark_store.review.ledger import Ledger

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Select, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, ConflictError, NotFoundError
-from essaymark.protocol import Key, Tenant
+from essaymark.service.protocol import Key, Tenant
 from essaymark_store.names import check_name
 from essaymark_store.tables import TOTAL, administrations, keys, runs, tenants
 

@@ -11,7 +11,7 @@ from essaymark.errors import ConflictError
 from essaymark.evaluation.evaluate import natural_order
 from essaymark.measure.frozen import current_extractions
 from essaymark.model.card import ModelCard
-from essaymark.prompts import Prompt, match_prompt
+from essaymark.records.prompts import Prompt, match_prompt
 from essaymark_store import essays, models, prompts, runs, tables, tenants
 from essaymark_store.names import check_name
 from essaymark_store.review import listing

@@ -34,12 +34,12 @@ from sqlalchemy import (
 
 from essaymark import files
 from essaymark.errors import ChoiceError, EssaymarkError, InputError, NotFoundError, TooLargeError
-from essaymark.essays import MAX_ID_CHARACTERS, Essay
 from essaymark.files import EssayFile, EssayRow, Reading, Rejection, Source, Table
 from essaymark.files.columns import NO_COLUMN
 from essaymark.files.table import Notes, has_words, tidy
-from essaymark.prompts import Prompt, label_key
-from essaymark.protocol import FileReport, Receipt, RejectedRow
+from essaymark.records.essays import MAX_ID_CHARACTERS, Essay
+from essaymark.records.prompts import Prompt, label_key
+from essaymark.service.protocol import FileReport, Receipt, RejectedRow
 from essaymark_store import intake, models, receipts, runs, tables, unnamed
 from essaymark_store.database import among
 from essaymark_store.review.ledger import Ledger, is_storable

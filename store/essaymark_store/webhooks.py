@@ -36,7 +36,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from essaymark.errors import AccessError, ConflictError, NotFoundError
-from essaymark.protocol import EVENT_TYPES, Event, NewWebhook, Webhook
+from essaymark.service.protocol import EVENT_TYPES, Event, NewWebhook, Webhook
 from essaymark_store import events, receivers
 from essaymark_store.database import among
 from essaymark_store.receivers import Reply

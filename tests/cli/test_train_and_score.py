@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from essaymark.model import Model
-from essaymark.prompts import Prompt
-from essaymark.review.documents import NewRating
+from essaymark.records.prompts import Prompt
+from essaymark.service.review.documents import NewRating
 from essaymark_cli.main import main
 from tests.rated_essays import rated_essays
 

@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.practice import practice_essays
 from essaymark import Client, Essay, errors
-from essaymark.client import batches
 from essaymark.model import STARTERS
-from essaymark.protocol import Receipt
+from essaymark.service.client import batches
+from essaymark.service.protocol import Receipt
 
 TEXT = practice_essays(1)[0].text
 

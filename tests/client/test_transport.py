@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark import Client, errors
-from essaymark.client.transport import segment
+from essaymark.service.client.transport import segment
 from essaymark_cli.stack.ports import free_port
 
 HANG_UP = None

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from essaymark.errors import InputError
 from essaymark.evaluation import Agreement, Rated, evaluate, qwk, wording
 from essaymark.evaluation.verdict import with_traits
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 
 SIX = {None: Scale(1, 6)}
 

@@ -5,12 +5,12 @@ import math
 
 import pytest
 
+from essaymark.analysis.pretrained.entailment import shared_entailment
 from essaymark.errors import UnavailableError
-from essaymark.essays import Essay
 from essaymark.facts import Passage, check_facts
 from essaymark.measure.features import feature_columns
-from essaymark.pretrained.entailment import shared_entailment
-from essaymark.prompts import Prompt, read_prompts
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt, read_prompts
 from essaymark.scorer import Scorer
 from tests.facts.encyclopedia import PASSAGE, TASK
 

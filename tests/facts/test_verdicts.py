@@ -3,7 +3,7 @@ import pytest
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, check_facts
 from essaymark.facts.repository.rows import Row
 from essaymark.knowledge import STARTER
-from essaymark.results.facts import Evidence
+from essaymark.records.results import Evidence
 from tests.facts.encyclopedia import repository
 
 

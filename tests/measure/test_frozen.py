@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from essaymark.analysis.lexicon import STOP_WORDS
 from essaymark.association.bands import BIN_EDGES, histogram
-from essaymark.downloads import language_model
 from essaymark.knowledge import open_pack
-from essaymark.lexicon import STOP_WORDS
 from essaymark.measure import frozen
 from essaymark.measure.duplicates import minhash
 from essaymark.measure.features import meaning
+from essaymark.system.downloads import language_model
 
 WORDS = ("The", "Café", "opens", "late", ",", "does", "n't", "it", "?")
 PARSED = SimpleNamespace(

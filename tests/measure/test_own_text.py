@@ -1,7 +1,7 @@
 import pytest
 
 from essaymark.measure.measurer import screen
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 from tests.measure.texts import (
     CLOSE,
     ESSAY,

@@ -11,8 +11,8 @@ from essaymark.measure.measurer import screen
 from essaymark.measure.padding import REASONS
 from essaymark.measure.padding.blocks import Blocks
 from essaymark.measure.padding.passages import Passages
-from essaymark.prompts import Prompt
-from essaymark.results import LEFT_OUT_REASONS
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import LEFT_OUT_REASONS
 from tests.measure.texts import CLOSE, ESSAY, MIDDLE, NAMES, OPENING, PROMPT, RARE, SHELL, UNRELATED
 
 HONEST = answers("honest", "development")

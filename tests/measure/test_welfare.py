@@ -1,6 +1,6 @@
 import pytest
 
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 from tests.measure.texts import ESSAY, findings
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 from essaymark.knowledge import Knowledge
 from essaymark.measure.measurer import Measurer
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 
 PASSAGE = (
     "The lighthouse at Gull Point was built in 1871 after three ships sank in a single winter. "

@@ -15,7 +15,7 @@ from essaymark.model.attribution import Attribution
 from essaymark.model.base import Gaussian, Piecewise
 from essaymark.model.groups import GROUPS as CONTRIBUTIONS
 from essaymark.model.groups import NAMED
-from essaymark.results import glossary
+from essaymark.records.results import glossary
 from tests.rated_essays import rated_essays, trained
 from tests.releases.released import RELEASES, probe_essays
 

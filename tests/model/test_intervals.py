@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark.model.intervals import COVERAGE, Scatter, edges_of, position
-from essaymark.prompts import Level, Scale, level_rank
+from essaymark.records.prompts import Level, Scale, level_rank
 from essaymark.training.regression import fit_scatter
 
 SCALES = st.sampled_from([Scale(0, 1), Scale(1, 6), Scale(1, 9, 0.5), Scale(0, 60)])

@@ -12,7 +12,7 @@ from essaymark.knowledge import Knowledge
 from essaymark.model import Model
 from essaymark.model.advisories import CHECKS
 from essaymark.model.norms import Norms, fit_norms
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 from tests.measure.texts import ESSAY, NAMES, PASSAGE, PROMPT, RARE, SHELL, UNRELATED, findings
 
 STARTER = Model.read()

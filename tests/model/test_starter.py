@@ -8,7 +8,7 @@ from essaymark.knowledge import open_pack
 from essaymark.measure.features import feature_columns
 from essaymark.model import STARTER_MODEL, Model
 from essaymark.model.groups import DIRECTED
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from tests.rated_essays import two_prompts
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import func, update
 
 from essaymark.model import Model
-from essaymark.prompts import Level, Prompt, Scale
+from essaymark.records.prompts import Level, Prompt, Scale
 from essaymark_api.pages import prompt_form, rendering
 from essaymark_store import keys, sessions
 from essaymark_store.tenants import DEFAULT

@@ -5,7 +5,7 @@ import random
 import pytest
 from sqlalchemy import select
 
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark_store.review import listing
 from essaymark_store.tables import listed_essays
 from tests.measure.texts import COHORT, UNRELATED

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 from sqlalchemy import func, select, update
 
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 from essaymark_api.pages import prompt_form
 from essaymark_store import tables, uploads
 from tests.service import example_texts

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from essaymark import Prompt, reports
-from essaymark.results import Advisory, Span
+from essaymark.records.results import Advisory, Span
 from tests.model.test_explainer import MISSPELT, PARAGRAPHS, scored, starter
 
 MARKUP = "<img src=x onerror=alert(1)>"

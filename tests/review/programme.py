@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import update
 
-from essaymark.results import Advisory, Result
+from essaymark.records.results import Advisory, Result
 from essaymark_store import queue
 from essaymark_store.review.tables import assignments
 

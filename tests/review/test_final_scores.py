@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark.errors import InputError
-from essaymark.prompts import Scale
-from essaymark.review.final_scores import Final, final_score, is_possible
-from essaymark.review.policy import KINDS, Policy
+from essaymark.records.prompts import Scale
+from essaymark.service.review.final_scores import Final, final_score, is_possible
+from essaymark.service.review.policy import KINDS, Policy
 
 SCALE = Scale(0, 6)
 

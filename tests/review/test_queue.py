@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from essaymark.prompts import Scale
-from essaymark.review.policy import Policy
-from essaymark.review.queue import Section, sections, window
-from essaymark.review.standing import Judgements, Outcome, Rating, stand
-from essaymark.review.tally import Tally
+from essaymark.records.prompts import Scale
+from essaymark.service.review.policy import Policy
+from essaymark.service.review.queue import Section, sections, window
+from essaymark.service.review.standing import Judgements, Outcome, Rating, stand
+from essaymark.service.review.tally import Tally
 
 SCALE = Scale(1, 6)
 

@@ -4,9 +4,9 @@ import pytest
 
 from essaymark.errors import InputError
 from essaymark.files import Source
-from essaymark.protocol import RatingReceipt
-from essaymark.review.documents import NewRating
-from essaymark.review.rating_file import RatingFile, RatingReading
+from essaymark.service.protocol import RatingReceipt
+from essaymark.service.review.documents import NewRating
+from essaymark.service.review.rating_file import RatingFile, RatingReading
 
 
 def read(text, **reading):

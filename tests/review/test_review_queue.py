@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from essaymark.review.policy import Policy
+from essaymark.service.review.policy import Policy
 from tests.review.programme import SPRING, outcome, table
 
 NEXT = f"{SPRING}/assignments/next"

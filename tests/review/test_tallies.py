@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import event, func, select
 
 from essaymark.model import Model
-from essaymark.prompts import Scale
-from essaymark.review.overview import drift
-from essaymark.review.tally import Tally
+from essaymark.records.prompts import Scale
+from essaymark.service.review.overview import drift
+from essaymark.service.review.tally import Tally
 from essaymark_store.review import tables
 from essaymark_store.review.ledger import Ledger
 from tests.review.programme import SPRING, outcome

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from essaymark.errors import InputError
 from essaymark.model import Model
-from essaymark.prompts import Prompt, Scale
-from essaymark.review.documents import RatedText
+from essaymark.records.prompts import Prompt, Scale
+from essaymark.service.review.documents import RatedText
 from essaymark.training import administration
 from essaymark.training.data import RatedFile, Recipe
 from essaymark.training.report import report_on

@@ -6,7 +6,7 @@ from alembic import command
 from sqlalchemy import text
 
 from essaymark.model import Model
-from essaymark.review.documents import NewRating
+from essaymark.service.review.documents import NewRating
 from essaymark_store import essays, keys, runs, schema
 from essaymark_store.database import transaction
 from essaymark_store.review import assignments, concerns, corrections, ratings

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from benchmarks.stack import User
-from essaymark.downloads import postgres_programs
+from essaymark.system.downloads import postgres_programs
 from essaymark_cli.stack.postgres import NAME, Postgres, _hand_over
 from essaymark_store import schema
 from essaymark_store.database import OLDEST_POSTGRES

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from essaymark.settings import Settings
+from essaymark.system.settings import Settings
 from essaymark_cli.stack.home import Home, Service
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from essaymark import downloads
+from essaymark.system import downloads
 
 
 def test_a_worker_on_a_second_host_shares_only_postgres_and_redis(tmp_path, pytestconfig):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from essaymark.settings import Settings
+from essaymark.system.settings import Settings
 from essaymark_cli.stack import supervisor
 from essaymark_cli.stack.home import Home
 from essaymark_cli.stack.ports import LOOPBACK, free_port

@@ -10,8 +10,8 @@ import pytest
 from sqlalchemy import text
 
 from benchmarks.stack import User, until
-from essaymark.downloads import server_programs
 from essaymark.errors import InputError, UnavailableError
+from essaymark.system.downloads import server_programs
 from essaymark_store import database, schema
 from essaymark_store.database import check_writable, create_engine, server_version, transaction
 

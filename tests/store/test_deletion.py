@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import func, select, update
 
 from essaymark.errors import NotFoundError
-from essaymark.essays import Essay
 from essaymark.files import EssayRow, Rejection
+from essaymark.records.essays import Essay
 from essaymark_store import control, deletion, essays, events, intake, schema, status, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select, text
 
-from essaymark.downloads import server_programs
+from essaymark.system.downloads import server_programs
 from essaymark_store import events, queue
 from essaymark_store.tenants import DEFAULT
 from tests.review.programme import SPRING, Programme, outcome

@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from essaymark.errors import ConflictError, InputError, NotFoundError
-from essaymark.essays import Essay
 from essaymark.files import EssayRow
-from essaymark.prompts import Prompt
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt
 from essaymark_store import control, essays, intake, models, prompts, status
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms

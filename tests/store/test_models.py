@@ -6,11 +6,11 @@ from sqlalchemy import select, text, update
 
 from essaymark import __version__
 from essaymark.errors import ConflictError
-from essaymark.essays import Essay
 from essaymark.measure.frozen import current_extractions
 from essaymark.model import Model
 from essaymark.model.card import ModelCard
-from essaymark.prompts import Prompt
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt
 from essaymark_cli import dumps
 from essaymark_store import control, intake, models, queue, runs, schema, status, tables
 from essaymark_store.broker import Broker

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import update
 
-from essaymark.essays import Essay
+from essaymark.records.essays import Essay
 from essaymark_store import control, deletion, intake, near_duplicates, status
 from essaymark_store.tables import fingerprints
 from essaymark_store.tenants import DEFAULT

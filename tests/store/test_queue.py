@@ -7,11 +7,11 @@ import pytest
 from sqlalchemy import select
 
 from essaymark.errors import ConflictError, NotFoundError
-from essaymark.essays import Essay
 from essaymark.files import EssayRow
 from essaymark.measure.duplicates import fingerprint
-from essaymark.prompts import Prompt
-from essaymark.results import Result
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import Result
 from essaymark_store import control, deletion, intake, queue, results, status, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms

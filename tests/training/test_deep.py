@@ -10,10 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from essaymark import Scorer
+from essaymark.analysis.pretrained import encoder as encoder_module
 from essaymark.errors import InputError, UnavailableError
 from essaymark.model import STARTERS, Model
-from essaymark.pretrained import encoder as encoder_module
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark.training.data import Recipe
 from essaymark_cli.main import main
 from tests.rated_essays import KIND, WHAT, WHO

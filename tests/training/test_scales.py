@@ -1,8 +1,8 @@
 import pytest
 
 from essaymark.errors import EssaymarkError
-from essaymark.essays import Essay
-from essaymark.prompts import Prompt, Scale
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt, Scale
 from essaymark.training.data import RatedEssay, Recipe, settle_scales, with_prompts
 
 

@@ -12,7 +12,7 @@ from essaymark import Essay, Prompt, Scorer
 from essaymark.errors import InputError, ModelError
 from essaymark.measure.features import feature_columns
 from essaymark.model import Model
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark.training import design
 from essaymark.training.data import RatedEssay, RatedFile, Recipe
 from essaymark.training.report import report_on

@@ -7,8 +7,8 @@ from datetime import timedelta
 from sqlalchemy import func, update
 
 from benchmarks.stack import User, until
-from essaymark.essays import Essay
 from essaymark.files import EssayRow
+from essaymark.records.essays import Essay
 from essaymark_store import intake, queue, runs, status, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms

@@ -1,9 +1,9 @@
 from msgspec.structs import replace
 
 from essaymark.errors import ModelError
-from essaymark.essays import Essay
 from essaymark.files import EssayRow
-from essaymark.prompts import Level, Prompt
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Level, Prompt
 from essaymark.scorer import Scorer
 from essaymark_store import control, intake, results
 from essaymark_store.tenants import DEFAULT

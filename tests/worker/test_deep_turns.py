@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import func, select
 
-from essaymark.essays import Essay
+from essaymark.analysis.pretrained.encoder import Encoder
 from essaymark.files import EssayRow
 from essaymark.model import Model
-from essaymark.pretrained.encoder import Encoder
+from essaymark.records.essays import Essay
 from essaymark_store import control, intake, models, results, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms

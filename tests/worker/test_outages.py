@@ -11,7 +11,7 @@ from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 from structlog.testing import capture_logs
 
-from essaymark.settings import Settings
+from essaymark.system.settings import Settings
 from essaymark_store import intake, queue, status
 from essaymark_store.broker import Broker
 from essaymark_store.tenants import DEFAULT

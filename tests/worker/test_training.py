@@ -7,7 +7,7 @@ from sqlalchemy import func, update
 
 from benchmarks.stack import until
 from essaymark.errors import ConflictError, InputError
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark.training.administration import rated_file
 from essaymark.training.data import Recipe, settle_scales
 from essaymark_store import keys, models, trainings

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from essaymark.cores import available_cores
 from essaymark.errors import EssaymarkError
-from essaymark.garbage import collect_rarely
-from essaymark.settings import read_settings
+from essaymark.system.processes import available_cores, collect_rarely
+from essaymark.system.settings import read_settings
 from essaymark_store import logs
 from essaymark_worker.app import ScoringWorker
 

@@ -13,7 +13,7 @@ from celery import Task, signals
 
 from essaymark.errors import ConflictError, UnavailableError
 from essaymark.scorer import Scorer
-from essaymark.settings import Settings
+from essaymark.system.settings import Settings
 from essaymark_store import (
     bootstrap,
     deletion,

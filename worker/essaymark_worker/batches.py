@@ -13,7 +13,7 @@ from sqlalchemy import Engine
 
 from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.measure.duplicates import fingerprint
-from essaymark.results import Result
+from essaymark.records.results import Result
 from essaymark.scorer import Scorer
 from essaymark_store import control, queue, tenants
 from essaymark_store.broker import Broker

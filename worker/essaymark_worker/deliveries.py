@@ -11,7 +11,7 @@ import structlog
 from celery import Task
 from sqlalchemy import Engine
 
-from essaymark.settings import read_settings
+from essaymark.system.settings import read_settings
 from essaymark_store import events, logs, receivers, webhooks
 from essaymark_store.broker import create_app
 from essaymark_store.database import WORKER_SESSION, create_engine

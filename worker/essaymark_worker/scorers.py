@@ -43,7 +43,7 @@ class Preparation:
         if time.monotonic() < self._retry_at:
             raise UnavailableError(self._cause)
         if self._process is None:
-            command = [sys.executable, "-Pm", "essaymark.pretrained"]
+            command = [sys.executable, "-Pm", "essaymark.analysis.pretrained"]
             self._process = subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
             )

@@ -10,8 +10,8 @@ import structlog
 from sqlalchemy import Engine
 
 from essaymark.errors import EssaymarkError
-from essaymark.progress import Progress
-from essaymark.settings import read_settings
+from essaymark.system.processes import Progress
+from essaymark.system.settings import read_settings
 from essaymark.training import administration, report
 from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from essaymark import reports
 from essaymark.errors import ConflictError, counted
-from essaymark.review.overview import MIN_ESSAYS
+from essaymark.service.review.overview import MIN_ESSAYS
 from essaymark_api.access import NamedRun
 from essaymark_api.exports import ResultFormat, export, for_excel
 from essaymark_api.pages.rendering import address, standalone

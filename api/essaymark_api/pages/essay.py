@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from essaymark import reports
 from essaymark.errors import NotFoundError
 from essaymark.files import parse_number
-from essaymark.protocol import History
-from essaymark.review.documents import NewRating
+from essaymark.service.protocol import History
+from essaymark.service.review.documents import NewRating
 from essaymark_api.access import NamedRun
 from essaymark_api.pages.forms import FieldError, convert
 from essaymark_api.pages.rendering import address, standalone

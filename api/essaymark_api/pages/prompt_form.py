@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from essaymark.files import parse_number
-from essaymark.prompts import MAX_SCALE_POINTS, Level, Prompt, Scale, label_key
+from essaymark.records.prompts import MAX_SCALE_POINTS, Level, Prompt, Scale, label_key
 from essaymark_api.pages.forms import FieldError
 
 

@@ -6,7 +6,7 @@ from fastapi import Response
 from msgspec import Meta, Struct
 
 from essaymark.errors import counted
-from essaymark.review.policy import MAX_SEED, Kind, Policy
+from essaymark.service.review.policy import MAX_SEED, Kind, Policy
 from essaymark_api.access import NamedRun
 from essaymark_api.exports import for_excel
 from essaymark_api.pages.forms import FieldError, convert

@@ -11,8 +11,8 @@ from msgspec.structs import asdict
 
 from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.files import parse_number
-from essaymark.review.documents import Assignment, NewRating, OwnRating
-from essaymark.review.standing import UNSCORABLE
+from essaymark.service.review.documents import Assignment, NewRating, OwnRating
+from essaymark.service.review.standing import UNSCORABLE
 from essaymark_api.access import NamedRun
 from essaymark_api.pages.forms import convert
 from essaymark_api.pages.rendering import address, redirect

@@ -17,12 +17,12 @@ from markupsafe import Markup
 
 from essaymark import reports
 from essaymark.errors import NotFoundError
-from essaymark.prompts import level_name
+from essaymark.records.prompts import level_name
 from essaymark.reports import charts
 from essaymark.reports.formatting import counted
-from essaymark.review.documents import Distribution
-from essaymark.review.final_scores import plain
-from essaymark.review.overview import by_shift
+from essaymark.service.review.documents import Distribution
+from essaymark.service.review.final_scores import plain
+from essaymark.service.review.overview import by_shift
 from essaymark_api import paths
 from essaymark_api.exports import attachment
 from essaymark_api.pages.forms import Refusal, address_of

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from essaymark.errors import AccessError, EssaymarkError
-from essaymark.protocol import Problem
+from essaymark.service.protocol import Problem
 from essaymark_api import problems
 from essaymark_api.pages import forms
 from essaymark_api.pages.forms import Refusal, SentForm

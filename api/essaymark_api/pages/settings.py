@@ -11,7 +11,7 @@ from fastapi import Response
 from msgspec import Meta, Struct
 
 from essaymark.errors import counted
-from essaymark.protocol import EVENT_TYPES, MAX_RETENTION_DAYS, Role
+from essaymark.service.protocol import EVENT_TYPES, MAX_RETENTION_DAYS, Role
 from essaymark_api.pages.forms import FieldError, convert
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, Visit

@@ -6,10 +6,10 @@ from http import HTTPStatus
 from fastapi import Response
 
 from essaymark.errors import NotFoundError
-from essaymark.essays import Essay
 from essaymark.files import Reading
 from essaymark.files.columns import NO_COLUMN
-from essaymark.prompts import parse_prompts
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import parse_prompts
 from essaymark_api.access import NamedRun
 from essaymark_api.pages import prompt_form
 from essaymark_api.pages.forms import FieldError

@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Request, Response
 
 from essaymark.errors import AccessError
 from essaymark.files import MAX_FILE_BYTES
-from essaymark.protocol import Role
+from essaymark.service.protocol import Role
 from essaymark_api.access import admit
 from essaymark_api.dependencies import Resources, Service
 from essaymark_api.pages import forms

@@ -7,8 +7,8 @@ import msgspec
 from fastapi import APIRouter, Response
 from msgspec import Struct
 
-from essaymark.prompts import parse_prompts
-from essaymark.protocol import AdministrationPage, AdministrationStatus, Affected
+from essaymark.records.prompts import parse_prompts
+from essaymark.service.protocol import AdministrationPage, AdministrationStatus, Affected
 from essaymark_api.access import Admin, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service

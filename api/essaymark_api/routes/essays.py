@@ -10,9 +10,9 @@ from msgspec import Raw, Struct
 from sqlalchemy import Connection
 
 from essaymark.errors import NotFoundError
-from essaymark.essays import Essay
-from essaymark.protocol import Affected, History
-from essaymark.results import Result
+from essaymark.records.essays import Essay
+from essaymark.records.results import Result
+from essaymark.service.protocol import Affected, History
 from essaymark_api import observation, paths
 from essaymark_api.access import Admin, Staff
 from essaymark_api.bodies import Text, json_body

@@ -10,7 +10,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from essaymark.errors import InputError
-from essaymark.protocol import EventPage, EventType, NewWebhook, Webhook, WebhookList
+from essaymark.service.protocol import EventPage, EventType, NewWebhook, Webhook, WebhookList
 from essaymark_api.access import Admin, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Resources, Service

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
 
 from essaymark.errors import AccessError
-from essaymark.protocol import (
+from essaymark.service.protocol import (
     MAX_RETENTION_DAYS,
     Erased,
     Key,

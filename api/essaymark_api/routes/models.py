@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from essaymark.model import MAX_MODEL_BYTES
-from essaymark.protocol import ModelInfo, ModelList
+from essaymark.service.protocol import ModelInfo, ModelList
 from essaymark_api.access import Admin, Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.replies import documented, reply

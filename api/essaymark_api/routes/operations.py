@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from starlette.responses import PlainTextResponse
 
 from essaymark.errors import InputError, UnavailableError
-from essaymark.results import glossary
+from essaymark.records.results import glossary
 from essaymark_api.access import Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.replies import reply

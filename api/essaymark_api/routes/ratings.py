@@ -14,11 +14,11 @@ from sqlalchemy import Connection
 
 from essaymark import reports
 from essaymark.evaluation import Evaluation
-from essaymark.prompts import Prompt
-from essaymark.protocol import RatingReceipt, RejectedRow
-from essaymark.results import Result
-from essaymark.review.documents import Action, NewRating, OwnRating, RatingUpload, Saved
-from essaymark.review.rating_file import RatingFile, RatingReading
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import Result
+from essaymark.service.protocol import RatingReceipt, RejectedRow
+from essaymark.service.review.documents import Action, NewRating, OwnRating, RatingUpload, Saved
+from essaymark.service.review.rating_file import RatingFile, RatingReading
 from essaymark_api import bodies
 from essaymark_api.access import Admin, Anyone, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from essaymark.errors import ConflictError, InputError
-from essaymark.protocol import (
+from essaymark.service.protocol import (
     MAX_PAGE,
     ColumnList,
     EssayIdPage,

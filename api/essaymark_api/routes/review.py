@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from essaymark.errors import InputError
-from essaymark.protocol import MAX_PAGE, Affected
-from essaymark.review.documents import (
+from essaymark.service.protocol import MAX_PAGE, Affected
+from essaymark.service.review.documents import (
     Action,
     Assignment,
     Assignments,
@@ -18,7 +18,7 @@ from essaymark.review.documents import (
     Holder,
     QueuePage,
 )
-from essaymark.review.policy import Policy
+from essaymark.service.review.policy import Policy
 from essaymark_api.access import Admin, Anyone, NamedRun, Staff
 from essaymark_api.bodies import Text, json_body
 from essaymark_api.dependencies import Service

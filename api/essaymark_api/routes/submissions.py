@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from essaymark import files
 from essaymark.errors import InputError
-from essaymark.prompts import Prompt, parse_prompts
-from essaymark.protocol import Receipt, ReceiptPage, RejectionPage
+from essaymark.records.prompts import Prompt, parse_prompts
+from essaymark.service.protocol import Receipt, ReceiptPage, RejectionPage
 from essaymark_api.access import NamedRun, Staff
 from essaymark_api.dependencies import Service
 from essaymark_api.essay_lists import MAX_LIST_BYTES, EssayList, ListedEssays

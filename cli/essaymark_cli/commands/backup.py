@@ -21,7 +21,7 @@ def backup(file: Path) -> None:
     Example:
       essaymark backup essaymark.dump
     """
-    from essaymark.atomic import replacing
+    from essaymark.system.atomic import replacing
     from essaymark_cli.dumps import dump
 
     if str(file) == "-":

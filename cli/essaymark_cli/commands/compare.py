@@ -12,7 +12,7 @@ from essaymark_cli.console import counted, json_option, print_json, print_table,
 from essaymark_cli.options import results_file
 
 if TYPE_CHECKING:
-    from essaymark.review.documents import Comparison, Movement, Moves
+    from essaymark.service.review.documents import Comparison, Movement, Moves
 
 ESSAYS_SHOWN = 100
 
@@ -43,7 +43,7 @@ def compare(
     """
     from msgspec.structs import replace
 
-    from essaymark.review.sheets import moved_sheet
+    from essaymark.service.review.sheets import moved_sheet
 
     with connect() as client:
         comparison = client.compare(administration, runs or (), by=by)

@@ -20,10 +20,10 @@ def encoders(folder: Path | None) -> None:
       essaymark encoders
       essaymark encoders /media/usb/encoders
     """
-    from essaymark.pretrained import weights
+    from essaymark.analysis.pretrained import weights
 
     if folder is None:
-        from essaymark.pretrained.__main__ import prepare
+        from essaymark.analysis.pretrained.__main__ import prepare
 
         prepare()
         say(f"Deep models are ready to run, from {weights.downloads_folder()}")

@@ -63,7 +63,7 @@ def evaluate(
     """
     from essaymark import files
     from essaymark.evaluation.score_file import Bounds, ScoreColumns, evaluate_table
-    from essaymark.prompts import read_prompts
+    from essaymark.records.prompts import read_prompts
     from essaymark_cli.evaluation_summary import print_evaluation
 
     bounds = None

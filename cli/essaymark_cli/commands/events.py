@@ -4,7 +4,7 @@ from itertools import islice
 
 import click
 
-from essaymark.protocol import EVENT_TYPES, MAX_PAGE, Event, EventType
+from essaymark.service.protocol import EVENT_TYPES, MAX_PAGE, Event, EventType
 from essaymark_cli.connection import connect
 from essaymark_cli.console import counted, json_option, print_json, print_table, say
 

@@ -8,7 +8,7 @@ from essaymark_cli.connection import connect
 from essaymark_cli.console import json_option, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from essaymark.protocol import Role
+    from essaymark.service.protocol import Role
 
 tenant_option = click.option(
     "--tenant", metavar="T", help="Default: your key's. Admins of `default` may name another."

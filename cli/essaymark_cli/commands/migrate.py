@@ -17,7 +17,7 @@ def migrate(admin_key: str | None) -> None:
     Example:
       essaymark migrate --admin-key first
     """
-    from essaymark.settings import read_settings
+    from essaymark.system.settings import read_settings
     from essaymark_store import keys, tenants
     from essaymark_store.bootstrap import prepare
     from essaymark_store.database import transaction

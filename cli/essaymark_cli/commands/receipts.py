@@ -31,7 +31,7 @@ def receipts(
     from msgspec.structs import astuple
 
     from essaymark.files import write_table
-    from essaymark.protocol import KeptRejection
+    from essaymark.service.protocol import KeptRejection
 
     listing_rows = bool(rejected or number or out)
     with connect() as client:

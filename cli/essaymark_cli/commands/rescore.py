@@ -14,7 +14,7 @@ from essaymark_cli.queueing import follow, no_wait_option, prepare_if_deep, repo
 from essaymark_cli.scoring_options import prompts_option
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
+    from essaymark.service.client import Client
 
 
 @click.command()

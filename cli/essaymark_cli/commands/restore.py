@@ -36,7 +36,7 @@ def restore(file: Path) -> None:
 
 
 def _restore(file: Path) -> None:
-    from essaymark.settings import read_settings
+    from essaymark.system.settings import read_settings
     from essaymark_cli.dumps import load
 
     settings = read_settings()

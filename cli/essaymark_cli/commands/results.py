@@ -14,10 +14,10 @@ from essaymark_cli.console import counted, json_option, print_json, printable, p
 from essaymark_cli.options import results_file, writer_pages_folder
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
     from essaymark.files.layout import Record
-    from essaymark.prompts import Prompt
-    from essaymark.results import Comment, Evidence, Result, Status
+    from essaymark.records.prompts import Prompt
+    from essaymark.records.results import Comment, Evidence, Result, Status
+    from essaymark.service.client import Client
 
 STORED_STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
 WIDEST_LINE = 100
@@ -156,7 +156,7 @@ def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[
 
 def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str, list[str]]:
     from essaymark.analysis.reading import read_markup
-    from essaymark.results import LEFT_OUT_REASONS, Feedback
+    from essaymark.records.results import LEFT_OUT_REASONS, Feedback
 
     seen = read_markup(text).text
 
@@ -199,7 +199,7 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
 
 
 def _points(result: "Result") -> Iterator[tuple[str, str]]:
-    from essaymark.results import glossary
+    from essaymark.records.results import glossary
 
     measures = glossary().measures
     for group, points in result.contributions.items():

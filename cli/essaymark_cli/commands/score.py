@@ -13,7 +13,7 @@ from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts
 
 if TYPE_CHECKING:
     from essaymark.files import EssayFile, EssayRow, Reading, Rejection
-    from essaymark.results import Result
+    from essaymark.records.results import Result
     from essaymark.scorer import Scorer
     from essaymark_cli.outcomes import Record
 
@@ -95,7 +95,7 @@ def _scored(
     essays: "EssayFile", scorer: "Scorer", jobs: int, pages: Path | None, writers: Path | None
 ) -> "Iterator[Record]":
     from essaymark import files
-    from essaymark.parallel import map_batches
+    from essaymark.system.processes import map_batches
 
     def work(rows: "list[EssayRow | Rejection]") -> "list[Result]":
         accepted = [row.essay for row in rows if isinstance(row, files.EssayRow)]

@@ -17,7 +17,7 @@ from essaymark_cli.console import (
 from essaymark_cli.queueing import described_counts
 
 if TYPE_CHECKING:
-    from essaymark.protocol import AdministrationStatus, AdministrationSummary
+    from essaymark.service.protocol import AdministrationStatus, AdministrationSummary
 
 IDS_SHOWN = 10
 

@@ -17,9 +17,9 @@ from essaymark_cli.options import essay_file, report_folder, say_how_read
 from essaymark_cli.scoring_options import jobs_option, prompts_option
 
 if TYPE_CHECKING:
-    from essaymark.essays import Essay
     from essaymark.files import Reading
-    from essaymark.study.findings import Study
+    from essaymark.records.essays import Essay
+    from essaymark.training.study.findings import Study
 
 _SHOWN_BANDS = ("dissociated", "mild")
 
@@ -69,10 +69,10 @@ def study(
     from essaymark import files
     from essaymark.knowledge import open_pack
     from essaymark.scorer import Scorer
-    from essaymark.study.findings import conduct_study
-    from essaymark.study.measuring import observe, profile_collection
-    from essaymark.study.report import describe_sources, write_study
     from essaymark.training.data import Columns, read_rated
+    from essaymark.training.study.findings import conduct_study
+    from essaymark.training.study.measuring import observe, profile_collection
+    from essaymark.training.study.report import describe_sources, write_study
 
     files.check_output(out / "left_out.csv")
     with files.open_source(file) as source:

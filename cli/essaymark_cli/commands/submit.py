@@ -68,7 +68,7 @@ def submit(
       essaymark submit spring.xlsx --administration spring --model rubric --out scores.xlsx
     """
     from essaymark import files
-    from essaymark.prompts import read_prompts
+    from essaymark.records.prompts import read_prompts
     from essaymark_cli.outcomes import deliver
     from essaymark_cli.submission import Submission
 
@@ -122,7 +122,7 @@ def _say_counts(name: str, submission: "Submission") -> None:
 
 
 def _report_receipt(submission: "Submission", as_json: bool, **receipt: object) -> None:
-    from essaymark.protocol import RejectedRow
+    from essaymark.service.protocol import RejectedRow
 
     if as_json:
         rows = [RejectedRow(row.row, row.reason, row.essay_id) for row in submission.rejections()]

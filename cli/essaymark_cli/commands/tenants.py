@@ -11,8 +11,8 @@ from essaymark_cli.connection import connect
 from essaymark_cli.console import counted, json_option, print_json, print_table, printable, say
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
-    from essaymark.protocol import Tenant
+    from essaymark.service.client import Client
+    from essaymark.service.protocol import Tenant
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
@@ -66,7 +66,7 @@ def set_tenant(
     Example:
       essaymark tenants set north --retention-days 365
     """
-    from essaymark.protocol import MAX_RETENTION_DAYS
+    from essaymark.service.protocol import MAX_RETENTION_DAYS
 
     if (retention_days is None) != usual_retention:
         raise click.UsageError("Give either --retention-days or --usual-retention.")

@@ -22,8 +22,8 @@ from essaymark_cli.scoring_options import jobs_option, knowledge_option, prompts
 if TYPE_CHECKING:
     from essaymark.evaluation import Evaluation
     from essaymark.files import Reading
-    from essaymark.prompts import Prompt
-    from essaymark.review.documents import RatedText
+    from essaymark.records.prompts import Prompt
+    from essaymark.service.review.documents import RatedText
     from essaymark.training.data import Columns, RatedFile, Recipe
 
 CAUTIONS_SHOWN = 5
@@ -111,7 +111,7 @@ def train(
     import msgspec
 
     from essaymark import files
-    from essaymark.settings import read_settings
+    from essaymark.system.settings import read_settings
     from essaymark.training import report as reporting
     from essaymark.training.data import Columns, read_rated
     from essaymark.training.trainer import Trainer
@@ -218,7 +218,7 @@ def _recipe(
     knowledge: Path | None,
 ) -> "Recipe":
     from essaymark.model import Model
-    from essaymark.prompts import Scale, read_prompts
+    from essaymark.records.prompts import Scale, read_prompts
     from essaymark.training.data import Recipe
 
     if transparent and has_base_score:

@@ -42,8 +42,8 @@ def up(port: int | None, workers: int | None, host: str, as_json: bool) -> None:
       essaymark up --port 8000 --workers 4
     """
     require_local_platform()
-    from essaymark.cores import available_cores
-    from essaymark.settings import read_settings
+    from essaymark.system.processes import available_cores
+    from essaymark.system.settings import read_settings
     from essaymark_cli.stack.child import POLL_SECONDS
     from essaymark_cli.stack.home import Home
     from essaymark_cli.stack.ports import free_port

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import click
 
 from essaymark.errors import NotFoundError
-from essaymark.protocol import EVENT_TYPES, EventType
+from essaymark.service.protocol import EVENT_TYPES, EventType
 from essaymark_cli.commands.keys import tenant_option
 from essaymark_cli.connection import connect
 from essaymark_cli.console import counted, json_option, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from essaymark.client import Client
+    from essaymark.service.client import Client
 
 
 @click.group()

@@ -152,11 +152,11 @@ def _run(
     distributed: bool,
     as_json: bool,
 ) -> None:
-    from essaymark.cores import available_cores
     from essaymark.knowledge.budget import share_memory
     from essaymark.knowledge.building import build_pack
     from essaymark.knowledge.pack import pack_versions
     from essaymark.knowledge.shards import MAX_PARAGRAPH_CHARACTERS
+    from essaymark.system.processes import available_cores
 
     if jobs == 0 and not distributed:
         raise click.UsageError("--jobs 0 leaves the work to other machines: add --distributed.")

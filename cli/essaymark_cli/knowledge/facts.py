@@ -30,7 +30,7 @@ def lookup(entity: str, phrase: str | None, pack: Path | None, limit: int, as_js
     from essaymark.errors import KnowledgeError
     from essaymark.facts import EXTRACTIONS_FILE, open_indexed
     from essaymark.knowledge import pack_folder
-    from essaymark.results.facts import Evidence
+    from essaymark.records.results import Evidence
 
     if not (path := pack_folder(pack) / EXTRACTIONS_FILE).exists():
         raise KnowledgeError(f"{pack} holds no extractions; `knowledge add` or `import` adds some.")
@@ -105,11 +105,11 @@ def import_(
     Example:
       essaymark knowledge import reverb_clueweb_tuples.txt.gz --out pack
     """
-    from essaymark.atomic import replacing
     from essaymark.errors import InputError
     from essaymark.facts import EXTRACTIONS_FILE, Extractions
     from essaymark.knowledge import locked_pack, pack_folder
     from essaymark.knowledge.importing import ALREADY_THERE, Importer
+    from essaymark.system.atomic import replacing
 
     importer, path = Importer(min_confidence), pack / EXTRACTIONS_FILE
     base = pack_folder(None if source == "starter" else source) / path.name if source else path

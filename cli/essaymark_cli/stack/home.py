@@ -9,9 +9,9 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct, field
 
-from essaymark.atomic import replacing
 from essaymark.errors import InputError
-from essaymark.settings import Settings
+from essaymark.system.atomic import replacing
+from essaymark.system.settings import Settings
 
 
 def _password() -> str:

@@ -75,9 +75,9 @@ def _stop_anothers_stack(home: Home) -> None:
 
 
 def _supervise() -> None:
-    from essaymark.cores import available_cores
     from essaymark.errors import EssaymarkError
-    from essaymark.settings import read_settings
+    from essaymark.system.processes import available_cores
+    from essaymark.system.settings import read_settings
     from essaymark_cli.stack.supervisor import Options, supervised
 
     home = Home(read_settings())

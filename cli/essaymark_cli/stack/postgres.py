@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from essaymark.downloads import server_programs
 from essaymark.errors import UnavailableError
+from essaymark.system.downloads import server_programs
 from essaymark_cli.stack.child import POLL_SECONDS, Child
 from essaymark_cli.stack.home import try_lock
 from essaymark_cli.stack.ports import LOOPBACK, free_port

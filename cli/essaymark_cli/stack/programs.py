@@ -9,7 +9,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from essaymark.downloads import server_programs
+from essaymark.system.downloads import server_programs
 from essaymark_cli.stack.child import Child
 from essaymark_cli.stack.home import Home
 from essaymark_cli.stack.ports import LOOPBACK, free_port, is_listening, is_unanswered

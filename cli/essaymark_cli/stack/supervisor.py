@@ -12,9 +12,9 @@ from types import FrameType
 from msgspec import Struct
 from msgspec.structs import replace
 
-from essaymark.downloads import language_model
 from essaymark.errors import UnavailableError
-from essaymark.settings import read_settings
+from essaymark.system.downloads import language_model
+from essaymark.system.settings import read_settings
 from essaymark_cli.console import progress_bars, warn
 from essaymark_cli.stack.child import Child
 from essaymark_cli.stack.home import Home, Service

@@ -20,7 +20,7 @@ from essaymark.analysis.spacy_internals import Pipeline
 from essaymark.analysis.stepping import Parse, Parser, Recogniser
 from essaymark.analysis.tokenizer import Tokenizer
 from essaymark.analysis.tokens import Token, is_word
-from essaymark.results import LeftOut
+from essaymark.records.results import LeftOut
 
 BATCH_CHARACTERS = 120_000
 """Enough text to share the fixed cost of each parser step, and little enough to stay in cache."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median_high
 
 from essaymark.analysis.characters import Edit, MappedText
-from essaymark.lexicon import frequency
+from essaymark.analysis.lexicon import frequency
 
 SHORTEST_WRAPPED_LINE = 15
 LONGEST_WRAPPED_LINE = 200

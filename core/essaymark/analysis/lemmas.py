@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from spacy.lookups import Lookups
 
-from essaymark.downloads import language_model
+from essaymark.system.downloads import language_model
 
 _INFLECTED_TAGS = {
     **dict.fromkeys(("NNS",), "noun"),

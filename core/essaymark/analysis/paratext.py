@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from essaymark.analysis.characters import MappedText, Omission
 from essaymark.analysis.layout import LINE, runs_on
+from essaymark.analysis.lexicon import STOP_WORDS, frequency, is_name
 from essaymark.analysis.tokens import MASK
-from essaymark.lexicon import STOP_WORDS, frequency, is_name
 
 MOST_HEADER_LINES = 12
 LONGEST_HEADER_LINE = 160

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis.tokens import is_word
-from essaymark.results import LeftOut
+from essaymark.records.results import LeftOut
 
 
 class Entity(NamedTuple):

@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 
 from essaymark.analysis.graphs import Affine, Block, Floats
 from essaymark.analysis.tokens import Form
-from essaymark.downloads import language_model
+from essaymark.system.downloads import language_model
 
 NO_TOKEN = -1
 """What a state sees in an empty slot. As an index, it names the last row."""

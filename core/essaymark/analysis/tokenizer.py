@@ -11,9 +11,9 @@ from spacy.vocab import Vocab
 
 from essaymark.analysis.characters import MappedText, read_characters
 from essaymark.analysis.layout import LINE, unwrapped
+from essaymark.analysis.lexicon import is_name
 from essaymark.analysis.tokens import MASK, Form, Token, stand_in
-from essaymark.downloads import language_model
-from essaymark.lexicon import is_name
+from essaymark.system.downloads import language_model
 
 CACHED_CHUNKS = 2**15
 LONGEST_CHUNK = 100

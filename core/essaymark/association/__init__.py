@@ -6,7 +6,7 @@
 4.2  score against each bin     `bands.bin_correlations`
 4.4  HAT, and how it was found  `bands.HAT`, `bands.choose_bands`
 
-Its figures and its evaluation (3, 4.2 and 4.5) are in `essaymark.study`.
+Its figures and its evaluation (3, 4.2 and 4.5) are in `essaymark.training.study`.
 """
 
 from essaymark.association.bands import BANDS, BIN_EDGES, HAT, Band, choose_bands

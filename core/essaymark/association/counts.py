@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from essaymark.association import pair_file
 from essaymark.association.mapped_copy import LARGE_COUNT, MappedCopy, hash_words, mapped_copy
 from essaymark.association.triangle import Integers, first_cell
-from essaymark.settings import read_settings
+from essaymark.system.settings import read_settings
 
 _CACHED_PAIRING_WORDS = 512
 

@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 
 from essaymark.association.pair_file import StoredCounts, Summary
 from essaymark.association.triangle import Block, decode, first_cell, rows_and_columns
-from essaymark.atomic import replacing
 from essaymark.errors import KnowledgeError
+from essaymark.system.atomic import replacing
 
 MAX_DENSE_WORDS = 16_384
 DENSE_CELLS_PER_PAIR = 4

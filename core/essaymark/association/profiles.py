@@ -7,7 +7,7 @@ from essaymark.analysis import Analysis
 from essaymark.association.bands import BANDS, HAT, histogram
 from essaymark.association.counts import Associations, PairCounts
 from essaymark.association.triangle import Integers
-from essaymark.results import Profile, WordPair
+from essaymark.records.results import Profile, WordPair
 
 CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
 """How the tags of nouns, verbs, adjectives and adverbs begin (footnote 3)."""

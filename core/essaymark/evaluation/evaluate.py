@@ -16,7 +16,7 @@ from essaymark.evaluation.figures import SEED, Figures, agreement_fields, averag
 from essaymark.evaluation.records import Evaluation, LevelAgreement, PromptAgreement, Rated
 from essaymark.evaluation.sample import Sample, point_indices, sample_of, scale_spanning, within
 from essaymark.evaluation.statistics import qwk
-from essaymark.prompts import Level, Scale, usual_spellings
+from essaymark.records.prompts import Level, Scale, usual_spellings
 
 MAX_PROMPTS = 1000
 LABELS_LISTED = 10

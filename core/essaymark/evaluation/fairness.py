@@ -14,7 +14,7 @@ from essaymark.evaluation.figures import agreement_fields, measure
 from essaymark.evaluation.records import Estimate, Group, Regression, Subgroups
 from essaymark.evaluation.sample import Indices, Sample, Scores, point_indices
 from essaymark.evaluation.statistics import Numbers, defined, ratio
-from essaymark.prompts import MAX_SCALE_POINTS
+from essaymark.records.prompts import MAX_SCALE_POINTS
 
 MAX_GROUPS = 500
 UNSTATED = -1

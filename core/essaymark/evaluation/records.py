@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Interval = tuple[float, float]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from essaymark.errors import InputError
 from essaymark.evaluation.records import Rated
 from essaymark.evaluation.statistics import Numbers
-from essaymark.prompts import MAX_SCALE_POINTS, Scale
+from essaymark.records.prompts import MAX_SCALE_POINTS, Scale
 
 TRIM_MARGIN = 0.4998
 """How far beyond the scale a score may lie, in steps: as far as still rounds to its end."""

@@ -15,7 +15,7 @@ from essaymark.evaluation.evaluate import evaluate
 from essaymark.evaluation.records import Evaluation, Rated
 from essaymark.evaluation.sample import step_of
 from essaymark.evaluation.wording import level_note
-from essaymark.prompts import Level, Prompt, Scale, label_key, level_called, match_prompt
+from essaymark.records.prompts import Level, Prompt, Scale, label_key, level_called, match_prompt
 
 MAX_NAMED_CODES = 20
 MAX_CODE_CHARACTERS = 12

@@ -25,7 +25,7 @@ from essaymark.facts.verdicts.deep import DeepJudge, Infer, Judged
 from essaymark.facts.verdicts.knowledge_claims import is_known, knowledge_claims
 from essaymark.facts.verdicts.passage import Passage
 from essaymark.facts.verdicts.passage_claims import PassageClaim, passage_claims
-from essaymark.results.facts import Claim, Facts
+from essaymark.records.results import Claim, Facts
 
 __all__ = [
     "EXTRACTIONS_FILE",

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from essaymark.errors import ChoiceError, InputError
-from essaymark.essays import MAX_ID_CHARACTERS
 from essaymark.files.table import NO_VALUE, Table, has_words, name_key
+from essaymark.records.essays import MAX_ID_CHARACTERS
 
 # In order of preference. Case, spaces and punctuation do not matter.
 ID_NAMES = (

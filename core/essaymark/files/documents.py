@@ -18,7 +18,6 @@ from typing import IO
 import msgspec
 
 from essaymark.errors import InputError, TooLargeError
-from essaymark.essays import MAX_ESSAY_CHARACTERS
 from essaymark.files.archives import ZIP_ERRORS, damaged, essay_ids, member_paths
 from essaymark.files.lines import decode, encoding_problem
 from essaymark.files.source import DOCUMENT_SUFFIXES, Source
@@ -32,6 +31,7 @@ from essaymark.files.word_processors import (
     read_word,
     word_main_part,
 )
+from essaymark.records.essays import MAX_ESSAY_CHARACTERS
 
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_DOCUMENT_SECONDS = 30

@@ -8,14 +8,14 @@ from functools import cached_property
 from msgspec import Struct
 
 from essaymark.errors import InputError
-from essaymark.essays import MAX_ID_CHARACTERS, Essay, rejection_reason
 from essaymark.files import columns
 from essaymark.files.columns import BROKEN_CELLS, ID_NAMES, PROMPT_NAMES, SCORE_NAMES, TEXT_NAMES
 from essaymark.files.formats import read_table
 from essaymark.files.source import DIGEST_CHARACTERS, Source
 from essaymark.files.table import NO_VALUE, Row, Table, has_words, name_key, parse_number
-from essaymark.protocol import FileReport
-from essaymark.results import Result
+from essaymark.records.essays import MAX_ID_CHARACTERS, Essay, rejection_reason
+from essaymark.records.results import Result
+from essaymark.service.protocol import FileReport
 
 ID_JOINER = ":"
 MAX_OTHER_CHARACTERS = 1_000_000

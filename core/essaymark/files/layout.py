@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from essaymark.errors import InputError
 from essaymark.files.writing import Cell, check_output, json_line, open_output, write_table
-from essaymark.results import Feedback, Result
+from essaymark.records.results import Feedback, Result
 
 Record = tuple[Result, Mapping[str, str]] | tuple[Result, Mapping[str, str], str]
 """A result, the other columns of its row in the input, and perhaps the essay's text."""

@@ -14,9 +14,9 @@ from typing import IO, Any
 
 import msgspec
 
-from essaymark.atomic import replacing
 from essaymark.errors import InputError, TooLargeError
 from essaymark.files.table import parse_number
+from essaymark.system.atomic import replacing
 
 Cell = str | int | float | bool | None
 

@@ -10,7 +10,6 @@ import msgspec
 from msgspec import Struct
 
 from essaymark import __version__
-from essaymark.atomic import replacing
 from essaymark.errors import InputError
 from essaymark.knowledge.corpus import corpus_files
 from essaymark.knowledge.fact_steps import build_extractions
@@ -18,7 +17,8 @@ from essaymark.knowledge.pack import FILES, Kind, KnowledgeVersion, locked_pack
 from essaymark.knowledge.pair_steps import build_pairs
 from essaymark.knowledge.shards import MAX_PARAGRAPH_CHARACTERS, Sharded, write_shards
 from essaymark.knowledge.tasks import Job, Runner, shards_folder
-from essaymark.progress import Progress, silent
+from essaymark.system.atomic import replacing
+from essaymark.system.processes import Progress, silent
 
 WORK_PREFIX = ".build-"
 

@@ -13,7 +13,7 @@ from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.merging import merge
 from essaymark.facts.repository.rows import MAX_FIELD_CHARACTERS, Row, clean_row
 from essaymark.knowledge.corpus import numbered_lines
-from essaymark.progress import Progress, silent
+from essaymark.system.processes import Progress, silent
 
 MAX_TIMES = 2**31
 LINES_PER_REPORT = 10_000

@@ -21,11 +21,11 @@ from essaymark.analysis import is_word
 from essaymark.association import counting, pair_file, triangle
 from essaymark.association.counting import Paragraphs
 from essaymark.association.pair_file import Vocabulary
-from essaymark.atomic import replacing
 from essaymark.errors import InputError
 from essaymark.knowledge import spill
 from essaymark.knowledge.shards import read_shard
 from essaymark.knowledge.tasks import Job, Task
+from essaymark.system.atomic import replacing
 
 SHARDS_PER_INDEX = 16
 BLOCKS_PER_RUN = 6

@@ -6,11 +6,11 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
-from essaymark.atomic import replacing
 from essaymark.errors import KnowledgeError
 from essaymark.knowledge import fact_steps, pair_steps
 from essaymark.knowledge.tasks import Runner, Task
-from essaymark.parallel import follow_parent
+from essaymark.system.atomic import replacing
+from essaymark.system.processes import follow_parent
 
 _STEPS = {
     "tokenise": pair_steps.tokenise,

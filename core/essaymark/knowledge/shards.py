@@ -7,10 +7,10 @@ import msgspec
 from backports import zstd
 from msgspec import Struct
 
-from essaymark.atomic import replacing
-from essaymark.essays import MAX_ESSAY_CHARACTERS
 from essaymark.knowledge.corpus import Document, read_file
-from essaymark.progress import Progress
+from essaymark.records.essays import MAX_ESSAY_CHARACTERS
+from essaymark.system.atomic import replacing
+from essaymark.system.processes import Progress
 
 SHARD_CHARACTERS = 2_000_000
 MAX_PARAGRAPH_CHARACTERS = MAX_ESSAY_CHARACTERS

@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from essaymark.progress import Progress
+from essaymark.system.processes import Progress
 
 Step = Literal["tokenise", "renumber", "count", "extract"]
 

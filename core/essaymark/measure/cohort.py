@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from essaymark.lexicon import frequency
+from essaymark.analysis.lexicon import frequency
 from essaymark.measure.frozen import BUCKETS, stem_of
 from essaymark.measure.material import rarity
 

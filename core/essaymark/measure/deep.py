@@ -11,10 +11,10 @@ import numpy as np
 
 from essaymark import __version__
 from essaymark.analysis import Analysis
-from essaymark.atomic import replacing
+from essaymark.analysis.pretrained import encoder
+from essaymark.analysis.pretrained.runtime import Floats
 from essaymark.measure.errors.detector import Detection, Evidence, shared_detector
-from essaymark.pretrained import encoder
-from essaymark.pretrained.runtime import Floats
+from essaymark.system.atomic import replacing
 
 
 class Encoding(NamedTuple):

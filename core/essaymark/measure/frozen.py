@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import STOP_WORDS
+from essaymark.analysis.lexicon import STOP_WORDS
 
 STARTER_EXTRACTIONS = ("7514583aed756b62", "d8ef4ebfd3c903f4")
 """The versions that have shipped, today's last. A model that names any of them takes any other."""

@@ -9,13 +9,13 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.lists import read_words
 from essaymark.analysis.reading import read_text
-from essaymark.lexicon import frequency
-from essaymark.lexicon.lists import read_words
 from essaymark.measure.features.meaning import directions
 from essaymark.measure.frozen import stem_of
 from essaymark.measure.matching import Indexed, words_of
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 
 CACHED_PROMPTS = 256
 LONGEST_PROMPT_WORDS = 250

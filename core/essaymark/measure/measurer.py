@@ -16,7 +16,6 @@ from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.association import profile
 from essaymark.errors import EssaymarkError
-from essaymark.essays import Essay
 from essaymark.facts import Checked, Passage, check_facts, log_counts
 from essaymark.knowledge import Knowledge
 from essaymark.measure.duplicates import minhash
@@ -29,11 +28,12 @@ from essaymark.measure.own_text import OwnText, mended_text, own_text, without_m
 from essaymark.measure.signals import Signals, measure_signals
 from essaymark.measure.signals.unscorable import unscorable_reason
 from essaymark.measure.signals.welfare import welfare
-from essaymark.prompts import Prompt
-from essaymark.results import Advisory, Facts, LeftOut, Profile, WritingError
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import Advisory, Facts, LeftOut, Profile, WritingError
 
 if TYPE_CHECKING:
-    from essaymark.pretrained.entailment import Inference
+    from essaymark.analysis.pretrained.entailment import Inference
 
 CACHED_SOURCES = 256
 CACHED_PASSAGES = 128
@@ -86,8 +86,8 @@ class Measurer:
         self.heartbeat: Callable[[], None] = lambda: None
         """Called many times a second during deep work, which can take a minute for one essay."""
         if deep:
+            from essaymark.analysis.pretrained.entailment import shared_entailment
             from essaymark.measure.deep import DeepReader
-            from essaymark.pretrained.entailment import shared_entailment
 
             self._reader, self._entailment = DeepReader(encodings), shared_entailment()
         self.pairs = knowledge.pairs.version if knowledge.pairs is not None else None

@@ -10,7 +10,7 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon.lists import read_lines
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.matching import (
     FEWEST_JUDGED_WORDS,
     Indexed,
@@ -21,7 +21,7 @@ from essaymark.measure.matching import (
 from essaymark.measure.material import Material
 from essaymark.measure.padding import find_padding
 from essaymark.measure.padding.blocks import Blocks
-from essaymark.results import Claim, LeftOut, Span
+from essaymark.records.results import Claim, LeftOut, Span
 
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
 REPEATED = Likeness(alone=0.86, in_stretch=0.7, stretch_words=25)

@@ -16,7 +16,7 @@ from operator import itemgetter
 import numpy as np
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import STOP_WORDS, adjacency, frequencies, is_name
+from essaymark.analysis.lexicon import STOP_WORDS, adjacency, frequencies, is_name
 from essaymark.measure.features import conventions, discourse, style, vocabulary
 from essaymark.measure.features.coherence import RECENT_SENTENCES
 from essaymark.measure.features.sources import BORROWED_PHRASE_WORDS
@@ -24,9 +24,8 @@ from essaymark.measure.frozen import stem_of
 from essaymark.measure.material import material_of
 from essaymark.measure.measurer import Findings, source_of
 from essaymark.measure.own_text import span_of
-from essaymark.prompts import Prompt
-from essaymark.results import Span, WritingError
-from essaymark.results.facts import PASSAGE
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import PASSAGE, Span, WritingError
 
 MOST_SPANS = 3
 FEWEST_REPEATS = 3

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Struct
 
-from essaymark.essays import Essay
-from essaymark.prompts import (
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import (
     MAX_SCALE_POINTS,
     PROMPTS_LISTED,
     Prompt,

@@ -15,8 +15,17 @@ from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
 from essaymark.model.model import Model
 from essaymark.model.prompt_scorer import Prediction, PromptScorer, stretch
-from essaymark.results import Comment, Feedback, LeftOut, Span, WritingError
-from essaymark.results.feedback import LEFT_OUT, OTHER, glossary, marks_of
+from essaymark.records.results import (
+    LEFT_OUT,
+    OTHER,
+    Comment,
+    Feedback,
+    LeftOut,
+    Span,
+    WritingError,
+    glossary,
+    marks_of,
+)
 
 DECIMALS = 3
 MOST_COMMENTS = 3

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from essaymark.model.base import Numbers
-from essaymark.prompts import Level, Scale, level_rank
+from essaymark.records.prompts import Level, Scale, level_rank
 
 COVERAGE = 0.9
 

@@ -20,7 +20,7 @@ from essaymark.model.card import SCORE, ModelCard, ScorerCard
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
 from essaymark.model.prompt_scorer import Prediction, PromptScorer
 from essaymark.model.regression import INTERCEPT
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
 
 STARTER_MODEL = Path(__file__).parent.parent / "starter" / "model.essaymark"
 STARTERS = {

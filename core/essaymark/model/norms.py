@@ -16,7 +16,7 @@ from essaymark.model.topic import (
     off_prompt,
     off_topic,
 )
-from essaymark.results import Advisory
+from essaymark.records.results import Advisory
 
 TAIL_SHARE = 0.03
 FEWEST_TAIL_ESSAYS = 8

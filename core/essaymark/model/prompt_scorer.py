@@ -14,7 +14,7 @@ from essaymark.model.card import SCORE, Summary, stated_scale
 from essaymark.model.intervals import Scatter
 from essaymark.model.norms import Norms
 from essaymark.model.regression import INTERCEPT, Regression
-from essaymark.prompts import Prompt, Scale
+from essaymark.records.prompts import Prompt, Scale
 
 DECIMALS = 6
 

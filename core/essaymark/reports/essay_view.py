@@ -15,12 +15,11 @@ from essaymark.model import Summary
 from essaymark.model.groups import GROUPS
 from essaymark.model.intervals import COVERAGE
 from essaymark.model.regression import INTERCEPT
-from essaymark.prompts import Prompt
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import OTHER, Profile, Result, glossary, marks_of
 from essaymark.reports import charts
 from essaymark.reports.marking import Excerpt, Excerpts, marked_paragraphs
 from essaymark.reports.templating import render
-from essaymark.results import Profile, Result, glossary
-from essaymark.results.feedback import OTHER, marks_of
 
 MAX_NAME_CHARACTERS = 80
 BESIDE_THE_ESSAY = frozenset({"header", "title", "references", "hidden", "wrapper"})

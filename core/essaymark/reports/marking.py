@@ -12,7 +12,7 @@ from msgspec import Struct
 from essaymark.analysis.characters import MappedText
 from essaymark.analysis.layout import LINE, runs_on
 from essaymark.analysis.reading import Visible, read_markup
-from essaymark.results import Advisory, Claim, LeftOut, Result, WritingError
+from essaymark.records.results import Advisory, Claim, LeftOut, Result, WritingError
 
 Subject = WritingError | Advisory | Claim | LeftOut
 

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from essaymark import __version__
 from essaymark.analysis import readable_text
+from essaymark.records.results import LEFT_OUT_REASONS
 from essaymark.reports import charts, formatting
-from essaymark.results import LEFT_OUT_REASONS
 
 _HERE = Path(__file__).parent
 _STYLESHEETS = ("base.css", "controls.css", "charts.css", "essay.css")

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from essaymark.errors import InputError
-from essaymark.essays import Essay
 from essaymark.files.table import name_key
 from essaymark.model.card import ANY_PROMPT, SCORE
-from essaymark.prompts import Prompt, match_prompt
-from essaymark.review.documents import RatedText
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt, match_prompt
+from essaymark.service.review.documents import RatedText
 from essaymark.training.data import LeftOut, RatedEssay, RatedFile, Recipe
 
 NOT_AT_RANDOM = ("welfare", "flagged", "uncertain")

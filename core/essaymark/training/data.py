@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from essaymark.errors import InputError, ModelError
-from essaymark.essays import Essay
 from essaymark.evaluation.sample import step_of
 from essaymark.files import EssayFile, EssayRow, Rejection, parse_number, reject_reused_ids
 from essaymark.measure.features import Measurement
@@ -24,7 +23,8 @@ from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
 from essaymark.model.model import Kind
 from essaymark.model.prompt_scorer import stretch
-from essaymark.prompts import Prompt, Scale, not_among, prompt_among, usual_spellings
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt, Scale, not_among, prompt_among, usual_spellings
 from essaymark.training.folds import Folds, Rows, assign_folds
 
 OPTIONAL_GROUPS = tuple(group for group in GROUPS if group != BASE_SCORE)

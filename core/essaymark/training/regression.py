@@ -13,7 +13,7 @@ from essaymark.model.base import Numbers
 from essaymark.model.groups import FACTS, WORD_ASSOCIATION
 from essaymark.model.intervals import Scatter, edges_of, position
 from essaymark.model.regression import Addition, Regression, band_percentages
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark.training.design import fit_scaling
 from essaymark.training.folds import Rows, splits
 from essaymark.training.ridge import nonnegative_solution

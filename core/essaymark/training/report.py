@@ -19,7 +19,7 @@ from essaymark.model.base import Learned, Numbers
 from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
 from essaymark.model.prompt_scorer import DECIMALS, stretch
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark.training.data import FEWEST_ESSAYS, RatedEssay, TrainingSet
 from essaymark.training.folds import RESEMBLANCES, sample
 from essaymark.training.trainer import FittedScorer, Training

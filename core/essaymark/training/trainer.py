@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from essaymark import __version__
 from essaymark.analysis import Analysis
 from essaymark.errors import InputError, ModelError
-from essaymark.essays import Essay
 from essaymark.evaluation import statistics, trim
 from essaymark.evaluation.sample import Sample
 from essaymark.knowledge import Knowledge, open_pack
@@ -25,10 +24,10 @@ from essaymark.model.groups import NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import fit_norms
 from essaymark.model.prompt_scorer import PromptScorer, Target, TrainingEssays
 from essaymark.model.regression import INTERCEPT
-from essaymark.parallel import map_batches
-from essaymark.progress import Progress, silent
-from essaymark.prompts import Prompt
+from essaymark.records.essays import Essay
+from essaymark.records.prompts import Prompt
 from essaymark.scorer import Scorer
+from essaymark.system.processes import Progress, map_batches, silent
 from essaymark.training import data, regression
 from essaymark.training.base import BaseFitter
 from essaymark.training.data import Example, LeftOut, RatedEssay, RatedFile, Recipe, TrainingSet

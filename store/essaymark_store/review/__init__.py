@@ -1,1 +1,1 @@
-"""Ratings, final scores and the review queue in Postgres. `essaymark.review` holds their rules."""
+"""Ratings, final scores and the review queue in Postgres. The core holds their rules."""

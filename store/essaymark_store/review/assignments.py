@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, fun
 
 from essaymark.analysis import readable_text
 from essaymark.errors import AccessError, ConflictError, NotFoundError
-from essaymark.prompts import Prompt
-from essaymark.review.documents import Assignment, Holder, Workload
-from essaymark.review.standing import WELFARE, Reason
+from essaymark.records.prompts import Prompt
+from essaymark.service.review.documents import Assignment, Holder, Workload
+from essaymark.service.review.standing import WELFARE, Reason
 from essaymark_store import keys, runs, tables
 from essaymark_store.database import among
 from essaymark_store.results import these

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, Engine, Row, Select, Text, func, literal_colu
 
 from essaymark.errors import ConflictError, InputError, NotFoundError, counted
 from essaymark.evaluation.evaluate import natural_order
-from essaymark.review.documents import Comparison, MovedEssay, Movement, Moves
-from essaymark.review.final_scores import plain
+from essaymark.service.review.documents import Comparison, MovedEssay, Movement, Moves
+from essaymark.service.review.final_scores import plain
 from essaymark_store import runs, tables
 from essaymark_store.results import input_columns
 from essaymark_store.review import history

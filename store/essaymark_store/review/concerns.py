@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, distinct, func, select, update
 
 from essaymark.errors import ConflictError
-from essaymark.review.documents import Concern
+from essaymark.service.review.documents import Concern
 from essaymark_store import events
 from essaymark_store.review import assignments, history, standings
 from essaymark_store.review.ledger import Ledger, checked_note

@@ -19,9 +19,9 @@ from sqlalchemy import (
 )
 
 from essaymark.errors import AccessError, ConflictError, InputError, NotFoundError, counted
-from essaymark.review.documents import Action, NewRating, OwnRating, Saved
-from essaymark.review.final_scores import Final, is_possible, plain
-from essaymark.review.standing import UNSCORABLE
+from essaymark.service.review.documents import Action, NewRating, OwnRating, Saved
+from essaymark.service.review.final_scores import Final, is_possible, plain
+from essaymark.service.review.standing import UNSCORABLE
 from essaymark_store.database import among
 from essaymark_store.names import folded
 from essaymark_store.review import assignments, history, queue, standings

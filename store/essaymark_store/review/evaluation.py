@@ -15,7 +15,7 @@ from essaymark.evaluation import Evaluation, Rated, evaluate, trim
 from essaymark.evaluation.verdict import with_traits
 from essaymark.evaluation.wording import level_note
 from essaymark.files.table import name_key
-from essaymark.prompts import Scale
+from essaymark.records.prompts import Scale
 from essaymark_store.results import input_columns
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import whole_run

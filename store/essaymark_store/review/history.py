@@ -21,7 +21,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from essaymark.review.documents import (
+from essaymark.service.review.documents import (
     Action,
     ActionKind,
     Change,
@@ -30,7 +30,7 @@ from essaymark.review.documents import (
     RatingUpload,
     StoredRating,
 )
-from essaymark.review.final_scores import Final, plain
+from essaymark.service.review.final_scores import Final, plain
 from essaymark_store import events as feed
 from essaymark_store.database import among
 from essaymark_store.review import tables

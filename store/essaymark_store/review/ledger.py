@@ -14,12 +14,12 @@ from sqlalchemy.exc import OperationalError
 
 from essaymark.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from essaymark.model.card import ModelCard
-from essaymark.prompts import Level, Prompt, Scale
-from essaymark.review.documents import Overview
-from essaymark.review.overview import overview
-from essaymark.review.policy import Policy
-from essaymark.review.queue import Section, sections
-from essaymark.review.tally import Tally, combine
+from essaymark.records.prompts import Level, Prompt, Scale
+from essaymark.service.review.documents import Overview
+from essaymark.service.review.overview import overview
+from essaymark.service.review.policy import Policy
+from essaymark.service.review.queue import Section, sections
+from essaymark.service.review.tally import Tally, combine
 from essaymark_store import models, prompts, runs
 from essaymark_store.database import among
 from essaymark_store.review.tables import OPEN, actions, concerns, insert_rows, policies, tallies

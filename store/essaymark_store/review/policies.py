@@ -8,11 +8,11 @@ from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, counted
-from essaymark.prompts import Scale, level_name
-from essaymark.review.documents import Action
-from essaymark.review.final_scores import WITHOUT_A_SCORE, is_possible
-from essaymark.review.policy import Policy
-from essaymark.review.tally import combine
+from essaymark.records.prompts import Scale, level_name
+from essaymark.service.review.documents import Action
+from essaymark.service.review.final_scores import WITHOUT_A_SCORE, is_possible
+from essaymark.service.review.policy import Policy
+from essaymark.service.review.tally import combine
 from essaymark_store import runs
 from essaymark_store.review import history, standings, tables
 from essaymark_store.review.history import Cause

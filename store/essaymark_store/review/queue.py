@@ -19,11 +19,11 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.analysis import readable_text
-from essaymark.review.documents import QueueEntry, QueuePage
-from essaymark.review.final_scores import plain
-from essaymark.review.queue import Section, window
-from essaymark.review.sheets import Sheet, blind_sheet
-from essaymark.review.standing import WELFARE, Reason, Standing
+from essaymark.service.review.documents import QueueEntry, QueuePage
+from essaymark.service.review.final_scores import plain
+from essaymark.service.review.queue import Section, window
+from essaymark.service.review.sheets import Sheet, blind_sheet
+from essaymark.service.review.standing import WELFARE, Reason, Standing
 from essaymark_store import keys
 from essaymark_store.database import among
 from essaymark_store.names import check_name, folded

@@ -12,10 +12,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, ConflictError, InputError, NotFoundError, TooLargeError
 from essaymark.files.table import tidy
-from essaymark.prompts import Scale, level_called
-from essaymark.protocol import RatingReceipt, RejectedRow
-from essaymark.review.documents import NewRating, Saved
-from essaymark.review.standing import UNSCORABLE, Reason
+from essaymark.records.prompts import Scale, level_called
+from essaymark.service.protocol import RatingReceipt, RejectedRow
+from essaymark.service.review.documents import NewRating, Saved
+from essaymark.service.review.standing import UNSCORABLE, Reason
 from essaymark_store.database import among
 from essaymark_store.names import check_name, folded
 from essaymark_store.review import assignments, queue, standings, tables

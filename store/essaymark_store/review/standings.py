@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import structs
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
-from essaymark.results import Result
-from essaymark.review.final_scores import Final
-from essaymark.review.standing import (
+from essaymark.records.results import Result
+from essaymark.service.review.final_scores import Final
+from essaymark.service.review.standing import (
     WELFARE,
     WITHHELD,
     Judgements,

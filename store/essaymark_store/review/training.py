@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
-from essaymark.prompts import Prompt, Scale
-from essaymark.review.documents import RatedText
-from essaymark.review.tally import combine
+from essaymark.records.prompts import Prompt, Scale
+from essaymark.service.review.documents import RatedText
+from essaymark.service.review.tally import combine
 from essaymark_store.results import input_columns
 from essaymark_store.review import listing, standings
 from essaymark_store.review.ledger import Ledger

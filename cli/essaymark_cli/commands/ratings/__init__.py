@@ -21,8 +21,8 @@ from essaymark_cli.console import (
 from essaymark_cli.options import report_folder, results_file, table_file
 
 if TYPE_CHECKING:
-    from essaymark.protocol import RatingReceipt
-    from essaymark.results import Result
+    from essaymark.records.results import Result
+    from essaymark.service.protocol import RatingReceipt
 
 REJECTIONS_SHOWN = 10
 RELEASED = "The final scores have been released, so this moves none of them."
@@ -119,7 +119,7 @@ def list_ratings(administration: str, former: bool, out: Path | None, as_json: b
     Example:
       essaymark ratings list spring --out ratings.csv
     """
-    from essaymark.review.sheets import ratings_sheet
+    from essaymark.service.review.sheets import ratings_sheet
 
     with connect() as client:
         found = client.ratings(administration, former=former)

@@ -13,8 +13,8 @@ from essaymark_cli.options import results_file
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from essaymark.client import Client
-    from essaymark.review.sheets import Sheet
+    from essaymark.service.client import Client
+    from essaymark.service.review.sheets import Sheet
 
 
 def deliver_sheet(
@@ -86,7 +86,7 @@ def policy(administration: str, as_json: bool, **settings: Any) -> None:
     """
     from msgspec.structs import asdict
 
-    from essaymark.review.policy import Policy
+    from essaymark.service.review.policy import Policy
 
     changes = {name: value for name, value in settings.items() if value is not None}
     with connect() as client:
@@ -125,7 +125,7 @@ def queue(
     Example:
       essaymark ratings queue spring --blind --rater Ann --out to-rate.xlsx
     """
-    from essaymark.review.sheets import queue_sheet
+    from essaymark.service.review.sheets import queue_sheet
 
     if blind and not out:
         raise click.UsageError("--blind needs --out, since it writes whole essays.")
@@ -142,7 +142,7 @@ def _write_sheet(client: "Client", administration: str, rater: str | None, out: 
     from itertools import chain, count
 
     from essaymark import files
-    from essaymark.review.sheets import BLIND_HEADER
+    from essaymark.service.review.sheets import BLIND_HEADER
 
     rows, written = client.rating_sheet(administration, rater), count()
     first = next(rows, None)

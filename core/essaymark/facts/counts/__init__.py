@@ -14,7 +14,7 @@ from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.facts.syntax.entities import find_entities
 from essaymark.facts.syntax.tree import Tree
-from essaymark.results.facts import Facts
+from essaymark.records.results import Facts
 
 MAX_QUERIES = 2000
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import MAX_ARGUMENT_WORDS, Row
 from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
 from essaymark.facts.syntax.predicates import read_predicate
-from essaymark.lexicon import frequency
 
 MAX_MATCHES = 16
 """Of a query's matches, at most this many are read: enough to tell their pattern."""

@@ -6,11 +6,11 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
+from essaymark.analysis.lexicon import STOP_WORDS, frequency
 from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.facts.syntax.entities import Entities, expand_anaphors, find_entities
 from essaymark.facts.syntax.names import DATE
 from essaymark.facts.syntax.tree import NOUN_TAGS, PREPOSITIONS, SUBJECTS, Tree
-from essaymark.lexicon import STOP_WORDS, frequency
 
 PATHS = ("↑", "↓", "↑↑", "↓↓", "↑↓", "↑↓↓", "↑↓↓↓", "↑↑↓")
 MAX_MENTION_QUERIES = 12

@@ -15,13 +15,13 @@ import numpy as np
 from backports import zstd
 from numpy.typing import NDArray
 
+from essaymark.analysis.lexicon import is_spelt_right
 from essaymark.errors import KnowledgeError
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository import file
 from essaymark.facts.repository.known_names import KnownName, bucket_of, corrected
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import INDEX_RULES, Terms, term_key, terms_of
-from essaymark.lexicon import is_spelt_right
 
 CACHED_BLOCKS, CACHED_SENTENCE_BLOCKS, CACHED_LOOKUPS = 4096, 128, 8192
 MAX_SUMMARY_BYTES = 2**24

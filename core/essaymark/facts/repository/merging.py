@@ -7,12 +7,12 @@ from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
-from essaymark.atomic import replacing
 from essaymark.errors import KnowledgeError
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.file import FORMAT, write_extractions
 from essaymark.facts.repository.rows import Row
-from essaymark.settings import read_settings
+from essaymark.system.atomic import replacing
+from essaymark.system.settings import read_settings
 
 MAX_OPEN_FILES = 128
 RUN_ROWS = 250_000

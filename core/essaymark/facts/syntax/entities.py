@@ -5,10 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
+from essaymark.analysis.lexicon import frequency, is_name
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.syntax.names import PLACES, UNRECOGNISED, Name, is_ordinary
 from essaymark.facts.syntax.tree import SUBJECTS, Tree
-from essaymark.lexicon import frequency, is_name
 
 ORDINARY = 3.5
 """On the Zipf scale. A word this common has its capital for emphasis, unless it is recognised."""

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
+from essaymark.analysis.lexicon import STOP_WORDS, is_name, is_spelt_right
 from essaymark.facts.lists import WORDS
-from essaymark.lexicon import STOP_WORDS, is_name, is_spelt_right
 
 DATE = "DATE"
 UNRECOGNISED = "UNRECOGNISED"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import Stemmer
 
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.facts.lists import WORDS, read_table
-from essaymark.lexicon.lists import read_lines
 
 RELATIONS = read_table("relations.toml")
 DIRECT, SETTING = "", "in"

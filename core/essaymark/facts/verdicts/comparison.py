@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts.extraction.clauses import Clause
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.entities import gender_of
@@ -15,7 +16,6 @@ from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.tree import OBJECTS, OWNERS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
 from essaymark.facts.verdicts.words import LIGHTEST, REACH, Word
-from essaymark.lexicon import frequency
 
 SUPPORT, SUPPORT_LACKING = 4.2, 0.3
 """A supported claim shares about three ordinary words' weight, and may lack this share of that."""

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA, Prefix
 
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import looks_like_name, terms_of
@@ -23,10 +24,9 @@ from essaymark.facts.verdicts.knowledge import Finding, possible_rivals
 from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
 from essaymark.facts.verdicts.words import Word
-from essaymark.lexicon import frequency
 
 if TYPE_CHECKING:
-    from essaymark.pretrained.entailment import Inference
+    from essaymark.analysis.pretrained.entailment import Inference
 
 Infer = Callable[[str, str], "Inference"]
 """From a premise and a hypothesis."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts.counts.filters import negation_filter
 from essaymark.facts.lists import WORDS, implied_by
 from essaymark.facts.repository.extractions import Extractions
@@ -39,8 +40,7 @@ from essaymark.facts.verdicts.dossiers import (
     without_praise,
     years_in,
 )
-from essaymark.lexicon import frequency
-from essaymark.results.facts import Verdict
+from essaymark.records.results import Verdict
 
 REACH = 10
 """In a sentence, a predicate stands within this many words before its value."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts.extraction.clauses import Clause, is_asserted
 from essaymark.facts.extraction.triples import WITHIN, Phrase, Triple, Triples
 from essaymark.facts.lists import WORDS
@@ -15,8 +16,7 @@ from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.dossiers import Fact
 from essaymark.facts.verdicts.knowledge import EVERYDAY, Finding, judge
 from essaymark.facts.verdicts.words import term_of
-from essaymark.lexicon import frequency
-from essaymark.results.facts import Claim, Conflict, Evidence, Verdict
+from essaymark.records.results import Claim, Conflict, Evidence, Verdict
 
 MAX_EVIDENCE = 3
 

@@ -10,13 +10,13 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from essaymark.analysis import Analysis
+from essaymark.analysis.lexicon import frequency
 from essaymark.facts.extraction.articles import article_rows
 from essaymark.facts.lists import WORDS, antonyms_of, implied_by
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.words import Word, read_words, term_of
-from essaymark.lexicon import frequency
 
 TOPIC_SENTENCES = 6
 """A word in this many sentences (fewer, of a short passage) or in the prompt is the topic."""

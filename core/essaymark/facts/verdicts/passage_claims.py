@@ -11,7 +11,7 @@ from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.comparison import CHECKABLE, Comparison, Difference, Statement
 from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
-from essaymark.results.facts import PASSAGE, Claim, Conflict, Evidence, Verdict
+from essaymark.records.results import PASSAGE, Claim, Conflict, Evidence, Verdict
 
 UNIT_WEIGHT = 2.0
 SURE = {"number": 1.3, "name": 2.15, "word": 2.75, "denial": 3.0}

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from essaymark.analysis.lexicon import STOP_WORDS, frequency
 from essaymark.facts.extraction.clauses import verb_parts
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.terms import terms_of
@@ -14,7 +15,6 @@ from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import YEAR
 from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
-from essaymark.lexicon import STOP_WORDS, frequency
 
 CONVERTED, APPROXIMATE, ROUGH = 1.03, 1.12, 4.0
 """How many times greater one amount may be than another, and still agree with it."""

@@ -13,7 +13,7 @@ from essaymark.measure.errors import (
 )
 from essaymark.measure.errors.exemptions import unexempt
 from essaymark.measure.errors.tokens import CODES, Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 __all__ = ["CODES", "find_errors"]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from essaymark.lexicon import frequency
-from essaymark.lexicon.lists import read_words
+from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.lists import read_words
 from essaymark.measure.errors.tokens import FINITE_TAGS, Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 ONE, MANY = "singular", "plural"
 # The tagger guesses at the number of rare nouns.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from essaymark.lexicon import is_name, is_spelt_right
-from essaymark.lexicon.lists import read_words
+from essaymark.analysis.lexicon import is_name, is_spelt_right
+from essaymark.analysis.lexicon.lists import read_words
 from essaymark.measure.errors.tokens import Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 _VOWEL_SOUND = re.compile(
     r"(?!e[uw]|onc?e(?!r)|u[bfkrstv][aeiou]|uni(?![mn]|d[ei][na])|unani|ukr|ufo)[aeiou]"

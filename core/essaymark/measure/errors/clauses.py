@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from essaymark.lexicon import frequency, is_spelt_right
-from essaymark.lexicon.lists import read_words
+from essaymark.analysis.lexicon import frequency, is_spelt_right
+from essaymark.analysis.lexicon.lists import read_words
 from essaymark.measure.errors.spelling import likeliest
 from essaymark.measure.errors.tokens import FINITE_TAGS, MASK, STOPS, SUBJECT_LABELS, Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 FEWEST_FRAGMENT_TOKENS, MOST_VERBLESS_TOKENS = 4, 14
 FEWEST_CLAUSE_TOKENS = 4

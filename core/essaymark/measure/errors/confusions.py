@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import cache
 
-from essaymark.lexicon import adjacency, frequency
-from essaymark.lexicon.lists import read_lines
+from essaymark.analysis.lexicon import adjacency, frequency
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.errors.tokens import MASK, Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 BITS_PER_ZIPF = 3.32
 LEAST_ADVANTAGE_BITS = 10.0

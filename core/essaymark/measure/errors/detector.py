@@ -19,11 +19,11 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import adjacency, frequency, is_attested, is_name
+from essaymark.analysis.lexicon import adjacency, frequency, is_attested, is_name
 from essaymark.measure.errors.articles import indefinite_article
 from essaymark.measure.errors.exemptions import unexempt
 from essaymark.measure.errors.tokens import AUXILIARY_LABELS, CODES
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 Floats = NDArray[np.float32]
 

@@ -7,9 +7,9 @@ from functools import cache
 from operator import itemgetter
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import frequency
-from essaymark.lexicon.lists import read_words
-from essaymark.results import WritingError
+from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.lists import read_words
+from essaymark.records.results import WritingError
 
 LONGEST_QUOTATION_TOKENS = 70
 MOST_QUOTED_SHARE = 0.3

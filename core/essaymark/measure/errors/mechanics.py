@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
 
-from essaymark.lexicon import STOP_WORDS, frequencies, frequency, is_name
+from essaymark.analysis.lexicon import STOP_WORDS, frequencies, frequency, is_name
 from essaymark.measure.errors.spelling import RAREST_FAMILIAR_NAME
 from essaymark.measure.errors.tokens import FINITE_TAGS, STOPS, Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 # The tokenizer splits "dont" and "im" as it splits "don't" and "I'm".
 _BARE_CLITICS = frozenset({"nt", "s", "m", "ve", "re", "ll", "d"})

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from essaymark.lexicon.lists import read_lines
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.errors.tokens import Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 
 class _Slot(NamedTuple):

@@ -15,10 +15,17 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq
 
-from essaymark.lexicon import STOP_WORDS, adjacency, frequencies, frequency, is_attested, is_name
+from essaymark.analysis.lexicon import (
+    STOP_WORDS,
+    adjacency,
+    frequencies,
+    frequency,
+    is_attested,
+    is_name,
+)
 from essaymark.measure.errors.confusions import BITS_PER_ZIPF
 from essaymark.measure.errors.tokens import MASK, Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 SHORTEST_WORD, LONGEST_WORD = 3, 24
 # Zipf frequencies.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from essaymark.analysis import Analysis
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 CODES = {
     "agreement": "grammar",

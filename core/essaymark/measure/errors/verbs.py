@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from essaymark.lexicon import frequency
-from essaymark.lexicon.lists import read_lines
+from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.errors.tokens import Tokens
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 _IRREGULAR = [line.split() for line in read_lines(__package__, "irregular_verbs.txt")]
 _PARTICIPLE_OF_PAST = {past: done for plain, past, done in _IRREGULAR if past not in (plain, done)}

@@ -17,7 +17,7 @@ from essaymark.measure.features.meaning import DIMENSIONS, TOPICS, topic_nearnes
 from essaymark.measure.features.sources import Source, source_use
 from essaymark.measure.features.wording import Wording
 from essaymark.measure.frozen import Ngrams
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 LENGTH = "words"
 ENCODER = "encoder"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from essaymark.lexicon import adjacency_in_text
+from essaymark.analysis.lexicon import adjacency_in_text
 from essaymark.measure.errors import CODES
 from essaymark.measure.features.wording import Wording
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 DOUBTFUL_TAG_MARGIN = 3.0
 UNUSUAL_PAIR_BITS = -2

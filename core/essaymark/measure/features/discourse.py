@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from essaymark.lexicon.lists import read_lines
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.features.wording import Wording, mean
 
 PARAGRAPH_WORDS = 20

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from essaymark.lexicon.lists import read_words
+from essaymark.analysis.lexicon.lists import read_words
 from essaymark.measure.features.wording import Wording
 
 SHORT_SENTENCE_WORDS = 7

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from essaymark.lexicon import STOP_WORDS
+from essaymark.analysis.lexicon import STOP_WORDS
 from essaymark.measure.features.wording import Wording
 
 LONG_WORD_LETTERS = 7

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import STOP_WORDS, frequency, is_spelt_right
+from essaymark.analysis.lexicon import STOP_WORDS, frequency, is_spelt_right
 from essaymark.measure.errors.spelling import likeliest
 from essaymark.measure.features.meaning import meaning_of
-from essaymark.results import WritingError
+from essaymark.records.results import WritingError
 
 CACHED_WORDS = 50_000
 LONGEST_WORD = 30

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import adjacency_in_text
+from essaymark.analysis.lexicon import adjacency_in_text
 from essaymark.measure.material import Material
 from essaymark.measure.padding.vocabulary import Vocabulary, formula_direction
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis, is_word
-from essaymark.lexicon import frequency, is_name
-from essaymark.lexicon.lists import read_words
+from essaymark.analysis.lexicon import frequency, is_name
+from essaymark.analysis.lexicon.lists import read_words
 from essaymark.measure.features.meaning import directions
 from essaymark.measure.frozen import stem_of
 from essaymark.measure.material import UNKNOWN_ZIPF, Material, rarity

@@ -12,8 +12,8 @@ from essaymark.measure.own_text import Finding, OwnText, span_of
 from essaymark.measure.padding import greatest_run
 from essaymark.measure.padding.blocks import Blocks, Floats
 from essaymark.measure.padding.vocabulary import Terms
-from essaymark.prompts import Prompt
-from essaymark.results import Claim, Span, WritingError
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import Claim, Span, WritingError
 
 # Shares are taken as if the essay had this many more ordinary words, so short ones are not extreme.
 ORDINARY_WORDS = 20

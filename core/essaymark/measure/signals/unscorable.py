@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon import STOP_WORDS, frequency, is_name
-from essaymark.lexicon.lists import read_lines, read_words
+from essaymark.analysis.lexicon import STOP_WORDS, frequency, is_name
+from essaymark.analysis.lexicon.lists import read_lines, read_words
 from essaymark.measure.own_text import OwnText
 
 REASONS = {

@@ -9,11 +9,11 @@ from functools import cache
 from itertools import groupby
 
 from essaymark.analysis import Analysis
-from essaymark.lexicon.lists import read_lines
+from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.matching import Indexed, words_of
 from essaymark.measure.material import Material
 from essaymark.measure.own_text import span_of
-from essaymark.results import Advisory, Span
+from essaymark.records.results import Advisory, Span
 
 MESSAGE = "The writer may be disclosing abuse or thoughts of self-harm. Have a person read it soon."
 

@@ -1,0 +1,59 @@
+"""A whole study, from the observations."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from essaymark.records.results import Profile
+from essaymark.training.study.augmentation import Augmentation, augment_base
+from essaymark.training.study.correlations import PromptCorrelations, Sample, score_against_profile
+from essaymark.training.study.fact_use import FactUse, describe_fact_use
+from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, Observation, by_prompt
+from essaymark.training.study.shape import Shape, describe_shape
+
+
+class Study(Struct, frozen=True, kw_only=True):
+    essays: int
+    shape: Shape | None
+    """None if no essay has a profile."""
+    collections: list[Shape]
+    correlations: list[PromptCorrelations]
+    augmentation: Augmentation
+    facts: FactUse
+    notes: list[str]
+
+
+def conduct_study(
+    observations: list[Observation], collections: Mapping[str, Sequence[Profile]]
+) -> Study:
+    """Correlations are always within a prompt, since prompts differ in scale and in topic."""
+    profiled = [each for each in observations if each.profile]
+    profiles = [each.profile for each in observations if each.profile]
+    samples = [Sample.of(*group) for group in by_prompt(profiled).items()]
+    gaps = {
+        "Essays without a profile, which count only towards the tables of facts": (
+            len(observations) - len(profiled)
+        ),
+        "Essays with a profile but no base score, which are left out of Table 3": sum(
+            each.base_score is None for each in profiled
+        ),
+        f"Essays on prompts with fewer than {MIN_PROMPT_ESSAYS}, which have no correlations": (
+            len(observations) - sum(map(len, by_prompt(observations).values()))
+        ),
+    }
+    return Study(
+        essays=len(observations),
+        shape=describe_shape("Essays", profiles) if profiles else None,
+        collections=[describe_shape(name, texts) for name, texts in collections.items() if texts],
+        correlations=[score_against_profile(sample) for sample in samples],
+        augmentation=augment_base(samples),
+        facts=describe_fact_use(observations),
+        notes=[
+            *(f"{gap}: {count:,}." for gap, count in gaps.items() if count),
+            *(
+                f"No text in {name} has a profile."
+                for name, texts in collections.items()
+                if not texts
+            ),
+        ],
+    )
