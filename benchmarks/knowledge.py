@@ -25,7 +25,7 @@ from essaymark.association import PAIRS_FILE, PairCounts, profile, read_summary
 from essaymark.knowledge import STARTER
 from essaymark.knowledge.corpus import read_documents
 from essaymark_cli.stack.postgres import Postgres
-from essaymark_store import pair_counts, schema
+from essaymark_store import knowledge, schema
 from essaymark_store.database import transaction
 
 ESSAY_WORDS = range(350, 451)
@@ -81,7 +81,7 @@ def database(folder: Path) -> Iterator[str]:
 def store(name: str, file: Path, url: str, cache: Path) -> PairCounts:
     def load() -> None:
         with transaction(url) as connection:
-            pair_counts.load(connection, file)
+            knowledge.load_pairs(connection, file)
 
     summary, table_size = read_summary(file), text("SELECT pg_total_relation_size('pair_rows')")
     with transaction(url) as connection:
@@ -92,7 +92,7 @@ def store(name: str, file: Path, url: str, cache: Path) -> PairCounts:
         each = f"{size / summary.pairs:.2f} bytes a pair, {size / 1e6:.0f} MB with the index"
         report(f"Load {name} into Postgres", f"{loading:.1f} s", each)
         start, copies = time.perf_counter(), size_of(cache)
-        counts = pair_counts.local_copy(connection, summary.version, cache)
+        counts = knowledge.local_pairs(connection, summary.version, cache)
         copy = f"{(size_of(cache) - copies) / 1e6:.0f} MB"
         report("  make a machine's copy", f"{time.perf_counter() - start:.1f} s", copy)
     return counts

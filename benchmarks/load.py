@@ -266,7 +266,7 @@ def write_back(database_url: str, results: list[Result], pace: float = 0) -> Non
             batch = queue.claim(connection, run, lease, seconds=60, most=40, most_bytes=MB)
         due += pace * len(batch)
         outcomes = [
-            queue.Outcome(
+            queue.Finished(
                 each, replace(next(ready), essay_id=each.essay.essay_id), os.urandom(PRINT_BYTES)
             )
             for each in batch

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from essaymark.system.settings import read_settings
 from essaymark_store.database import create_engine
-from essaymark_store.schema import all_tables
+from essaymark_store.tables import metadata
 
 # A migration that waited for a table's lock would hold up every request queued behind it.
 LOCK_TIMEOUT = "10s"
@@ -13,7 +13,7 @@ STATEMENT_TIMEOUT = "1h"
 
 
 def run(connection: Connection) -> None:
-    context.configure(connection=connection, target_metadata=all_tables())
+    context.configure(connection=connection, target_metadata=metadata)
     with context.begin_transaction():
         context.execute(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'")
         context.execute(f"SET LOCAL statement_timeout = '{STATEMENT_TIMEOUT}'")

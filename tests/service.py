@@ -96,10 +96,10 @@ def work(engine, redis_url, tmp_path_factory):
     """Score all that is waiting, as a worker would, and count the results; `turn()` is a batch."""
     from essaymark_store.broker import Broker
     from essaymark_worker.batches import BatchWorker
-    from essaymark_worker.scorers import Scorers
+    from essaymark_worker.scorers import ScorerCache
 
     broker = Broker(redis_url)
-    scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
+    scorers = ScorerCache(engine, tmp_path_factory.getbasetemp() / "knowledge")
     worker = BatchWorker(engine, broker, scorers, lease_seconds=120)
 
     def score_all():
@@ -113,11 +113,11 @@ def work(engine, redis_url, tmp_path_factory):
 @pytest.fixture
 def train(engine, tmp_path_factory):
     """Do the next training, as a worker would."""
-    from essaymark_worker.scorers import Scorers
+    from essaymark_worker.scorers import ScorerCache
     from essaymark_worker.training import TrainingWorker
 
     def take_next():
-        scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
+        scorers = ScorerCache(engine, tmp_path_factory.getbasetemp() / "knowledge")
         worker = TrainingWorker(engine, scorers, lease_seconds=120)
         worker.take(*worker.look())
 

@@ -6,8 +6,8 @@ import click
 import uvicorn
 
 from essaymark.errors import EssaymarkError
+from essaymark.system import logs
 from essaymark_api.app import create_app
-from essaymark_store import logs
 
 SHUTDOWN_SECONDS = 2
 # Longer than clients and load balancers keep an idle connection, so that they close it first.

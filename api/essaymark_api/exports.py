@@ -16,8 +16,8 @@ from essaymark import files
 from essaymark.files import writing
 from essaymark.files.layout import Record
 from essaymark_api.dependencies import Resources
-from essaymark_store import documents, results, runs
-from essaymark_store.results import EVERY_ESSAY, Entry, ResultFilter
+from essaymark_store import results, runs
+from essaymark_store.results import EVERY_ESSAY, ResultFilter, StoredResult
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 
@@ -67,7 +67,7 @@ def layout_of(connection: Connection, run: Run) -> files.Layout:
     return files.Layout(ledger.model.traits, ledger.model.groups, inputs, ledger.has_levels)
 
 
-def _pages(service: Resources, run: Run, scope: ResultFilter) -> Iterator[list[Entry]]:
+def _pages(service: Resources, run: Run, scope: ResultFilter) -> Iterator[list[StoredResult]]:
     # A transaction a page: a slow reader then holds no connection, and does not stall vacuuming.
     limit = PAGE_ROWS_WITH_TEXT if scope.text else PAGE_ROWS
     place = None
@@ -82,22 +82,22 @@ def _pages(service: Resources, run: Run, scope: ResultFilter) -> Iterator[list[E
             return
 
 
-def _record(entry: Entry) -> Record:
+def _record(entry: StoredResult) -> Record:
     return entry.result, entry.columns, entry.text or ""
 
 
-def _line(entry: Entry) -> bytes:
+def _line(entry: StoredResult) -> bytes:
     document = with_text(entry)
     if entry.columns:
-        document = documents.extended(document, input=entry.columns)
+        document = results.extended(document, input=entry.columns)
     return document + b"\n"
 
 
-def with_text(entry: Entry) -> bytes:
+def with_text(entry: StoredResult) -> bytes:
     """The result's JSON, with the essay's text if that was read."""
     if entry.text is None:
         return entry.document
-    return documents.extended(entry.document, text=entry.text)
+    return results.extended(entry.document, text=entry.text)
 
 
 def download(chunks: Iterator[bytes], stem: str, format: ResultFormat) -> StreamingResponse:

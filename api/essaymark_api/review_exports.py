@@ -18,7 +18,8 @@ from essaymark.service.review.sheets import (
     without_machine_scores,
 )
 from essaymark_api.exports import Format, ResultFormat, download, sent
-from essaymark_store.review import comparison, history, queue, training
+from essaymark_store import trainings
+from essaymark_store.review import comparison, history, queue
 from essaymark_store.runs import Run
 
 
@@ -51,7 +52,7 @@ def export_ratings(
 
 
 def export_rated_essays(connection: Connection, run: Run) -> StreamingResponse:
-    lines = map(json_line, training.rated_essays(connection, run))
+    lines = map(json_line, trainings.rated_essays(connection, run))
     return _spooled(lines, f"{run.administration}-rated", "jsonl")
 
 

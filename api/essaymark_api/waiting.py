@@ -8,7 +8,7 @@ from typing import TypeVar
 import psycopg
 
 from essaymark.service.protocol import MAX_WAIT_SECONDS
-from essaymark_store import notices
+from essaymark_store import results
 from essaymark_store.database import connection_parameters
 
 RECONNECT_SECONDS = 1
@@ -29,10 +29,10 @@ class Notices:
             with suppress(psycopg.Error):
                 connecting = psycopg.AsyncConnection.connect(**self._parameters, autocommit=True)
                 async with await connecting as connection:
-                    await connection.execute(f"LISTEN {notices.CHANNEL}")
-                    self._deliver(notices.EVERY_KEY)  # for whatever finished while we were away
+                    await connection.execute(f"LISTEN {results.CHANNEL}")
+                    self._deliver(results.EVERY_KEY)  # for whatever finished while we were away
                     async for notice in connection.notifies():
-                        self._deliver(notices.parse(notice.payload))
+                        self._deliver(results.announced(notice.payload))
             await asyncio.sleep(RECONNECT_SECONDS)
 
     async def wait(

@@ -8,7 +8,7 @@ from essaymark.facts import EXTRACTIONS_FILE
 from essaymark.knowledge import STARTER
 from essaymark.model import STARTERS
 from essaymark.system.processes import Progress, silent
-from essaymark_store import extractions, models, pair_counts, schema, tenants
+from essaymark_store import knowledge, models, schema, tenants
 from essaymark_store.database import transaction
 from essaymark_store.tables import model_names
 
@@ -18,8 +18,8 @@ def prepare(database_url: str, progress: Progress = silent) -> None:
     schema.migrate(database_url)
     with transaction(database_url) as connection:
         connection.execute(select(func.pg_advisory_xact_lock(schema.SCHEMA_LOCK)))
-        pair_counts.load(connection, STARTER / PAIRS_FILE, progress)
-        extractions.load(connection, STARTER / EXTRACTIONS_FILE, progress)
+        knowledge.load_pairs(connection, STARTER / PAIRS_FILE, progress)
+        knowledge.load_extractions(connection, STARTER / EXTRACTIONS_FILE, progress)
         for name, path in STARTERS.items():
             models.register(connection, tenants.EVERYONE, name, path.read_bytes(), replace=True)
 

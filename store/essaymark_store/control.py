@@ -22,21 +22,11 @@ from essaymark.records.prompts import Prompt, match_prompt
 from essaymark.records.results import Result
 from essaymark.service.protocol import Affected
 from essaymark.service.review.final_scores import Final
-from essaymark_store import (
-    documents,
-    essays,
-    models,
-    near_duplicates,
-    notices,
-    prompts,
-    runs,
-    tables,
-)
+from essaymark_store import essays, models, near_duplicates, runs, tables
 from essaymark_store.database import among
 from essaymark_store.queue import Priority
-from essaymark_store.results import these
+from essaymark_store.results import announce, decode, these
 from essaymark_store.review import corrections, history, policies, standings
-from essaymark_store.review import tables as review_tables
 from essaymark_store.review.history import Cause
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
@@ -92,7 +82,7 @@ def cancel_run(connection: Connection, run: Run) -> Sequence[int]:
     connection.execute(leased.order_by(results.c.essay_key).with_for_update())
     cancelled = update(results).where(pending).values(status="cancelled", **_NO_LEASE)
     keys = connection.scalars(cancelled.returning(results.c.essay_key)).all()
-    notices.announce(connection)
+    announce(connection)
     return keys
 
 
@@ -105,7 +95,7 @@ def retry(connection: Connection, run: Run, by: str, essay_id: str | None = None
         chosen &= results.c.essay_key == key
     if Ledger(connection, run).released_at:
         # A failed essay that people have scored would be without its final score for a while.
-        final = review_tables.standings.c
+        final = tables.standings.c
         scored = select(final.essay_key).where(
             standings.whole_run(run), final.final_score.is_not(None)
         )
@@ -163,7 +153,7 @@ def change_prompts(
             )
     model.check_levels(terms.prompts)
     if all(held[k].without_rubric() == changed[k].without_rubric() for k in answered & {*changed}):
-        pins = replace(run.pins, prompts=prompts.save(connection, terms.prompts))
+        pins = replace(run.pins, prompts=runs.save_prompts(connection, terms.prompts))
         repin(connection, run, run.model_name, pins)
         return "saved"
     if not may_rescore:
@@ -218,7 +208,7 @@ def unmoved_results(connection: Connection, run: Run, keys: Sequence[int]) -> di
     stored = select(results.c.essay_key, results.c.document).where(
         these(earlier, keys), results.c.status.in_(("scored", "unscorable"))
     )
-    found = ((key, documents.decode(document)) for key, document in connection.execute(stored))
+    found = ((key, decode(document)) for key, document in connection.execute(stored))
     return {key: result for key, result in found if is_unmoved(result)}
 
 
@@ -262,7 +252,7 @@ def withdraw(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dic
         stored = select(results.c.essay_key, results.c.document).where(
             these(run, keys), ~results.c.superseded, results.c.document.is_not(None)
         )
-        if outcomes := [(key, documents.decode(text)) for key, text in connection.execute(stored)]:
+        if outcomes := [(key, decode(text)) for key, text in connection.execute(stored)]:
             finals |= standings.forget(connection, run.id, outcomes)
     return finals
 
@@ -277,7 +267,7 @@ def _mark_superseded(connection: Connection, run: Run, essay_keys: Sequence[int]
         )
         replaced = among(tables.essays.c.id, keys)
         connection.execute(update(tables.essays).where(replaced).values(superseded=True))
-        notices.announce(connection, keys)
+        announce(connection, keys)
 
 
 def _check_move(connection: Connection, run: Run, model_name: str, pins: Pins) -> None:
@@ -299,7 +289,7 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
         select(stored.c.prompt_id).distinct().join(results, results.c.essay_key == stored.c.id)
     )
     old_prompts = set(connection.scalars(answered.where(results.c.run_id == run.id)))
-    given = prompts.load(connection, abandoned.pins.prompts)
+    given = runs.load_prompts(connection, abandoned.pins.prompts)
     brought = set(connection.scalars(answered.where(latest, ~known))) - old_prompts
     run = add_prompts(connection, run, {key: given[key] for key in given.keys() & brought})
     _check_move(connection, abandoned, run.model_name, run.pins)

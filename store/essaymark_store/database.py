@@ -1,13 +1,14 @@
 """Connecting to Postgres."""
 
 import selectors
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import msgspec
 import psycopg
 import sqlalchemy
-from sqlalchemy import ARRAY, ColumnElement, Connection, Engine, Text
+from sqlalchemy import ARRAY, ColumnElement, Connection, Engine, Table, Text, text
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from essaymark.errors import InputError, UnavailableError
@@ -174,3 +175,15 @@ def transaction(database_url: str) -> Iterator[Connection]:
         raise
     finally:
         engine.dispose()
+
+
+def insert_rows(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, object]], suffix: str = ""
+) -> None:
+    """Insert in order with one statement, several times as fast as a statement for each row."""
+    if not rows:
+        return
+    names = ", ".join(f'"{table.c[name].name}"' for name in rows[0])
+    source = f"json_populate_recordset(NULL::{table.name}, CAST(:rows AS json))"
+    statement = f"INSERT INTO {table.name} ({names}) SELECT {names} FROM {source} {suffix}"
+    connection.execute(text(statement), {"rows": msgspec.json.encode(rows).decode()})

@@ -24,7 +24,6 @@ from essaymark.errors import ConflictError, NotFoundError, counted
 from essaymark_store import (
     control,
     essays,
-    notices,
     receipts,
     runs,
     tables,
@@ -34,10 +33,17 @@ from essaymark_store import (
     uploads,
 )
 from essaymark_store.database import among
-from essaymark_store.results import these
-from essaymark_store.review.tables import OPEN, concerns
+from essaymark_store.results import announce, these
 from essaymark_store.runs import Run
-from essaymark_store.tables import TOTAL, administrations, model_names, results, tenants
+from essaymark_store.tables import (
+    OPEN,
+    TOTAL,
+    administrations,
+    concerns,
+    model_names,
+    results,
+    tenants,
+)
 from essaymark_store.tenants import DEFAULT
 
 EXPIRED_AT_ONCE = 1000
@@ -188,7 +194,7 @@ def _delete_essays(
     connection.execute(delete(tables.essays).where(among(tables.essays.c.id, keys)))
     trainings.forget_errors(connection, current)
     receipts.forget(connection, current, essay_ids)
-    notices.announce(connection, keys)
+    announce(connection, keys)
 
 
 def _check_no_concern(connection: Connection, which: ColumnElement[bool]) -> None:

@@ -17,69 +17,24 @@ from typing import Any
 from msgspec.structs import replace
 from sqlalchemy import (
     BigInteger,
-    Column,
     ColumnElement,
     Connection,
-    DateTime,
-    Double,
-    ForeignKey,
-    Identity,
-    Index,
-    Integer,
     Row,
-    Table,
-    Text,
-    Uuid,
     func,
     literal_column,
     select,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSON, insert
+from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import InputError
 from essaymark.service.protocol import Event, EventData, EventPage, EventType
 from essaymark.service.review.final_scores import plain
 from essaymark_store.database import among
 from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, essays, metadata, runs, tenants
+from essaymark_store.tables import administrations, essays, events, feeds, runs, tenants
 
 PUBLISHED_AT_ONCE = 10_000
-
-feeds = Table(
-    "feeds",
-    metadata,
-    Column("tenant_id", ForeignKey("tenants.id", ondelete="CASCADE"), primary_key=True),
-    # The last position given. Publishers take turns by locking this row.
-    Column("head", BigInteger, nullable=False),
-)
-
-events = Table(
-    "events",
-    metadata,
-    Column("id", BigInteger, Identity(), primary_key=True),
-    # Receivers drop an ID that they have seen, and a restored database would use `id`s again.
-    Column(
-        "message_id", Uuid(as_uuid=False), nullable=False, server_default=func.gen_random_uuid()
-    ),
-    Column("tenant_id", Integer, nullable=False),
-    Column("position", BigInteger),
-    Column("type", Text, nullable=False),
-    Column(
-        "created_at", DateTime(timezone=True), nullable=False, server_default=func.clock_timestamp()
-    ),
-    Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("essay_key", ForeignKey("essays.id", ondelete="CASCADE"), index=True),
-    Column("status", Text),
-    Column("final_score", Double),
-    Column("final_basis", Text),
-    Column("level", Text),
-    Column("counts", JSON),
-    Index(
-        "events_feed_idx", "tenant_id", "position", postgresql_where=text("position IS NOT NULL")
-    ),
-    Index("events_unpublished_idx", "tenant_id", "id", postgresql_where=text("position IS NULL")),
-)
 
 _EVENTS = (
     select(

@@ -14,7 +14,7 @@ from essaymark.files import EssayFile, EssayRow, Rejection
 from essaymark.files.table import column_label
 from essaymark.records.essays import Essay, rejection_reason
 from essaymark.service.protocol import Part, Receipt, RejectedRow, StoredRow
-from essaymark_store import control, models, prompts, receipts, runs, tombstones, unnamed
+from essaymark_store import control, models, receipts, runs, tombstones, unnamed
 from essaymark_store.database import among, driver
 from essaymark_store.names import folded
 from essaymark_store.queue import Priority
@@ -175,7 +175,7 @@ class _Intake:
         self._receipt = receipt
         self._may_replace, self._by = terms.replace, terms.by
         self._model = models.card(connection, run.pins.model)
-        self._prompts = prompts.load(connection, run.pins.prompts)
+        self._prompts = runs.load_prompts(connection, run.pins.prompts)
         self._sent_prompts = terms.prompts or self._prompts
         self._released = Ledger(connection, run).released_at is not None
         # With the administration locked, its essays past this key are ours.

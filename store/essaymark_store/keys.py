@@ -9,8 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 from essaymark.errors import ConflictError, NotFoundError
 from essaymark.service.protocol import Key, NewKey, Role
 from essaymark_store.names import check_name, folded
-from essaymark_store.review.tables import assignments, end_holds
-from essaymark_store.tables import administrations, essays, keys, tenants
+from essaymark_store.review.ledger import end_holds
+from essaymark_store.tables import administrations, assignments, essays, keys, tenants
 from essaymark_store.tenants import Caller, chosen, hold
 
 SECRET_PREFIX = "emk_"

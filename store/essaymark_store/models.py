@@ -3,11 +3,9 @@
 A model's file is parsed when it is registered, and by workers. All else reads its card.
 """
 
-from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 from threading import Lock
-from typing import Any
 
 import msgspec
 from cachetools import LRUCache, cached
@@ -15,11 +13,10 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, InputError, ModelError, NotFoundError
-from essaymark.measure.frozen import current_extractions
 from essaymark.model import STARTERS, Model
 from essaymark.model.card import ModelCard
 from essaymark.service.protocol import ModelInfo
-from essaymark_store import extractions, pair_counts, tenants
+from essaymark_store import knowledge, tenants
 from essaymark_store.names import check_name
 from essaymark_store.tables import model_names, models
 
@@ -61,7 +58,7 @@ def register(
     """Refuses a model that workers could not use. The same file again mends a damaged copy."""
     model = Model.from_bytes(content)
     its_card = model.card
-    if lack := missing_knowledge(connection, its_card.pairs, its_card.extractions):
+    if lack := knowledge.missing(connection, its_card.pairs, its_card.extractions):
         raise ConflictError(
             f"The model was not registered: it needs {lack}. "
             "Load its pack with `essaymark knowledge load PACK`, then add it again."
@@ -143,26 +140,6 @@ def card(connection: Connection, version: str) -> ModelCard:
         with _cards_lock:
             _cards[version] = found
     return found
-
-
-def loaded_knowledge(connection: Connection) -> dict[str, Sequence[Any]]:
-    """The versions of each kind, the oldest first."""
-    return {
-        "pairs": pair_counts.versions(connection),
-        "extractions": extractions.versions(connection),
-    }
-
-
-def missing_knowledge(connection: Connection, pairs: str | None, facts: str | None) -> str | None:
-    """Which of these versions workers would look for in vain, in words."""
-    for kind, version, loaded in (
-        ("pairs", pairs, pair_counts.versions),
-        ("extractions", current_extractions(facts), extractions.versions),
-    ):
-        if version and version not in (versions := [each.version for each in loaded(connection)]):
-            held = ", ".join(versions) or "none"
-            return f"the {kind} of version {version}, and the database holds only: {held}"
-    return None
 
 
 def _encoded(its_card: ModelCard) -> str:

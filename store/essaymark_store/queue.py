@@ -16,9 +16,9 @@ from sqlalchemy import Connection, bindparam, func, select, text, update
 from essaymark import __version__
 from essaymark.records.essays import Essay
 from essaymark.records.results import Result
-from essaymark_store import documents, events, near_duplicates, notices, runs, tables
+from essaymark_store import events, near_duplicates, runs, tables
 from essaymark_store.database import among
-from essaymark_store.results import these
+from essaymark_store.results import announce, these, to_store
 from essaymark_store.review import standings
 from essaymark_store.runs import Run
 from essaymark_store.tables import essays, results, tenants
@@ -41,7 +41,7 @@ class Leased(Struct, frozen=True):
     essay: Essay
 
 
-class Outcome(Struct, frozen=True):
+class Finished(Struct, frozen=True):
     leased: Leased
     result: Result
     fingerprint: bytes | None = None
@@ -172,7 +172,7 @@ def renew(connection: Connection, lease: str, seconds: float) -> None:
     )
 
 
-def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Outcome]) -> int:
+def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Finished]) -> int:
     """Store the outcomes of the essays that `lease` still holds, and return their number."""
     held = {row.essay_key for row in connection.execute(_HELD, {"holder": lease})}
     outcomes = [outcome for outcome in outcomes if outcome.leased.key in held]
@@ -192,18 +192,18 @@ def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Outc
         keys,
         [result.status for result in finished],
         [result.needs_review for result in finished],
-        [documents.to_store(result) for result in finished],
+        [to_store(result) for result in finished],
     )
     connection.exec_driver_sql(_WRITE, (*columns, lease))
     if any(result.status != "failed" for result in finished):
         connection.execute(_NOTE_ENGINE, {"run": run.id})
     standings.record(connection, run.id, list(zip(keys, finished, strict=True)))
     events.record(connection, run, "essay.finished", keys)
-    notices.announce(connection, keys)
+    announce(connection, keys)
     return len(keys)
 
 
-def failure(run: Run, leased: Leased, reason: str, note: str) -> Outcome:
+def failure(run: Run, leased: Leased, reason: str, note: str) -> Finished:
     """The outcome of an essay that we could not score, through no fault of its writer's."""
     result = Result(
         essay_id=leased.essay.essay_id,
@@ -214,7 +214,7 @@ def failure(run: Run, leased: Leased, reason: str, note: str) -> Outcome:
         notes=(note,),
         versions=run.pins.versions(),
     )
-    return Outcome(leased, result)
+    return Finished(leased, result)
 
 
 def expired_leases(connection: Connection) -> list[str]:

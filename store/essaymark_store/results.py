@@ -1,22 +1,24 @@
-"""Reading results: one, a list, or a run's in pages."""
+"""Reading results, and telling those who wait for one that it is final.
 
-from collections.abc import Sequence
+A result is stored as the JSON that the API serves, so that reading it back parses nothing.
+"""
+
+from collections.abc import Collection, Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, Select, and_, case, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, case, func, select
 
 from essaymark.errors import NotFoundError
 from essaymark.records.results import Result
 from essaymark.service.review.final_scores import plain
-from essaymark_store import documents
 from essaymark_store.database import among
-from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
-from essaymark_store.tables import PENDING, administrations, essays, results
+from essaymark_store.tables import PENDING, administrations, essays, results, standings
 
 
-class Entry(Struct, frozen=True, gc=False):
+class StoredResult(Struct, frozen=True, gc=False):
     """An essay's result so far, as JSON, with the other columns of its row in the input."""
 
     key: int
@@ -27,7 +29,7 @@ class Entry(Struct, frozen=True, gc=False):
 
     @property
     def result(self) -> Result:
-        return documents.decode(self.document)
+        return decode(self.document)
 
 
 class ResultFilter(Struct, frozen=True):
@@ -47,6 +49,14 @@ class Bookmark(Struct, frozen=True):
 
 EVERY_ESSAY = ResultFilter()
 PROMPTS_NAMED = 20
+
+# These change as people rate the essay, and are added when it is read.
+_OPEN_FIELDS = ("final_score", "final_basis", "level")
+decode = msgspec.json.Decoder(Result).decode
+
+CHANNEL = "essaymark_finished"
+EVERY_KEY = range(2**63 - 1)
+_NOTIFY = select(func.pg_notify(CHANNEL, bindparam("span")))
 
 _ALIASES = essays.alias(), essays.alias(), results.alias()
 _ENTRIES = (
@@ -70,9 +80,31 @@ _ENTRIES = (
 )
 
 
+def to_store(result: Result) -> str:
+    fields = msgspec.structs.asdict(result)
+    for name in _OPEN_FIELDS:
+        del fields[name]
+    return msgspec.json.encode(fields).decode()
+
+
+def extended(document: bytes, **fields: object) -> bytes:
+    """The JSON object with more members."""
+    return b"%b,%b" % (document[:-1], msgspec.json.encode(fields)[1:])
+
+
+def announce(connection: Connection, essay_keys: Collection[int] | None = None) -> None:
+    """Sent on commit, as a span of keys, so that a batch wakes few besides its own waiters."""
+    span = range(min(essay_keys), max(essay_keys) + 1) if essay_keys else EVERY_KEY
+    connection.execute(_NOTIFY, {"span": f"{span.start} {span.stop}"})
+
+
+def announced(payload: str) -> range:
+    return range(*map(int, payload.split()))
+
+
 def entries(
     connection: Connection, run: Run, essay_keys: Sequence[int], *, text: bool = False
-) -> dict[int, Entry]:
+) -> dict[int, StoredResult]:
     query = _ENTRIES.add_columns(essays.c.text) if text else _ENTRIES
     rows = connection.execute(query.where(these(run, essay_keys)))
     return {row.essay_key: _entry(run, row) for row in rows}
@@ -96,7 +128,7 @@ def page(
     limit: int,
     place: Bookmark | None = None,
     scope: ResultFilter = EVERY_ESSAY,
-) -> tuple[list[Entry], Bookmark | None]:
+) -> tuple[list[StoredResult], Bookmark | None]:
     """The essays that follow `place` in order of arrival, and the next place if there are more.
 
     An essay that is replaced after the listing began keeps the place that it had, so it comes once.
@@ -168,7 +200,7 @@ def these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
     return and_(results.c.run_id == run.id, among(results.c.essay_key, essay_keys))
 
 
-def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
+def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> StoredResult:
     (
         key,
         status,
@@ -182,7 +214,7 @@ def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
         level,
         *text,
     ) = row
-    stored = stored or documents.to_store(
+    stored = stored or to_store(
         Result(
             essay_id=essay_id,
             administration=run.administration,
@@ -191,7 +223,7 @@ def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> Entry:
             revision=revision,
         )
     )
-    document = documents.extended(
+    document = extended(
         stored.encode(), final_score=plain(final_score), final_basis=basis, level=level
     )
-    return Entry(key, status in PENDING, document, columns or {}, *text)
+    return StoredResult(key, status in PENDING, document, columns or {}, *text)

@@ -4,18 +4,23 @@ A name means nothing outside its tenant. `current` turns the two into a `Run`, a
 store takes that.
 """
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Row, bindparam, select, text
+from sqlalchemy.dialects.postgresql import insert
 
 from essaymark import __version__
 from essaymark.errors import NotFoundError
+from essaymark.records.prompts import Prompt, parse_prompts
 from essaymark.records.results import Versions
-from essaymark_store.tables import TOTAL, administrations, runs
+from essaymark_store.tables import TOTAL, administrations, prompts, runs
 
 SMALL_RUN = 1024
+VERSION_CHARACTERS = 32
 
 
 class Pins(Struct, frozen=True):
@@ -153,3 +158,24 @@ def note_growth(connection: Connection, run: Run, added: int) -> None:
     size = total(connection, run)
     if size >= SMALL_RUN and size.bit_length() > (size - added).bit_length():
         connection.execute(_ANALYSE)
+
+
+def save_prompts(connection: Connection, by_id: Mapping[str, Prompt]) -> str | None:
+    """Store the set once, under a hash of its contents, which it returns. None if it is empty."""
+    if not by_id:
+        return None
+    document = msgspec.json.encode([by_id[prompt_id] for prompt_id in sorted(by_id)])
+    version = hashlib.sha256(document).hexdigest()[:VERSION_CHARACTERS]
+    # The lock keeps a set that no run uses yet from being cleared away as a tenant is erased.
+    held = select(prompts.c.version).where(prompts.c.version == version)
+    while connection.scalar(held.with_for_update(read=True, key_share=True)) is None:
+        new = insert(prompts).values(version=version, document=document.decode())
+        connection.execute(new.on_conflict_do_nothing())
+    return version
+
+
+def load_prompts(connection: Connection, version: str | None) -> dict[str, Prompt]:
+    if version is None:
+        return {}
+    stored = select(prompts.c.document).where(prompts.c.version == version)
+    return parse_prompts(connection.execute(stored).scalar_one())

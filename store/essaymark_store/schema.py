@@ -1,17 +1,13 @@
 """Bringing a database up to this version's schema."""
 
-import pkgutil
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, MetaData, func, select, text
+from sqlalchemy import Connection, func, select, text
 
-import essaymark_store
 from essaymark.errors import InputError, UnavailableError
 from essaymark_store.database import transaction
-from essaymark_store.tables import metadata
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -25,13 +21,6 @@ MIGRATIONS = next(
     for folder in (_PACKAGE / "migrations", _PACKAGE.parents[1] / "migrations")
     if folder.is_dir()
 )
-
-
-def all_tables() -> MetaData:
-    """`metadata`, once every module that adds tables to it has been imported."""
-    for module in pkgutil.walk_packages(essaymark_store.__path__, "essaymark_store."):
-        import_module(module.name)
-    return metadata
 
 
 @cache

@@ -7,12 +7,7 @@ import secrets
 from datetime import timedelta
 
 from sqlalchemy import (
-    Column,
     Connection,
-    DateTime,
-    ForeignKey,
-    LargeBinary,
-    Table,
     delete,
     func,
     select,
@@ -22,29 +17,13 @@ from sqlalchemy.dialects.postgresql import insert
 from essaymark.errors import AccessError, NotFoundError
 from essaymark.service.protocol import Key
 from essaymark_store import keys, tables
-from essaymark_store.tables import metadata
+from essaymark_store.tables import invitations, sessions
 from essaymark_store.tenants import Caller
 
 LIFETIME = timedelta(hours=12)
 REMEMBERED_LIFETIME = timedelta(days=30)
 """For a rater who joined by a link, and has no key to sign in with again."""
 LINK_LIFETIME = timedelta(days=7)
-
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("digest", LargeBinary, primary_key=True),
-    Column("key_id", ForeignKey("keys.id", ondelete="CASCADE"), nullable=False),
-    Column("expires_at", DateTime(timezone=True), nullable=False),
-)
-
-invitations = Table(
-    "invitations",
-    metadata,
-    Column("key_id", ForeignKey("keys.id", ondelete="CASCADE"), primary_key=True),
-    Column("digest", LargeBinary, nullable=False, unique=True),
-    Column("expires_at", DateTime(timezone=True), nullable=False),
-)
 
 _EXPIRED = sessions.c.expires_at < func.now()
 

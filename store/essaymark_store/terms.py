@@ -12,7 +12,7 @@ from essaymark.evaluation.evaluate import natural_order
 from essaymark.measure.frozen import current_extractions
 from essaymark.model.card import ModelCard
 from essaymark.records.prompts import Prompt, match_prompt
-from essaymark_store import essays, models, prompts, runs, tables, tenants
+from essaymark_store import essays, knowledge, models, runs, tables, tenants
 from essaymark_store.names import check_name
 from essaymark_store.review import listing
 from essaymark_store.review.ledger import Ledger
@@ -64,9 +64,9 @@ def pin(
         version,
         terms.pairs or model.pairs,
         current_extractions(terms.extractions or model.extractions),
-        prompts.save(connection, terms.prompts),
+        runs.save_prompts(connection, terms.prompts),
     )
-    if lack := models.missing_knowledge(connection, pins.pairs, pins.extractions):
+    if lack := knowledge.missing(connection, pins.pairs, pins.extractions):
         raise ConflictError(
             f"Scoring with {model_name!r} needs {lack}. Load the pack with `essaymark knowledge "
             "load PACK`, or name a version that is there."
@@ -78,7 +78,7 @@ def prompts_to_rescore_with(connection: Connection, run: Run, terms: Terms) -> d
     """The run's prompts and the new ones, each also under the ID by which stored essays know it."""
     named = terms.model and models.named(connection, run.tenant_id, terms.model).version
     model = models.card(connection, named or run.pins.model)
-    given = {**prompts.load(connection, run.pins.prompts), **terms.prompts}
+    given = {**runs.load_prompts(connection, run.pins.prompts), **terms.prompts}
     if not terms.prompts:
         return given
     listed = dict(given)
@@ -156,7 +156,7 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
     """A later wave may bring prompts, but none that would change an earlier essay's score."""
     if not given:
         return run
-    pinned = prompts.load(connection, run.pins.prompts)
+    pinned = runs.load_prompts(connection, run.pins.prompts)
     model = models.card(connection, run.pins.model)
     model.check_levels(given)
     in_use = {**model.prompts, **pinned}
@@ -175,5 +175,5 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
             "without this text, scale, levels or rubric. "
             "Use `essaymark rescore --prompts` to change it."
         )
-    pins = replace(run.pins, prompts=prompts.save(connection, {**pinned, **new}))
+    pins = replace(run.pins, prompts=runs.save_prompts(connection, {**pinned, **new}))
     return repin(connection, run, run.model_name, pins)

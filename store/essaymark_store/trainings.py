@@ -1,25 +1,20 @@
-"""Jobs that train a model on administrations' ratings, and the reports that they leave.
+"""Training a model on administrations' ratings: what there is to train on, the jobs and reports.
 
 A worker holds a job under a lease. If that runs out the job starts again, so anything may die.
 """
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import (
-    Column,
     ColumnElement,
     Connection,
-    DateTime,
-    ForeignKey,
-    Identity,
-    Integer,
     Row,
-    Table,
-    Text,
     any_,
     delete,
     func,
@@ -28,47 +23,29 @@ from sqlalchemy import (
     select,
     update,
 )
-from sqlalchemy.dialects.postgresql import ARRAY
 
 from essaymark.errors import ConflictError, InputError, NotFoundError, counted
 from essaymark.evaluation import Evaluation, Weights
+from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.model import Kind
+from essaymark.records.prompts import Prompt, Scale
+from essaymark.service.review.documents import RatedText
+from essaymark.service.review.tally import combine
 from essaymark.training.data import FEWEST_ESSAYS, FEWEST_TO_CALIBRATE
 from essaymark_store import models, runs, tables
-from essaymark_store.review.ledger import checked_note
-from essaymark_store.review.training import rated_essays, rated_traits
+from essaymark_store.names import checked_note
+from essaymark_store.results import input_columns
+from essaymark_store.review import listing, standings
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
-from essaymark_store.tables import metadata, tenants
+from essaymark_store.tables import OVERALL, changes, essays, ratings, tenants, trainings
 from essaymark_store.tenants import Caller
 from essaymark_store.terms import Terms, pin
 
 MAX_UNFINISHED = 5
 MAX_ATTEMPTS = 3
 JOBS_LISTED = 20
-
-_TIME = DateTime(timezone=True)
-
-trainings = Table(
-    "trainings",
-    metadata,
-    Column("id", Integer, Identity(), primary_key=True),
-    Column("tenant_id", ForeignKey("tenants.id", ondelete="CASCADE"), nullable=False),
-    Column("by", Text, nullable=False),
-    Column("created_at", _TIME, nullable=False, server_default=func.now()),
-    Column("request", Text, nullable=False),
-    Column("pins", Text, nullable=False),
-    Column("runs", ARRAY(Integer), nullable=False),
-    Column("status", Text, nullable=False, server_default="queued"),
-    Column("attempts", Integer, nullable=False, server_default="0"),
-    Column("stage", Text),
-    Column("done", Integer),
-    Column("total", Integer),
-    Column("error", Text),
-    Column("model_version", Text),
-    Column("report", Text),
-    Column("lease", Text),
-    Column("free_at", _TIME, nullable=False, server_default=func.now()),
-)
+ESSAYS_PER_FETCH = 500
 
 
 class TrainingRequest(Struct, frozen=True, kw_only=True):
@@ -89,7 +66,7 @@ class TrainingRequest(Struct, frozen=True, kw_only=True):
     extractions: str | None = None
 
 
-class Job(Struct, frozen=True):
+class TrainingJob(Struct, frozen=True):
     id: int
     by: str
     created_at: datetime
@@ -109,7 +86,7 @@ class Job(Struct, frozen=True):
         return self.status in ("queued", "running")
 
 
-class Report(Struct, frozen=True):
+class TrainingRecord(Struct, frozen=True):
     """Totals only: no essay's ID or text."""
 
     evaluation: Evaluation
@@ -120,12 +97,108 @@ class Report(Struct, frozen=True):
     format: int = 1
 
 
-_FIELDS = trainings.c[Job.__struct_fields__]
+_FIELDS = trainings.c[TrainingJob.__struct_fields__]
 _UNFINISHED = trainings.c.status.in_(("queued", "running"))
 _DUE = _UNFINISHED & (trainings.c.free_at <= func.now())
 
 
-def start(connection: Connection, key: Caller, asked: TrainingRequest) -> Job:
+class TrainingChoices(Struct, frozen=True):
+    """What a training can choose from. Prompts and counts are of essays that have been scored."""
+
+    rated: int
+    uncounted: int
+    """Essays that have no result yet. Any ratings of them are used all the same."""
+    prompts: list[str]
+    traits: list[str]
+    columns: Sequence[str]
+
+
+def material(connection: Connection, run: Run) -> TrainingChoices:
+    ledger = Ledger(connection, run)
+    rated = {key: tally.rated.n for key, tally in ledger.tallies().items() if tally.rated.n}
+    prompts = list(filter(None, rated))
+    uncounted = runs.total(connection, run) - sum(combine(ledger.tallies().values()).bases.values())
+    columns = input_columns(connection, run)
+    return TrainingChoices(
+        sum(rated.values()), uncounted, prompts, rated_traits(connection, [run]), columns
+    )
+
+
+def rated_traits(connection: Connection, sources: Sequence[Run]) -> list[str]:
+    latest = essays.c.administration_id.in_([run.administration_id for run in sources])
+    named = select(ratings.c.trait).distinct().join(essays).where(latest, ~essays.c.superseded)
+    return sorted(connection.scalars(named.where(ratings.c.trait != OVERALL)))
+
+
+def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
+    """Each latest revision that a person has scored, whether or not the machine has."""
+    ledger = Ledger(connection, run)
+    rated = select(ratings).where(ratings.c.essay_key == essays.c.id).exists()
+    overridden = select(changes).where(
+        changes.c.essay_key == essays.c.id, changes.c.cause == "override"
+    )
+    query = (
+        select(*essays.c["id", "essay_id", "prompt_id", "text", "base_score", "columns"])
+        .where(essays.c.administration_id == run.administration_id, ~essays.c.superseded)
+        .where(rated | overridden.exists())
+        .order_by(essays.c.id)
+    )
+    for part in connection.execute(
+        query.execution_options(yield_per=ESSAYS_PER_FETCH)
+    ).partitions():
+        keys = [essay.id for essay in part]
+        overrides = standings.overrides(ledger, keys)
+        flagged = {
+            key for key, (outcome, _) in standings.read(ledger, keys).items() if outcome.flagged
+        }
+        theirs = select(*ratings.c["essay_key", "trait", "score", "reason"]).where(
+            ratings.c.essay_key.in_(keys)
+        )
+        rows = connection.execute(theirs.order_by(ratings.c.essay_key, ratings.c.id))
+        given = {key: list(own) for key, own in groupby(rows, lambda row: row.essay_key)}
+        for key, essay_id, prompt_id, text, base_score, columns in part:
+            if key not in given and key not in overrides:
+                continue  # Its override was withdrawn.
+            own = given.get(key, [])
+            overall = [row for row in own if row.trait == OVERALL]
+            yield RatedText(
+                essay_id=essay_id,
+                prompt_id=prompt_id,
+                text=text,
+                base_score=base_score,
+                input=columns or {},
+                scores=tuple(row.score for row in overall),
+                reason=overall[0].reason if overall else None,
+                override=overrides.get(key),
+                traits={r.trait: r.score for r in reversed(own) if r.trait != OVERALL},
+                flagged=key in flagged,
+            )
+
+
+def prompts_in_use(connection: Connection, run: Run) -> list[Prompt]:
+    """Each prompt that an essay answers, with the scales that its raters are held to."""
+    ledger = Ledger(connection, run)
+    found = []
+    for prompt_id in listing.prompt_ids(connection, run):
+        prompt = replace(ledger.prompt(prompt_id) or Prompt(""), prompt_id=prompt_id or ANY_PROMPT)
+        scales = {t: _known_scale(ledger, prompt_id, t) for t in ledger.trait_scales(prompt_id)}
+        prompt = replace(prompt, traits={name: scale for name, scale in scales.items() if scale})
+        if scale := _known_scale(ledger, prompt_id, None):
+            low, high, step = scale.min_score, scale.max_score, scale.step
+            prompt = replace(prompt, min_score=low, max_score=high, step=step)
+        found.append(prompt)
+    return found
+
+
+def _known_scale(ledger: Ledger, prompt_id: str | None, trait: str | None) -> Scale | None:
+    """One model's guess at a scale must not reach the next as a fact."""
+    stated = stated_scale(ledger.prompts.get(prompt_id or ANY_PROMPT), trait or SCORE)
+    if ledger.model.scale_is_guessed(prompt_id, trait):
+        return stated
+    return ledger.model.scale(prompt_id, ledger.prompts, trait) or stated
+
+
+def start(connection: Connection, key: Caller, asked: TrainingRequest) -> TrainingJob:
     """Queue a job. Its ratings may still prove unusable once a worker reads them."""
     tenant_id = key.tenant_id
     models.check_new_name(asked.name)
@@ -178,12 +251,12 @@ def _check_choices(
         raise InputError("Calibration cannot leave out a group of features. Train a new model.")
 
 
-def recent(connection: Connection, tenant_id: int) -> list[Job]:
+def recent(connection: Connection, tenant_id: int) -> list[TrainingJob]:
     """Those that have made no model, the newest first."""
     return _jobs(connection, tenant_id, trainings.c.status != "finished")
 
 
-def numbered(connection: Connection, tenant_id: int, job_id: int) -> Job:
+def numbered(connection: Connection, tenant_id: int, job_id: int) -> TrainingJob:
     for job in _jobs(connection, tenant_id, trainings.c.id == job_id):
         return job
     raise NotFoundError("There is no such training.")
@@ -198,11 +271,13 @@ def cancel(connection: Connection, tenant_id: int, job_id: int) -> None:
         connection.execute(delete(trainings).where(this, trainings.c.status != "finished"))
 
 
-def report_of(connection: Connection, tenant_id: int, version: str) -> tuple[Job, Report] | None:
+def report_of(
+    connection: Connection, tenant_id: int, version: str
+) -> tuple[TrainingJob, TrainingRecord] | None:
     """If that version of a model was trained here."""
     made = (trainings.c.tenant_id == tenant_id) & (trainings.c.model_version == version)
     row = connection.execute(select(*_FIELDS, trainings.c.report).where(made)).first()
-    return (_job(row), msgspec.json.decode(row.report, type=Report)) if row else None
+    return (_job(row), msgspec.json.decode(row.report, type=TrainingRecord)) if row else None
 
 
 def forget_errors(connection: Connection, run: Run) -> None:
@@ -220,7 +295,7 @@ def next_due(connection: Connection) -> list[int]:
     return list(connection.scalars(oldest))
 
 
-def claim(connection: Connection, job_id: int, lease: str, seconds: int) -> Job | None:
+def claim(connection: Connection, job_id: int, lease: str, seconds: int) -> TrainingJob | None:
     """Attempts are counted before the work, since a job that kills its worker cannot report it."""
     free = _DUE & (trainings.c.id == job_id)
     gave_up = f"Training was cut off {MAX_ATTEMPTS} times, perhaps for lack of memory."
@@ -247,7 +322,7 @@ def renew(
     return bool(connection.execute(renewed).rowcount)
 
 
-def finish(connection: Connection, lease: str, model_file: bytes, report: Report) -> None:
+def finish(connection: Connection, lease: str, model_file: bytes, report: TrainingRecord) -> None:
     """Register the model, if the lease is still the worker's own."""
     held = trainings.c.lease == lease
     query = select(*_FIELDS, trainings.c.tenant_id).where(held).with_for_update()
@@ -264,16 +339,16 @@ def _end(connection: Connection, which: ColumnElement[bool], status: str, **left
     connection.execute(update(trainings).where(which).values(status=status, lease=None, **left))
 
 
-def _jobs(connection: Connection, tenant_id: int, which: ColumnElement[bool]) -> list[Job]:
+def _jobs(connection: Connection, tenant_id: int, which: ColumnElement[bool]) -> list[TrainingJob]:
     ours = select(*_FIELDS).where(trainings.c.tenant_id == tenant_id, which)
     rows = connection.execute(ours.order_by(trainings.c.id.desc()).limit(JOBS_LISTED))
     return list(map(_job, rows))
 
 
-def _job(row: Row[*tuple[Any, ...]]) -> Job:
-    by, created_at, request, pins, *rest = row[1 : len(Job.__struct_fields__)]
+def _job(row: Row[*tuple[Any, ...]]) -> TrainingJob:
+    by, created_at, request, pins, *rest = row[1 : len(TrainingJob.__struct_fields__)]
     asked = msgspec.json.decode(request, type=TrainingRequest)
-    return Job(row.id, by, created_at, asked, msgspec.json.decode(pins, type=Pins), *rest)
+    return TrainingJob(row.id, by, created_at, asked, msgspec.json.decode(pins, type=Pins), *rest)
 
 
 def _json(record: Struct) -> str:

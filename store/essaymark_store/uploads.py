@@ -42,7 +42,8 @@ from essaymark.records.prompts import Prompt, label_key
 from essaymark.service.protocol import FileReport, Receipt, RejectedRow
 from essaymark_store import intake, models, receipts, runs, tables, unnamed
 from essaymark_store.database import among
-from essaymark_store.review.ledger import Ledger, is_storable
+from essaymark_store.names import is_storable
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays, upload_parts, uploads
 from essaymark_store.tenants import Caller

@@ -12,20 +12,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
     ColumnElement,
     Connection,
-    DateTime,
-    ForeignKey,
-    Identity,
-    Index,
-    Integer,
     Select,
-    Table,
-    Text,
-    UniqueConstraint,
     case,
     delete,
     func,
@@ -33,14 +22,14 @@ from sqlalchemy import (
     true,
     update,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, insert
+from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, ConflictError, NotFoundError
 from essaymark.service.protocol import EVENT_TYPES, Event, NewWebhook, Webhook
-from essaymark_store import events, receivers
+from essaymark_store import events, receivers, tables
 from essaymark_store.database import among
 from essaymark_store.receivers import Reply
-from essaymark_store.tables import metadata, tenants
+from essaymark_store.tables import deliveries, tenants, webhooks
 
 MAX_WEBHOOKS = 20
 BATCH_EVENTS = 200
@@ -56,46 +45,6 @@ FAILURES_BEFORE_PAUSE = 5
 LONGEST_PAUSE_SECONDS = 60
 
 _NOW = func.now()
-_TIME = DateTime(timezone=True)
-
-webhooks = Table(
-    "webhooks",
-    metadata,
-    Column("id", Integer, Identity(), primary_key=True),
-    Column("tenant_id", ForeignKey("tenants.id", ondelete="CASCADE"), nullable=False),
-    Column("url", Text, nullable=False),
-    Column("types", ARRAY(Text), nullable=False),
-    Column("secret", Text, nullable=False),
-    Column("public", Boolean, nullable=False),
-    # Events up to this one are older than the webhook, though they may be published later.
-    Column("after_event", BigInteger, nullable=False),
-    Column("created_at", _TIME, nullable=False, server_default=_NOW),
-    Column("lease", Text),
-    # The end of its lease, or of its pause.
-    Column("free_at", _TIME, nullable=False, server_default=_NOW),
-    Column("gone", Boolean, nullable=False, server_default="false"),
-    *(
-        Column(name, BigInteger, nullable=False, server_default="0")
-        for name in ("pauses", "delivered", "failed_attempts")
-    ),
-    Column("last_error", Text),
-    Column("last_failed_at", _TIME),
-    UniqueConstraint("tenant_id", "url"),
-)
-
-deliveries = Table(
-    "deliveries",
-    metadata,
-    Column("event_id", ForeignKey("events.id", ondelete="CASCADE"), primary_key=True),
-    Column("webhook_id", ForeignKey("webhooks.id", ondelete="CASCADE"), primary_key=True),
-    Column("urgent", Boolean, nullable=False),
-    Column("queued_at", _TIME, nullable=False, server_default=_NOW),
-    # Null once it has been given up.
-    Column("due_at", _TIME, server_default=_NOW),
-    Column("attempts", Integer, nullable=False, server_default="0"),
-    Column("failing_since", _TIME),
-    Index("deliveries_queue_idx", "webhook_id", "urgent", "due_at", "event_id"),
-)
 
 _DUE = deliveries.c.due_at <= _NOW
 _FREE = (webhooks.c.free_at <= _NOW) & ~webhooks.c.gone
@@ -132,7 +81,7 @@ def add(
         raise ConflictError(f"A tenant may have {MAX_WEBHOOKS} webhooks; remove one first.")
     chosen = tuple(type for type in EVENT_TYPES if type in types or not types)
     secret = receivers.new_secret()
-    latest = select(func.coalesce(func.max(events.events.c.id), 0)).scalar_subquery()
+    latest = select(func.coalesce(func.max(tables.events.c.id), 0)).scalar_subquery()
     row = insert(webhooks).values(
         tenant_id=tenant_id, url=url, types=chosen, secret=secret, public=public, after_event=latest
     )
@@ -294,7 +243,7 @@ def _described(connection: Connection, condition: ColumnElement[bool]) -> list[W
         .lateral()
     )
     # While no worker runs, nothing publishes these, and they must not go unseen.
-    event = events.events.c
+    event = tables.events.c
     new = (
         select(func.count().label("waiting"), func.min(event.created_at).label("waiting_since"))
         .where(event.tenant_id == webhooks.c.tenant_id, event.position.is_(None))

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
+from essaymark.system import logs
 from essaymark_api.app import create_app
-from essaymark_store import intake, logs
+from essaymark_store import intake
 
 SECRET_TEXT = "My xylophone is a private matter."
 

@@ -8,7 +8,7 @@ from sqlalchemy import Text, cast, func, select, update
 
 from essaymark_api import pages
 from essaymark_api.pages.rendering import form_token
-from essaymark_store import deletion, intake, queue, schema, tables, trainings
+from essaymark_store import deletion, intake, queue, tables, trainings
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
 from tests.service import example_texts, model_file, rows
@@ -277,7 +277,7 @@ def tenant_id(call, name):
 def every_row(connection):
     return {
         name: sorted(connection.scalars(select(func.md5(cast(table.table_valued(), Text)))))
-        for name, table in schema.all_tables().tables.items()
+        for name, table in tables.metadata.tables.items()
         if not name.startswith(("pair", "extraction"))
     }
 

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import delete
 
-from essaymark_store.sessions import sessions
+from essaymark_store.tables import sessions
 from tests.review.programme import outcome
 
 RATERS = "/administrations/spring/raters"

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import delete
 
 from essaymark_store import keys
-from essaymark_store.sessions import sessions
+from essaymark_store.tables import sessions
 from essaymark_store.tenants import DEFAULT
 from tests.review.programme import outcome
 

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import func, update
 
-from essaymark_store.sessions import sessions
+from essaymark_store.tables import sessions
 from tests.review.programme import PLACEMENT, outcome
 
 expect = pytest.importorskip("playwright.sync_api").expect

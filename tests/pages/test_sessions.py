@@ -7,7 +7,7 @@ from sqlalchemy import func, update
 from essaymark_api import pages
 from essaymark_store import keys
 from essaymark_store.review.ledger import Ledger
-from essaymark_store.sessions import sessions
+from essaymark_store.tables import sessions
 from essaymark_store.tenants import DEFAULT
 from tests.review.programme import Programme, outcome, token_on
 

@@ -9,7 +9,7 @@ from sqlalchemy import update
 
 from essaymark.records.results import Advisory, Result
 from essaymark_store import queue
-from essaymark_store.review.tables import assignments
+from essaymark_store.tables import assignments
 
 SPRING = "/v1/administrations/spring"
 LEVELS = [{"name": "A2", "from": 1}, {"name": "B1", "from": 3}, {"name": "B2", "from": 5}]
@@ -70,7 +70,7 @@ class Programme:
             Result(essay_id=essay.essay_id, prompt_id=essay.prompt_id, **outcomes[essay.essay_id])
             for essay in (each.essay for each in leased)
         ]
-        self.call(queue.finish, run, "test", list(map(queue.Outcome, leased, results)))
+        self.call(queue.finish, run, "test", list(map(queue.Finished, leased, results)))
 
     def score(self, outcomes, **submission):
         self.submit(outcomes, **submission)

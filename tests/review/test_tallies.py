@@ -8,7 +8,7 @@ from essaymark.model import Model
 from essaymark.records.prompts import Scale
 from essaymark.service.review.overview import drift
 from essaymark.service.review.tally import Tally
-from essaymark_store.review import tables
+from essaymark_store import tables
 from essaymark_store.review.ledger import Ledger
 from tests.review.programme import SPRING, outcome
 

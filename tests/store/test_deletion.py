@@ -6,7 +6,7 @@ from sqlalchemy import func, select, update
 from essaymark.errors import NotFoundError
 from essaymark.files import EssayRow, Rejection
 from essaymark.records.essays import Essay
-from essaymark_store import control, deletion, essays, events, intake, schema, status, tables
+from essaymark_store import control, deletion, essays, events, intake, status, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from essaymark_worker import sweeper
@@ -18,7 +18,7 @@ NOT_ABOUT_ESSAYS = ("pair", "extraction", "model", "sessions", "tombstones", "te
 def row_counts(connection):
     return {
         name: connection.scalar(select(func.count()).select_from(table))
-        for name, table in schema.all_tables().tables.items()
+        for name, table in tables.metadata.tables.items()
         if not name.startswith(NOT_ABOUT_ESSAYS)
     }
 

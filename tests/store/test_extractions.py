@@ -7,7 +7,7 @@ from essaymark.facts.repository import terms
 from essaymark.facts.repository.merging import merge
 from essaymark.facts.repository.rows import clean_row
 from essaymark.knowledge import open_pack
-from essaymark_store import extractions
+from essaymark_store import knowledge, tables
 from essaymark_store.database import transaction
 
 SUBJECTS = ["Émile Zola", "Ulm", "Ulm Minster", "ulm", "北京", "\U0001f3c5", "a\\N\tb\0", "Zola"]
@@ -44,45 +44,48 @@ def new_alias(monkeypatch):
 
 
 def test_a_copy_from_postgres_is_the_packs_file(connection, file, tmp_path):
-    version = extractions.load(connection, file)
-    assert extractions.local_copy(connection, version, tmp_path).version == version
+    version = knowledge.load_extractions(connection, file)
+    assert knowledge.local_extractions(connection, version, tmp_path).version == version
     assert next(tmp_path.glob(f"*/{version}")).read_bytes() == file.read_bytes()
 
 
 def test_postgres_holds_the_triples_with_counts_and_sources(connection, file):
-    extractions.load(connection, file)
-    table = extractions.extractions
+    knowledge.load_extractions(connection, file)
+    table = tables.extractions
     found = select(table.c.predicate, table.c.count, table.c.source)
     found = found.filter_by(subject="Émile Zola", value="place 0")
     assert connection.execute(found).all() == [("is in", 1, "Émile Zola")]
 
 
 def test_loading_a_version_again_changes_nothing(connection, file):
-    version, again = extractions.load(connection, file), extractions.load(connection, file)
-    assert [(v.version, v.size) for v in extractions.versions(connection)] == [(again, len(ROWS))]
+    version, again = (
+        knowledge.load_extractions(connection, file),
+        knowledge.load_extractions(connection, file),
+    )
+    assert [(v.version, v.size) for v in knowledge.versions(connection)] == [(again, len(ROWS))]
     assert version == again
 
 
 def test_a_damaged_copy_is_made_again(connection, file, tmp_path):
-    version = extractions.load(connection, file)
-    extractions.local_copy(connection, version, tmp_path)
+    version = knowledge.load_extractions(connection, file)
+    knowledge.local_extractions(connection, version, tmp_path)
     copy = next(tmp_path.glob(f"*/{version}"))
     copy.write_bytes(file.read_bytes()[:40] + b"????" + file.read_bytes()[44:])
-    assert list(extractions.local_copy(connection, version, tmp_path)) == sorted(ROWS)
+    assert list(knowledge.local_extractions(connection, version, tmp_path)) == sorted(ROWS)
 
 
 def test_rows_edited_in_the_database_are_not_passed_off_as_their_version(
     connection, file, tmp_path
 ):
-    version = extractions.load(connection, file)
-    connection.execute(update(extractions.extractions).values(count=7))
+    version = knowledge.load_extractions(connection, file)
+    connection.execute(update(tables.extractions).values(count=7))
     with pytest.raises(KnowledgeError, match="have been changed"):
-        extractions.local_copy(connection, version, tmp_path)
+        knowledge.local_extractions(connection, version, tmp_path)
 
 
 def test_a_version_that_was_never_loaded_says_how_to_load_it(connection, tmp_path):
     with pytest.raises(KnowledgeError, match="knowledge load"):
-        extractions.local_copy(connection, "0123", tmp_path)
+        knowledge.local_extractions(connection, "0123", tmp_path)
 
 
 def test_a_copy_that_cannot_be_written_lets_go_of_the_connection(
@@ -92,20 +95,20 @@ def test_a_copy_that_cannot_be_written_lets_go_of_the_connection(
         next(rows)
         raise OSError("No space left on device")
 
-    version = extractions.load(connection, file)
+    version = knowledge.load_extractions(connection, file)
     monkeypatch.setattr("essaymark.facts.repository.merging.write_sorted", fill_disk)
     with pytest.raises(OSError, match="No space") as failure:
-        extractions.local_copy(connection, version, tmp_path)
+        knowledge.local_extractions(connection, version, tmp_path)
     # While the traceback lives, so does the generator, which only closing can stop.
     assert failure.traceback
     assert not connection.connection.driver_connection.lock.locked()
 
 
 def test_a_copy_is_made_again_when_the_aliases_change(connection, file, tmp_path, new_alias):
-    version = extractions.load(connection, file)
-    assert extractions.local_copy(connection, version, tmp_path).count(("zola",)) == 18
+    version = knowledge.load_extractions(connection, file)
+    assert knowledge.local_extractions(connection, version, tmp_path).count(("zola",)) == 18
     new_alias("zola", "the_author")
-    copy = extractions.local_copy(connection, version, tmp_path)
+    copy = knowledge.local_extractions(connection, version, tmp_path)
     assert (copy.version, copy.count(("zola",)), copy.count(("the_author",))) == (version, 0, 18)
 
 

@@ -6,7 +6,7 @@ from essaymark.errors import ConflictError, InputError, NotFoundError
 from essaymark.files import EssayRow
 from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt
-from essaymark_store import control, essays, intake, models, prompts, status
+from essaymark_store import control, essays, intake, models, runs, status
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
 from tests.service import model_file, rows
@@ -129,7 +129,7 @@ def test_a_later_wave_may_add_prompts_but_not_change_those_answered(call):
         numbered(Essay("2", "Text.", "cars")),
         Terms(prompts=arts | cars),
     )
-    assert call(prompts.load, call.run("a").pins.prompts) == arts | cars
+    assert call(runs.load_prompts, call.run("a").pins.prompts) == arts | cars
     assert not call(intake.submit, DEFAULT, "a", [], Terms(prompts={"\0": Prompt("\0")})).rejected
     with pytest.raises(ConflictError, match="'arts'"):
         call(intake.submit, DEFAULT, "a", [], Terms(prompts={"arts": Prompt("arts", "Why not?")}))

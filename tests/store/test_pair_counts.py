@@ -6,7 +6,7 @@ from sqlalchemy import func, select, text
 
 from essaymark.association import PairCounts, read_summary
 from essaymark.errors import KnowledgeError
-from essaymark_store import pair_counts
+from essaymark_store import knowledge
 from essaymark_store.database import transaction
 from tests.packs import WORDS, brute_force, brute_force_pmi, pairs_file, random_paragraphs
 
@@ -25,16 +25,16 @@ def connection(database_url):
 
 
 def test_a_copy_from_postgres_is_the_packs_counts(connection, file, tmp_path, monkeypatch):
-    monkeypatch.setattr(pair_counts, "BLOCK_BYTES", 100)
-    version = pair_counts.load(connection, file)
-    copy = pair_counts.local_copy(connection, version, tmp_path)
+    monkeypatch.setattr(knowledge, "BLOCK_BYTES", 100)
+    version = knowledge.load_pairs(connection, file)
+    copy = knowledge.local_pairs(connection, version, tmp_path)
     assert copy.summary == read_summary(file)
     expected = PairCounts.open(file).pmi_matrix(WORDS)
     assert np.array_equal(copy.pmi_matrix(WORDS), expected, equal_nan=True)
 
 
 def test_sql_looks_up_any_pair(connection, file):
-    version = pair_counts.load(connection, file)
+    version = knowledge.load_pairs(connection, file)
     counts, pmi = brute_force(PARAGRAPHS), brute_force_pmi(PARAGRAPHS)
     words = sorted([*WORDS[:12], *WORDS[12::12], "unknown"])
     for x, y in itertools.combinations(words, 2):
@@ -47,23 +47,23 @@ def test_sql_looks_up_any_pair(connection, file):
 
 def test_versions_are_kept_side_by_side_and_loaded_once(connection, file, tmp_path):
     other = pairs_file(tmp_path, [["one", "two"]])
-    loaded = [pair_counts.load(connection, path) for path in (file, other, file)]
-    assert [each.version for each in pair_counts.versions(connection)] == loaded[:2]
+    loaded = [knowledge.load_pairs(connection, path) for path in (file, other, file)]
+    assert [each.version for each in knowledge.versions(connection)] == loaded[:2]
     rows = connection.scalar(text("SELECT count(*) FROM pair_rows"))
     assert rows == read_summary(file).words + 2
 
 
 @pytest.mark.parametrize("change", ["paragraphs = 1", r"partners = '\xffff7c'", "partners = ''"])
 def test_counts_that_were_altered_in_the_database_are_refused(connection, file, tmp_path, change):
-    version = pair_counts.load(connection, file)
+    version = knowledge.load_pairs(connection, file)
     connection.execute(text(f"UPDATE pair_rows SET {change} WHERE rank = 3"))
     with pytest.raises(KnowledgeError, match="damaged"):
-        pair_counts.local_copy(connection, version, tmp_path)
+        knowledge.local_pairs(connection, version, tmp_path)
 
 
 def test_a_version_that_was_never_loaded_says_how_to_load_it(connection, tmp_path):
     with pytest.raises(KnowledgeError, match="knowledge load"):
-        pair_counts.local_copy(connection, "0123456789abcdef", tmp_path)
+        knowledge.local_pairs(connection, "0123456789abcdef", tmp_path)
 
 
 @pytest.mark.timeout(30)
@@ -75,10 +75,10 @@ def test_a_copy_that_fills_the_disk_leaves_the_connection_usable(
         next(blocks)
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(pair_counts, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(knowledge, "BLOCK_BYTES", 100)
     monkeypatch.setattr("essaymark.association.mapped_copy._unpack", fill_the_disk)
-    version = pair_counts.load(connection, file)
+    version = knowledge.load_pairs(connection, file)
     with pytest.raises(OSError, match="No space") as failure:
-        pair_counts.local_copy(connection, version, tmp_path)
+        knowledge.local_pairs(connection, version, tmp_path)
     assert failure.tb  # It keeps the half-read rows alive, as it does during a rollback.
     connection.rollback()

@@ -30,7 +30,7 @@ def claim(call):
 
 def outcomes(batch, reason="too_short"):
     return [
-        queue.Outcome(
+        queue.Finished(
             each,
             Result(essay_id=each.essay.essay_id, status="unscorable", reason=reason),
             fingerprint(each.essay.text, each.essay.prompt_id),

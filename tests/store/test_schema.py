@@ -9,7 +9,7 @@ from sqlalchemy import inspect, text
 
 from essaymark.errors import InputError, UnavailableError
 from essaymark.model import STARTERS
-from essaymark_store import bootstrap, schema
+from essaymark_store import bootstrap, schema, tables
 from essaymark_store.database import transaction
 
 FIRST_SCHEMA_ROWS = """
@@ -25,7 +25,7 @@ WHAT_IS_KEPT = "SELECT essay_id, text, status, queued FROM essays, results, runs
 def test_the_migrations_build_exactly_the_tables_that_the_code_defines(database_url):
     with transaction(database_url) as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
-        assert compare_metadata(context, schema.all_tables()) == []
+        assert compare_metadata(context, tables.metadata) == []
 
 
 def test_file_names_give_the_same_order_as_alembic(database_url):

@@ -15,10 +15,10 @@ from benchmarks.receiver import Inbox
 from benchmarks.stack import until
 from essaymark_cli import connection
 from essaymark_store import receivers, webhooks
+from essaymark_store.tables import deliveries
 from essaymark_store.tenants import DEFAULT
-from essaymark_store.webhooks import deliveries
 from essaymark_worker import deliveries as delivering
-from essaymark_worker import side_worker
+from essaymark_worker import supervision
 from essaymark_worker.deliveries import due_webhooks, take_turn
 from tests.review.programme import Programme, outcome
 
@@ -242,20 +242,20 @@ def test_the_process_starts_only_for_a_webhook_and_is_replaced_if_it_hangs(
     engine, listen, monkeypatch
 ):
     started = []
-    idle = side_worker.subprocess.Popen
+    idle = supervision.subprocess.Popen
     monkeypatch.setattr(
-        side_worker.subprocess,
+        supervision.subprocess,
         "Popen",
         lambda command, **options: started.append(idle(["sleep", "60"])) or started[-1],
     )
-    process = side_worker.SideProcess(
+    process = supervision.SideProcess(
         engine, "essaymark_worker.deliveries", webhooks.any_registered
     )
     process.tend()
     assert not started
     listen()
     for silent_seconds in (120, 120, 0):
-        monkeypatch.setattr(side_worker, "SILENT_SECONDS", silent_seconds)
+        monkeypatch.setattr(supervision, "SILENT_SECONDS", silent_seconds)
         process.tend()
     assert [each.poll() for each in started] == [-9, None]
     process.stop()

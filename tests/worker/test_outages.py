@@ -16,9 +16,9 @@ from essaymark_store import intake, queue, status
 from essaymark_store.broker import Broker
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
-from essaymark_worker import app, sweeper, watchdog
+from essaymark_worker import app, supervision, sweeper
 from essaymark_worker.batches import BatchWorker
-from essaymark_worker.scorers import Scorers
+from essaymark_worker.scorers import ScorerCache
 from tests.service import rows
 
 # As on a disk that is all but full: a lease fits, and a result does not.
@@ -31,7 +31,7 @@ WHEN (NEW.status IN ('scored', 'unscorable')) EXECUTE FUNCTION no_room();
 
 def test_an_outage_of_any_length_uses_up_no_tries(call, engine, work, redis_url, tmp_path_factory):
     broker = Broker(redis_url)
-    scorers = Scorers(engine, tmp_path_factory.getbasetemp() / "knowledge")
+    scorers = ScorerCache(engine, tmp_path_factory.getbasetemp() / "knowledge")
     impatient = BatchWorker(engine, broker, scorers, lease_seconds=0)
     call(intake.submit, DEFAULT, "a", rows(2), Terms())
     call(lambda connection: connection.execute(text(NO_ROOM_FOR_RESULTS)))
@@ -74,9 +74,9 @@ def test_a_waiting_worker_says_why(empty_database_url, redis_url, monkeypatch, s
 
 
 def test_the_watchdog_kills_a_frozen_process_and_spares_a_busy_one(monkeypatch):
-    monkeypatch.setattr(watchdog, "LOOK_SECONDS", 0.01)
-    monkeypatch.setattr(watchdog, "MIN_PATIENCE_SECONDS", 0)
-    dog = watchdog.Watchdog(patience_seconds=1.5)
+    monkeypatch.setattr(supervision, "LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(supervision, "MIN_PATIENCE_SECONDS", 0)
+    dog = supervision.Watchdog(patience_seconds=1.5)
 
     def child():
         dog.start_heartbeat()
@@ -89,7 +89,7 @@ def test_the_watchdog_kills_a_frozen_process_and_spares_a_busy_one(monkeypatch):
         os.kill(frozen.pid, signal.SIGSTOP)
         while frozen.is_alive():
             dog.look([busy.pid, frozen.pid])
-            time.sleep(watchdog.LOOK_SECONDS)
+            time.sleep(supervision.LOOK_SECONDS)
         assert (frozen.exitcode, busy.exitcode) == (-signal.SIGKILL, None)
     finally:
         busy.kill()

@@ -11,10 +11,9 @@ from essaymark.records.prompts import Scale
 from essaymark.training.administration import rated_file
 from essaymark.training.data import Recipe, settle_scales
 from essaymark_store import keys, models, trainings
-from essaymark_store.review import training
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.trainings import TrainingRequest
-from essaymark_worker.side_worker import SideProcess
+from essaymark_worker.supervision import SideProcess
 from tests.rated_essays import rated_essays
 from tests.review.programme import Programme, outcome
 
@@ -96,7 +95,7 @@ def test_a_cancelled_job_loses_its_lease_and_registers_nothing(start, call):
 
 
 def test_an_error_names_the_essay_and_goes_when_that_is_deleted(start, api, call):
-    texts = call(lambda connection: list(training.rated_essays(connection, call.run("spring"))))
+    texts = call(lambda connection: list(trainings.rated_essays(connection, call.run("spring"))))
     recipe = Recipe(scale=Scale(2, 5))
     with pytest.raises(InputError, match="Essay 'e0' has score 1, which is off") as refusal:
         settle_scales(rated_file(texts, [], [], recipe).essays, recipe)

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from essaymark.errors import EssaymarkError
+from essaymark.system import logs
 from essaymark.system.processes import available_cores, collect_rarely
 from essaymark.system.settings import read_settings
-from essaymark_store import logs
 from essaymark_worker.app import ScoringWorker
 
 

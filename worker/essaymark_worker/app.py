@@ -12,6 +12,7 @@ import structlog
 from celery import Task, signals
 
 from essaymark.errors import ConflictError, UnavailableError
+from essaymark.measure.measurer import WARM_UP_TEXT
 from essaymark.scorer import Scorer
 from essaymark.system.settings import Settings
 from essaymark_store import (
@@ -26,13 +27,11 @@ from essaymark_store import (
 )
 from essaymark_store.broker import SCORE_TASK, Broker, create_app
 from essaymark_store.database import WORKER_SESSION, create_engine, first_line, outage
-from essaymark_store.logs import logging_failure
 from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
 from essaymark_worker.batches import BatchWorker, Turn
-from essaymark_worker.scorers import Scorers
-from essaymark_worker.side_worker import SideProcess
-from essaymark_worker.watchdog import LOOK_SECONDS, Watchdog
+from essaymark_worker.scorers import ScorerCache
+from essaymark_worker.supervision import LOOK_SECONDS, SideProcess, Watchdog, logging_failure
 
 COMPARISON_TASK = "essaymark.find_near_duplicates"
 RETENTION_TASK = "essaymark.delete_expired"
@@ -44,11 +43,6 @@ MIGRATION_RETRY_SECONDS = 0.1
 OUTAGE_RETRY_SECONDS = 1
 REMIND_SECONDS = 30
 
-WARM_UP_TEXT = (
-    "Marie Curie won the Nobel Prize in 1903. She beleived that patient work is rewarded, and her "
-    "life shows why students should keep trying when an experiment goes wrong."
-)
-
 log = structlog.get_logger()
 
 
@@ -59,7 +53,7 @@ class ScoringWorker:
         self._engine = create_engine(database_url, **WORKER_SESSION)
         self._patient_engine = create_engine(database_url)
         self._broker = Broker(redis_url)
-        self._scorers = Scorers(self._patient_engine, settings.home / "knowledge")
+        self._scorers = ScorerCache(self._patient_engine, settings.home / "knowledge")
         self._batches = BatchWorker(
             self._engine, self._broker, self._scorers, settings.lease_seconds
         )

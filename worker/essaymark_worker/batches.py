@@ -18,9 +18,9 @@ from essaymark.scorer import Scorer
 from essaymark_store import control, queue, tenants
 from essaymark_store.broker import Broker
 from essaymark_store.database import outage
-from essaymark_store.queue import Leased, Outcome
+from essaymark_store.queue import Finished, Leased
 from essaymark_store.runs import Run
-from essaymark_worker.scorers import NotReadyError, Scorers
+from essaymark_worker.scorers import NotReadyError, ScorerCache
 
 # Both by whether the model is deep.
 BATCH_SECONDS = {False: 0.5, True: 2.0}
@@ -44,7 +44,7 @@ class Turn(TypedDict):
 
 class BatchWorker:
     def __init__(
-        self, engine: Engine, broker: Broker, scorers: Scorers, lease_seconds: int
+        self, engine: Engine, broker: Broker, scorers: ScorerCache, lease_seconds: int
     ) -> None:
         self._engine, self._broker, self._scorers = engine, broker, scorers
         self._lease_seconds = lease_seconds
@@ -87,7 +87,7 @@ class BatchWorker:
                 fresh = [each for each in batch if each.key not in unmoved]
                 outcomes = self._score(scorer, run, lease, fresh) if fresh else []
                 kept = (each for each in batch if each.key in unmoved)
-                outcomes += [Outcome(each, scorer.with_level(unmoved[each.key])) for each in kept]
+                outcomes += [Finished(each, scorer.with_level(unmoved[each.key])) for each in kept]
             written = self._write(run, lease, outcomes, time.monotonic() + self._lease_seconds)
         return Turn(tenant=tenant, administration=run.administration, essays=written)
 
@@ -110,7 +110,7 @@ class BatchWorker:
             return self._next_run(fast_only=True)
         return run, scorer
 
-    def _score(self, scorer: Scorer, run: Run, lease: str, batch: list[Leased]) -> list[Outcome]:
+    def _score(self, scorer: Scorer, run: Run, lease: str, batch: list[Leased]) -> list[Finished]:
         started, deep = time.monotonic(), scorer.model.deep
         next_beat = started + HEARTBEAT_SECONDS
 
@@ -149,7 +149,7 @@ class BatchWorker:
                 log.error("task failed", exc_info=error)
         signal.alarm(self._lease_seconds)
 
-    def _write(self, run: Run, lease: str, outcomes: list[Outcome], deadline: float) -> int:
+    def _write(self, run: Run, lease: str, outcomes: list[Finished], deadline: float) -> int:
         while True:
             try:
                 with self._engine.begin() as connection:
@@ -179,10 +179,10 @@ def give_back_memory() -> None:
         trim(0)
 
 
-def _outcome(run: Run, leased: Leased, result: Result) -> Outcome:
+def _outcome(run: Run, leased: Leased, result: Result) -> Finished:
     if result.status == "rejected":
         return queue.failure(run, leased, "model_unusable", result.reason or "")
-    return Outcome(leased, result, fingerprint(leased.essay.text, leased.essay.prompt_id))
+    return Finished(leased, result, fingerprint(leased.essay.text, leased.essay.prompt_id))
 
 
 @contextmanager

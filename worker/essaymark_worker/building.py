@@ -25,9 +25,9 @@ from essaymark import __version__
 from essaymark.errors import KnowledgeError, UnavailableError
 from essaymark.knowledge.runner import run_task
 from essaymark.knowledge.tasks import Runner, Task
+from essaymark.system import logs
 from essaymark.system.atomic import replacing
 from essaymark.system.processes import follow_parent
-from essaymark_store import logs
 from essaymark_store.broker import REDIS_FAULTS, create_app
 
 QUEUE = "knowledge"

@@ -11,14 +11,15 @@ import structlog
 from celery import Task
 from sqlalchemy import Engine
 
+from essaymark.system import logs
 from essaymark.system.settings import read_settings
-from essaymark_store import events, logs, receivers, webhooks
+from essaymark_store import events, receivers, webhooks
 from essaymark_store.broker import create_app
 from essaymark_store.database import WORKER_SESSION, create_engine
-from essaymark_store.logs import logging_failure
 from essaymark_store.receivers import Receiver, Reply
 from essaymark_store.webhooks import DeliveryBatch
-from essaymark_worker import side_worker
+from essaymark_worker import supervision
+from essaymark_worker.supervision import logging_failure
 
 QUEUE = "webhooks"
 TASK = "essaymark.deliver_events"
@@ -121,7 +122,7 @@ def main() -> None:
             return {"events": take_turn(engine, webhook_id, task.request.id)}
         return None
 
-    side_worker.serve(app, TASK, QUEUE, THREADS, lambda: due_webhooks(engine))
+    supervision.serve(app, TASK, QUEUE, THREADS, lambda: due_webhooks(engine))
 
 
 if __name__ == "__main__":

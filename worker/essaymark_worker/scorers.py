@@ -16,7 +16,7 @@ from essaymark.facts import Extractions
 from essaymark.knowledge import Knowledge
 from essaymark.measure.frozen import current_extractions
 from essaymark.scorer import Scorer
-from essaymark_store import extractions, models, pair_counts, prompts
+from essaymark_store import knowledge, models, runs
 from essaymark_store.runs import Pins
 
 SCORERS_IN_MEMORY = 16
@@ -61,7 +61,7 @@ class Preparation:
             raise UnavailableError(self._cause)
 
 
-class Scorers:
+class ScorerCache:
     def __init__(self, engine: Engine, knowledge_folder: Path) -> None:
         self._engine, self._folder = engine, knowledge_folder
         self._scorers: LRUCache[Pins, Scorer] = LRUCache(SCORERS_IN_MEMORY)
@@ -84,11 +84,13 @@ class Scorers:
         facts = current_extractions(pins.extractions)
         with self._engine.begin() as connection:
             if pins.pairs and pins.pairs not in self._pairs:
-                self._pairs[pins.pairs] = pair_counts.local_copy(
+                self._pairs[pins.pairs] = knowledge.local_pairs(
                     connection, pins.pairs, self._folder
                 )
             if facts and facts not in self._extractions:
-                self._extractions[facts] = extractions.local_copy(connection, facts, self._folder)
+                self._extractions[facts] = knowledge.local_extractions(
+                    connection, facts, self._folder
+                )
         return Knowledge(
             self._pairs[pins.pairs] if pins.pairs else None,
             self._extractions[facts] if facts else None,
@@ -100,5 +102,5 @@ class Scorers:
                 self.deep.add(pins.model)
                 self._preparation.check()
             model = models.load(connection, pins.model)
-            run_prompts = prompts.load(connection, pins.prompts)
+            run_prompts = runs.load_prompts(connection, pins.prompts)
         return Scorer(model, self.knowledge(pins), run_prompts, accepted=True)

@@ -10,19 +10,19 @@ import structlog
 from sqlalchemy import Engine
 
 from essaymark.errors import EssaymarkError
+from essaymark.system import logs
 from essaymark.system.processes import Progress
 from essaymark.system.settings import read_settings
 from essaymark.training import administration, report
 from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer
-from essaymark_store import logs, models, runs, trainings
+from essaymark_store import models, runs, trainings
 from essaymark_store.broker import create_app
 from essaymark_store.database import create_engine, outage
-from essaymark_store.logs import logging_failure
-from essaymark_store.review.training import prompts_in_use, rated_essays
-from essaymark_store.trainings import Job
-from essaymark_worker import side_worker
-from essaymark_worker.scorers import Scorers
+from essaymark_store.trainings import TrainingJob
+from essaymark_worker import supervision
+from essaymark_worker.scorers import ScorerCache
+from essaymark_worker.supervision import logging_failure
 
 QUEUE = "training"
 TASK = "essaymark.train_model"
@@ -36,7 +36,7 @@ log = structlog.get_logger()
 class TrainingWorker:
     """It takes one job, so that a cancelled one stops at once and all memory is given back."""
 
-    def __init__(self, engine: Engine, scorers: Scorers, lease_seconds: int) -> None:
+    def __init__(self, engine: Engine, scorers: ScorerCache, lease_seconds: int) -> None:
         self._engine, self._scorers, self._lease_seconds = engine, scorers, lease_seconds
         self._lease = uuid4().hex
         self._progress: tuple[str, int, int | None] | None = None
@@ -78,12 +78,14 @@ class TrainingWorker:
     def _note(self, stage: str, done: int, total: int | None) -> None:
         self._progress = (stage, done, total)
 
-    def _train(self, job: Job, progress: Progress) -> None:
+    def _train(self, job: TrainingJob, progress: Progress) -> None:
         asked = job.request
         with self._engine.begin() as connection:
             sources = [runs.latest(connection, runs.by_id(connection, each)) for each in job.runs]
-            texts = [text for run in sources for text in rated_essays(connection, run)]
-            held = [prompt for run in sources for prompt in prompts_in_use(connection, run)]
+            texts = [text for run in sources for text in trainings.rated_essays(connection, run)]
+            held = [
+                prompt for run in sources for prompt in trainings.prompts_in_use(connection, run)
+            ]
             generic = models.load(connection, job.pins.model) if asked.calibrate else None
         if asked.prompt_id:
             texts = administration.on_prompt(texts, asked.prompt_id)
@@ -104,7 +106,7 @@ class TrainingWorker:
         progress("Writing the report", 0, None)
         on_ratings = list(administration.cautions(texts, asked.traits, recipe))
         found = report.report_on(training, on_ratings)
-        kept = trainings.Report(
+        kept = trainings.TrainingRecord(
             found.overall, found.traits, found.weights, report.notes_on(training, found), found.fast
         )
         with self._engine.begin() as connection:
@@ -125,7 +127,7 @@ def main() -> None:
     logs.configure()
     settings = read_settings()
     engine = create_engine(settings.require("database_url"))
-    scorers = Scorers(engine, settings.home / "knowledge")
+    scorers = ScorerCache(engine, settings.home / "knowledge")
     worker = TrainingWorker(engine, scorers, settings.lease_seconds)
     app = create_app(settings.require("redis_url"))
 
@@ -134,7 +136,7 @@ def main() -> None:
         with logging_failure():
             worker.take(job_id)
 
-    side_worker.serve(app, TASK, QUEUE, 1, worker.look)
+    supervision.serve(app, TASK, QUEUE, 1, worker.look)
 
 
 if __name__ == "__main__":

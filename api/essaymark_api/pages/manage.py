@@ -16,7 +16,17 @@ from essaymark_api.pages.rendering import address
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit
 from essaymark_api.review_exports import export_moved
-from essaymark_store import control, deletion, essays, models, results, runs, status, terms
+from essaymark_store import (
+    control,
+    deletion,
+    essays,
+    knowledge,
+    models,
+    results,
+    runs,
+    status,
+    terms,
+)
 from essaymark_store.review import policies
 from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
@@ -120,7 +130,7 @@ async def show_decisions(visit: StaffVisit, run: NamedRun, model: str = "") -> R
         run=run,
         models=await visit.call(models.list_all, run.tenant_id),
         model=model,
-        knowledge=await visit.call(models.loaded_knowledge),
+        knowledge=await visit.call(knowledge.versions),
         readiness=await visit.call(policies.readiness, run),
     )
 

@@ -19,8 +19,7 @@ from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit
 from essaymark_api.pages.wording import for_a_page
 from essaymark_api.routes.models import BYTES
-from essaymark_store import models, runs, trainings
-from essaymark_store.review import training
+from essaymark_store import knowledge, models, runs, trainings
 from essaymark_store.trainings import TrainingRequest
 
 JobId = Annotated[int, Path(ge=0, lt=2**31)]
@@ -105,10 +104,10 @@ async def show_training_form(
         section="/models",
         names=[each.administration for each in every_run],
         administration=administration,
-        held=run and await visit.call(training.material, run),
+        held=run and await visit.call(trainings.material, run),
         asked=asked or TrainingRequest(name="", administrations=()),
         generic=[model.name for model in listed if model.description["generic"]],
-        knowledge=await visit.call(models.loaded_knowledge),
+        knowledge=await visit.call(knowledge.versions),
         groups=OPTIONAL_GROUPS,
         fewest=(FEWEST_TO_CALIBRATE, FEWEST_ESSAYS),
     )

@@ -28,8 +28,8 @@ from essaymark_api.parameters import Holder
 from essaymark_api.replies import JSON, accepts, documented, reply
 from essaymark_api.review_exports import export_rated_essays, export_ratings
 from essaymark_api.uploads import Upload, UploadOptions, file_bodies, media_type, receive_file
-from essaymark_store import essays, results
-from essaymark_store.review import assignments, corrections, evaluation, history, ratings, training
+from essaymark_store import essays, results, trainings
+from essaymark_store.review import assignments, corrections, evaluation, history, ratings
 from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
 
@@ -154,7 +154,7 @@ async def list_rated_essays(_: Staff, service: Service, run: NamedRun) -> Respon
 @router.get("/administrations/{name:segment}/prompts", responses=documented(list[Prompt]))
 async def list_prompts(_: Staff, service: Service, run: NamedRun) -> Response:
     """The prompts that the essays answer, with the scales that raters are held to."""
-    return reply(await service.call(training.prompts_in_use, run))
+    return reply(await service.call(trainings.prompts_in_use, run))
 
 
 @router.get("/ratings", responses=documented(list[OwnRating]))

@@ -26,18 +26,17 @@ def load(pack: Path, as_json: bool) -> None:
       essaymark knowledge load pack
     """
     from essaymark.knowledge.pack import FILES, pack_versions
-    from essaymark_store import extractions, pair_counts, schema
+    from essaymark_store import knowledge, schema
     from essaymark_store.database import transaction
 
     versions = pack_versions(pack)
     with server_url("database_url") as database_url:
         schema.migrate(database_url)
         with transaction(database_url) as connection, progress_bars() as progress:
-            held = {("pairs", each.version) for each in pair_counts.versions(connection)}
-            held |= {("facts", each.version) for each in extractions.versions(connection)}
+            held = {(each.kind, each.version) for each in knowledge.versions(connection)}
             new = [each.kind for each in versions if (each.kind, each.version) not in held]
             for kind in new:
-                load_kind = pair_counts.load if kind == "pairs" else extractions.load
+                load_kind = knowledge.load_pairs if kind == "pairs" else knowledge.load_extractions
                 load_kind(connection, pack / FILES[kind], progress)
     say(f"Loaded the {' and '.join(new)} of {pack}." if new else f"{pack} is already loaded.")
     print_versions(versions, as_json)
@@ -53,19 +52,17 @@ def list_(pack: Path | None, as_json: bool) -> None:
     Example:
       essaymark knowledge list
     """
-    from essaymark.knowledge.pack import KnowledgeVersion, pack_versions
+    from essaymark.knowledge.pack import pack_versions
 
     if pack:
         print_versions(pack_versions(pack), as_json)
         return
 
-    from essaymark_store import extractions, pair_counts
+    from essaymark_store import knowledge
     from essaymark_store.database import transaction
 
     with server_url("database_url") as database_url, transaction(database_url) as connection:
-        pairs, facts = pair_counts.versions(connection), extractions.versions(connection)
-    versions = [KnowledgeVersion.of_pairs(loaded, loaded.loaded_at) for loaded in pairs]
-    versions += (KnowledgeVersion("facts", e.version, e.size, loaded_at=e.loaded_at) for e in facts)
+        versions = knowledge.versions(connection)
     print_versions(versions, as_json)
 
 
@@ -80,7 +77,7 @@ def worker(jobs: int) -> None:
     Example:
       essaymark knowledge worker --jobs 8
     """
-    from essaymark_store import logs
+    from essaymark.system import logs
     from essaymark_worker.building import QUEUE, work
 
     with server_url("redis_url") as redis_url:

@@ -12,14 +12,22 @@ from essaymark.records.prompts import Prompt
 from essaymark.service.review.documents import Assignment, Holder, Workload
 from essaymark.service.review.standing import WELFARE, Reason
 from essaymark_store import keys, runs, tables
-from essaymark_store.database import among
+from essaymark_store.database import among, insert_rows
+from essaymark_store.names import checked_note, is_storable
 from essaymark_store.results import these
 from essaymark_store.review import history, queue, standings
 from essaymark_store.review.history import Cause
-from essaymark_store.review.ledger import Ledger, checked_note, is_storable
-from essaymark_store.review.tables import HELD, OPEN, assignments, concerns, end_holds, insert_rows
+from essaymark_store.review.ledger import Ledger, end_holds
 from essaymark_store.runs import Run
-from essaymark_store.tables import PENDING, administrations, essays
+from essaymark_store.tables import (
+    HELD,
+    OPEN,
+    PENDING,
+    administrations,
+    assignments,
+    concerns,
+    essays,
+)
 from essaymark_store.tenants import Caller
 
 # After this long an unrated essay is free for another rater.

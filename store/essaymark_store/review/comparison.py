@@ -19,8 +19,8 @@ from essaymark_store.review import history
 from essaymark_store.review.evaluation import column_named
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import whole_run
-from essaymark_store.review.tables import standings, tallies
 from essaymark_store.runs import Run
+from essaymark_store.tables import standings, tallies
 
 ROWS_PER_FETCH = 5000
 MAX_SUBGROUPS = 1000

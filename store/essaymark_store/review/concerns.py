@@ -5,11 +5,11 @@ from sqlalchemy import Connection, distinct, func, select, update
 from essaymark.errors import ConflictError
 from essaymark.service.review.documents import Concern
 from essaymark_store import events
+from essaymark_store.names import checked_note
 from essaymark_store.review import assignments, history, standings
-from essaymark_store.review.ledger import Ledger, checked_note
-from essaymark_store.review.tables import OPEN, concerns
+from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, essays
+from essaymark_store.tables import OPEN, administrations, concerns, essays
 from essaymark_store.tenants import Caller
 
 

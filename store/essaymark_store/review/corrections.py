@@ -23,20 +23,26 @@ from essaymark.service.review.documents import Action, NewRating, OwnRating, Sav
 from essaymark.service.review.final_scores import Final, is_possible, plain
 from essaymark.service.review.standing import UNSCORABLE
 from essaymark_store.database import among
-from essaymark_store.names import folded
+from essaymark_store.names import checked_note, folded
 from essaymark_store.review import assignments, history, queue, standings
 from essaymark_store.review.history import Cause, Move
-from essaymark_store.review.ledger import Ledger, checked_note
-from essaymark_store.review.ratings import Batch, Given, add_one, check_shown, checked_scores
-from essaymark_store.review.tables import (
+from essaymark_store.review.ledger import Ledger, end_holds
+from essaymark_store.review.ratings import (
+    GivenScore,
+    RatingBatch,
+    add_one,
+    check_shown,
+    checked_scores,
+)
+from essaymark_store.runs import Run
+from essaymark_store.tables import (
     OVERALL,
-    end_holds,
+    administrations,
+    essays,
     former_ratings,
     rating_uploads,
     ratings,
 )
-from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, essays
 from essaymark_store.tenants import Caller
 
 RECENT = 20
@@ -65,7 +71,9 @@ def correct(
     for trait, given in scores.items():
         old = stored.get(trait)
         if old and not (given.same_as(old) and given.level == old.level):
-            changes.append(f"{Given(old.score, old.level)} to {given}{trait and f' for {trait}'}")
+            changes.append(
+                f"{GivenScore(old.score, old.level)} to {given}{trait and f' for {trait}'}"
+            )
             this = ratings.c.id == old.id
             _keep(connection, this, "corrected", key.name, reason)
             note = checked_note(rating.note, "note")
@@ -86,7 +94,7 @@ def correct(
             traits=traits,
             note=rating.note or reason,
         )
-        batch = Batch(ledger, [rest], key.name)
+        batch = RatingBatch(ledger, [rest], key.name)
         batch.take(rest)
         batch.store()
     spare = OVERALL in stored and stored[OVERALL].spare

@@ -19,9 +19,8 @@ from essaymark.records.prompts import Scale
 from essaymark_store.results import input_columns
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import whole_run
-from essaymark_store.review.tables import OVERALL, ratings, standings
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays, results
+from essaymark_store.tables import OVERALL, essays, ratings, results, standings
 
 ROWS_PER_FETCH = 5000
 TRAINED_ON = "the model was trained on it"

@@ -32,11 +32,10 @@ from essaymark.service.review.documents import (
 )
 from essaymark.service.review.final_scores import Final, plain
 from essaymark_store import events as feed
-from essaymark_store.database import among
-from essaymark_store.review import tables
-from essaymark_store.review.tables import actions, changes, former_ratings, rating_uploads
+from essaymark_store import tables
+from essaymark_store.database import among, insert_rows
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays
+from essaymark_store.tables import actions, changes, essays, former_ratings, rating_uploads
 
 ROWS_PER_FETCH = 2000
 
@@ -79,7 +78,7 @@ def log(connection: Connection, run: Run, moves: Sequence[Move]) -> None:
         }
         for move in moves
     ]
-    tables.insert_rows(connection, changes, rows)
+    insert_rows(connection, changes, rows)
     # An essay's first final score is told by the event for its result.
     changed = [move.essay_key for move in moves if move.previous not in (None, move.final)]
     feed.record(connection, run, "essay.final_score_changed", changed)

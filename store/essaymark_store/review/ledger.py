@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 from psycopg.errors import LockNotAvailable
-from sqlalchemy import Connection, Row, bindparam, distinct, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, distinct, func, select, update
 from sqlalchemy.exc import OperationalError
 
-from essaymark.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from essaymark.errors import ConflictError, NotFoundError, UnavailableError
 from essaymark.model.card import ModelCard
 from essaymark.records.prompts import Level, Prompt, Scale
 from essaymark.service.review.documents import Overview
@@ -20,15 +20,28 @@ from essaymark.service.review.overview import overview
 from essaymark.service.review.policy import Policy
 from essaymark.service.review.queue import Section, sections
 from essaymark.service.review.tally import Tally, combine
-from essaymark_store import models, prompts, runs
-from essaymark_store.database import among
-from essaymark_store.review.tables import OPEN, actions, concerns, insert_rows, policies, tallies
+from essaymark_store import models, runs
+from essaymark_store.database import among, insert_rows
+from essaymark_store.names import is_storable
 from essaymark_store.runs import Run
-from essaymark_store.tables import administrations, essays
+from essaymark_store.tables import (
+    HELD,
+    OPEN,
+    actions,
+    administrations,
+    assignments,
+    concerns,
+    essays,
+    policies,
+    tallies,
+)
 from essaymark_store.tenants import Caller
 
 LOCK_SPACE = 0x72657677
-MAX_NOTE_CHARACTERS = 2000
+
+Ending = Literal[
+    "stopped", "skipped", "settled", "urgent", "policy", "release", "replaced", "taken_back"
+]
 
 _TALLY = msgspec.json.Decoder(Tally)
 _REPLACE = "ON CONFLICT (run_id, prompt_id) DO UPDATE SET document = excluded.document"
@@ -106,7 +119,7 @@ class Ledger:
 
     @cached_property
     def prompts(self) -> dict[str, Prompt]:
-        return prompts.load(self.connection, self.run.pins.prompts)
+        return runs.load_prompts(self.connection, self.run.pins.prompts)
 
     def prompt(self, prompt_id: str | None) -> Prompt | None:
         return self.model.prompt(prompt_id, self.prompts)
@@ -225,15 +238,7 @@ class Ledger:
         return sections(self.policy, Tally() if self.released_at else combine(counted))
 
 
-def is_storable(text: str) -> bool:
-    return "\0" not in text and text == text.encode(errors="replace").decode()
-
-
-def checked_note(text: str | None, name: str, *, required: bool = False) -> str | None:
-    """A reason or a note, as the history keeps it."""
-    text = (text or "").strip()
-    if len(text) > MAX_NOTE_CHARACTERS or (required and not text):
-        raise InputError(f"Give a {name} of up to {MAX_NOTE_CHARACTERS:,} characters.")
-    if not is_storable(text):
-        raise InputError(f"The {name} holds a NUL or a broken character; remove it.")
-    return text or None
+def end_holds(connection: Connection, why: Ending, *which: ColumnElement[bool]) -> int:
+    """Free essays that raters hold. The conditions may name `essays`."""
+    ended = update(assignments).where(HELD, assignments.c.essay_key == essays.c.id, *which)
+    return connection.execute(ended.values(ended=why)).rowcount

@@ -21,9 +21,8 @@ from essaymark.files import EssayRow
 from essaymark_store import runs
 from essaymark_store.database import among, driver
 from essaymark_store.review.standings import whole_run
-from essaymark_store.review.tables import standings
 from essaymark_store.runs import Run
-from essaymark_store.tables import essays, listed_essays, results
+from essaymark_store.tables import essays, listed_essays, results, standings
 
 Sort = Literal["arrival", "essay_id", "prompt_id", "score", "final_score", "uncertainty", "words"]
 Show = Literal[

@@ -13,13 +13,13 @@ from essaymark.service.review.documents import Action
 from essaymark.service.review.final_scores import WITHOUT_A_SCORE, is_possible
 from essaymark.service.review.policy import Policy
 from essaymark.service.review.tally import combine
-from essaymark_store import runs
-from essaymark_store.review import history, standings, tables
+from essaymark_store import runs, tables
+from essaymark_store.names import checked_note
+from essaymark_store.review import history, standings
 from essaymark_store.review.history import Cause
-from essaymark_store.review.ledger import Ledger, checked_note
-from essaymark_store.review.tables import OVERALL, changes, end_holds, ratings
+from essaymark_store.review.ledger import Ledger, end_holds
 from essaymark_store.runs import Pins, Run
-from essaymark_store.tables import PENDING, essays, results
+from essaymark_store.tables import OVERALL, PENDING, changes, essays, ratings, results
 from essaymark_store.tables import runs as runs_table
 
 # Workers cannot write to an administration while its essays are decided again, and past this many

@@ -29,20 +29,21 @@ from essaymark_store.database import among
 from essaymark_store.names import check_name, folded
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.review.standings import read as read_standings
-from essaymark_store.review.tables import (
+from essaymark_store.runs import Run
+from essaymark_store.tables import (
     HELD,
     OPEN,
     OVERALL,
     SINGLED_OUT,
     assignments,
     concerns,
+    essays,
     former_ratings,
     handouts,
     ratings,
+    results,
     standings,
 )
-from essaymark_store.runs import Run
-from essaymark_store.tables import essays, results
 
 ROWS_PER_FETCH = 500
 

@@ -16,21 +16,21 @@ from essaymark.records.prompts import Scale, level_called
 from essaymark.service.protocol import RatingReceipt, RejectedRow
 from essaymark.service.review.documents import NewRating, Saved
 from essaymark.service.review.standing import UNSCORABLE, Reason
-from essaymark_store.database import among
-from essaymark_store.names import check_name, folded
-from essaymark_store.review import assignments, queue, standings, tables
+from essaymark_store import tables
+from essaymark_store.database import among, insert_rows
+from essaymark_store.names import check_name, checked_note, folded
+from essaymark_store.review import assignments, queue, standings
 from essaymark_store.review.history import Cause
-from essaymark_store.review.ledger import Ledger, checked_note
-from essaymark_store.review.tables import (
+from essaymark_store.review.ledger import Ledger
+from essaymark_store.runs import Run
+from essaymark_store.tables import (
     OVERALL,
     SINGLED_OUT,
     former_ratings,
     handouts,
-    insert_rows,
     rating_uploads,
     ratings,
 )
-from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
 
 # Workers wait while ratings are stored, and keep trying for as long as a lease lasts.
@@ -38,7 +38,7 @@ MAX_RATINGS = 50_000
 RATINGS_PER_STEP = 2000
 
 
-class Given(Struct, frozen=True):
+class GivenScore(Struct, frozen=True):
     """One score, as checked against its scale. None marks the essay unscorable."""
 
     score: float | None
@@ -47,7 +47,7 @@ class Given(Struct, frozen=True):
     def __str__(self) -> str:
         return self.level or (UNSCORABLE if self.score is None else f"{self.score:g}")
 
-    def same_as(self, other: "Given | Row[Any]") -> bool:
+    def same_as(self, other: "GivenScore | Row[Any]") -> bool:
         if self.score is None or other.score is None:
             return self.score is other.score
         return math.isclose(self.score, other.score)
@@ -83,7 +83,7 @@ def add(
     accepted = spare = beyond = 0
     for start in range(0, len(readable), RATINGS_PER_STEP):
         step = readable[start : start + RATINGS_PER_STEP]
-        batch = Batch(ledger, step, by, number)
+        batch = RatingBatch(ledger, step, by, number)
         for rating in step:
             try:
                 accepted += batch.take(rating)
@@ -118,14 +118,16 @@ def add_one(connection: Connection, run: Run, key: Caller, rating: NewRating) ->
         raise AccessError(f"Key {key.name!r} may rate only under its own name.")
     ledger = Ledger.current(connection, run)
     essay = assignments.allowed(ledger, key, rating.essay_id, rating.revision)
-    batch = Batch(ledger, [rating], key.name)
+    batch = RatingBatch(ledger, [rating], key.name)
     if not batch.take(rating):
         raise ConflictError(f"{rating.rater!r} has already rated this essay.")
     late = essay.ever_held and not essay.held
     return Saved("added", late, bool(batch.store()), ledger.released_at is not None)
 
 
-def checked_scores(ledger: Ledger, prompt_id: str | None, rating: NewRating) -> dict[str, Given]:
+def checked_scores(
+    ledger: Ledger, prompt_id: str | None, rating: NewRating
+) -> dict[str, GivenScore]:
     """By trait."""
     scale = ledger.rating_scale(prompt_id)
     check_shown(rating.scale, scale)
@@ -151,7 +153,7 @@ def check_shown(shown: str | None, scale: Scale) -> None:
         raise ConflictError(f"The scale has changed from {shown!s:.60}, and is now {scale}.")
 
 
-class Batch:
+class RatingBatch:
     """Checks ratings one by one against what is stored, then stores them together."""
 
     def __init__(
@@ -162,10 +164,10 @@ class Batch:
         keys = [essay.id for essay in self._essays.values()]
         execute = ledger.connection.execute
         self._earlier = execute(select(ratings).where(among(ratings.c.essay_key, keys))).all()
-        self._scores: dict[tuple[int, str, str], list[Given]] = defaultdict(list)
+        self._scores: dict[tuple[int, str, str], list[GivenScore]] = defaultdict(list)
         for row in self._earlier:
             self._scores[row.essay_key, row.folded_rater, row.trait].append(
-                Given(row.score, row.level)
+                GivenScore(row.score, row.level)
             )
         # A file that is sent again must not bring back a rating that an admin singled out.
         voided = select(former_ratings).where(among(former_ratings.c.essay_key, keys), SINGLED_OUT)
@@ -256,17 +258,17 @@ class Batch:
             execute(delete(holds).where(tuple_(holds.c.essay_key, holds.c.rater).in_(answered)))
 
 
-def _by_name(ledger: Ledger, prompt_id: str | None, name: str) -> Given:
+def _by_name(ledger: Ledger, prompt_id: str | None, name: str) -> GivenScore:
     levels = ledger.levels(prompt_id)
     if level := level_called(levels, name):
-        return Given(ledger.rating_scale(prompt_id).first_from(level.cut), level.name)
+        return GivenScore(ledger.rating_scale(prompt_id).first_from(level.cut), level.name)
     if folded(name) == UNSCORABLE:
-        return Given(None)
+        return GivenScore(None)
     named = f", a level ({', '.join(level.name for level in levels)})" if levels else ""
     raise InputError(f"{name[:20]!r} is no score: give a number{named} or {UNSCORABLE!r}.")
 
 
-def _on_scale(name: str, score: float, scale: Scale) -> Given:
+def _on_scale(name: str, score: float, scale: Scale) -> GivenScore:
     if not scale.holds(score):
         raise InputError(f"The {name} {score:g} is not on the scale, {scale}.")
-    return Given(scale.nearest(score))
+    return GivenScore(scale.nearest(score))

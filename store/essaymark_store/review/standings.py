@@ -18,23 +18,21 @@ from essaymark.service.review.standing import (
     stand,
 )
 from essaymark_store import events, runs
-from essaymark_store.database import among
+from essaymark_store.database import among, insert_rows
 from essaymark_store.review import history
 from essaymark_store.review.history import Cause, Move
-from essaymark_store.review.ledger import Ledger
-from essaymark_store.review.tables import (
+from essaymark_store.review.ledger import Ledger, end_holds
+from essaymark_store.runs import Run
+from essaymark_store.tables import (
     OPEN,
     OVERALL,
     assignments,
     changes,
     concerns,
-    end_holds,
-    insert_rows,
+    essays,
     ratings,
     standings,
 )
-from essaymark_store.runs import Run
-from essaymark_store.tables import essays
 
 ESSAYS_PER_STEP = 5000
 ALWAYS_LOGGED = ("override", "correction", "void")

@@ -3,19 +3,14 @@
 import logging
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import structlog
 from structlog.typing import EventDict, Processor
 
 from essaymark.errors import EssaymarkError
-from essaymark_store.database import first_line, outage
 
 QUIET_LOGGERS = ("alembic", "celery", "kombu", "uvicorn", "python_multipart")
-
-log = structlog.get_logger()
 
 
 def describe_exception(logger: Any, method: str, event: EventDict) -> EventDict:
@@ -56,15 +51,3 @@ def configure() -> None:
     logging.captureWarnings(True)
     for name in QUIET_LOGGERS:
         logging.getLogger(name).setLevel(logging.WARNING)
-
-
-@contextmanager
-def logging_failure() -> Iterator[None]:
-    """An exception that reached Celery would be shown in Flower, and may quote an essay."""
-    try:
-        yield
-    except Exception as error:
-        if cause := outage(error):
-            log.warning("database unavailable", cause=first_line(cause))
-        else:
-            log.error("task failed", exc_info=error)

@@ -1,31 +1,89 @@
-"""A Celery worker for one kind of task, in a process that shares nothing with scoring.
+"""Keeping a worker's processes going: its scoring children, and its side workers.
 
-A scoring worker starts one as its child when there is work for it, so there is no more to deploy.
+A side worker is a Celery worker for one kind of task, in a process that shares nothing with
+scoring. A scoring worker starts one when there is work for it, so there is no more to deploy.
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import structlog
 from celery import Celery
 from sqlalchemy import Connection, Engine
 
 from essaymark_store.broker import Broker
-from essaymark_store.logs import logging_failure
+from essaymark_store.database import first_line, outage
 
 LOOK_SECONDS = 1
 BUSY_LOOK_SECONDS = 2
 """A look and its tasks cost as much as some fifty posts, so a stream of events is bunched."""
 SILENT_SECONDS = 120
 """A process that has not looked for work for this long is replaced."""
+MIN_PATIENCE_SECONDS = 10
+"""However short the lease, since loading a model can hold Python's lock for a few seconds."""
+_PID_BYTES = 4
 
 log = structlog.get_logger()
+
+
+@contextmanager
+def logging_failure() -> Iterator[None]:
+    """An exception that reached Celery would be shown in Flower, and may quote an essay."""
+    try:
+        yield
+    except Exception as error:
+        if cause := outage(error):
+            log.warning("database unavailable", cause=first_line(cause))
+        else:
+            log.error("task failed", exc_info=error)
+
+
+class Watchdog:
+    """Kills scoring processes that are frozen: their own alarm cannot end them.
+
+    It is made before the fork. Each child keeps writing its process ID to a pipe that `look` reads.
+    """
+
+    def __init__(self, patience_seconds: float) -> None:
+        self._patience = round(max(patience_seconds, MIN_PATIENCE_SECONDS) / LOOK_SECONDS)
+        self._read_end, self._write_end = os.pipe()
+        os.set_blocking(self._read_end, False)
+        # Counted in looks and not in seconds, as the parent may have been held up too.
+        self._missed_looks: dict[int, int] = {}
+
+    def start_heartbeat(self) -> None:
+        def beat() -> None:
+            while True:
+                os.write(self._write_end, os.getpid().to_bytes(_PID_BYTES))
+                time.sleep(LOOK_SECONDS / 2)
+
+        threading.Thread(target=beat, daemon=True).start()
+
+    def look(self, children: Iterable[int]) -> None:
+        heard = self._heard()
+        self._missed_looks = {
+            pid: self._missed_looks.get(pid, 0) + 1 for pid in children if pid not in heard
+        }
+        for pid, missed in self._missed_looks.items():
+            if missed == self._patience:
+                log.warning("frozen scoring process killed", pid=pid)
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
+    def _heard(self) -> set[int]:
+        beats = b""
+        with suppress(BlockingIOError):
+            while True:
+                beats += os.read(self._read_end, 4096)
+        starts = range(0, len(beats), _PID_BYTES)
+        return {int.from_bytes(beats[start : start + _PID_BYTES]) for start in starts}
 
 
 class SideProcess:
