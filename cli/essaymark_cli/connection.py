@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from essaymark.errors import AccessError, ConflictError, UnavailableError, counted
+from essaymark.system.settings import read_settings
 from essaymark_cli.console import warn
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ WEBHOOK_SECONDS = 15
 def connect() -> Iterator["Client"]:
     """A client. With no service configured or running, the local stack runs for the block."""
     from essaymark.service.client import Client
-    from essaymark.system.settings import read_settings
 
     settings = read_settings()
     if settings.url:
@@ -52,8 +52,6 @@ def _let_webhooks_finish(client: "Client") -> None:
 @contextmanager
 def server_url(setting: Literal["database_url", "redis_url"]) -> Iterator[str]:
     """Postgres or Redis, for a command that works on it directly: as set, or the local stack's."""
-    from essaymark.system.settings import read_settings
-
     settings = read_settings()
     if configured := getattr(settings, setting):
         yield configured
@@ -79,7 +77,6 @@ def require_local_platform() -> None:
 @contextmanager
 def _local() -> Iterator["Service"]:
     require_local_platform()
-    from essaymark.system.settings import read_settings
     from essaymark_cli.stack.home import Home
     from essaymark_cli.stack.on_demand import local_service
 
@@ -94,8 +91,6 @@ def _local() -> Iterator["Service"]:
 
 
 def running_locally() -> "Service | None":
-    from essaymark.system.settings import read_settings
-
     settings = read_settings()
     if not settings.service_file.exists():
         return None

@@ -6,14 +6,14 @@ Nothing here reads markup, so that users' names and IDs are shown as they are.
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+import msgspec
 
-from essaymark.errors import counted as counted
 from essaymark.system.processes import Progress
 
 # Exit codes. click gives 2 for wrong usage.
@@ -24,8 +24,9 @@ UNAVAILABLE = 4
 INTERRUPTED = 130
 
 SECONDS_BETWEEN_PLAIN_LINES = 10
+JSON_KEY = "essaymark.json"
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+Shown = TypeVar("Shown")
 
 _open_bars: list[Any] = []
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -45,21 +46,32 @@ def warn(message: str) -> None:
     say(f"Warning: {message}")
 
 
+def wants_json() -> bool:
+    """Whether the running command was given --json."""
+    return click.get_current_context().meta.get(JSON_KEY, False)
+
+
+def show(outcome: Shown, print_text: Callable[[Shown], object] | None = None) -> None:
+    """A command's outcome: as JSON under --json, and otherwise as text, if it has any."""
+    if wants_json():
+        print_json(outcome)
+    elif print_text:
+        print_text(outcome)
+
+
+def show_rows(records: object, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    show(records, lambda _: print_table(headings, rows))
+
+
 def print_json(value: object) -> None:
     """One line of JSON on stdout; records and paths are welcome."""
-    import msgspec
-
     if sys.stdout.isatty():
         _clear_bars()
     click.echo(msgspec.json.encode(value, enc_hook=str))
 
 
 def print_table(
-    headings: Sequence[str],
-    rows: Iterable[Sequence[object]],
-    *,
-    err: bool = False,
-    show_headings: bool = True,
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, show_headings: bool = True
 ) -> None:
     """Aligned columns, a row a line, never cut short. Columns of numbers align right."""
     values = list(rows)
@@ -69,9 +81,9 @@ def print_table(
     heading, *lines = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
     _clear_bars()
     if show_headings:
-        click.secho(heading, bold=True, err=err)
+        click.secho(heading, bold=True)
     if lines:
-        click.echo("\n".join(lines), err=err)
+        click.echo("\n".join(lines))
 
 
 def _column(heading: str, values: list[object]) -> list[str]:
@@ -122,7 +134,7 @@ def progress_bars() -> Iterator[Progress]:
     )
     tasks: dict[str, rich.TaskID] = {}
 
-    def show(stage: str, done: int, total: int | None) -> None:
+    def advance(stage: str, done: int, total: int | None) -> None:
         if stage not in tasks:
             tasks[stage] = bars.add_task(printable(stage), total=total, count="")
         bars.update(tasks[stage], completed=done, total=total, count=_count(done, total))
@@ -130,7 +142,7 @@ def progress_bars() -> Iterator[Progress]:
 
     _open_bars.append(bars)
     try:
-        yield show
+        yield advance
     finally:
         _open_bars.remove(bars)
         bars.stop()
@@ -146,13 +158,13 @@ def _clear_bars() -> None:
 def _plain_lines() -> Progress:
     last_line = time.monotonic()
 
-    def show(stage: str, done: int, total: int | None) -> None:
+    def advance(stage: str, done: int, total: int | None) -> None:
         nonlocal last_line
         if done != total and time.monotonic() - last_line >= SECONDS_BETWEEN_PLAIN_LINES:
             last_line = time.monotonic()
             say(f"{stage}: {_count(done, total)}")
 
-    return show
+    return advance
 
 
 def _count(done: int, total: int | None) -> str:

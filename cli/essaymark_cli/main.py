@@ -1,7 +1,5 @@
-"""The `essaymark` command. Each module in `commands` holds the command of the same name."""
+"""The `essaymark` command."""
 
-import pkgutil
-from importlib import import_module
 from typing import Any, NoReturn
 
 import click
@@ -9,20 +7,32 @@ import click
 from essaymark import __version__
 from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.system.processes import collect_rarely
-from essaymark_cli import commands
+from essaymark_cli.commands import (
+    administrations,
+    doctor,
+    evaluation,
+    events,
+    knowledge,
+    models,
+    ratings,
+    results,
+    scoring,
+    servers,
+    tenants,
+)
 from essaymark_cli.console import INTERRUPTED, UNAVAILABLE, UNUSABLE_INPUT, say
 
+COMMANDS = [
+    *(scoring.submit, scoring.score, results.results, ratings.ratings),
+    *administrations.COMMANDS,
+    *(models.train, models.models, models.encoders, evaluation.evaluate, evaluation.study),
+    *(knowledge.knowledge, tenants.keys, tenants.tenants, events.events, events.webhooks),
+    *(servers.up, servers.migrate, servers.backup, servers.restore, doctor.doctor),
+]
 
-class Commands(click.Group):
-    """Imports only the command that is asked for, and turns our errors into messages."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+class MainGroup(click.Group):
+    """Turns our errors into messages and exit codes."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -46,7 +56,9 @@ def _fail(message: str, code: int) -> NoReturn:
     raise click.exceptions.Exit(code)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=MainGroup, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="essaymark")
 def main() -> None:
     """Score essays in bulk, with every score explained.

@@ -1,18 +1,34 @@
-"""Options shared by the commands that read essay files and write results."""
+"""What several commands share: options, kinds of path, and examples in help."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from essaymark_cli.console import say
-
-if TYPE_CHECKING:
-    from essaymark.service.protocol import FileReport
+from essaymark.service.protocol import FileReport
+from essaymark.system.processes import available_cores
+from essaymark_cli.console import JSON_KEY, say
 
 Command = Callable[..., Any]
+
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def example(*lines: str) -> Callable[[Command], Command]:
+    """Ends a command's help with these lines, which click is told not to rewrap."""
+
+    def add(command: Command) -> Command:
+        heading = "Examples:" if len(lines) > 1 else "Example:"
+        command.__doc__ = f"{inspect.getdoc(command)}\n\n\b\n" + "\n  ".join([heading, *lines])
+        return command
+
+    return add
 
 
 def table_file(command: Command, required: bool = True) -> Command:
@@ -24,9 +40,7 @@ def table_file(command: Command, required: bool = True) -> Command:
         ),
         click.option("--sheet", metavar="NAME", help="The worksheet, if several hold tables."),
         click.option(
-            "--encoding",
-            metavar="NAME",
-            help="For text that is not UTF-8, UTF-16 or Windows-1252.",
+            "--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252."
         ),
     )
 
@@ -64,30 +78,10 @@ def essay_file(command: Command, required: bool = True) -> Command:
     )
 
 
-def say_how_read(report: "FileReport") -> None:
+def say_how_read(report: FileReport) -> None:
     say(report.summary())
     for note in report.notes:
         say(f"  {note}")
-
-
-def results_file(command: Command) -> Command:
-    """--out, checked before any work is done."""
-    return click.option(
-        "--out",
-        metavar="FILE",
-        type=click.Path(allow_dash=True, path_type=Path),
-        callback=_writable,
-        help="Where to write results: .csv or .xlsx for a row per essay, .jsonl for everything.",
-    )(command)
-
-
-def writer_pages_folder(command: Command) -> Command:
-    return click.option(
-        "--writer-pages",
-        metavar="DIR",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="Also write a page for each writer: the score, feedback and marks, and no advisories.",
-    )(command)
 
 
 def report_folder(*, required: bool = False) -> Callable[[Command], Command]:
@@ -95,12 +89,13 @@ def report_folder(*, required: bool = False) -> Callable[[Command], Command]:
         "--out",
         metavar="DIR",
         required=required,
-        type=click.Path(file_okay=False, path_type=Path),
+        type=FOLDER,
         help="Folder for the HTML report and its tables as CSV.",
     )
 
 
 def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Checked before any work is done."""
     if path is not None:
         from essaymark.files import check_output
 
@@ -108,7 +103,68 @@ def _writable(context: click.Context, option: click.Parameter, path: Path | None
     return path
 
 
+def _note_json(context: click.Context, option: click.Parameter, given: bool) -> None:
+    context.meta[JSON_KEY] = given
+
+
 def decorated(command: Command, *decorators: Callable[[Command], Command]) -> Command:
     for decorator in reversed(decorators):
         command = decorator(command)
     return command
+
+
+json = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_note_json,
+    help="Print JSON instead of text.",
+)
+results_file = click.option(
+    "--out",
+    metavar="FILE",
+    type=click.Path(allow_dash=True, path_type=Path),
+    callback=_writable,
+    help="Where to write results: .csv or .xlsx for a row per essay, .jsonl for everything.",
+)
+writer_pages = click.option(
+    "--writer-pages",
+    metavar="DIR",
+    type=FOLDER,
+    help="Also write a page for each writer: the score, feedback and marks, and no advisories.",
+)
+prompts = click.option(
+    "--prompts",
+    metavar="FILE",
+    type=EXISTING_FILE,
+    help="A JSON list of prompts, with their texts, passages and scales.",
+)
+knowledge = click.option(
+    "--knowledge",
+    metavar="PACK",
+    type=click.Path(path_type=Path),
+    help="Pair counts and extractions.  [default: the model's own, or the starter's]",
+)
+jobs = click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    default=available_cores,
+    help="Processes to run.  [default: one for each core]",
+)
+pack = click.option(
+    "--knowledge",
+    "pack",
+    metavar="PACK",
+    type=EXISTING_PATH,
+    help="A knowledge pack's folder.  [default: the starter]",
+)
+tenant = click.option(
+    "--tenant", metavar="T", help="Default: your key's. Admins of `default` may name another."
+)
+subgroups = click.option(
+    "--by", metavar="COL", multiple=True, help="A column of subgroups in the essay file."
+)
+no_wait = click.option("--no-wait", is_flag=True, help="Return as soon as the essays are queued.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+force = click.option("--force", is_flag=True, help="Even though a welfare concern is open.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from essaymark.errors import counted
 from essaymark.files.layout import (
     EVERY_COLUMN,
     Record,
@@ -18,7 +19,7 @@ from essaymark.files.layout import (
 )
 from essaymark.files.writing import is_stdout
 from essaymark.records.results import Result
-from essaymark_cli.console import SOME_NOT_SCORED, counted, print_json, print_table, say
+from essaymark_cli.console import SOME_NOT_SCORED, print_json, print_table, say, show, wants_json
 
 ROWS_ON_A_TERMINAL = 40
 ROWS_ALIGNED_TOGETHER = 1000
@@ -26,7 +27,7 @@ PROBLEMS_SHOWN = 5
 HEADINGS = ("essay_id", "status", "score", "raw", "interval", "words", "facts", "review", "remarks")
 
 
-class Tally:
+class RunningTotals:
     """Counts results as they pass."""
 
     def __init__(self) -> None:
@@ -78,44 +79,42 @@ class Tally:
 def deliver(
     records: Iterable[Record],
     out: Path | None,
-    as_json: bool,
     selection: Selection = EVERY_COLUMN,
     bom: bool = False,
     /,
     **details: object,
 ) -> None:
     """Write or print the results and sum them up. `details` join the JSON summary of a file."""
-    tally = Tally()
-    records = tally.counting(records)
+    totals = RunningTotals()
+    records = totals.counting(records)
     if out:
         write_results(out, records, selection, bom=bom)
     elif selection.columns:
         with flat_table(records, selection) as (header, rows):
-            if as_json:
+            if wants_json():
                 for row in rows:
                     print_json(dict(zip(header, row, strict=True)))
             else:
                 _print_rows(header, rows)
-    elif as_json:
+    elif wants_json():
         for record in records:
             print_json(whole_result(record))
     else:
         _print_rows(HEADINGS, (_row(record[0]) for record in records))
-    tally.report()
+    totals.report()
     if out and not is_stdout(out):
         say(f"Wrote {out}")
-        if as_json:
-            counts = {"rows": tally.statuses.total(), "counts": tally.statuses}
-            print_json({**details, **counts, "needs_review": tally.needs_review, "out": out})
-    tally.check_complete()
+        counts = {"rows": totals.statuses.total(), "counts": totals.statuses}
+        show({**details, **counts, "needs_review": totals.needs_review, "out": out})
+    totals.check_complete()
 
 
 def summarise(records: Iterable[Record]) -> None:
     """End as `deliver` does, for results that have been shown in another way."""
-    tally = Tally()
-    deque(tally.counting(records), maxlen=0)
-    tally.report()
-    tally.check_complete()
+    totals = RunningTotals()
+    deque(totals.counting(records), maxlen=0)
+    totals.report()
+    totals.check_complete()
 
 
 def _print_rows(headings: Sequence[str], rows: Iterator[Sequence[object]]) -> None:

@@ -16,13 +16,13 @@ from msgspec.structs import replace as changed
 
 from essaymark.errors import NotFoundError
 from essaymark.files import EssayFile, EssayRow, Rejection
+from essaymark.files.layout import Record
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import FINAL_STATUSES, Result
 from essaymark.service.client import Client
 from essaymark.service.protocol import Receipt, StoredRow
 from essaymark.system.processes import Progress
 from essaymark_cli.console import warn
-from essaymark_cli.outcomes import Record
 
 ROWS_COLLECTED_TOGETHER = 200
 WAIT_SECONDS = 2

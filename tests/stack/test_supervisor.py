@@ -9,7 +9,7 @@ from essaymark_cli.stack import supervisor
 from essaymark_cli.stack.home import Home
 from essaymark_cli.stack.ports import LOOPBACK, free_port
 from essaymark_cli.stack.programs import Api, Redis, Worker
-from essaymark_cli.stack.supervisor import Options, Supervisor
+from essaymark_cli.stack.supervisor import StackOptions, Supervisor
 
 BEAT = """
 import pathlib, sys, time
@@ -44,7 +44,7 @@ def child(request, tmp_path, postgres, redis):
 def test_a_child_is_restarted_once_it_freezes_and_not_before(child, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(supervisor, "LOOK_SECONDS", 0.2)
     monkeypatch.setattr(supervisor, "FROZEN_SECONDS", 0.4)
-    stack = Supervisor(Home(Settings(home=tmp_path)), Options(workers=1))
+    stack = Supervisor(Home(Settings(home=tmp_path)), StackOptions(workers=1))
     stack._programs, stack.service = [child], SimpleNamespace(pids=None)
     monkeypatch.setattr(stack, "_pids", lambda: None)
     first, rounds = child.process, iter(range(4, -1, -1))

@@ -9,14 +9,24 @@ from typing import TYPE_CHECKING
 
 import click
 
+from essaymark.errors import counted
+from essaymark.records.prompts import Prompt
+from essaymark.records.results import (
+    LEFT_OUT_REASONS,
+    Comment,
+    Evidence,
+    Feedback,
+    Result,
+    Status,
+    glossary,
+)
+from essaymark_cli import options
 from essaymark_cli.connection import connect
-from essaymark_cli.console import counted, json_option, print_json, printable, progress_bars, say
-from essaymark_cli.options import results_file, writer_pages_folder
+from essaymark_cli.console import print_json, printable, progress_bars, say, wants_json
+from essaymark_cli.options import example
 
 if TYPE_CHECKING:
     from essaymark.files.layout import Record
-    from essaymark.records.prompts import Prompt
-    from essaymark.records.results import Comment, Evidence, Result, Status
     from essaymark.service.client import Client
 
 STORED_STATUSES = ("queued", "scoring", "scored", "unscorable", "failed", "cancelled")
@@ -25,6 +35,12 @@ QUOTED_CHARACTERS = 80
 
 
 @click.command()
+@example(
+    "essaymark results spring --wait --out scores.xlsx",
+    "essaymark results spring --columns essay_id=Student,final_score=Grade --out grades.csv",
+    "essaymark results spring --essay A17",
+    "essaymark results spring --writer-pages feedback",
+)
 @click.argument("administration")
 @click.option(
     "--essay", metavar="ID", help="Only this essay, with its text and all that was found."
@@ -42,14 +58,14 @@ QUOTED_CHARACTERS = 80
 @click.option("--text", is_flag=True, help="Add each essay's text.")
 @click.option("--bom", is_flag=True, help="Start a CSV with the mark that Excel needs for accents.")
 @click.option("--wait", is_flag=True, help="First wait until every essay has an outcome.")
-@results_file
-@writer_pages_folder
-@json_option
+@options.results_file
+@options.writer_pages
+@options.json
 def results(
     administration: str,
     essay: str | None,
     history: bool,
-    status: "Status | None",
+    status: Status | None,
     prompt_id: str | None,
     run: int | None,
     columns: tuple[str, ...],
@@ -58,17 +74,8 @@ def results(
     wait: bool,
     out: Path | None,
     writer_pages: Path | None,
-    as_json: bool,
 ) -> None:
-    """Print or write an administration's results as they stand.
-
-    \b
-    Examples:
-      essaymark results spring --wait --out scores.xlsx
-      essaymark results spring --columns essay_id=Student,final_score=Grade --out grades.csv
-      essaymark results spring --essay A17
-      essaymark results spring --writer-pages feedback
-    """
+    """Print or write an administration's results as they stand."""
     from essaymark.files import Selection
     from essaymark_cli.outcomes import deliver, summarise
 
@@ -78,7 +85,7 @@ def results(
         raise click.UsageError("--essay goes with none of --status, --prompt-id and --run.")
     if bom and (out is None or out.suffix.lower() in (".xlsx", ".jsonl")):
         raise click.UsageError("--bom is for a CSV file; name one with --out.")
-    if text and not (out or as_json or columns or essay):
+    if text and not (out or wants_json() or columns or essay):
         raise click.UsageError("--text needs --out or --json. To read one essay, use --essay.")
     with connect() as client, progress_bars() as progress:
         available = client.columns(administration, run=run) if columns else ()
@@ -88,7 +95,7 @@ def results(
         if essay is not None and history:
             print_json(client.history(essay, administration))
             return
-        if essay is not None and not (out or as_json or columns or writer_pages):
+        if essay is not None and not (out or wants_json() or columns or writer_pages):
             record = _one(client, essay, administration)
             click.echo("\n".join(_readable(*record)))
             summarise([record])
@@ -115,11 +122,11 @@ def results(
                 records, writer_pages, {} if run else client.prompts(administration)
             )
         records = (record if selection.text else record[:2] for record in records)
-        deliver(records, out, as_json, selection, bom, administration=administration)
+        deliver(records, out, selection, bom, administration=administration)
 
 
 def _with_pages(
-    records: Iterator["Record"], folder: Path, prompts: Mapping[str, "Prompt"]
+    records: Iterator["Record"], folder: Path, prompts: Mapping[str, Prompt]
 ) -> Iterator["Record"]:
     from essaymark import reports
 
@@ -136,14 +143,14 @@ def _with_pages(
 
 def _one(
     client: "Client", essay_id: str, administration: str
-) -> tuple["Result", dict[str, str], str]:
+) -> tuple[Result, dict[str, str], str]:
     result = client.result(essay_id, administration)
     revisions = client.history(essay_id, administration).revisions
     revision = next(each for each in revisions if each.revision == result.revision)
     return result, revision.columns, revision.text
 
 
-def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[str]:
+def _readable(result: Result, columns: dict[str, str], text: str) -> Iterator[str]:
     wrapped, width = sys.stdout.isatty(), min(shutil.get_terminal_size().columns, WIDEST_LINE) - 2
     for title, lines in _sections(result, columns, text).items():
         if lines:
@@ -154,9 +161,8 @@ def _readable(result: "Result", columns: dict[str, str], text: str) -> Iterator[
             yield ""
 
 
-def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str, list[str]]:
+def _sections(result: Result, columns: dict[str, str], text: str) -> dict[str, list[str]]:
     from essaymark.analysis.reading import read_markup
-    from essaymark.records.results import LEFT_OUT_REASONS, Feedback
 
     seen = read_markup(text).text
 
@@ -165,7 +171,7 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
         words = " ".join(passage.split())
         return f'"{words[:QUOTED_CHARACTERS]}{"..." if words[QUOTED_CHARACTERS:] else ""}"'
 
-    def commented(comments: tuple["Comment", ...]) -> list[str]:
+    def commented(comments: tuple[Comment, ...]) -> list[str]:
         return [
             f"{each.message} ({', '.join(quoted(span.start, span.end) for span in each.spans)})"
             for each in comments
@@ -198,9 +204,7 @@ def _sections(result: "Result", columns: dict[str, str], text: str) -> dict[str,
     }
 
 
-def _points(result: "Result") -> Iterator[tuple[str, str]]:
-    from essaymark.records.results import glossary
-
+def _points(result: Result) -> Iterator[tuple[str, str]]:
     measures = glossary().measures
     for group, points in result.contributions.items():
         yield group, f"{points:+.3f}"
@@ -209,11 +213,11 @@ def _points(result: "Result") -> Iterator[tuple[str, str]]:
             yield f"  {name}", f"  {part:+.3f}"
 
 
-def _stated(evidence: "Evidence") -> str:
+def _stated(evidence: Evidence) -> str:
     return evidence.sentence or f"{evidence.subject} {evidence.predicate} {evidence.value}"
 
 
-def _outcome(result: "Result") -> dict[str, object]:
+def _outcome(result: Result) -> dict[str, object]:
     score = final = None
     if result.score is not None:
         score = f"{result.score:g} on {result.scale}; {result.raw_score:.2f} before rounding"

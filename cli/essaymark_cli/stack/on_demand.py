@@ -78,7 +78,7 @@ def _supervise() -> None:
     from essaymark.errors import EssaymarkError
     from essaymark.system.processes import available_cores
     from essaymark.system.settings import read_settings
-    from essaymark_cli.stack.supervisor import Options, supervised
+    from essaymark_cli.stack.supervisor import StackOptions, supervised
 
     home = Home(read_settings())
     with ExitStack() as held:
@@ -90,7 +90,7 @@ def _supervise() -> None:
             return lock is None
 
         try:
-            with supervised(home, Options(workers=available_cores(), on_demand=True)) as stack:
+            with supervised(home, StackOptions(workers=available_cores(), on_demand=True)) as stack:
                 stack.start()
                 # The command that started the stack may end first, and must not be held open.
                 with (home.logs / "stack.log").open("ab") as log:

@@ -31,7 +31,7 @@ FROZEN_SECONDS = 30
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Options(Struct, frozen=True, kw_only=True):
+class StackOptions(Struct, frozen=True, kw_only=True):
     host: str = LOOPBACK
     port: int = 0
     workers: int
@@ -43,7 +43,7 @@ class Stop(BaseException):
 
 
 class Supervisor:
-    def __init__(self, home: Home, options: Options) -> None:
+    def __init__(self, home: Home, options: StackOptions) -> None:
         self._home = home
         self._options = options
         self._servers: list[Child] = []
@@ -181,7 +181,7 @@ class Supervisor:
 
 
 @contextmanager
-def supervised(home: Home, options: Options) -> Iterator[Supervisor]:
+def supervised(home: Home, options: StackOptions) -> Iterator[Supervisor]:
     """A stack, yet to be started, that stops when the block ends or a signal asks it to.
 
     The caller holds the home's stack lock.
