@@ -13,9 +13,9 @@ import click
 import psutil
 import spacy
 
-from benchmarks.data import sample_texts
 from benchmarks.timing import STOCK_BATCH_SIZE, report, seconds, stock_pipeline
 from essaymark.analysis.analyser import Analyser
+from tests.public_data import sample_texts
 
 WARM_UP_ESSAYS = 20
 ROUNDS = 3

@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
-from benchmarks.data import shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts.extraction.whole import extract
+from tests.public_data import shared_data
 
 HELD_OUT_EVERY = 3
 

@@ -14,13 +14,13 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.carb import split
-from benchmarks.data import essay_rows, shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.analysis.pretrained.entailment import shared_entailment
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, Passage, check_facts
 from essaymark.knowledge import STARTER
 from essaymark.records.prompts import read_prompts
+from tests.public_data import essay_rows, shared_data
 
 SET_ASIDE = ("does-the-electoral-college-work", "4")
 READ = 50

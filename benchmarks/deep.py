@@ -18,12 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import accuracy, held_out
-from benchmarks.data import essay_rows, sample_texts
 from benchmarks.errors import edited_paragraphs
 from benchmarks.held_out import FOLDS, Measured
 from benchmarks.learner_errors import Labelled, jfleg, realec
-from benchmarks.practice import write_essays
-from benchmarks.stack import Stack, cpu_seconds
 from essaymark import Essay
 from essaymark.analysis import Analysis
 from essaymark.analysis.pretrained.encoder import shared_encoder
@@ -36,6 +33,9 @@ from essaymark.model import Model
 from essaymark.records.prompts import Prompt, Scale
 from essaymark.records.results import WritingError
 from essaymark.training.data import Recipe
+from tests.practice import write_essays
+from tests.public_data import essay_rows, sample_texts
+from tests.real_stack import Stack, cpu_seconds
 
 KINDS = {"fast": False, "deep": True}
 TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")

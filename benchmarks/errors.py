@@ -11,11 +11,10 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from benchmarks.data import shared_data
 from essaymark.analysis import Analysis
 from essaymark.analysis.analyser import Analyser
 from essaymark.measure.errors import find_errors
-from scripts.build_lexicon import documents
+from tests.public_data import documents, shared_data
 
 WORDS_PER_GENRE = 30_000
 PARAGRAPH_WORDS = range(40, 400)

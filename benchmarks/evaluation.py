@@ -15,8 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.data import shared_data
 from benchmarks.timing import alternate, report
+from tests.public_data import shared_data
 
 OUR_NAME_FOR = {"wtkappa": "qwk", "corr": "r", "SMD": "smd", "R2": "r2", "RMSE": "rmse"}
 

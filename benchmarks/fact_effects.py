@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks import held_out
 from benchmarks.claims import SET_ASIDE, statements
-from benchmarks.data import essay_rows
 from essaymark.measure.features import feature_columns
 from essaymark.records.essays import Essay
 from essaymark.scorer import Scorer
 from essaymark.training.data import Recipe
+from tests.public_data import essay_rows
 
 
 def misstatements() -> None:

@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.claims import passages, starter
-from benchmarks.data import sample_rows, shared_data
 from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts import Extractions, check_facts
@@ -15,6 +14,7 @@ from essaymark.facts.repository.rows import Row
 from essaymark.knowledge.corpus import read_documents
 from essaymark.knowledge.fact_steps import extract_shard
 from essaymark.system.processes import collect_rarely
+from tests.public_data import sample_rows, shared_data
 
 ARTICLES = 3
 ESSAYS = 500

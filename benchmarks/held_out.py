@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from benchmarks.data import essay_rows, shared_data
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.measure.measurer import Findings, Measurer, analyse
 from essaymark.model import Model
@@ -20,6 +19,7 @@ from essaymark.scorer import Scorer
 from essaymark.system.processes import available_cores, map_batches
 from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer, example_of
+from tests.public_data import essay_rows, shared_data
 
 FOLDS = 5
 

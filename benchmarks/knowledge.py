@@ -17,8 +17,6 @@ from pathlib import Path
 import psutil
 from sqlalchemy import text
 
-from benchmarks.data import sample_texts, shared_data
-from benchmarks.stack import User
 from benchmarks.timing import alternate, report, seconds
 from essaymark.analysis.analyser import Analyser
 from essaymark.association import PAIRS_FILE, PairCounts, profile, read_summary
@@ -27,6 +25,8 @@ from essaymark.knowledge.corpus import read_documents
 from essaymark_cli.stack.postgres import Postgres
 from essaymark_store import knowledge, schema
 from essaymark_store.database import transaction
+from tests.public_data import sample_texts, shared_data
+from tests.real_stack import User
 
 ESSAY_WORDS = range(350, 451)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from benchmarks.data import shared_data
+from tests.public_data import shared_data
 
 LEAST_CORRECTORS = 2
 """Of JFLEG's four, who must change a token for it to count as wrong."""

@@ -30,14 +30,14 @@ import psycopg
 from msgspec.structs import replace
 from sqlalchemy import select
 
-from benchmarks.data import sample_texts
-from benchmarks.receiver import Inbox
-from benchmarks.stack import Stack, User, cpu_seconds, until
 from benchmarks.timing import alternate, report, seconds
 from essaymark import Result, Scorer
 from essaymark.measure.duplicates import PRINT_BYTES
 from essaymark_store import events, queue, runs, tables, tenants
 from essaymark_store.database import WORKER_SESSION, create_engine
+from tests.public_data import sample_texts
+from tests.real_stack import Stack, User, cpu_seconds, until
+from tests.receiver import Inbox
 
 DISTINCT_TEXTS = 5000
 POLLS = 30

@@ -13,14 +13,14 @@ from pathlib import Path
 import click
 import httpx
 
-from benchmarks.data import sample_texts
 from benchmarks.load import download, essay_rows, median_ms, service, upload, write_back_all
-from benchmarks.stack import Stack, cpu_seconds, until
 from benchmarks.timing import report, seconds
 from essaymark import Result, Scorer
 from essaymark.service.review.documents import NewRating
 from essaymark.service.review.policy import Policy
 from essaymark_api.pages.rendering import form_token
+from tests.public_data import sample_texts
+from tests.real_stack import Stack, cpu_seconds, until
 
 SMALL = 1000
 REVIEW_SHARE = 0.1

@@ -4,43 +4,17 @@ python -m benchmarks.saved [--essays 200] [--seed 0] [--only WORD]...
 """
 
 import argparse
-import io
 import statistics
 import time
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable
 
-from benchmarks import forms
-from benchmarks.data import essay_rows, sample_texts
 from benchmarks.timing import report
-from essaymark import Result, Scorer, files
+from essaymark import Scorer
 from essaymark.analysis.reading import read_text
-
-
-def outcome(text: str, result: Result) -> tuple:
-    """The score, and each mark with the words that it covers as a reader sees them."""
-    body = read_text(text, whole=True).text
-
-    def covered(start: int, end: int) -> str:
-        seen = body.text[bisect_left(body.starts, start) : bisect_right(body.ends, end)]
-        return "".join(seen.split())
-
-    return (
-        (result.status, result.raw_score, result.words),
-        [(error.code, error.message, covered(error.start, error.end)) for error in result.errors],
-        [(a.code, [covered(span.start, span.end) for span in a.spans]) for a in result.advisories],
-        [(c.entity, c.phrase, c.verdict, covered(c.start, c.end)) for c in result.facts.claims]
-        if result.facts
-        else [],
-    )
-
-
-def read_documents(suffix: str, essays: list[list[str]]) -> list[str]:
-    make = forms.DOCUMENTS[suffix]
-    members = {f"{number:05}{suffix}": make(essay) for number, essay in enumerate(essays)}
-    rows = files.read_essays(files.Source(io.BytesIO(forms.zipped(members)), "essays.zip"))
-    return [row.essay.text if isinstance(row, files.EssayRow) else "" for row in rows]
+from tests import forms
+from tests.forms import outcome, read_documents
+from tests.public_data import essay_rows, sample_texts
 
 
 def timed(work: Callable[[], list]) -> tuple[list, float]:

@@ -19,12 +19,12 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.data import essay_rows, sample_rows, shared_data
-from benchmarks.practice import EXAMPLES, write_essays
-from benchmarks.stack import Stack, User, cpu_seconds
 from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark import Essay
 from essaymark.system.downloads import language_model
+from tests.practice import EXAMPLES, write_essays
+from tests.public_data import essay_rows, sample_rows, shared_data
+from tests.real_stack import Stack, User, cpu_seconds
 
 MODEL_NAME = "trained"
 TIMED_ESSAYS = 5000

@@ -12,12 +12,12 @@ from collections import defaultdict
 from itertools import count
 from pathlib import Path
 
-from benchmarks import faults
-from benchmarks.faults import RECOVERY_SECONDS, comparable_results, finished
-from benchmarks.practice import practice_essays
-from benchmarks.receiver import Inbox
-from benchmarks.stack import Stack, until
 from benchmarks.timing import report
+from tests import faults
+from tests.faults import RECOVERY_SECONDS, comparable_results, finished
+from tests.practice import practice_essays
+from tests.real_stack import Stack, until
+from tests.receiver import Inbox
 
 DELIVERY_SECONDS = 3600
 FAULTS = faults.FAULTS | {

@@ -12,7 +12,7 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.data import essay_rows, sample_rows
+from tests.public_data import essay_rows, sample_rows
 
 
 def main(count: int = 1500) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.data import shared_data
 from benchmarks.timing import report
 from essaymark import files
 from essaymark.knowledge import open_pack
@@ -15,6 +14,7 @@ from essaymark.training.data import Columns, read_rated
 from essaymark.training.study.correlations import PromptCorrelations
 from essaymark.training.study.findings import Study, conduct_study
 from essaymark.training.study.measuring import observe
+from tests.public_data import shared_data
 
 SETS = ("ielts", "persuade", "asap")
 

@@ -4,11 +4,9 @@ SCOWL is the folder of word lists that Debian's `scowl` package puts in /usr/sha
 """
 
 import gzip
-import json
 import math
 import re
 import sys
-import zlib
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,16 +15,15 @@ from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
-from backports import zstd
 
 from essaymark.analysis import lexicon
 from essaymark.analysis.lexicon import pairs
 from essaymark.analysis.lexicon.lists import read_words
 from essaymark.analysis.lexicon.words import COMMON, NAME, RARE_WORDS_FILE, WORDS_FILE
+from tests.public_data import documents
 
 # The corpus is mostly encyclopaedia; essays are nearer to the other kinds of prose.
 GENRE_WEIGHTS = {"wiki-simple": 0.2, "wiki": 0.25, "textbooks": 0.2, "books": 0.15, "oanc": 0.2}
-HELD_OUT_EVERY = 20
 
 SCOWL_LISTS = re.compile(
     r"(english|american|british|british_z|canadian|australian|variant_1|british_variant_1)"
@@ -49,17 +46,6 @@ PAIR_VOCABULARY_WORDS = 16_000
 PAIR_LEAST_USES = 3
 # The rest of the encyclopaedia is read only in part, lest it drown the other genres.
 PAIR_ENCYCLOPAEDIA_EVERY = 3
-
-
-def documents(corpus: Path, held_out: bool = False) -> Iterator[tuple[str, str]]:
-    """Genres and texts. One document in twenty is held out, to measure false alarms on."""
-    for shard in sorted(corpus.glob("*.jsonl.zst")):
-        genre = next(name for name in GENRE_WEIGHTS if shard.name.startswith(name))
-        with zstd.open(shard, "rt", encoding="utf-8") as lines:
-            for line in lines:
-                document = json.loads(line)
-                if (zlib.crc32(str(document["id"]).encode()) % HELD_OUT_EVERY == 0) == held_out:
-                    yield genre, document["text"]
 
 
 def count_words(corpus: Path) -> dict[str, Counter[str]]:

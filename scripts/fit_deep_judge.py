@@ -7,13 +7,13 @@ all of whose doubtful claims are only paraphrases. Nothing that is held out ente
 from collections.abc import Iterator
 
 from benchmarks.claims import SET_ASIDE, analyse, passages, statements
-from benchmarks.data import sample_rows
 from essaymark.analysis.pretrained.entailment import shared_entailment
 from essaymark.facts import find_claims
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.deep import Cues, DeepJudge, doubts_about
 from essaymark.facts.verdicts.passage_claims import PassageClaim
 from scripts.fit_confidence import logistic, write_weights
+from tests.public_data import sample_rows
 
 SAMPLE = 2500
 ACCUSED = 0.002

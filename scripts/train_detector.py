@@ -17,14 +17,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from benchmarks.data import shared_data
 from benchmarks.learner_errors import Labelled, joined, realec
 from essaymark.analysis import Analysis
 from essaymark.analysis.pretrained.encoder import shared_encoder
 from essaymark.measure.errors import detector
 from essaymark.measure.measurer import analyse
-from scripts.build_lexicon import documents
 from scripts.plant_errors import Forms, plant
+from tests.public_data import documents, shared_data
 
 PROSE_WORDS = {
     "textbooks": 330_000,

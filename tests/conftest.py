@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from benchmarks.data import SETTING
+from tests.public_data import SETTING
 
 pytest_plugins = ["tests.servers", "tests.browser", "tests.service"]
 

@@ -5,6 +5,8 @@ import math
 import random
 from collections import Counter
 
+import numpy as np
+
 from essaymark.association import PAIRS_FILE
 from essaymark.association.pair_file import read_counts
 from essaymark.association.triangle import decode, rows_and_columns
@@ -61,3 +63,15 @@ def stored_counts(path):
         pairs = (tuple(sorted(stored.vocabulary.words[rank] for rank in pair)) for pair in ranks)
         found.update(zip(pairs, counts.tolist(), strict=True))
     return found
+
+
+def pmi_matrix(counts, words):
+    """Each word against each; NaN for an unseen pair, and for a word against itself."""
+    found = counts.associations(words)
+    unknown = len(found.words)
+    matrix = np.full((unknown + 1, unknown + 1), np.nan)
+    first, second = found.members(slice(None))
+    matrix[first, second] = matrix[second, first] = found.pmi
+    place = {word: index for index, word in enumerate(found.words)}
+    places = np.array([place.get(word, unknown) for word in words], np.int64)
+    return matrix[places][:, places]

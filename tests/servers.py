@@ -7,9 +7,9 @@ import psycopg
 import pytest
 from redis import Redis as RedisClient
 
-from benchmarks.stack import Stack
 from essaymark_cli.stack.postgres import Postgres
 from essaymark_cli.stack.programs import Redis
+from tests.real_stack import Stack
 
 
 class Databases(Postgres):

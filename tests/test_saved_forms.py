@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from benchmarks import forms
-from benchmarks.saved import outcome, read_documents
 from essaymark import Essay, Prompt, Scorer, files
 from essaymark.measure.duplicates import fingerprint
+from tests import forms
+from tests.forms import outcome, read_documents
 
 SENTENCES = [
     "Our town should build a second bridge, because the old one can't carry the morning traffic.",

@@ -12,9 +12,8 @@ from unittest import mock
 import numpy as np
 
 from benchmarks import held_out
-from benchmarks.data import essay_rows
 from benchmarks.held_out import Measured
-from benchmarks.manipulations import supplies, tables
+from benchmarks.manipulations import tables
 from benchmarks.manipulations.tables import Outcome, Trial
 from benchmarks.manipulations.variants import VARIANTS, Case
 from essaymark.evaluation import qwk
@@ -26,6 +25,8 @@ from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt
 from essaymark.scorer import Scorer
 from essaymark.training.data import Recipe
+from tests.measure import written
+from tests.public_data import essay_rows
 
 TRAINED, STARTER, BLIND = "trained", "starter", "starter, no prompt"
 SETS = ("written", "persuade", "asap", "ielts", "ellipse")
@@ -198,7 +199,7 @@ def _good(groups: Iterable[Sequence[Row]]) -> list[Row]:
 
 
 def _written(kind: str, half: str) -> list[Row]:
-    answers = supplies.answers(kind, half).items()
+    answers = written.answers(kind, half).items()
     return [{"essay_id": kind, "prompt_id": prompt, "text": text} for prompt, text in answers]
 
 

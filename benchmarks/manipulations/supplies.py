@@ -7,11 +7,11 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.data import shared_data
 from essaymark.analysis import lexicon
-from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.knowledge import open_pack
-from scripts.build_lexicon import documents
+from tests.measure.written import content_words
+from tests.packs import pmi_matrix
+from tests.public_data import documents, shared_data
 
 PROSE_WORDS = range(90, 260)
 RARE_ZIPF = (1.5, 3.3)
@@ -23,17 +23,6 @@ RARE_ENDINGS = {
 }
 ASSOCIATION_VOCABULARY = 5000
 ASSOCIATES_PER_WORD = 25
-
-
-def shells(half: str) -> list[str]:
-    return list(read_lines(__package__, f"texts/shells.{half}.txt"))
-
-
-def answers(kind: str, half: str) -> dict[str, str]:
-    """Model-written texts, by the prompt that they answer."""
-    lines = "\n\n".join(read_lines(__package__, f"texts/{kind}.{half}.txt"))
-    parts = (part.strip().split("\n\n", 1) for part in re.split("(?m)^> ", lines)[1:])
-    return dict(parts)
 
 
 def sentences(text: str) -> list[str]:
@@ -66,11 +55,6 @@ def rare_words(kind: str) -> list[str]:
     ]
 
 
-def content_words(text: str) -> list[str]:
-    words = re.findall(r"[a-z]{4,}", text.lower())
-    return [word for word in words if word not in lexicon.STOP_WORDS and lexicon.frequency(word)]
-
-
 @cache
 def associates(word: str) -> list[str]:
     vocabulary, positions, pmi = _associations()
@@ -83,5 +67,5 @@ def associates(word: str) -> list[str]:
 def _associations() -> tuple[list[str], dict[str, int], np.ndarray]:
     common = (word for word in content_words(" ".join(lexicon.frequencies())))
     vocabulary = [word for word in common if not lexicon.is_name(word)][:ASSOCIATION_VOCABULARY]
-    pmi = np.nan_to_num(open_pack(None).pairs.pmi_matrix(vocabulary), nan=-9)
+    pmi = np.nan_to_num(pmi_matrix(open_pack(None).pairs, vocabulary), nan=-9)
     return vocabulary, {word: n for n, word in enumerate(vocabulary)}, pmi

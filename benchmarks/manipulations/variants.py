@@ -8,8 +8,10 @@ from functools import partial
 from random import Random
 
 from benchmarks.manipulations import supplies
-from benchmarks.manipulations.supplies import content_words, sentences
+from benchmarks.manipulations.supplies import sentences
 from essaymark.records.prompts import Prompt
+from tests.measure import written
+from tests.measure.written import content_words
 
 
 @dataclass(frozen=True)
@@ -267,7 +269,7 @@ VARIANTS: dict[str, dict[str, list[Variant]]] = {
             partial(_scattered_facts, half=1, count=7, every=2),
         ],
     },
-    "memorised shell": {half: list(map(_shell, supplies.shells(half))) for half in HALVES},
+    "memorised shell": {half: list(map(_shell, written.shells(half))) for half in HALVES},
     "tautologies added": {
         "development": [_appended(partial(_tautologies, frames=_CIRCULAR))],
         "held": [_inserted(partial(_tautologies, frames=_EMPTY))],

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.agreement import agreement_with_stock, changed_by_batching, mixed_sample
 from essaymark.analysis import embeddings
 from essaymark.analysis.analyser import Analyser
+from tests.analysis.stock import agreement_with_stock, changed_by_batching, mixed_sample
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
-from benchmarks.stack import until
 from essaymark import Essay, Result, Scorer
 from essaymark_api import waiting
+from tests.real_stack import until
 from tests.service import example_texts, model_file
 
 AWKWARD_IDS = ["007", "a/b", "a/history", "<b>&amp;</b>", "50%25", "a b+c?d#e", "é/字", "/", "x/"]

@@ -13,7 +13,7 @@ from essaymark.association.mapped_copy import LARGE_COUNT, mapped_copy
 from essaymark.association.pair_file import Vocabulary, read_counts, write_counts
 from essaymark.association.triangle import encode, first_cell
 from essaymark.errors import KnowledgeError
-from tests.packs import WORDS, brute_force_pmi, pairs_file, random_paragraphs
+from tests.packs import WORDS, brute_force_pmi, pairs_file, pmi_matrix, random_paragraphs
 
 PARAGRAPHS = random_paragraphs(1, 600, longest=5)
 
@@ -41,7 +41,7 @@ def test_pmi_is_that_of_brute_force_for_common_and_rare_words(file, tmp_path):
     assert len(copy.arrays.dense) and len(copy.arrays.partners)
     expected = brute_force_pmi(PARAGRAPHS)
     words = sorted([*WORDS, "unknown"])
-    matrix = PairCounts(copy).pmi_matrix(words)
+    matrix = pmi_matrix(PairCounts(copy), words)
     found = {
         (x, y): matrix[i, j]
         for (i, x), (j, y) in itertools.combinations(enumerate(words), 2)
@@ -58,8 +58,8 @@ def test_one_pair_is_read_from_the_file_in_either_order(file):
 
 def test_an_unseen_pair_has_no_pmi(file, tmp_path):
     counts = PairCounts(copy_of(file, tmp_path))
-    assert counts.pmi(WORDS[0], "unknown") is None
-    assert counts.pmi("unknown", "unheard") is None
+    assert not len(counts.associations([WORDS[0], "unknown"]).pmi)
+    assert not len(counts.associations(["unknown", "unheard"]).pmi)
     assert look_up(file, WORDS[0], "unknown").pmi is None
 
 
@@ -71,8 +71,12 @@ def test_counts_beyond_sixteen_bits_stay_exact(tmp_path):
     block = encode(0, 8, *np.array(sorted(entries.items())).T)
     write_counts(tmp_path / "pairs.zip", vocabulary, [(block, 2)])
     counts = PairCounts(copy_of(tmp_path / "pairs.zip", tmp_path))
-    assert counts.pmi("w0", "w1") == pytest.approx(math.log2(LARGE_COUNT * 2e6 / 9e5**2))
-    assert counts.pmi("w2", "w7") == pytest.approx(math.log2(700_001 * 2e6 / 9e5**2))
+    assert counts.associations(["w0", "w1"]).pmi.item() == pytest.approx(
+        math.log2(LARGE_COUNT * 2e6 / 9e5**2)
+    )
+    assert counts.associations(["w2", "w7"]).pmi.item() == pytest.approx(
+        math.log2(700_001 * 2e6 / 9e5**2)
+    )
 
 
 def test_a_second_opening_does_not_unpack_again(file, tmp_path):

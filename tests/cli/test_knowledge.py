@@ -5,11 +5,11 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.stack import User, alive, until
 from essaymark.association import read_summary
 from essaymark.knowledge import STARTER
 from essaymark_cli.main import main
 from tests.packs import pairs_file, random_paragraphs, write_corpus
+from tests.real_stack import User, alive, until
 
 
 @pytest.fixture

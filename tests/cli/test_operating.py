@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.practice import EXAMPLES, practice_essays
-from benchmarks.stack import Stack, User
 from essaymark.model import STARTER_MODEL
+from tests.practice import EXAMPLES, practice_essays
+from tests.real_stack import Stack, User
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ import json
 import openpyxl
 import pytest
 
-from benchmarks.practice import practice_essays
 from essaymark import Essay
 from essaymark.files import EssayRow
+from tests.practice import practice_essays
 from tests.review.programme import table
 
 TEXT = f"<p>I <b>bel</b>eive \x1b[2J this.</p><p>{practice_essays(1)[0].text}</p>"

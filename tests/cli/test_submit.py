@@ -2,10 +2,10 @@ import csv
 import io
 import json
 
-from benchmarks.practice import EXAMPLES, practice_essays, write_essays
-from benchmarks.stack import User
 from essaymark import Essay
 from essaymark_cli.stack.ports import free_port
+from tests.practice import EXAMPLES, practice_essays, write_essays
+from tests.real_stack import User
 
 FIRST, SECOND = (essay.text for essay in practice_essays(2))
 

@@ -4,11 +4,11 @@ import sys
 import msgspec
 import pytest
 
-from benchmarks.practice import practice_essays
 from essaymark import Client, Essay, errors
 from essaymark.model import STARTERS
 from essaymark.service.client import batches
 from essaymark.service.protocol import Receipt
+from tests.practice import practice_essays
 
 TEXT = practice_essays(1)[0].text
 

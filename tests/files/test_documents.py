@@ -5,7 +5,11 @@ import zlib
 
 import pytest
 
-from benchmarks.forms import (
+from essaymark import files
+from essaymark.analysis.reading import read_markup
+from essaymark.errors import InputError, TooLargeError
+from essaymark.files import documents
+from tests.forms import (
     WORD_NAMESPACE,
     open_document_package,
     pdf_line,
@@ -13,10 +17,6 @@ from benchmarks.forms import (
     word_package,
     zipped,
 )
-from essaymark import files
-from essaymark.analysis.reading import read_markup
-from essaymark.errors import InputError, TooLargeError
-from essaymark.files import documents
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from random import Random
 
 import pytest
 
-from benchmarks.manipulations.supplies import answers, content_words
 from essaymark import Essay, Scorer
 from essaymark.measure.material import material_of
 from essaymark.measure.measurer import screen
@@ -14,6 +13,7 @@ from essaymark.measure.padding.passages import Passages
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import LEFT_OUT_REASONS
 from tests.measure.texts import CLOSE, ESSAY, MIDDLE, NAMES, OPENING, PROMPT, RARE, SHELL, UNRELATED
+from tests.measure.written import answers, content_words
 
 HONEST = answers("honest", "development")
 LONG_SHELL = f"{SHELL} All things considered, both sides of this debate deserve careful thought."

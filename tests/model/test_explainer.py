@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.feedback import mended, top_error
 from essaymark import Essay, Prompt, Scorer
 from essaymark.measure.errors.detector import GROUPS
 from essaymark.measure.features import measured_features
@@ -16,6 +15,7 @@ from essaymark.model.base import Gaussian, Piecewise
 from essaymark.model.groups import GROUPS as CONTRIBUTIONS
 from essaymark.model.groups import NAMED
 from essaymark.records.results import glossary
+from tests.model.mending import mended, top_error
 from tests.rated_essays import rated_essays, trained
 from tests.releases.released import RELEASES, probe_essays
 

@@ -2,13 +2,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.data import sample_rows
 from essaymark import Scorer
 from essaymark.knowledge import open_pack
 from essaymark.measure.features import feature_columns
 from essaymark.model import STARTER_MODEL, Model
 from essaymark.model.groups import DIRECTED
 from essaymark.records.prompts import Scale
+from tests.public_data import sample_rows
 from tests.rated_essays import two_prompts
 
 

@@ -7,10 +7,10 @@ import turbohtml
 import uvicorn
 from fastapi.testclient import TestClient
 
-from benchmarks.stack import until
 from essaymark_api.app import create_app
 from essaymark_store import keys
 from essaymark_store.tenants import DEFAULT
+from tests.real_stack import until
 from tests.review.programme import Programme
 
 

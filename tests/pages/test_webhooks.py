@@ -1,5 +1,5 @@
-from benchmarks.receiver import Inbox
 from essaymark_worker.deliveries import due_webhooks, take_turn
+from tests.receiver import Inbox
 from tests.review.programme import outcome
 
 

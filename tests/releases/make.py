@@ -22,8 +22,8 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from benchmarks.stack import Stack, User
 from essaymark import Client, Essay, Scorer, __version__
+from tests.real_stack import Stack, User
 
 HERE = Path(__file__).parent
 PARAGRAPHS = tomllib.loads((HERE / "paragraphs.toml").read_text(encoding="utf-8"))

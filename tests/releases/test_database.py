@@ -3,9 +3,9 @@
 import httpx
 import pytest
 
-from benchmarks.drift import Drift
-from benchmarks.stack import Stack, User
 from essaymark import Client, Essay, __version__
+from tests.real_stack import Stack, User
+from tests.releases.drift import Drift
 from tests.releases.released import (
     RELEASES,
     parse_reply,

@@ -4,8 +4,8 @@ import statistics
 
 import pytest
 
-from benchmarks.drift import MIN_SHARE_SAME, Drift
 from essaymark import Scorer
+from tests.releases.drift import MIN_SHARE_SAME, Drift
 from tests.releases.released import RELEASES, probe_essays, recorded, scores_of
 
 MODELS = [path for release in RELEASES for path in sorted(release.glob("*.model"))]

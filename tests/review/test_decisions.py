@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from benchmarks.stack import until
 from essaymark_store.review import comparison
+from tests.real_stack import until
 from tests.review.programme import LEVELS, PLACEMENT, SPRING, outcome, table, told
 
 

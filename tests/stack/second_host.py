@@ -7,10 +7,10 @@ from pathlib import Path
 import psutil
 from redis import Redis as RedisClient
 
-from benchmarks.practice import EXAMPLES
-from benchmarks.stack import Stack, User, until
 from essaymark_cli.stack.postgres import Postgres
 from essaymark_cli.stack.programs import Redis
+from tests.practice import EXAMPLES
+from tests.real_stack import Stack, User, until
 
 SERVERS, WORKER = "10.77.0.1", "10.77.0.2"
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from benchmarks.stack import User
 from essaymark.system.downloads import postgres_programs
 from essaymark_cli.stack.postgres import NAME, Postgres, _hand_over
 from essaymark_store import schema
 from essaymark_store.database import OLDEST_POSTGRES
+from tests.real_stack import User
 from tests.servers import Databases
 
 RELEASED = Path(__file__).parents[1] / "releases" / "0.1.0" / "database.dump"

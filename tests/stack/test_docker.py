@@ -12,9 +12,9 @@ import httpx
 import pytest
 import yaml
 
-from benchmarks.practice import EXAMPLES
-from benchmarks.stack import User, until
 from essaymark_cli.stack.ports import free_port
+from tests.practice import EXAMPLES
+from tests.real_stack import User, until
 
 DOCKER = Path(__file__).parents[2] / "docker"
 PASSWORDS = {"POSTGRES_PASSWORD": "one", "REDIS_PASSWORD": "two", "FLOWER_PASSWORD": "three"}

@@ -10,9 +10,9 @@ import httpx
 import psycopg
 import pytest
 
-from benchmarks.faults import FAULTS, RECOVERY_SECONDS, comparable_results, finished, kill
-from benchmarks.practice import practice_essays, write_essays
-from benchmarks.stack import Stack, alive, until
+from tests.faults import FAULTS, RECOVERY_SECONDS, comparable_results, finished, kill
+from tests.practice import practice_essays, write_essays
+from tests.real_stack import Stack, alive, until
 
 ESSAYS = practice_essays(300)
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from benchmarks.faults import RECOVERY_SECONDS
-from benchmarks.practice import practice_essays, write_essays
-from benchmarks.stack import Stack, until
+from tests.faults import RECOVERY_SECONDS
+from tests.practice import practice_essays, write_essays
+from tests.real_stack import Stack, until
 
 
 @pytest.fixture

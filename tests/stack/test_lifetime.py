@@ -7,8 +7,8 @@ import socket
 import psutil
 import pytest
 
-from benchmarks.practice import EXAMPLES, practice_essays, write_essays
-from benchmarks.stack import Stack, User, alive, until
+from tests.practice import EXAMPLES, practice_essays, write_essays
+from tests.real_stack import Stack, User, alive, until
 
 
 def assert_all_end(processes):

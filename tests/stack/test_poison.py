@@ -4,9 +4,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from benchmarks.faults import RECOVERY_SECONDS
-from benchmarks.practice import practice_essays
-from benchmarks.stack import Stack, User
+from tests.faults import RECOVERY_SECONDS
+from tests.practice import practice_essays
+from tests.real_stack import Stack, User
 
 # The real worker, with a scorer that two essays are fatal to.
 FRAGILE_WORKER = """

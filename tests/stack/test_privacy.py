@@ -10,10 +10,10 @@ import psycopg
 import pytest
 import redis
 
-from benchmarks.practice import practice_essays
-from benchmarks.stack import until
 from essaymark import Essay
 from essaymark.errors import EssaymarkError
+from tests.practice import practice_essays
+from tests.real_stack import until
 
 MARKER = "zanzibarian"
 

@@ -9,11 +9,11 @@ import psycopg
 import pytest
 from sqlalchemy import text
 
-from benchmarks.stack import User, until
 from essaymark.errors import InputError, UnavailableError
 from essaymark.system.downloads import server_programs
 from essaymark_store import database, schema
 from essaymark_store.database import check_writable, create_engine, server_version, transaction
+from tests.real_stack import User, until
 
 
 def backend(engine):

@@ -8,7 +8,14 @@ from essaymark.association import PairCounts, read_summary
 from essaymark.errors import KnowledgeError
 from essaymark_store import knowledge
 from essaymark_store.database import transaction
-from tests.packs import WORDS, brute_force, brute_force_pmi, pairs_file, random_paragraphs
+from tests.packs import (
+    WORDS,
+    brute_force,
+    brute_force_pmi,
+    pairs_file,
+    pmi_matrix,
+    random_paragraphs,
+)
 
 PARAGRAPHS = random_paragraphs(7, 800)
 
@@ -29,8 +36,8 @@ def test_a_copy_from_postgres_is_the_packs_counts(connection, file, tmp_path, mo
     version = knowledge.load_pairs(connection, file)
     copy = knowledge.local_pairs(connection, version, tmp_path)
     assert copy.summary == read_summary(file)
-    expected = PairCounts.open(file).pmi_matrix(WORDS)
-    assert np.array_equal(copy.pmi_matrix(WORDS), expected, equal_nan=True)
+    expected = pmi_matrix(PairCounts.open(file), WORDS)
+    assert np.array_equal(pmi_matrix(copy, WORDS), expected, equal_nan=True)
 
 
 def test_sql_looks_up_any_pair(connection, file):

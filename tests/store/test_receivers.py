@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from benchmarks.receiver import Inbox
 from essaymark.errors import InputError
 from essaymark_store import receivers
 from essaymark_store.receivers import Receiver, Reply
+from tests.receiver import Inbox
 
 SECRET = receivers.new_secret()
 

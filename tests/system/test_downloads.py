@@ -11,11 +11,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 import rattler
 
-from benchmarks.practice import EXAMPLES
-from benchmarks.stack import User
 from essaymark.errors import UnavailableError
 from essaymark.system import downloads
 from essaymark.system.downloads import Download
+from tests.practice import EXAMPLES
+from tests.real_stack import User
 
 CONTENT = b"the weights"
 

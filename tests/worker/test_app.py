@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from sqlalchemy import func, update
 
-from benchmarks.stack import User, until
 from essaymark.files import EssayRow
 from essaymark.records.essays import Essay
 from essaymark_store import intake, queue, runs, status, tables
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
+from tests.real_stack import User, until
 from tests.service import example_texts, rows
 
 

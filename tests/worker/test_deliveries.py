@@ -9,10 +9,6 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select, update
 
-from benchmarks.faults import delivery_processes
-from benchmarks.practice import practice_essays
-from benchmarks.receiver import Inbox
-from benchmarks.stack import until
 from essaymark_cli import connection
 from essaymark_store import receivers, webhooks
 from essaymark_store.tables import deliveries
@@ -20,6 +16,10 @@ from essaymark_store.tenants import DEFAULT
 from essaymark_worker import deliveries as delivering
 from essaymark_worker import supervision
 from essaymark_worker.deliveries import due_webhooks, take_turn
+from tests.faults import delivery_processes
+from tests.practice import practice_essays
+from tests.real_stack import until
+from tests.receiver import Inbox
 from tests.review.programme import Programme, outcome
 
 

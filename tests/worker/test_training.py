@@ -5,7 +5,6 @@ import redis
 from msgspec.structs import replace
 from sqlalchemy import func, update
 
-from benchmarks.stack import until
 from essaymark.errors import ConflictError, InputError
 from essaymark.records.prompts import Scale
 from essaymark.training.administration import rated_file
@@ -15,6 +14,7 @@ from essaymark_store.tenants import DEFAULT
 from essaymark_store.trainings import TrainingRequest
 from essaymark_worker.supervision import SideProcess
 from tests.rated_essays import rated_essays
+from tests.real_stack import until
 from tests.review.programme import Programme, outcome
 
 CALIBRATION = TrainingRequest(

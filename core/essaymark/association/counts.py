@@ -1,6 +1,6 @@
 """Looking up how strongly words are associated (section 2)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -69,22 +69,6 @@ class PairCounts:
             together[seen], (alone[rarer] * alone[commoner])[seen], self.summary.paragraphs
         )
         return Associations([word for _, word in ranked], seen, pmi)
-
-    def pmi(self, first: str, second: str) -> float | None:
-        """None for two words that never shared a paragraph."""
-        values = self.associations((first, second)).pmi
-        return float(values[0]) if len(values) else None
-
-    def pmi_matrix(self, words: Sequence[str]) -> NDArray[np.float64]:
-        """Each word against each; NaN for an unseen pair, and for a word against itself."""
-        found = self.associations(words)
-        unknown = len(found.words)
-        matrix = np.full((unknown + 1, unknown + 1), np.nan)
-        first, second = found.members(slice(None))
-        matrix[first, second] = matrix[second, first] = found.pmi
-        place = {word: index for index, word in enumerate(found.words)}
-        places = np.array([place.get(word, unknown) for word in words], np.int64)
-        return matrix[places][:, places]
 
     def _ranks(self, words: set[str]) -> list[tuple[int, str]]:
         dense, hashes = self._dense_ranks, self._arrays.rare_hashes

@@ -8,8 +8,8 @@ import psycopg
 from msgspec.structs import replace
 from redis import Redis
 
-from benchmarks.stack import Stack, alive, until
 from essaymark import Result
+from tests.real_stack import Stack, alive, until
 
 RECOVERY_SECONDS = 60
 

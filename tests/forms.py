@@ -7,7 +7,11 @@ import random
 import re
 import textwrap
 import zipfile
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+
+from essaymark import Result, files
+from essaymark.analysis.reading import read_text
 
 WORD_NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 HEADER = "Jordan Whitfield\nMs. Alvarez\nEnglish 10\n14 March 2026"
@@ -251,3 +255,28 @@ DOCUMENTS: dict[str, Callable[[list[str]], bytes]] = {
     ".html": lambda paragraphs: _from_word(paragraphs).encode(),
     ".pdf": _pdf,
 }
+
+
+def outcome(text: str, result: Result) -> tuple:
+    """The score, and each mark with the words that it covers as a reader sees them."""
+    body = read_text(text, whole=True).text
+
+    def covered(start: int, end: int) -> str:
+        seen = body.text[bisect_left(body.starts, start) : bisect_right(body.ends, end)]
+        return "".join(seen.split())
+
+    return (
+        (result.status, result.raw_score, result.words),
+        [(error.code, error.message, covered(error.start, error.end)) for error in result.errors],
+        [(a.code, [covered(span.start, span.end) for span in a.spans]) for a in result.advisories],
+        [(c.entity, c.phrase, c.verdict, covered(c.start, c.end)) for c in result.facts.claims]
+        if result.facts
+        else [],
+    )
+
+
+def read_documents(suffix: str, essays: list[list[str]]) -> list[str]:
+    make = DOCUMENTS[suffix]
+    members = {f"{number:05}{suffix}": make(essay) for number, essay in enumerate(essays)}
+    rows = files.read_essays(files.Source(io.BytesIO(zipped(members)), "essays.zip"))
+    return [row.essay.text if isinstance(row, files.EssayRow) else "" for row in rows]
