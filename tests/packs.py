@@ -10,7 +10,7 @@ import numpy as np
 from essaymark.association import PAIRS_FILE
 from essaymark.association.pair_file import read_counts
 from essaymark.association.triangle import decode, rows_and_columns
-from essaymark.knowledge.building import Recipe, build_pack
+from essaymark.knowledge.building import PackRecipe, build_pack
 from essaymark.knowledge.runner import local_runner
 
 WORDS = ["".join(letters) for letters in itertools.product("bkz", "aou", "lmrv", "eu", "fpx")]
@@ -30,7 +30,9 @@ def write_corpus(path, paragraphs):
 
 def build(corpus, pack, runner=None, only="pairs", **recipe):
     with local_runner(1) as local:
-        build_pack(corpus, pack, Recipe(only=only, **recipe), runner or local, task_memory=10**8)
+        build_pack(
+            corpus, pack, PackRecipe(only=only, **recipe), runner or local, task_memory=10**8
+        )
     return pack / PAIRS_FILE
 
 

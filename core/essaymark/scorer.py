@@ -19,7 +19,7 @@ from essaymark.model.card import SCORE
 from essaymark.model.explainer import Explainer
 from essaymark.model.groups import FACTS, NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import judge
-from essaymark.model.prompt_scorer import DECIMALS
+from essaymark.model.prompt_model import DECIMALS
 from essaymark.records.essays import Essay, rejection_reason
 from essaymark.records.prompts import Prompt, level_name, read_prompts
 from essaymark.records.results import Result, Status, Versions

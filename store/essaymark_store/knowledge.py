@@ -17,10 +17,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from essaymark.association import PairCounts, Summary, read_summary
+from essaymark.association import PairCounts, PairSummary, read_summary
 from essaymark.association.mapped_copy import mapped_copy
-from essaymark.association.pair_file import StoredCounts, Vocabulary, check_format, read_counts
-from essaymark.association.triangle import Block, split_rows
+from essaymark.association.pair_file import PairVocabulary, StoredCounts, check_format, read_counts
+from essaymark.association.triangle import RowBlock, split_rows
 from essaymark.errors import KnowledgeError
 from essaymark.facts import Extractions
 from essaymark.facts.repository.merging import indexed_copy
@@ -123,22 +123,22 @@ def _fetch(connection: Connection, version: str, readers: ExitStack) -> StoredCo
         counts.append(count)
     return StoredCounts(
         _summary(row),
-        Vocabulary(words, counts, row.paragraphs, row.pruned),
+        PairVocabulary(words, counts, row.paragraphs, row.pruned),
         readers.enter_context(closing(_blocks(connection, row.id))),
         "the database",
     )
 
 
-def _blocks(connection: Connection, counts_id: int) -> Generator[Block, None, None]:
+def _blocks(connection: Connection, counts_id: int) -> Generator[RowBlock, None, None]:
     start, stop, data = 0, 0, bytearray()
     for (partners,) in _copy_out(connection, counts_id, partners="bytea"):
         data += partners
         stop += 1
         if len(data) >= BLOCK_BYTES:
-            yield Block(start, stop, bytes(data))
+            yield RowBlock(start, stop, bytes(data))
             start, data = stop, bytearray()
     if data:
-        yield Block(start, stop, bytes(data))
+        yield RowBlock(start, stop, bytes(data))
 
 
 def _copy_out(connection: Connection, counts_id: int, **column_types: str) -> Iterator[tuple]:
@@ -164,8 +164,8 @@ def _rows(connection: Connection, version: str) -> Generator[Row, None, None]:
             yield Row.parse(str(line[:-1], "utf-8"))
 
 
-def _summary(row: object) -> Summary:
-    return msgspec.convert(row, Summary, from_attributes=True)
+def _summary(row: object) -> PairSummary:
+    return msgspec.convert(row, PairSummary, from_attributes=True)
 
 
 def _not_loaded(what: str) -> KnowledgeError:

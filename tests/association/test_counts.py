@@ -10,7 +10,7 @@ import pytest
 from essaymark.association import PairCounts, read_summary
 from essaymark.association.counts import look_up
 from essaymark.association.mapped_copy import LARGE_COUNT, mapped_copy
-from essaymark.association.pair_file import Vocabulary, read_counts, write_counts
+from essaymark.association.pair_file import PairVocabulary, read_counts, write_counts
 from essaymark.association.triangle import encode, first_cell
 from essaymark.errors import KnowledgeError
 from tests.packs import WORDS, brute_force_pmi, pairs_file, pmi_matrix, random_paragraphs
@@ -65,7 +65,7 @@ def test_an_unseen_pair_has_no_pmi(file, tmp_path):
 
 def test_counts_beyond_sixteen_bits_stay_exact(tmp_path):
     words = [f"w{rank}" for rank in range(8)]
-    vocabulary = Vocabulary(words, [900_000] * 8, paragraphs=2_000_000, pruned=False)
+    vocabulary = PairVocabulary(words, [900_000] * 8, paragraphs=2_000_000, pruned=False)
     entries = {first_cell(row) + row: 900_000 for row in range(8)}
     entries |= {first_cell(1): LARGE_COUNT, first_cell(7) + 2: 700_001}
     block = encode(0, 8, *np.array(sorted(entries.items())).T)

@@ -17,7 +17,7 @@ from essaymark_cli.console import print_json, print_table, progress_bars, say, w
 from essaymark_cli.options import EXISTING_FILE, EXISTING_PATH, FOLDER, Command, decorated, example
 
 if TYPE_CHECKING:
-    from essaymark.knowledge.building import Recipe
+    from essaymark.knowledge.building import PackRecipe
     from essaymark.knowledge.pack import Kind, KnowledgeVersion
     from essaymark.knowledge.tasks import Runner
 
@@ -95,14 +95,14 @@ def build(
     "title", or wikiextractor's output; plain, .gz, .bz2, .xz or .zst. What PACK held of the same
     kind is replaced when the build is complete. If it is stopped, run it again to resume.
     """
-    from essaymark.knowledge.building import Recipe
+    from essaymark.knowledge.building import PackRecipe
     from essaymark.knowledge.corpus import read_documents
 
     words = None
     if vocabulary:
         texts = (document.text for document in read_documents([vocabulary]))
         words = frozenset(word for text in texts for word in text.lower().split())
-    _run(Recipe(only=only, max_words=max_words, vocabulary=words), **given)
+    _run(PackRecipe(only=only, max_words=max_words, vocabulary=words), **given)
 
 
 @click.command()
@@ -122,7 +122,7 @@ def add(source: str | None, only: "Kind | None", out: Path, **given: Any) -> Non
     began with; to keep it for a model that you run with `score`, use --from.
     """
     from essaymark.knowledge import pack_folder
-    from essaymark.knowledge.building import Recipe
+    from essaymark.knowledge.building import PackRecipe
     from essaymark.knowledge.pack import pack_versions
 
     base = pack_folder(None if source == "starter" else source or out).resolve()
@@ -131,11 +131,11 @@ def add(source: str | None, only: "Kind | None", out: Path, **given: Any) -> Non
         only = held[0].kind
     if only != "facts" and any(version.pruned for version in held):
         warn("These pair counts were pruned, so only the words that they hold are counted.")
-    _run(Recipe(only=only, extend=str(base)), out=out, **given)
+    _run(PackRecipe(only=only, extend=str(base)), out=out, **given)
 
 
 def _run(
-    recipe: "Recipe",
+    recipe: "PackRecipe",
     corpus: tuple[Path, ...],
     out: Path,
     jobs: int | None,

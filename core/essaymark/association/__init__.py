@@ -11,7 +11,7 @@ Its figures and its evaluation (3, 4.2 and 4.5) are in `essaymark.training.study
 
 from essaymark.association.bands import BANDS, BIN_EDGES, HAT, Band, choose_bands
 from essaymark.association.counts import PairCounts
-from essaymark.association.pair_file import PAIRS_FILE, Summary, read_summary
+from essaymark.association.pair_file import PAIRS_FILE, PairSummary, read_summary
 from essaymark.association.profiles import profile
 
 __all__ = [
@@ -21,7 +21,7 @@ __all__ = [
     "PAIRS_FILE",
     "Band",
     "PairCounts",
-    "Summary",
+    "PairSummary",
     "choose_bands",
     "profile",
     "read_summary",

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 from scipy import sparse
 
-from essaymark.association.triangle import Block, Integers, encode, first_cell
+from essaymark.association.triangle import Integers, RowBlock, encode, first_cell
 
 BLOCK_PAIRS = 500_000
 MIN_ROW_RANGES = 16
@@ -88,7 +88,7 @@ def count_rows(
     return total
 
 
-def encode_rows(start: int, rows: sparse.csr_array) -> Iterator[tuple[Block, int]]:
+def encode_rows(start: int, rows: sparse.csr_array) -> Iterator[tuple[RowBlock, int]]:
     """The rows' part of the triangle, in blocks, each with its number of pairs."""
     cuts = np.flatnonzero(np.diff(rows.indptr[:-1] // BLOCK_PAIRS, prepend=-1)).tolist()
     for low, high in pairwise([*cuts, rows.shape[0]]):

@@ -106,7 +106,7 @@ class PairCounts:
         return arrays.partner_counts[places] * (arrays.partners[places] == np.concatenate(wanted))
 
 
-class Lookup(Struct, frozen=True):
+class PairLookup(Struct, frozen=True):
     """One pair's PMI, with the counts of paragraphs that it comes from."""
 
     first: str
@@ -118,7 +118,7 @@ class Lookup(Struct, frozen=True):
     pmi: float | None
 
 
-def look_up(path: Path, first: str, second: str) -> Lookup:
+def look_up(path: Path, first: str, second: str) -> PairLookup:
     """One pair, straight from a pack's file: quick even for a pack that was never unpacked."""
     paragraphs = pair_file.read_summary(path).paragraphs
     vocabulary = pair_file.read_vocabulary(path)
@@ -128,7 +128,7 @@ def look_up(path: Path, first: str, second: str) -> Lookup:
     pmi = None
     if together:
         pmi = float(pointwise_mutual_information(together, alone[0] * alone[1], paragraphs))
-    return Lookup(first, second, alone[0], alone[1], together, paragraphs, pmi)
+    return PairLookup(first, second, alone[0], alone[1], together, paragraphs, pmi)
 
 
 def _pairings(words: int) -> tuple[Integers, Integers]:

@@ -19,8 +19,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from essaymark.association.pair_file import StoredCounts, Summary
-from essaymark.association.triangle import Block, decode, first_cell, rows_and_columns
+from essaymark.association.pair_file import PairSummary, StoredCounts
+from essaymark.association.triangle import RowBlock, decode, first_cell, rows_and_columns
 from essaymark.errors import KnowledgeError
 from essaymark.system.atomic import replacing
 
@@ -61,7 +61,7 @@ _TYPES = {
 
 
 class Manifest(Struct, frozen=True):
-    summary: Summary
+    summary: PairSummary
     dense_words: list[str]
     sizes: dict[str, int]
     checksums: dict[str, int]
@@ -186,7 +186,7 @@ def _unpack(stored: StoredCounts, folder: Path) -> None:
     (folder / _MANIFEST).write_bytes(b"%d\n%s" % (zlib.crc32(document), document))
 
 
-def _unpack_block(block: Block, dense_rows: int, listed: int) -> dict[str, NDArray]:
+def _unpack_block(block: RowBlock, dense_rows: int, listed: int) -> dict[str, NDArray]:
     cells, counts = decode(block)
     large = np.flatnonzero(counts >= LARGE_COUNT)
     capped = np.minimum(counts, LARGE_COUNT).astype(np.uint16)

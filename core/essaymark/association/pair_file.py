@@ -11,7 +11,7 @@ import msgspec
 from backports import zstd
 from msgspec import Struct
 
-from essaymark.association.triangle import Block, decode, first_cell
+from essaymark.association.triangle import RowBlock, decode, first_cell
 from essaymark.errors import KnowledgeError
 
 PAIRS_FILE = "pairs.zip"
@@ -26,7 +26,7 @@ _ENTROPY_CODING: dict[int, int] = {
 }
 
 
-class Summary(Struct, frozen=True, kw_only=True):
+class PairSummary(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     version: str
     paragraphs: int
@@ -35,7 +35,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     pruned: bool
 
 
-class Vocabulary(Struct, frozen=True):
+class PairVocabulary(Struct, frozen=True):
     words: list[str]
     """From the commonest down; ties in alphabetical order."""
     counts: list[int]
@@ -48,10 +48,10 @@ class Vocabulary(Struct, frozen=True):
 class ContentHash:
     """A version: the same for the same counts, however they were built, cut up or stored."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: PairVocabulary) -> None:
         self._digest = hashlib.sha256(msgspec.json.encode(vocabulary))
 
-    def add(self, block: Block) -> None:
+    def add(self, block: RowBlock) -> None:
         self._digest.update(block.data)
 
     @property
@@ -63,12 +63,12 @@ class ContentHash:
 class StoredCounts:
     """Counts on their way out of a file or a database."""
 
-    summary: Summary
-    vocabulary: Vocabulary
-    unchecked_blocks: Iterable[Block]
+    summary: PairSummary
+    vocabulary: PairVocabulary
+    unchecked_blocks: Iterable[RowBlock]
     origin: str
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[RowBlock]:
         """Every block in order; fails at the end if they are not what the version promises."""
         content = ContentHash(self.vocabulary)
         for block in self.unchecked_blocks:
@@ -85,8 +85,8 @@ class StoredCounts:
 
 
 def write_counts(
-    path: Path, vocabulary: Vocabulary, blocks: Iterable[tuple[Block, int]]
-) -> Summary:
+    path: Path, vocabulary: PairVocabulary, blocks: Iterable[tuple[RowBlock, int]]
+) -> PairSummary:
     """From the blocks in order, each with its number of pairs."""
     content = ContentHash(vocabulary)
     pairs = 0
@@ -96,7 +96,7 @@ def write_counts(
             pairs += block_pairs
             packed = zstd.compress(block.data, options=_ENTROPY_CODING)
             archive.writestr(zipfile.ZipInfo(_member(block.start, block.stop)), packed)
-        summary = Summary(
+        summary = PairSummary(
             version=content.version,
             paragraphs=vocabulary.paragraphs,
             words=len(vocabulary.words),
@@ -110,7 +110,7 @@ def write_counts(
 
 
 def read_counts(path: Path) -> StoredCounts:
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[RowBlock]:
         with _opened(path) as archive:
             for start, stop in _row_ranges(archive):
                 yield _block(archive, start, stop)
@@ -118,11 +118,11 @@ def read_counts(path: Path) -> StoredCounts:
     return StoredCounts(read_summary(path), read_vocabulary(path), blocks(), str(path))
 
 
-def read_summary(path: Path) -> Summary:
+def read_summary(path: Path) -> PairSummary:
     with _opened(path) as archive:
         document = archive.read(_SUMMARY)
         check_format(msgspec.json.decode(document, type=dict).get("format"), str(path))
-        return msgspec.json.decode(document, type=Summary)
+        return msgspec.json.decode(document, type=PairSummary)
 
 
 def check_format(found: object, origin: str) -> None:
@@ -133,9 +133,9 @@ def check_format(found: object, origin: str) -> None:
         )
 
 
-def read_vocabulary(path: Path) -> Vocabulary:
+def read_vocabulary(path: Path) -> PairVocabulary:
     with _opened(path) as archive:
-        return msgspec.json.decode(zstd.decompress(archive.read(_VOCABULARY)), type=Vocabulary)
+        return msgspec.json.decode(zstd.decompress(archive.read(_VOCABULARY)), type=PairVocabulary)
 
 
 def row_ranges(path: Path) -> list[tuple[int, int]]:
@@ -143,7 +143,7 @@ def row_ranges(path: Path) -> list[tuple[int, int]]:
         return _row_ranges(archive)
 
 
-def read_block(path: Path, start: int, stop: int) -> Block:
+def read_block(path: Path, start: int, stop: int) -> RowBlock:
     with _opened(path) as archive:
         return _block(archive, start, stop)
 
@@ -164,8 +164,8 @@ def _row_ranges(archive: zipfile.ZipFile) -> list[tuple[int, int]]:
     return [(int(start), int(stop)) for start, stop in (name.split("-") for name in names)]
 
 
-def _block(archive: zipfile.ZipFile, start: int, stop: int) -> Block:
-    return Block(start, stop, zstd.decompress(archive.read(_member(start, stop))))
+def _block(archive: zipfile.ZipFile, start: int, stop: int) -> RowBlock:
+    return RowBlock(start, stop, zstd.decompress(archive.read(_member(start, stop))))
 
 
 @contextmanager

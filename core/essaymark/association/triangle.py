@@ -26,7 +26,7 @@ _SKIP, _LARGE = 2, 3
 _MORE_BYTES = 0x80
 
 
-class Block(Struct, frozen=True):
+class RowBlock(Struct, frozen=True):
     """The encoded rows from `start` up to `stop`."""
 
     start: int
@@ -49,17 +49,17 @@ def rows_and_columns(cells: Integers, start: int, stop: int) -> tuple[Integers, 
     return rows, cells - firsts[rows - start]
 
 
-def encode(start: int, stop: int, cells: Integers, counts: Integers) -> Block:
+def encode(start: int, stop: int, cells: Integers, counts: Integers) -> RowBlock:
     """Whole rows, from their occupied cells in order."""
     gaps = np.diff(cells, prepend=first_cell(start) - 1) - 1
     large = counts >= _LARGE
     codes = np.where(large, (counts - _LARGE) * 4 + _LARGE, gaps * 4 + counts - 1)
     after_gap = np.flatnonzero(large & (gaps > 0))
     codes = np.insert(codes, after_gap, (gaps[after_gap] - 1) * 4 + _SKIP)
-    return Block(start, stop, _write_integers(codes))
+    return RowBlock(start, stop, _write_integers(codes))
 
 
-def decode(block: Block) -> tuple[Integers, Integers]:
+def decode(block: RowBlock) -> tuple[Integers, Integers]:
     """The occupied cells in order, and their counts."""
     codes, _ = _read_integers(block.data)
     kinds = codes & 3
@@ -68,7 +68,7 @@ def decode(block: Block) -> tuple[Integers, Integers]:
     return _cells_reached(block.start, codes)[occupied], counts[occupied]
 
 
-def split_rows(block: Block) -> list[bytes]:
+def split_rows(block: RowBlock) -> list[bytes]:
     codes, last_bytes = _read_integers(block.data)
     diagonal = first_cell(np.arange(block.start, block.stop) + 1) - 1
     ends = (last_bytes[np.searchsorted(_cells_reached(block.start, codes), diagonal)] + 1).tolist()

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from essaymark.records.prompts import Scale
 
-Outcome = Literal["pass", "fail", "inconclusive"]
+CheckOutcome = Literal["pass", "fail", "inconclusive"]
 Interval = tuple[float, float]
 
 
@@ -161,7 +161,7 @@ class Subgroups(Struct, frozen=True):
 
 class Check(Struct, frozen=True, kw_only=True):
     statistic: str
-    outcome: Outcome
+    outcome: CheckOutcome
     value: float | None
     low: float | None
     high: float | None
@@ -182,7 +182,7 @@ class TraitOverlap(Struct, frozen=True):
 class Evaluation(Agreement, frozen=True, kw_only=True):
     """With several prompts, the inherited figures are plain means of the prompts' figures."""
 
-    verdict: Outcome
+    verdict: CheckOutcome
     checks: tuple[Check, ...]
     rows: int
     left_out: dict[str, int]

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from essaymark.evaluation.records import (
     Agreement,
     Check,
+    CheckOutcome,
     Evaluation,
-    Outcome,
     PromptAgreement,
     Subgroups,
 )
@@ -93,7 +93,7 @@ def with_traits(evaluation: Evaluation, traits: Mapping[str, Evaluation | None])
     )
 
 
-def overall(results: Sequence[Check]) -> Outcome:
+def overall(results: Sequence[Check]) -> CheckOutcome:
     outcomes = {check.outcome for check in results}
     if "fail" in outcomes:
         return "fail"
@@ -103,7 +103,7 @@ def overall(results: Sequence[Check]) -> Outcome:
 def _check(statistic: str, figures: Agreement, **subject: Any) -> Check:
     limit, value = LIMITS[statistic], getattr(figures, statistic)
     essays = figures.rater_n if statistic.startswith("drop_") else figures.n
-    outcome: Outcome = "inconclusive"
+    outcome: CheckOutcome = "inconclusive"
     reason = None
     if value is None:
         reason = figures.undefined[statistic]

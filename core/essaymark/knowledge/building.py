@@ -16,14 +16,14 @@ from essaymark.knowledge.fact_steps import build_extractions
 from essaymark.knowledge.pack import FILES, Kind, KnowledgeVersion, locked_pack
 from essaymark.knowledge.pair_steps import build_pairs
 from essaymark.knowledge.shards import MAX_PARAGRAPH_CHARACTERS, Sharded, write_shards
-from essaymark.knowledge.tasks import Job, Runner, shards_folder
+from essaymark.knowledge.tasks import FileBuild, Runner, shards_folder
 from essaymark.system.atomic import replacing
 from essaymark.system.processes import Progress, silent
 
 WORK_PREFIX = ".build-"
 
 
-class Recipe(Struct, frozen=True, kw_only=True):
+class PackRecipe(Struct, frozen=True, kw_only=True):
     """All that decides a build's outcome, besides the corpus."""
 
     only: Kind | None = None
@@ -41,7 +41,7 @@ class Built(Struct, frozen=True):
 def build_pack(
     corpus: Sequence[Path],
     pack: Path,
-    recipe: Recipe,
+    recipe: PackRecipe,
     runner: Runner,
     task_memory: int,
     progress: Progress = silent,
@@ -58,7 +58,7 @@ def build_pack(
         try:
             sharded = write_shards(files, shards_folder(work), progress)
             _require_text(sharded)
-            job = Job(work, sharded.shards, None, task_memory, runner, progress)
+            job = FileBuild(work, sharded.shards, None, task_memory, runner, progress)
             for kind in FILES:
                 if recipe.only in (None, kind):
                     _make(kind, recipe, job, pack)
@@ -72,7 +72,7 @@ def build_pack(
     return Built(sharded, resumed)
 
 
-def _make(kind: Kind, recipe: Recipe, whole: Job, pack: Path) -> None:
+def _make(kind: Kind, recipe: PackRecipe, whole: FileBuild, pack: Path) -> None:
     def version_in(folder: Path | str | None) -> str | None:
         if folder is None or not Path(folder, FILES[kind]).exists():
             return None
@@ -103,7 +103,7 @@ def _carry_over(source: Path, target: Path) -> None:
             shutil.copyfile(source, temporary)
 
 
-def _fingerprint(files: Sequence[Path], recipe: Recipe) -> str:
+def _fingerprint(files: Sequence[Path], recipe: PackRecipe) -> str:
     states = [(bytes(file.resolve()), file.stat().st_size, file.stat().st_mtime) for file in files]
     described = msgspec.json.encode((__version__, states, recipe), order="deterministic")
     return hashlib.sha256(described).hexdigest()[:16]

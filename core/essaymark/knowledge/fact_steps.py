@@ -7,10 +7,10 @@ from essaymark.facts.extraction.articles import article_rows, without_asides
 from essaymark.facts.repository.merging import merge, write_sorted
 from essaymark.facts.repository.rows import Row
 from essaymark.knowledge.shards import read_shard
-from essaymark.knowledge.tasks import Job, Task
+from essaymark.knowledge.tasks import FileBuild, Task
 
 
-def build_extractions(job: Job, out: Path) -> str:
+def build_extractions(job: FileBuild, out: Path) -> str:
     parts = job.run_on_shards("Extracting facts", "extract")
     job.progress("Merging facts", 0, 1)
     version = merge([job.base, *parts] if job.base else parts, out)

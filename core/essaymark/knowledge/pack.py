@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from essaymark.association import PAIRS_FILE, PairCounts, Summary, read_summary
+from essaymark.association import PAIRS_FILE, PairCounts, PairSummary, read_summary
 from essaymark.errors import ConflictError, KnowledgeError
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, open_indexed
 
@@ -36,7 +36,7 @@ class KnowledgeVersion(Struct, frozen=True, omit_defaults=True):
     loaded_at: datetime | None = None
 
     @classmethod
-    def of_pairs(cls, held: Summary, loaded_at: datetime | None = None) -> "KnowledgeVersion":
+    def of_pairs(cls, held: PairSummary, loaded_at: datetime | None = None) -> "KnowledgeVersion":
         details = held.words, held.paragraphs, held.pruned
         return cls("pairs", held.version, held.pairs, *details, loaded_at)
 

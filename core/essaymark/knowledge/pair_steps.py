@@ -20,11 +20,11 @@ from scipy import sparse
 from essaymark.analysis import is_word
 from essaymark.association import counting, pair_file, triangle
 from essaymark.association.counting import Paragraphs
-from essaymark.association.pair_file import Vocabulary
+from essaymark.association.pair_file import PairVocabulary
 from essaymark.errors import InputError
 from essaymark.knowledge import spill
 from essaymark.knowledge.shards import read_shard
-from essaymark.knowledge.tasks import Job, Task
+from essaymark.knowledge.tasks import FileBuild, Task
 from essaymark.system.atomic import replacing
 
 SHARDS_PER_INDEX = 16
@@ -37,7 +37,7 @@ MIN_TASK_PAIRS, MAX_TASK_PAIRS = 1_000_000, 16_000_000
 _BASE, _NEW_RANKS, _INDEXES, _RUNS = "base", "new-ranks.npy", "index", "renumber"
 
 
-def build_pairs(job: Job, out: Path, max_words: int | None, only: Set[str] | None) -> str:
+def build_pairs(job: FileBuild, out: Path, max_words: int | None, only: Set[str] | None) -> str:
     parts = job.run_on_shards("Tokenising", "tokenise")
     base = pair_file.read_vocabulary(job.base) if job.base else None
     vocabulary = _choose_vocabulary(job, parts, base, max_words, only)
@@ -49,10 +49,10 @@ def build_pairs(job: Job, out: Path, max_words: int | None, only: Set[str] | Non
     )
     counted = job.run("Counting pairs", "count", rows)
 
-    def blocks() -> Iterator[tuple[triangle.Block, int]]:
+    def blocks() -> Iterator[tuple[triangle.RowBlock, int]]:
         for done, part in enumerate(counted, 1):
             yield from msgspec.msgpack.decode(
-                part.read_bytes(), type=list[tuple[triangle.Block, int]]
+                part.read_bytes(), type=list[tuple[triangle.RowBlock, int]]
             )
             job.progress("Writing pair counts", done, len(counted))
 
@@ -107,12 +107,12 @@ def _read_part(path: Path) -> Paragraphs:
 
 
 def _choose_vocabulary(
-    job: Job,
+    job: FileBuild,
     parts: Sequence[Path],
-    base: Vocabulary | None,
+    base: PairVocabulary | None,
     max_words: int | None,
     only: Set[str] | None,
-) -> Vocabulary:
+) -> PairVocabulary:
     counts: Counter[str] = Counter()
     paragraphs = 0
     for done, part in enumerate(map(_read_part, parts), 1):
@@ -130,10 +130,10 @@ def _choose_vocabulary(
     if not (words := words[:max_words]):
         raise InputError("The corpus holds none of the vocabulary's words.")
     pruned = len(words) < len(counts) or bool(base and base.pruned)
-    return Vocabulary(words, [counts[word] for word in words], paragraphs, pruned)
+    return PairVocabulary(words, [counts[word] for word in words], paragraphs, pruned)
 
 
-def _write_indexes(job: Job, parts: Sequence[Path], ranks: dict[str, int]) -> list[Path]:
+def _write_indexes(job: FileBuild, parts: Sequence[Path], ranks: dict[str, int]) -> list[Path]:
     (job.folder / _INDEXES).mkdir(exist_ok=True)
     indexes = []
     for first in range(0, len(parts), SHARDS_PER_INDEX):
@@ -147,7 +147,9 @@ def _write_indexes(job: Job, parts: Sequence[Path], ranks: dict[str, int]) -> li
     return indexes
 
 
-def _renumber_base(job: Job, file: Path, base: Vocabulary, ranks: dict[str, int]) -> list[Path]:
+def _renumber_base(
+    job: FileBuild, file: Path, base: PairVocabulary, ranks: dict[str, int]
+) -> list[Path]:
     # Copied, because workers on other machines see only the pack that is being built.
     if not (job.folder / _BASE).exists():
         with replacing(job.folder / _NEW_RANKS) as temporary:

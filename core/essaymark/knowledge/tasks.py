@@ -43,7 +43,7 @@ def shards_folder(work: Path) -> Path:
 
 
 @dataclass(frozen=True)
-class Job:
+class FileBuild:
     """The making of one of a pack's files."""
 
     folder: Path

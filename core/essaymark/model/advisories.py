@@ -4,7 +4,7 @@ from math import inf, log
 from typing import NamedTuple
 
 
-class Check(NamedTuple):
+class AdvisoryRule(NamedTuple):
     code: str
     message: str
     default: float
@@ -19,8 +19,8 @@ class Check(NamedTuple):
     """False where a generic model's training essays say little about an unseen prompt."""
 
 
-def _fixed(code: str, message: str, limit: float = 0) -> Check:
-    return Check(code, message, default=limit, floor=limit, ceiling=limit)
+def _fixed(code: str, message: str, limit: float = 0) -> AdvisoryRule:
+    return AdvisoryRule(code, message, default=limit, floor=limit, ceiling=limit)
 
 
 _FORMULAIC = "A long stretch would suit any subject at all."
@@ -30,12 +30,12 @@ _REPEATS = "Text is repeated. It counts only once."
 _COPIES = "Text is copied from the prompt or passage. It does not count as the writer's."
 
 CHECKS = {
-    "off_topic": Check("off_topic", _OFF_TOPIC, default=7, floor=5, rate=0.009),
-    "other_subject": Check(
+    "off_topic": AdvisoryRule("off_topic", _OFF_TOPIC, default=7, floor=5, rate=0.009),
+    "other_subject": AdvisoryRule(
         "off_topic", _OFF_TOPIC, default=0.8, floor=0.8, ceiling=1.5, rate=0.006
     ),
     "no_prompt_words": _fixed("off_topic", _OFF_TOPIC, -0.012),
-    "unrelated_evidence": Check(
+    "unrelated_evidence": AdvisoryRule(
         "unrelated_passage",
         "Part of the essay differs from the rest in subject or voice.",
         default=0,
@@ -50,51 +50,53 @@ CHECKS = {
     "circular_evidence": _fixed("circular", "The sentences go round in circles."),
     "restated_evidence": _fixed("repetition", "Text is repeated in other words."),
     "nonsense_evidence": _fixed("rare_words", _RARE_WORDS),
-    "repeated_share": Check(
+    "repeated_share": AdvisoryRule(
         "repetition",
         _REPEATS,
         default=0.33,
         floor=0.33,
         ceiling=0.4,
     ),
-    "longest_repeat": Check("repetition", _REPEATS, default=120, floor=120, ceiling=150),
-    "repeated_phrases": Check(
+    "longest_repeat": AdvisoryRule("repetition", _REPEATS, default=120, floor=120, ceiling=150),
+    "repeated_phrases": AdvisoryRule(
         "repetition",
         "The same phrases recur again and again.",
         default=0.28,
         floor=0.28,
         ceiling=0.5,
     ),
-    "copied_share": Check("copied", _COPIES, default=0.4, floor=0.4, ceiling=0.7, rate=0.002),
-    "longest_copy": Check("copied", _COPIES, default=200, floor=200, ceiling=250),
-    "brevity": Check(
+    "copied_share": AdvisoryRule(
+        "copied", _COPIES, default=0.4, floor=0.4, ceiling=0.7, rate=0.002
+    ),
+    "longest_copy": AdvisoryRule("copied", _COPIES, default=200, floor=200, ceiling=250),
+    "brevity": AdvisoryRule(
         "too_brief",
         "The essay is too brief for its score to be trusted.",
         default=-log(12),
         learnt_by_generic=False,
     ),
-    "length": Check(
+    "length": AdvisoryRule(
         "too_long",
         "The essay is far longer than those that the model was trained on.",
         default=log(1500),
         floor=log(100),
         rate=0.0005,
     ),
-    "disorder": Check(
+    "disorder": AdvisoryRule(
         "incoherent",
         "The words are not in an order that makes sense.",
         default=42,
         floor=42,
         ceiling=70,
     ),
-    "word_list": Check(
+    "word_list": AdvisoryRule(
         "no_sentence_structure",
         "There is a list of words, not sentences.",
         default=5,
         floor=5,
         ceiling=20,
     ),
-    "unpunctuated": Check(
+    "unpunctuated": AdvisoryRule(
         "no_sentence_structure",
         "A long stretch has no punctuation.",
         default=250,
@@ -102,14 +104,14 @@ CHECKS = {
         ceiling=500,
         rate=0.0005,
     ),
-    "foreign_words": Check(
+    "foreign_words": AdvisoryRule(
         "not_english",
         "Part of the essay is not readable English.",
         default=5,
         floor=5,
         ceiling=12,
     ),
-    "rare_words": Check(
+    "rare_words": AdvisoryRule(
         "rare_words",
         _RARE_WORDS,
         default=9,
@@ -123,7 +125,7 @@ CHECKS = {
         "Two or more statements are contradicted by the passage or the knowledge.",
         1,
     ),
-    "formula": Check(
+    "formula": AdvisoryRule(
         "formulaic",
         _FORMULAIC,
         default=7,
@@ -131,7 +133,7 @@ CHECKS = {
         ceiling=14,
         learnt_by_generic=False,
     ),
-    "error_rate": Check(
+    "error_rate": AdvisoryRule(
         "too_many_errors",
         "There are too many errors to trust the score.",
         default=0.3,
@@ -139,13 +141,13 @@ CHECKS = {
         ceiling=0.6,
         rate=0.0005,
     ),
-    "symbols": Check(
+    "symbols": AdvisoryRule(
         "unlike_training",
         "The essay has far more figures and symbols than the training essays.",
         default=0.45,
         floor=0.45,
     ),
-    "choppiness": Check(
+    "choppiness": AdvisoryRule(
         "unlike_training",
         "The sentences are far shorter than in the training essays.",
         default=0.2,

@@ -112,7 +112,7 @@ class NgramWeights(Struct, frozen=True, eq=False):
     step: float
 
 
-class Learned(Struct, frozen=True, eq=False, tag=True):
+class LearnedBase(Struct, frozen=True, eq=False, tag="Learned"):
     weights: tuple[np.ndarray, ...]
     """For each of the model's bases."""
     means: tuple[float, ...]
@@ -136,7 +136,7 @@ class Learned(Struct, frozen=True, eq=False, tag=True):
         return terms
 
 
-class Given(Struct, frozen=True, tag=True):
+class GivenBase(Struct, frozen=True, tag="Given"):
     """Another engine's score in the base's place."""
 
     mean: float

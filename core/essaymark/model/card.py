@@ -30,7 +30,7 @@ GUESSED_SCALE_MARGIN = 0.25
 """How far above a guessed scale, as a share of its range, the true one may well reach."""
 
 
-class Summary(Struct, frozen=True, kw_only=True):
+class TrainingSummary(Struct, frozen=True, kw_only=True):
     """What a scorer remembers of its training essays: totals only."""
 
     essays: int
@@ -63,7 +63,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 class ScorerCard(Struct, frozen=True):
     scale: Scale
     traits: dict[str, Scale]
-    summary: Summary | None
+    summary: TrainingSummary | None
 
 
 class ModelCard(Struct, frozen=True, kw_only=True):
@@ -159,7 +159,7 @@ class ModelCard(Struct, frozen=True, kw_only=True):
             return bool(scale.min_score % 1 or scale.max_score % 1)
         return (trait or SCORE) in summary.guessed_scales
 
-    def summary(self, prompt_id: str | None) -> Summary | None:
+    def summary(self, prompt_id: str | None) -> TrainingSummary | None:
         scorer = self._scorer(prompt_id)
         return scorer.summary if scorer else None
 

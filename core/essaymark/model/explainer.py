@@ -10,11 +10,11 @@ from essaymark.measure.errors import CODES
 from essaymark.measure.features import LENGTH, Measurement
 from essaymark.measure.places import Places
 from essaymark.model.attribution import Attribution
-from essaymark.model.base import Learned, Numbers, Scaling
+from essaymark.model.base import LearnedBase, Numbers, Scaling
 from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
 from essaymark.model.model import Model
-from essaymark.model.prompt_scorer import Prediction, PromptScorer, stretch
+from essaymark.model.prompt_model import Prediction, PromptModel, stretch
 from essaymark.records.results import (
     LEFT_OUT,
     OTHER,
@@ -55,7 +55,7 @@ class Explained(NamedTuple):
 class Explainer:
     """For one of a model's scorers."""
 
-    def __init__(self, model: Model, knowledge: Set[str], scorer: PromptScorer) -> None:
+    def __init__(self, model: Model, knowledge: Set[str], scorer: PromptModel) -> None:
         self._target = target = scorer.targets[SCORE]
         self._measures = measures = glossary().measures
         known = {feature.name: column for column, feature in enumerate(model.features)}
@@ -73,7 +73,7 @@ class Explainer:
         self._directions = np.array([DIRECTED.get(name, 0) for name in owners])
         self._directions *= self._scaling.units > 0
         self._attribution = None
-        if isinstance(target.base, Learned):
+        if isinstance(target.base, LearnedBase):
             self._attribution = Attribution(model.bases, target.base.weights, columns)
         regression = target.regression(knowledge)
         self._gain = regression.slope * regression.gain

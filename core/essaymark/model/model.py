@@ -15,10 +15,10 @@ from essaymark.errors import ModelError
 from essaymark.measure.features import Feature, Measurement, feature_columns
 from essaymark.measure.frozen import BUCKETS, KINDS, Ngrams, current_extractions
 from essaymark.model import file
-from essaymark.model.base import Basis, Given, Inputs
+from essaymark.model.base import Basis, GivenBase, Inputs
 from essaymark.model.card import SCORE, ModelCard, ScorerCard
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
-from essaymark.model.prompt_scorer import Prediction, PromptScorer
+from essaymark.model.prompt_model import Prediction, PromptModel
 from essaymark.model.regression import INTERCEPT
 from essaymark.records.prompts import Prompt
 
@@ -51,7 +51,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     features: tuple[Feature, ...]
     """As they were at training. Each is found by name among those that the engine measures."""
     bases: tuple[Basis, ...]
-    scorers: dict[str, PromptScorer]
+    scorers: dict[str, PromptModel]
 
     @classmethod
     def read(cls, path: Path | str | None = None) -> "Model":
@@ -99,7 +99,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
             )
             for key, scorer in self.scorers.items()
         }
-        is_given = isinstance(next(iter(self.scorers.values())).targets[SCORE].base, Given)
+        is_given = isinstance(next(iter(self.scorers.values())).targets[SCORE].base, GivenBase)
         own = [BASE_SCORE] if is_given else dict.fromkeys(basis.group for basis in self.bases)
         return ModelCard(
             kind=self.kind,
@@ -120,7 +120,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         scorers = self.scorers.values()
         return frozenset().union(*(s.targets[SCORE].regressions[0].additions for s in scorers))
 
-    def scorer(self, prompt_id: str | None) -> PromptScorer | None:
+    def scorer(self, prompt_id: str | None) -> PromptModel | None:
         key = self.card.scorer_key(prompt_id)
         return None if key is None else self.scorers[key]
 
@@ -133,7 +133,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         return frozenset(group for group in self.knowledge_groups if same[group])
 
     def inputs(
-        self, essay: Measurement, scorer: PromptScorer, base_score: float | None = None
+        self, essay: Measurement, scorer: PromptModel, base_score: float | None = None
     ) -> Inputs:
         bound = essay._replace(values=essay.values[self.columns])
         return scorer.inputs(bound, self.bases, base_score)
@@ -141,7 +141,7 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     def predict(
         self,
         essay: Measurement,
-        scorer: PromptScorer,
+        scorer: PromptModel,
         prompt: Prompt | None,
         knowledge: Set[str],
         base_score: float | None = None,

@@ -10,7 +10,7 @@ from essaymark.measure.signals import Signals
 from essaymark.model.advisories import CHECKS
 from essaymark.model.topic import (
     LIKENESSES,
-    Topic,
+    TopicNorms,
     fit_common_stems,
     fit_topic,
     off_prompt,
@@ -29,7 +29,7 @@ class Norms(Struct, frozen=True):
     generic: bool
     limits: dict[str, float]
     fewest_words: int
-    topic: Topic
+    topic: TopicNorms
     advisory_rate: float = 0.0
     """The share of the training essays that are past a limit."""
 

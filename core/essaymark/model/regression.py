@@ -24,7 +24,7 @@ class Addition(Struct, frozen=True, eq=False):
         return (self.scaling.apply(values) * self.weights).sum(axis=-1)
 
 
-class Regression(Struct, frozen=True, eq=False):
+class FinalRegression(Struct, frozen=True, eq=False):
     intercept: float
     slope: float
     bands: tuple[Band, ...]
@@ -44,7 +44,7 @@ class Regression(Struct, frozen=True, eq=False):
             parts[FACTS] = float(self.additions[FACTS].term(essay.fact_counts))
         return {INTERCEPT: self.intercept} | {name: self.gain * x for name, x in parts.items()}
 
-    def moved(self, gain: float, shift: float) -> "Regression":
+    def moved(self, gain: float, shift: float) -> "FinalRegression":
         """The regression whose scores are `gain` times this one's, plus `shift`."""
         intercept = self.intercept * gain + shift
         return msgspec.structs.replace(self, intercept=intercept, gain=self.gain * gain)

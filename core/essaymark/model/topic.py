@@ -40,7 +40,7 @@ FULL_PROMPT_STEMS, LEAST_NEARNESS = 10, 0.25
 _STEM = np.dtype([("stem", "<u4"), ("share", "<f2"), ("per_thousand", "<f2")])
 
 
-class Topic(Struct, frozen=True):
+class TopicNorms(Struct, frozen=True):
     stems: bytes
     """Sorted hashes of stems, with the share of essays that use each and its rate of use."""
     essays: int
@@ -53,23 +53,25 @@ class Topic(Struct, frozen=True):
             raise ValueError("the table of stems is cut short")
 
 
-def fit_topic(essays: Sequence[Terms]) -> tuple[Topic, list[float]]:
+def fit_topic(essays: Sequence[Terms]) -> tuple[TopicNorms, list[float]]:
     """One prompt's topic, and how far off it each of its essays is when left out."""
     stems, users, uses = _counted(essays)
     table = _table(stems, users / len(essays), 1000 * uses / max(uses.sum(), 1), users)
-    topic = Topic(table, len(essays), float(uses.sum() / len(essays)))
+    topic = TopicNorms(table, len(essays), float(uses.sum() / len(essays)))
     likenesses = np.array([_likenesses(topic, terms, left_out=True) for terms in essays])
     centres, spreads = np.median(likenesses, axis=0), likenesses.std(axis=0)
-    topic = Topic(table, topic.essays, topic.terms_per_essay, *map(_floats, (centres, spreads)))
+    topic = TopicNorms(
+        table, topic.essays, topic.terms_per_essay, *map(_floats, (centres, spreads))
+    )
     return topic, [_distance(topic, likeness) for likeness in likenesses]
 
 
-def off_topic(topic: Topic, terms: Terms) -> float:
+def off_topic(topic: TopicNorms, terms: Terms) -> float:
     """In standard deviations below the training essays, summed over the likenesses."""
     return _distance(topic, _likenesses(topic, terms, left_out=False))
 
 
-def fit_common_stems(essays: Sequence[tuple[str | None, Terms]]) -> Topic:
+def fit_common_stems(essays: Sequence[tuple[str | None, Terms]]) -> TopicNorms:
     """What writers say on any prompt: each stem's mean share, leaving out its keenest prompt."""
     by_prompt = defaultdict(list)
     for prompt_id, terms in essays:
@@ -82,10 +84,10 @@ def fit_common_stems(essays: Sequence[tuple[str | None, Terms]]) -> Topic:
         total[places] += shares
         keenest[places] = np.maximum(keenest[places], shares)
     shares = (total - keenest) / max(len(by_prompt) - 1, 1)
-    return Topic(_table(stems, shares, np.zeros(len(stems)), users), len(essays), 0.0)
+    return TopicNorms(_table(stems, shares, np.zeros(len(stems)), users), len(essays), 0.0)
 
 
-def off_prompt(common: Topic, terms: Terms) -> dict[str, float]:
+def off_prompt(common: TopicNorms, terms: Terms) -> dict[str, float]:
     """For a prompt with no training essays. Words that suit any prompt count for little.
 
     An essay that argues from examples also uses few of the prompt's words, but it does not keep
@@ -114,7 +116,7 @@ def off_prompt(common: Topic, terms: Terms) -> dict[str, float]:
     return found
 
 
-def _likenesses(topic: Topic, terms: Terms, left_out: bool) -> NDArray[np.float64]:
+def _likenesses(topic: TopicNorms, terms: Terms, left_out: bool) -> NDArray[np.float64]:
     shares, rates = _looked_up(topic, terms)
     if left_out:
         is_kept = shares * topic.essays > FEWEST_ESSAYS_USING_STEM + 0.5
@@ -151,7 +153,7 @@ def _prompt_covered(terms: Terms) -> float:
     return float((terms.prompt_weights[0] ** 2).sum())
 
 
-def _distance(topic: Topic, likenesses: NDArray[np.float64]) -> float:
+def _distance(topic: TopicNorms, likenesses: NDArray[np.float64]) -> float:
     parts = zip(likenesses.tolist(), topic.centres, topic.spreads, strict=False)
     return sum((centre - value) / spread for value, centre, spread in parts if spread > 0)
 
@@ -175,7 +177,7 @@ def _table(stems: NDArray, shares: NDArray, per_thousand: NDArray, users: NDArra
     return table.tobytes()
 
 
-def _looked_up(topic: Topic, terms: Terms) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _looked_up(topic: TopicNorms, terms: Terms) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     table = np.frombuffer(topic.stems, _STEM)
     rows = table[table["stem"].searchsorted(terms.stems, side="right") - 1]
     is_known = (rows["stem"] == terms.stems).astype(np.float64)

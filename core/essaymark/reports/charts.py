@@ -23,7 +23,7 @@ class Series(Struct, frozen=True):
     values: Sequence[float | None]
 
 
-class Band(Struct, frozen=True):
+class Ribbon(Struct, frozen=True):
     name: str
     low: Sequence[float]
     high: Sequence[float]
@@ -102,7 +102,7 @@ def line_chart(
     *,
     x_label: str = "",
     y_label: str = "",
-    band: Band | None = None,
+    band: Ribbon | None = None,
     region: Region | None = None,
 ) -> Markup:
     """Up to four lines, told apart by their dashes. A value of None leaves a gap."""

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from essaymark.association import BIN_EDGES, HAT
 from essaymark.measure.signals.unscorable import REASONS
-from essaymark.model import Summary
+from essaymark.model import TrainingSummary
 from essaymark.model.groups import GROUPS
 from essaymark.model.intervals import COVERAGE
 from essaymark.model.regression import INTERCEPT
@@ -42,14 +42,14 @@ class MeasureRow(Struct, frozen=True):
 
 
 def essay_body(
-    result: Result, text: str, training: Summary | None = None, prompt: Prompt | None = None
+    result: Result, text: str, training: TrainingSummary | None = None, prompt: Prompt | None = None
 ) -> Markup:
     """All that goes under the page's heading."""
     return render("essay_body.html", **_context(result, text, training, prompt))
 
 
 def essay_page(
-    result: Result, text: str, training: Summary | None = None, prompt: Prompt | None = None
+    result: Result, text: str, training: TrainingSummary | None = None, prompt: Prompt | None = None
 ) -> str:
     return str(render("essay_page.html", **_context(result, text, training, prompt)))
 
@@ -96,7 +96,7 @@ def _marked(result: Result, text: str, prompt: Prompt | None) -> dict[str, Any]:
 
 
 def _context(
-    result: Result, text: str, training: Summary | None, prompt: Prompt | None
+    result: Result, text: str, training: TrainingSummary | None, prompt: Prompt | None
 ) -> dict[str, Any]:
     context = _marked(result, text, prompt)
     points = _rounded_to_sum(result.contributions, result.raw_score or 0)
@@ -160,14 +160,14 @@ def _rounded_to_sum(values: Mapping[str, float], total: float) -> dict[str, floa
     return {key: count / 100 for key, count in cents.items()}
 
 
-def _profile_chart(profile: Profile, training: Summary | None) -> Markup:
+def _profile_chart(profile: Profile, training: TrainingSummary | None) -> Markup:
     def percentages(shares: Sequence[float]) -> list[float]:
         return [100 * share for share in shares]
 
     band = None
     if training and training.profile_low:
         low, high = percentages(training.profile_low), percentages(training.profile_high)
-        band = charts.Band("Middle 70% of training essays", low, high)
+        band = charts.Ribbon("Middle 70% of training essays", low, high)
     half_bin = (BIN_EDGES[1] - BIN_EDGES[0]) / 2
     return charts.line_chart(
         [edge - half_bin for edge in BIN_EDGES],

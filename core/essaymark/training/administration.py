@@ -11,7 +11,7 @@ from essaymark.model.card import ANY_PROMPT, SCORE
 from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt, match_prompt
 from essaymark.service.review.documents import RatedText
-from essaymark.training.data import LeftOut, RatedEssay, RatedFile, Recipe
+from essaymark.training.data import RatedEssay, RatedFile, Recipe, UnusedRow
 
 NOT_AT_RANDOM = ("welfare", "flagged", "uncertain")
 
@@ -29,11 +29,11 @@ def rated_file(
         first, second = (*each.scores, None, None)[:2]
         if (score := first if each.override is None else each.override) is None:
             reason = "its rater marked it unscorable" if each.scores else "only traits are rated"
-            left_out.append(LeftOut(0, each.essay_id, each.prompt_id, reason))
+            left_out.append(UnusedRow(0, each.essay_id, each.prompt_id, reason))
             continue
         if recipe.calibrate and _is_atypical(each):
             reason = "it was flagged or uncertain, and calibration needs typical essays"
-            left_out.append(LeftOut(0, each.essay_id, each.prompt_id, reason))
+            left_out.append(UnusedRow(0, each.essay_id, each.prompt_id, reason))
             continue
         rated = {name: each.traits[name] for name in traits if name in each.traits}
         essays.append(

@@ -8,7 +8,7 @@ import numpy as np
 
 from essaymark.measure.features import measured_features
 from essaymark.measure.frozen import KINDS
-from essaymark.model.base import Given, Learned, NgramScaling, NgramWeights, Numbers
+from essaymark.model.base import GivenBase, LearnedBase, NgramScaling, NgramWeights, Numbers
 from essaymark.model.card import SCORE
 from essaymark.model.groups import BASE_SCORE, CONTENT, LEAST_COSTS
 from essaymark.training import ridge
@@ -28,7 +28,7 @@ OTHER_RATINGS_SHARE = 0.5
 
 
 class FittedBase(NamedTuple):
-    base: Learned | Given
+    base: LearnedBase | GivenBase
     scores: Numbers
     """Out of fold, for each essay that has a rating."""
     terms: dict[str, Numbers]
@@ -88,7 +88,7 @@ class BaseFitter:
         # The regression is fitted on these and applied to the final base, so they need one origin.
         # The design is centred on every essay, and a trait may be rated on unusual ones.
         scores += design.dense.mean(axis=0, dtype=float) @ weights.dense[:, -1] - scores.mean()
-        learned = Learned(
+        learned = LearnedBase(
             weights=tuple(block_weights),
             means=tuple(float(c @ w) for c, w in zip(design.centres, block_weights, strict=True)),
             ngram_weights=tuple(_in_bytes(each[:, -1]) for each in weights.ngrams),
@@ -135,7 +135,7 @@ def _given(own: TrainingSet, target: str) -> FittedBase:
     given = [own.examples[row].rated.essay.base_score for row in own.rated_rows(target)]
     scores = np.array(given, float)
     mean, reach = float(scores.mean()), float(np.ptp(scores))
-    base = Given(mean, float(scores.min()) - reach, float(scores.max()) + reach)
+    base = GivenBase(mean, float(scores.min()) - reach, float(scores.max()) + reach)
     return FittedBase(base, scores - mean, {BASE_SCORE: scores - mean})
 
 

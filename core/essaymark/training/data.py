@@ -22,7 +22,7 @@ from essaymark.model.base import Numbers
 from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
 from essaymark.model.model import Kind
-from essaymark.model.prompt_scorer import stretch
+from essaymark.model.prompt_model import stretch
 from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt, Scale, not_among, prompt_among, usual_spellings
 from essaymark.training.folds import Folds, Rows, assign_folds
@@ -123,7 +123,7 @@ class RatedEssay(Struct, frozen=True):
     """For the report alone: never an input to a score."""
 
 
-class LeftOut(Struct, frozen=True):
+class UnusedRow(Struct, frozen=True):
     row: int
     essay_id: str
     prompt_id: str | None
@@ -132,7 +132,7 @@ class LeftOut(Struct, frozen=True):
     """Where the ratings are sound, and only the text is at fault."""
 
     @classmethod
-    def of(cls, row: RatedEssay | EssayRow, reason: str) -> "LeftOut":
+    def of(cls, row: RatedEssay | EssayRow, reason: str) -> "UnusedRow":
         rated = row if isinstance(row, RatedEssay) else None
         return cls(row.row, row.essay.essay_id, row.essay.prompt_id, reason, rated)
 
@@ -141,7 +141,7 @@ class RatedFile(Struct, frozen=True):
     """Every row is either used or left out with its reason."""
 
     essays: list[RatedEssay]
-    left_out: list[LeftOut]
+    left_out: list[UnusedRow]
 
 
 class Example(NamedTuple):
@@ -210,12 +210,12 @@ def read_rated(file: EssayFile, columns: Columns) -> RatedFile:
     essays, left_out, seen = [], [], set()
     for row in reject_reused_ids(file):
         if isinstance(row, Rejection):
-            left_out.append(LeftOut(row.row, row.essay_id, row.prompt_id, row.reason))
+            left_out.append(UnusedRow(row.row, row.essay_id, row.prompt_id, row.reason))
         elif (rating := parse_number(row.columns[score])) is None:
             problem = "not a number" if row.columns[score].strip() else "empty"
-            left_out.append(LeftOut.of(row, f"the score is {problem}"))
+            left_out.append(UnusedRow.of(row, f"the score is {problem}"))
         elif row.essay.essay_id in seen:
-            left_out.append(LeftOut.of(row, "an earlier row has the same ID and text"))
+            left_out.append(UnusedRow.of(row, "an earlier row has the same ID and text"))
         else:
             seen.add(row.essay.essay_id)
             rated = {name: parse_number(row.columns[name]) for name in traits}
@@ -230,7 +230,7 @@ def read_rated(file: EssayFile, columns: Columns) -> RatedFile:
     return RatedFile(essays, left_out)
 
 
-def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[RatedEssay | LeftOut]:
+def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[RatedEssay | UnusedRow]:
     """Each prompt's ID spelt one way: as the recipe's prompts have it, or as most essays do."""
     usual = usual_spellings(rated.essay.prompt_id or "" for rated in essays)
     sizes = Counter(usual[rated.essay.prompt_id or ""] for rated in essays)
@@ -241,7 +241,7 @@ def with_prompts(essays: Sequence[RatedEssay], recipe: Recipe) -> Iterator[Rated
         stands_alone = not recipe.generic and sizes[usual[written or ""]] >= recipe.fewest_essays
         has_a_scale = recipe.scale or (stands_alone if written else ANY_PROMPT in recipe.prompts)
         if not meant and recipe.prompts and not has_a_scale:
-            yield LeftOut(
+            yield UnusedRow(
                 rated.row, rated.essay.essay_id, written, not_among(written, recipe.prompts)
             )
         else:

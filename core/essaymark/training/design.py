@@ -86,7 +86,7 @@ def fit_scaling(values: np.ndarray, powers: Numbers | float = 1) -> Scaling:
     return Scaling(np.broadcast_to(powers, means.shape).astype(float), means, units)
 
 
-class Block(NamedTuple):
+class FeatureBlock(NamedTuple):
     """A group's basis, and the matrix that turns its expansion into evenly weighted columns."""
 
     basis: Basis
@@ -95,7 +95,7 @@ class Block(NamedTuple):
     """Whether none of its weights may be negative."""
 
 
-def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[Block]:
+def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[FeatureBlock]:
     """From each training set's deviations. Free blocks come before bounded ones."""
     if recipe.kind == "base_score":
         return []
@@ -106,7 +106,7 @@ def choose_blocks(recipe: Recipe, sets: Sequence[Numbers]) -> list[Block]:
     return sorted(blocks, key=lambda block: block.is_bounded)
 
 
-def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
+def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[FeatureBlock]:
     groups: dict[str, dict[str, int]] = {}
     for column, (group, name) in enumerate(measured_features(recipe.deep)):
         if group not in recipe.without and name not in UNUSED:
@@ -131,22 +131,22 @@ def _blocks(recipe: Recipe, deviations: Numbers) -> Iterator[Block]:
             yield kernel_block(group, free, deviations, length if by_length else None)
 
 
-def linear_block(group: str, columns: Sequence[int], sizes: Sequence[float]) -> Block:
+def linear_block(group: str, columns: Sequence[int], sizes: Sequence[float]) -> FeatureBlock:
     basis = Piecewise(group, np.array(columns, np.int64), (-MAX_DEVIATIONS, MAX_DEVIATIONS))
-    return Block(basis, np.diag(sizes).astype(float))
+    return FeatureBlock(basis, np.diag(sizes).astype(float))
 
 
-def curve_block(group: str, columns: Sequence[int], directions: Sequence[int]) -> Block:
+def curve_block(group: str, columns: Sequence[int], directions: Sequence[int]) -> FeatureBlock:
     """With no negative weight, each feature's curve can only rise in the feature's direction."""
     stretches = len(CURVE_EDGES) - 1
     line_and_bends = np.column_stack([np.ones(stretches), BEND_SIZE * np.eye(stretches)])
     basis = Piecewise(group, np.array(columns, np.int64), CURVE_EDGES)
-    return Block(basis, np.kron(line_and_bends, np.diag(directions)))
+    return FeatureBlock(basis, np.kron(line_and_bends, np.diag(directions)))
 
 
 def kernel_block(
     group: str, columns: Sequence[int], deviations: Numbers, length_column: int | None
-) -> Block:
+) -> FeatureBlock:
     """A Nyström approximation of a Gaussian kernel on the group, beside its linear terms."""
     own = deviations[:, columns]
     variance = max(float(own.var(axis=0).sum()), 1.0)
@@ -163,7 +163,7 @@ def kernel_block(
     gaussian /= np.sqrt(max(spread, SMALLEST_EIGENVALUE))
     shares = [LINEAR_SHARE] if length_column is None else [LINEAR_SHARE, BY_LENGTH_SHARE]
     linear = np.diag(np.sqrt(np.repeat(shares, len(columns)) / variance))
-    return Block(basis, sparse.block_diag([linear, gaussian]).toarray())
+    return FeatureBlock(basis, sparse.block_diag([linear, gaussian]).toarray())
 
 
 def fit_ngram_scaling(essays: Sequence[Ngrams]) -> NgramScaling:
@@ -193,14 +193,14 @@ def ngram_matrix(essays: Sequence[Ngrams], scaling: NgramScaling) -> sparse.csr_
 class Design:
     """A row for each essay: the blocks' centred columns, and a matrix for each kind of n-gram."""
 
-    blocks: Sequence[Block]
+    blocks: Sequence[FeatureBlock]
     dense: Matrix
     centres: Sequence[Numbers] = ()
     """What was taken from each block's expansion to centre it."""
     ngrams: tuple[sparse.csr_array, ...] = ()
 
     @classmethod
-    def of(cls, blocks: Sequence[Block], values: np.ndarray, scaling: Scaling) -> "Design":
+    def of(cls, blocks: Sequence[FeatureBlock], values: np.ndarray, scaling: Scaling) -> "Design":
         deviations = scaling.apply(values)
         columns, centres = [np.empty((len(values), 0), np.float32)], []
         for basis, whitening, _ in blocks:

@@ -12,7 +12,7 @@ from essaymark.measure.features import Measurement
 from essaymark.model.base import Numbers
 from essaymark.model.groups import FACTS, WORD_ASSOCIATION
 from essaymark.model.intervals import Scatter, edges_of, position
-from essaymark.model.regression import Addition, Regression, band_percentages
+from essaymark.model.regression import Addition, FinalRegression, band_percentages
 from essaymark.records.prompts import Scale
 from essaymark.training.design import fit_scaling
 from essaymark.training.folds import Rows, splits
@@ -53,7 +53,7 @@ class Predictors(NamedTuple):
 
 def fit_regressions(
     table: Predictors, groups: Sequence[str], transparent: bool
-) -> tuple[Regression, ...]:
+) -> tuple[FinalRegression, ...]:
     """One for every subset of the groups of knowledge, the fullest first."""
     return tuple(
         _fit(table, subset, transparent)
@@ -115,7 +115,7 @@ def fit_scatter(raw_scores: Numbers, ratings: Numbers, scale: Scale) -> Scatter:
     return scatter(best)
 
 
-def _fit(table: Predictors, groups: Collection[str], transparent: bool) -> Regression:
+def _fit(table: Predictors, groups: Collection[str], transparent: bool) -> FinalRegression:
     bands = _bands(table, transparent) if WORD_ASSOCIATION in groups else ()
     inputs = {group: table.inputs(bands)[group] for group in groups}
     scalings = {group: fit_scaling(values) for group, values in inputs.items()}
@@ -135,7 +135,7 @@ def _fit(table: Predictors, groups: Collection[str], transparent: bool) -> Regre
     gain = min(matching(fitted, table.ratings)[0], LARGEST_GAIN)
     additions = {group: Addition(scalings[group], weights[owners == group]) for group in groups}
     intercept = float(table.ratings.mean() - gain * fitted.mean())
-    return Regression(intercept, float(weights[0]), bands, additions, gain)
+    return FinalRegression(intercept, float(weights[0]), bands, additions, gain)
 
 
 def _likeliest_penalty(table: Predictors, columns: Numbers) -> float:

@@ -15,10 +15,10 @@ from essaymark.evaluation.records import TraitOverlap
 from essaymark.evaluation.verdict import with_traits
 from essaymark.measure.features import LENGTH, feature_columns
 from essaymark.model import Model
-from essaymark.model.base import Learned, Numbers
+from essaymark.model.base import LearnedBase, Numbers
 from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
-from essaymark.model.prompt_scorer import DECIMALS, stretch
+from essaymark.model.prompt_model import DECIMALS, stretch
 from essaymark.records.prompts import Scale
 from essaymark.training.data import FEWEST_ESSAYS, RatedEssay, TrainingSet
 from essaymark.training.folds import RESEMBLANCES, sample
@@ -194,7 +194,7 @@ def _weights(key: str, fitted: FittedScorer, model: Model) -> Weights:
 def _slopes(fitted: FittedScorer, model: Model) -> dict[str, float]:
     """Mean points for a standard deviation towards better writing, with all else held still."""
     target, scaling = fitted.targets[SCORE].target, fitted.scorer.scaling
-    if not isinstance(target.base, Learned):
+    if not isinstance(target.base, LearnedBase):
         return {}
     values = fitted.training_set.values
     deviations = scaling.apply(values[sample(len(values), ESSAYS_FOR_SLOPES)][:, model.columns])

@@ -17,12 +17,12 @@ from essaymark.evaluation.sample import Sample
 from essaymark.knowledge import Knowledge, open_pack
 from essaymark.measure.features import feature_columns, measured_features
 from essaymark.measure.measurer import Findings, Measurer, with_analyses
-from essaymark.model import Model, Summary
+from essaymark.model import Model, TrainingSummary
 from essaymark.model.base import NgramScaling, Numbers, Scaling
 from essaymark.model.card import ANY_PROMPT, SCORE, overfits
 from essaymark.model.groups import NAMED, WORD_ASSOCIATION
 from essaymark.model.norms import fit_norms
-from essaymark.model.prompt_scorer import PromptScorer, Target, TrainingEssays
+from essaymark.model.prompt_model import PromptModel, Target, TrainingEssays
 from essaymark.model.regression import INTERCEPT
 from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt
@@ -30,7 +30,7 @@ from essaymark.scorer import Scorer
 from essaymark.system.processes import Progress, map_batches, silent
 from essaymark.training import data, regression
 from essaymark.training.base import BaseFitter
-from essaymark.training.data import Example, LeftOut, RatedEssay, RatedFile, Recipe, TrainingSet
+from essaymark.training.data import Example, RatedEssay, RatedFile, Recipe, TrainingSet, UnusedRow
 
 REASONS_SHOWN = 3
 PROFILE_PERCENTILES = (15, 50, 85)
@@ -47,7 +47,7 @@ class FittedTarget(NamedTuple):
 
 class FittedScorer(NamedTuple):
     training_set: TrainingSet
-    scorer: PromptScorer
+    scorer: PromptModel
     targets: dict[str, FittedTarget]
 
 
@@ -55,7 +55,7 @@ class Training(NamedTuple):
     model: Model
     recipe: Recipe
     fitted: dict[str, FittedScorer]
-    left_out: list[LeftOut]
+    left_out: list[UnusedRow]
     fast: "Training | None" = None
     """Beside a deep model, the fast one that the same essays and folds give."""
 
@@ -84,10 +84,10 @@ class Trainer:
         essays, left_out = [], list(file.left_out)
         needs_base = (self._recipe.calibrate or self._recipe).kind == "base_score"
         for rated in data.with_prompts(file.essays, self._recipe):
-            if isinstance(rated, LeftOut):
+            if isinstance(rated, UnusedRow):
                 left_out.append(rated)
             elif needs_base and rated.essay.base_score is None:
-                left_out.append(LeftOut.of(rated, "the base score is empty"))
+                left_out.append(UnusedRow.of(rated, "the base score is empty"))
             else:
                 essays.append(rated)
         with _explained_by(left_out):
@@ -101,12 +101,12 @@ class Trainer:
 
     def measure(
         self, essays: Sequence[RatedEssay], jobs: int = 1, progress: Progress = silent
-    ) -> Iterator[Example | LeftOut]:
+    ) -> Iterator[Example | UnusedRow]:
         def measure(essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[Findings]:
             prompts = [self._recipe.prompts.get(essay.prompt_id or "") for essay in essays]
             return self._measurer.measure(analyses, prompts)
 
-        def measure_batch(batch: list[RatedEssay]) -> list[Example | LeftOut]:
+        def measure_batch(batch: list[RatedEssay]) -> list[Example | UnusedRow]:
             found = with_analyses([rated.essay for rated in batch], measure)
             return list(map(example_of, batch, found))
 
@@ -115,11 +115,11 @@ class Trainer:
             progress("Analysing essays", done, len(essays))
             yield example
 
-    def fit(self, measured: Sequence[Example | LeftOut], progress: Progress = silent) -> Training:
+    def fit(self, measured: Sequence[Example | UnusedRow], progress: Progress = silent) -> Training:
         recipe = self._recipe
         width = len(measured_features(self._measurer.deep))
         examples = [each.narrowed(width) for each in measured if isinstance(each, Example)]
-        left_out = [each for each in measured if isinstance(each, LeftOut)]
+        left_out = [each for each in measured if isinstance(each, UnusedRow)]
         with _explained_by(left_out):
             data.check_counts([example.rated for example in examples], recipe)
         # An unscorable essay's rating still shows how far the scale reaches.
@@ -132,12 +132,12 @@ class Trainer:
         return Training(model, recipe, fitted, left_out)
 
 
-def example_of(rated: RatedEssay, findings: Findings | None) -> Example | LeftOut:
+def example_of(rated: RatedEssay, findings: Findings | None) -> Example | UnusedRow:
     """The little that training needs of an essay, or why it cannot be used."""
     if findings is None:
-        return LeftOut.of(rated, "measuring the essay met an internal error")
+        return UnusedRow.of(rated, "measuring the essay met an internal error")
     if findings.measurement is None or findings.signals is None:
-        return LeftOut.of(rated, f"the essay is unscorable ({findings.reason})")
+        return UnusedRow.of(rated, f"the essay is unscorable ({findings.reason})")
     return Example(rated, findings.measurement, findings.signals)
 
 
@@ -251,7 +251,7 @@ def _scorer(
         for name, each in targets.items():
             hashes = [own.examples[row].measurement.fingerprint for row in own.rated_rows(name)]
             remembered[name] = TrainingEssays.of(hashes, each.raw_scores, inherited.get(name))
-    scorer = PromptScorer(
+    scorer = PromptModel(
         scaling=scaling,
         ngram_scalings=ngram_scalings,
         targets={name: each.target for name, each in targets.items()},
@@ -264,7 +264,9 @@ def _scorer(
     return FittedScorer(own, scorer, targets)
 
 
-def _summary(own: TrainingSet, raw: Numbers, advisory_rate: float, recipe: Recipe) -> Summary:
+def _summary(
+    own: TrainingSet, raw: Numbers, advisory_rate: float, recipe: Recipe
+) -> TrainingSummary:
     scale, ratings = own.scale(SCORE), own.ratings(SCORE)
     scores = [scale.nearest(each) for each in raw.tolist()]
     gaps = np.abs(scores - ratings) / scale.step
@@ -273,7 +275,7 @@ def _summary(own: TrainingSet, raw: Numbers, advisory_rate: float, recipe: Recip
     bins = [e.measurement.bins for e in own.examples if e.measurement.bins is not None]
     profiles = np.percentile(bins, PROFILE_PERCENTILES, axis=0).tolist() if bins else [[]] * 3
     both = np.array([(e.rated.ratings[SCORE], e.rated.second_rating) for e in own.examples], float)
-    return Summary(
+    return TrainingSummary(
         essays=len(ratings),
         scale=scale,
         rating_mean=float(ratings.mean()),
@@ -315,7 +317,7 @@ def _kept_prompts(sets: Mapping[str, TrainingSet], recipe: Recipe) -> dict[str, 
 
 
 @contextmanager
-def _explained_by(left_out: Iterable[LeftOut]) -> Iterator[None]:
+def _explained_by(left_out: Iterable[UnusedRow]) -> Iterator[None]:
     """Adds to a complaint about too few essays why the others could not be used."""
     try:
         yield

@@ -9,7 +9,7 @@ from essaymark.association import HAT
 from essaymark.association.bands import histogram
 from essaymark.records.results import Profile
 from essaymark.training.study.findings import conduct_study
-from essaymark.training.study.observations import FactCounts, Observation
+from essaymark.training.study.observations import FactCounts, StudiedEssay
 from essaymark.training.study.report import write_study
 
 
@@ -23,7 +23,7 @@ def observe(prompt_id, count, scale=1):
         bins = histogram(pmi)
         hat = float(HAT.percentage(bins))
         essays.append(
-            Observation(
+            StudiedEssay(
                 essay_id=f"{prompt_id}{number}",
                 prompt_id=prompt_id,
                 score=scale * (base + tight / 100 + rng.normal(0, 0.3)),

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
-from essaymark.model import Summary
+from essaymark.model import TrainingSummary
 from essaymark.model.card import ModelCard
 from essaymark.records.prompts import Scale
 from essaymark.service.review.documents import Distribution, Drift, Overview, ReviewProgress, Shift
@@ -24,14 +24,14 @@ FEATURES_NAMED = 3
 
 
 def distribution(
-    prompt_id: str | None, scale: Scale, tally: Tally, training: Summary
+    prompt_id: str | None, scale: Scale, tally: Tally, training: TrainingSummary
 ) -> Distribution:
     scores = {f"{point:g}": tally.scores.get(f"{point:g}", 0) for point in scale.points}
     training_scores = training.score_counts if scale == training.scale else {}
     return Distribution(prompt_id, scale, tally.scored, scores, training_scores)
 
 
-def drift(prompt_id: str | None, scale: Scale, tally: Tally, training: Summary) -> Drift:
+def drift(prompt_id: str | None, scale: Scale, tally: Tally, training: TrainingSummary) -> Drift:
     essays = tally.scored
     mean = sum(float(point) * count for point, count in tally.scores.items()) / essays
     # A generic model is stretched onto the scale that a prompt states; so is its training summary.

@@ -13,7 +13,7 @@ from msgspec import Struct
 from essaymark.association import HAT, choose_bands
 from essaymark.association.bands import MILD
 from essaymark.evaluation.statistics import Numbers
-from essaymark.training.study.correlations import Sample
+from essaymark.training.study.correlations import PromptProfiles
 from essaymark.training.study.observations import MIN_PROMPT_ESSAYS
 from essaymark.training.study.statistics import SIGNIFICANT_T, mcnemar_t, pearson, wilcoxon
 
@@ -23,15 +23,15 @@ MAX_PROMPTS = 40
 OTHER_SCALE_RATIO = 2
 """Base scores whose SDs differ this much between prompts are taken to be on different scales."""
 
-Columns = Callable[[Sample], list[Numbers]]
+Columns = Callable[[PromptProfiles], list[Numbers]]
 
 
-def _own_bands(train: Sample) -> Columns:
+def _own_bands(train: PromptProfiles) -> Columns:
     bands = choose_bands(train.bins, train.scores)
     return lambda sample: [band.percentage(sample.bins) for band in bands]
 
 
-FEATURES: dict[str, Callable[[Sample], Columns]] = {
+FEATURES: dict[str, Callable[[PromptProfiles], Columns]] = {
     "hat": lambda train: lambda sample: [HAT.percentage(sample.bins)],
     # Section 4.4 tried these two, and found that they added nothing.
     "mild": lambda train: lambda sample: [MILD.percentage(sample.bins)],
@@ -52,7 +52,7 @@ class Trial(Struct, frozen=True):
     t: float | None
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
+class TrialSummary(Struct, frozen=True, kw_only=True):
     """The caption of Table 3, for one feature."""
 
     feature: str
@@ -68,11 +68,11 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
 class Augmentation(Struct, frozen=True):
     trials: list[Trial]
-    outcomes: list[Outcome]
+    outcomes: list[TrialSummary]
     notes: list[str]
 
 
-def augment_base(prompts: Sequence[Sample]) -> Augmentation:
+def augment_base(prompts: Sequence[PromptProfiles]) -> Augmentation:
     samples, notes = _comparable(prompts)
     trials = [
         trial
@@ -90,8 +90,8 @@ def augment_base(prompts: Sequence[Sample]) -> Augmentation:
     return Augmentation(trials, [_outcome(rows) for rows in by_feature if rows], notes)
 
 
-def _comparable(prompts: Sequence[Sample]) -> tuple[list[Sample], list[str]]:
-    samples = [sample for sample in map(Sample.with_base, prompts) if _is_usable(sample)]
+def _comparable(prompts: Sequence[PromptProfiles]) -> tuple[list[PromptProfiles], list[str]]:
+    samples = [sample for sample in map(PromptProfiles.with_base, prompts) if _is_usable(sample)]
     notes = []
     if len(samples) == 1:
         whole = samples[0]
@@ -108,15 +108,15 @@ def _comparable(prompts: Sequence[Sample]) -> tuple[list[Sample], list[str]]:
     return samples, notes
 
 
-def _is_usable(sample: Sample) -> bool:
+def _is_usable(sample: PromptProfiles) -> bool:
     enough = len(sample.scores) >= MIN_PROMPT_ESSAYS
     return enough and pearson(sample.scores, sample.base) is not None
 
 
-def _trials(feature: str, train: Sample, tests: Sequence[Sample]) -> list[Trial]:
+def _trials(feature: str, train: PromptProfiles, tests: Sequence[PromptProfiles]) -> list[Trial]:
     columns = FEATURES[feature](train)
 
-    def design(sample: Sample) -> Numbers:
+    def design(sample: PromptProfiles) -> Numbers:
         return np.column_stack([np.ones(len(sample.base)), sample.base, *columns(sample)])
 
     weights = np.linalg.lstsq(design(train), train.scores)[0]
@@ -130,10 +130,10 @@ def _trials(feature: str, train: Sample, tests: Sequence[Sample]) -> list[Trial]
     return trials
 
 
-def _outcome(trials: Sequence[Trial]) -> Outcome:
+def _outcome(trials: Sequence[Trial]) -> TrialSummary:
     # Rounded, so that a feature with no weight counts as a tie rather than as a gain of 1e-16.
     gains = [round(trial.augmented - trial.base, 10) for trial in trials]
-    return Outcome(
+    return TrialSummary(
         feature=trials[0].feature,
         trials=len(trials),
         base=float(np.mean([trial.base for trial in trials])),

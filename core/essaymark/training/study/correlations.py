@@ -8,12 +8,12 @@ from msgspec import Struct
 from essaymark.association import BANDS, HAT, Band, choose_bands
 from essaymark.association.bands import bin_correlations, significant_correlation
 from essaymark.evaluation.statistics import Numbers, defined
-from essaymark.training.study.observations import Observation
+from essaymark.training.study.observations import StudiedEssay
 from essaymark.training.study.statistics import partial_correlation, pearson
 
 
 @dataclass(frozen=True)
-class Sample:
+class PromptProfiles:
     """One prompt's essays that have a profile, as columns."""
 
     name: str
@@ -25,7 +25,7 @@ class Sample:
     mean_pmi: Numbers
 
     @classmethod
-    def of(cls, name: str, observations: list[Observation]) -> "Sample":
+    def of(cls, name: str, observations: list[StudiedEssay]) -> "PromptProfiles":
         rows = [
             (each.score, each.base_score, each.words, each.profile.bins, each.profile.mean_pmi)
             for each in observations
@@ -33,11 +33,11 @@ class Sample:
         ]
         return cls(name, *(np.array(column, float) for column in zip(*rows, strict=True)))
 
-    def select(self, name: str, rows: np.ndarray | slice) -> "Sample":
+    def select(self, name: str, rows: np.ndarray | slice) -> "PromptProfiles":
         columns = (self.scores, self.base, self.words, self.bins, self.mean_pmi)
-        return Sample(name, *(column[rows] for column in columns))
+        return PromptProfiles(name, *(column[rows] for column in columns))
 
-    def with_base(self) -> "Sample":
+    def with_base(self) -> "PromptProfiles":
         return self.select(self.name, np.isfinite(self.base))
 
 
@@ -58,7 +58,7 @@ class PromptCorrelations(Struct, frozen=True, kw_only=True):
     """What the rule that gave HAT would pick on this prompt."""
 
 
-def score_against_profile(sample: Sample) -> PromptCorrelations:
+def score_against_profile(sample: PromptProfiles) -> PromptCorrelations:
     hat, based = HAT.percentage(sample.bins), sample.with_base()
     return PromptCorrelations(
         prompt_id=sample.name,

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from essaymark.association.bands import significant_correlation
 from essaymark.facts.counts.queries import PATHS
-from essaymark.training.study.observations import Observation, by_prompt
+from essaymark.training.study.observations import StudiedEssay, by_prompt
 from essaymark.training.study.statistics import partial_correlation, pearson
 
 CHARACTERISTICS = ("entities", "queries", "matched", "filtered")
@@ -38,7 +38,7 @@ class FactUse(Struct, frozen=True):
     average: FactCorrelations | None
 
 
-def describe_fact_use(observations: list[Observation]) -> FactUse:
+def describe_fact_use(observations: list[StudiedEssay]) -> FactUse:
     rows = [_correlations(*group) for group in by_prompt(observations).items()]
     rows.sort(key=lambda row: row.names)
     totals = {
@@ -48,13 +48,13 @@ def describe_fact_use(observations: list[Observation]) -> FactUse:
     return FactUse(queries_by_path(observations), totals, rows, _average(rows) if rows else None)
 
 
-def queries_by_path(observations: list[Observation]) -> list[PathCount]:
+def queries_by_path(observations: list[StudiedEssay]) -> list[PathCount]:
     counts = {path: sum(each.facts.paths.get(path, 0) for each in observations) for path in PATHS}
     total = sum(counts.values())
     return [PathCount(path, n, 100 * n / total if total else None) for path, n in counts.items()]
 
 
-def _correlations(prompt_id: str, essays: list[Observation]) -> FactCorrelations:
+def _correlations(prompt_id: str, essays: list[StudiedEssay]) -> FactCorrelations:
     scores, length = [each.score for each in essays], np.log1p([each.words for each in essays])
     logs = {
         name: np.log1p([each.facts.characteristics.get(name, 0) for each in essays])

@@ -6,9 +6,13 @@ from msgspec import Struct
 
 from essaymark.records.results import Profile
 from essaymark.training.study.augmentation import Augmentation, augment_base
-from essaymark.training.study.correlations import PromptCorrelations, Sample, score_against_profile
+from essaymark.training.study.correlations import (
+    PromptCorrelations,
+    PromptProfiles,
+    score_against_profile,
+)
 from essaymark.training.study.fact_use import FactUse, describe_fact_use
-from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, Observation, by_prompt
+from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, StudiedEssay, by_prompt
 from essaymark.training.study.shape import Shape, describe_shape
 
 
@@ -24,12 +28,12 @@ class Study(Struct, frozen=True, kw_only=True):
 
 
 def conduct_study(
-    observations: list[Observation], collections: Mapping[str, Sequence[Profile]]
+    observations: list[StudiedEssay], collections: Mapping[str, Sequence[Profile]]
 ) -> Study:
     """Correlations are always within a prompt, since prompts differ in scale and in topic."""
     profiled = [each for each in observations if each.profile]
     profiles = [each.profile for each in observations if each.profile]
-    samples = [Sample.of(*group) for group in by_prompt(profiled).items()]
+    samples = [PromptProfiles.of(*group) for group in by_prompt(profiled).items()]
     gaps = {
         "Essays without a profile, which count only towards the tables of facts": (
             len(observations) - len(profiled)

@@ -21,26 +21,26 @@ from essaymark.records.prompts import usual_spellings
 from essaymark.records.results import Profile, Result
 from essaymark.scorer import Scorer
 from essaymark.system.processes import Progress, map_batches
-from essaymark.training.data import LeftOut, RatedFile
-from essaymark.training.study.observations import FactCounts, Observation
+from essaymark.training.data import RatedFile, UnusedRow
+from essaymark.training.study.observations import FactCounts, StudiedEssay
 
 NO_PROMPT = "all essays"
 
 
 def observe(
     file: RatedFile, knowledge: Knowledge, base: Scorer | None, jobs: int, progress: Progress
-) -> tuple[list[Observation], list[LeftOut]]:
+) -> tuple[list[StudiedEssay], list[UnusedRow]]:
     """Of each essay whole, as the papers did. With no `base`, essays bring their own base score."""
     rated = {each.essay.essay_id: each for each in file.essays}
 
-    def measure(essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[Observation]:
+    def measure(essays: Sequence[Essay], analyses: Sequence[Analysis]) -> list[StudiedEssay]:
         base_scores = [essay.base_score for essay in essays]
         if base:
             base_scores = list(map(_base_score, base.score_analysed(essays, analyses)))
         return list(map(observation, essays, analyses, base_scores))
 
-    def observation(essay: Essay, analysis: Analysis, base_score: float | None) -> Observation:
-        return Observation(
+    def observation(essay: Essay, analysis: Analysis, base_score: float | None) -> StudiedEssay:
+        return StudiedEssay(
             essay_id=essay.essay_id,
             prompt_id=essay.prompt_id or NO_PROMPT,
             score=rated[essay.essay_id].ratings[SCORE],
@@ -59,7 +59,7 @@ def observe(
             essay = base.model.card.placed(essay, base.prompts or {})
             reason = base.model.card.unlisted_prompt(essay, base.prompts or {})
         if reason:
-            left_out.append(LeftOut.of(each, reason))
+            left_out.append(UnusedRow.of(each, reason))
         else:
             essays.append(essay)
     measured = map_batches(partial(with_analyses, work=measure), essays, jobs)
@@ -67,7 +67,7 @@ def observe(
         if found:
             observations.append(found)
         else:
-            left_out.append(LeftOut.of(rated[essay.essay_id], "essaymark failed to measure it"))
+            left_out.append(UnusedRow.of(rated[essay.essay_id], "essaymark failed to measure it"))
         progress("Measuring essays", done, len(essays))
     if not observations:
         first = "".join(f" Row {row.row}: {row.reason}." for row in left_out[:1])

@@ -16,7 +16,7 @@ class FactCounts(Struct, frozen=True):
     paths: dict[str, int]
 
 
-class Observation(Struct, frozen=True, kw_only=True):
+class StudiedEssay(Struct, frozen=True, kw_only=True):
     essay_id: str
     prompt_id: str
     score: float
@@ -26,9 +26,9 @@ class Observation(Struct, frozen=True, kw_only=True):
     facts: FactCounts
 
 
-def by_prompt(observations: list[Observation]) -> dict[str, list[Observation]]:
+def by_prompt(observations: list[StudiedEssay]) -> dict[str, list[StudiedEssay]]:
     """In order of first appearance; only the prompts with enough essays."""
-    groups: dict[str, list[Observation]] = {}
+    groups: dict[str, list[StudiedEssay]] = {}
     for observation in observations:
         groups.setdefault(observation.prompt_id, []).append(observation)
     return {prompt: group for prompt, group in groups.items() if len(group) >= MIN_PROMPT_ESSAYS}

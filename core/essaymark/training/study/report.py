@@ -10,9 +10,9 @@ from essaymark import files, reports
 from essaymark.association import BIN_EDGES, HAT
 from essaymark.knowledge import Knowledge
 from essaymark.scorer import Scorer
-from essaymark.training.data import LeftOut
+from essaymark.training.data import UnusedRow
 from essaymark.training.study.findings import Study
-from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, Observation
+from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, StudiedEssay
 from essaymark.training.study.statistics import SIGNIFICANT_T
 from essaymark.training.study.tables import tables
 
@@ -29,8 +29,8 @@ FEATURE_NAMES = {
 def write_study(
     folder: Path,
     study: Study,
-    observations: list[Observation],
-    left_out: list[LeftOut],
+    observations: list[StudiedEssay],
+    left_out: list[UnusedRow],
     title: str,
     sources: Mapping[str, str],
 ) -> Path:

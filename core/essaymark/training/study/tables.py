@@ -6,11 +6,11 @@ from typing import Any
 from msgspec.structs import asdict
 
 from essaymark.association import BIN_EDGES
-from essaymark.training.data import LeftOut
+from essaymark.training.data import UnusedRow
 from essaymark.training.study.correlations import PromptCorrelations
 from essaymark.training.study.fact_use import FactCorrelations
 from essaymark.training.study.findings import Study
-from essaymark.training.study.observations import Observation
+from essaymark.training.study.observations import StudiedEssay
 from essaymark.training.study.shape import Shape
 
 Record = dict[str, Any]
@@ -19,7 +19,7 @@ _CURVES = ("mean", "low", "high", "normal")
 
 
 def tables(
-    study: Study, observations: list[Observation], left_out: list[LeftOut]
+    study: Study, observations: list[StudiedEssay], left_out: list[UnusedRow]
 ) -> dict[str, list[Record]]:
     shapes = [study.shape, *study.collections] if study.shape else study.collections
     fact_rows = [*study.facts.prompts, *filter(None, [study.facts.average])]
@@ -85,7 +85,7 @@ def _facts(row: FactCorrelations) -> Record:
     }
 
 
-def _essay(essay: Observation) -> Record:
+def _essay(essay: StudiedEssay) -> Record:
     record = asdict(essay)
     del record["profile"], record["facts"]
     if essay.profile:

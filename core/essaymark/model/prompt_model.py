@@ -9,11 +9,11 @@ from msgspec import Struct
 from essaymark.errors import ModelError
 from essaymark.measure.duplicates import FEWEST_WORDS
 from essaymark.measure.features import Measurement
-from essaymark.model.base import Basis, Given, Inputs, Learned, NgramScaling, Scaling
-from essaymark.model.card import SCORE, Summary, stated_scale
+from essaymark.model.base import Basis, GivenBase, Inputs, LearnedBase, NgramScaling, Scaling
+from essaymark.model.card import SCORE, TrainingSummary, stated_scale
 from essaymark.model.intervals import Scatter
 from essaymark.model.norms import Norms
-from essaymark.model.regression import INTERCEPT, Regression
+from essaymark.model.regression import INTERCEPT, FinalRegression
 from essaymark.records.prompts import Prompt, Scale
 
 DECIMALS = 6
@@ -25,8 +25,8 @@ FEWEST_SHARED_HASHES = 11
 
 class Target(Struct, frozen=True, eq=False):
     scale: Scale
-    base: Learned | Given
-    regressions: tuple[Regression, ...]
+    base: LearnedBase | GivenBase
+    regressions: tuple[FinalRegression, ...]
     """One for each set of knowledge that may be at hand, the fullest first."""
 
     def contributions(
@@ -34,7 +34,7 @@ class Target(Struct, frozen=True, eq=False):
     ) -> dict[str, float]:
         return self.regression(knowledge).contributions(self.base.terms(inputs), essay)
 
-    def regression(self, knowledge: Set[str]) -> Regression:
+    def regression(self, knowledge: Set[str]) -> FinalRegression:
         """The fullest that needs no more than these groups of knowledge."""
         fits = [regression.additions.keys() <= knowledge for regression in self.regressions]
         return self.regressions[fits.index(True)]
@@ -81,13 +81,13 @@ class Prediction(Struct, frozen=True):
     contributions: dict[str, float]
 
 
-class PromptScorer(Struct, frozen=True, eq=False):
+class PromptModel(Struct, frozen=True, eq=False):
     scaling: Scaling
     ngram_scalings: tuple[NgramScaling, ...]
     targets: dict[str, Target]
     scatter: Scatter
     norms: Norms
-    summary: Summary
+    summary: TrainingSummary
     training_essays: TrainingEssays | None
     trait_essays: dict[str, TrainingEssays] = {}
     """The same for each trait, which fewer essays may have taught."""
