@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 
 from essaymark.errors import ConflictError, InputError, NotFoundError, counted
-from essaymark.evaluation import Evaluation, Weights
+from essaymark.evaluation import EvaluationReport
 from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.model import Kind
 from essaymark.records.prompts import Prompt, Scale
@@ -84,17 +84,6 @@ class TrainingJob(Struct, frozen=True):
     @property
     def is_pending(self) -> bool:
         return self.status in ("queued", "running")
-
-
-class TrainingRecord(Struct, frozen=True):
-    """Totals only: no essay's ID or text."""
-
-    evaluation: Evaluation
-    traits: dict[str, Evaluation]
-    weights: list[Weights]
-    notes: list[str]
-    fast: dict[str, Evaluation]
-    format: int = 1
 
 
 _FIELDS = trainings.c[TrainingJob.__struct_fields__]
@@ -273,11 +262,11 @@ def cancel(connection: Connection, tenant_id: int, job_id: int) -> None:
 
 def report_of(
     connection: Connection, tenant_id: int, version: str
-) -> tuple[TrainingJob, TrainingRecord] | None:
+) -> tuple[TrainingJob, EvaluationReport] | None:
     """If that version of a model was trained here."""
     made = (trainings.c.tenant_id == tenant_id) & (trainings.c.model_version == version)
     row = connection.execute(select(*_FIELDS, trainings.c.report).where(made)).first()
-    return (_job(row), msgspec.json.decode(row.report, type=TrainingRecord)) if row else None
+    return (_job(row), msgspec.json.decode(row.report, type=EvaluationReport)) if row else None
 
 
 def forget_errors(connection: Connection, run: Run) -> None:
@@ -322,7 +311,7 @@ def renew(
     return bool(connection.execute(renewed).rowcount)
 
 
-def finish(connection: Connection, lease: str, model_file: bytes, report: TrainingRecord) -> None:
+def finish(connection: Connection, lease: str, model_file: bytes, report: EvaluationReport) -> None:
     """Register the model, if the lease is still the worker's own."""
     held = trainings.c.lease == lease
     query = select(*_FIELDS, trainings.c.tenant_id).where(held).with_for_update()

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from essaymark import Prompt, Result, reports
-from essaymark.evaluation import Rated, Weights, evaluate
+from essaymark.evaluation import EvaluationReport, Rated, Weights, evaluate
 from essaymark.model import Model
 from essaymark.records.prompts import Scale
 from essaymark.records.results import (
@@ -129,7 +129,8 @@ def test_the_evaluation_report_leads_with_its_verdict(show, check_accessibility,
     ]
     evaluation = evaluate(rows, left_out={MARKUP: 1})
     weights = [Weights(prompt, {"grammar": 1}, 0.42, {"commas": -0.2}) for prompt in prompts]
-    page = show(reports.evaluation_page(evaluation, MARKUP, {"voice": evaluation}, weights))
+    report = EvaluationReport(evaluation, {"voice": evaluation}, weights)
+    page = show(reports.evaluation_page(report, MARKUP))
     assert page.locator("h2").first.inner_text() == "Does not meet the acceptance limits"
     assert "Standardised mean difference" in page.locator(".verdict li").first.inner_text()
     assert "Length alone explains 42%" in page.locator("main").inner_text()
@@ -137,7 +138,8 @@ def test_the_evaluation_report_leads_with_its_verdict(show, check_accessibility,
 
 
 def test_a_report_on_one_essay_explains_its_gaps():
-    html = reports.evaluation_body(evaluate([Rated(None, 2, 2, (), {"l1": "x"})]))
+    evaluation = evaluate([Rated(None, 2, 2, (), {"l1": "x"})])
+    html = reports.evaluation_body(EvaluationReport(evaluation))
     assert "Too little evidence to judge" in html
     assert "there is only one essay" in html
 

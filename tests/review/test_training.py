@@ -80,7 +80,7 @@ def test_a_model_is_not_evaluated_on_the_scores_that_it_gives_its_own_training_e
         traits = {"ideas": each.ratings.get("ideas", 1)}
         rate(api, "ann", [(each.essay.essay_id, each.ratings["score"])], traits=traits)
 
-    evaluation, honest = api.get(f"{A}/evaluation").json(), report_on(training).overall
+    evaluation, honest = api.get(f"{A}/evaluation").json(), report_on(training).evaluation
     assert {(c["trait"], c["statistic"]): c["value"] for c in evaluation["checks"]} == (
         pytest.approx({(c.trait, c.statistic): c.value for c in honest.checks}, abs=1e-4)
     )

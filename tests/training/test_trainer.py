@@ -127,7 +127,7 @@ def test_shuffled_ratings_show_no_agreement_even_when_every_essay_appears_twice(
     ratings = [{"score": example.rated.ratings["score"]} for example in examples]
     random.Random(0).shuffle(ratings)
     training = Trainer(Recipe()).fit(with_ratings(examples, ratings) * 2)
-    assert report_on(training).overall.qwk < 0.25
+    assert report_on(training).evaluation.qwk < 0.25
 
 
 @pytest.mark.parametrize("generic", [False, True])
@@ -145,7 +145,7 @@ def test_random_ratings_show_no_agreement_when_near_copies_stand_under_two_promp
         folds |= dict(zip(ids, own.folds.numbers, strict=True))
     assert all(folds[f"{row}"] == folds[f"{row + 1}"] for row in range(0, len(rated), 2))
     report = report_on(training)
-    assert report.overall.qwk < 0.25
+    assert report.evaluation.qwk < 0.25
     assert "near-copies of another: 80." in report.cautions[0]
 
 
@@ -177,7 +177,7 @@ def test_a_guessed_scale_does_not_bind_raters_and_a_stated_one_does():
 def test_a_generic_model_is_validated_on_whole_prompts_and_takes_a_stated_scale():
     prompts = {"a": Prompt("a", None, None, 0, 4), "b": Prompt("b", None, None, 1, 3, 0.5)}
     training = Trainer(Recipe(generic=True, prompts=prompts)).fit(two_prompts())
-    assert all(abs(prompt.smd) < 0.4 for prompt in report_on(training).overall.prompts)
+    assert all(abs(prompt.smd) < 0.4 for prompt in report_on(training).evaluation.prompts)
     assert training.fitted[""].training_set.folds.numbers.tolist() == [0] * 50 + [1] * 50
     text = rated_essays(5)[3].essay.text
     scorer = Scorer(training.model, prompts={"c": Prompt("c", min_score=0, max_score=40)})
@@ -192,7 +192,7 @@ def test_a_generic_model_of_many_small_prompts_is_evaluated_as_one():
     for number, example in enumerate(two_prompts()[:50]):
         essay = replace(example.rated.essay, prompt_id=f"p{number // 2}")
         examples.append(example._replace(rated=replace(example.rated, essay=essay)))
-    overall = report_on(Trainer(Recipe(generic=True)).fit(examples)).overall
+    overall = report_on(Trainer(Recipe(generic=True)).fit(examples)).evaluation
     assert (len(overall.prompts), overall.n) == (1, 50)
     assert overall.qwk > 0.7
 
@@ -223,12 +223,12 @@ def test_the_verdict_fails_with_a_trait_and_shows_how_far_traits_overlap():
         for each in (example.rated.ratings for example in examples)
     ]
     report = report_on(Trainer(Recipe()).fit(with_ratings(examples, ratings)))
-    failed = {check.trait for check in report.overall.checks if check.outcome == "fail"}
-    assert (report.overall.verdict, failed) == ("fail", {"voice"})
-    assert "smd" not in {check.statistic for check in report.overall.checks}
+    failed = {check.trait for check in report.evaluation.checks if check.outcome == "fail"}
+    assert (report.evaluation.verdict, failed) == ("fail", {"voice"})
+    assert "smd" not in {check.statistic for check in report.evaluation.checks}
     raters = np.corrcoef([[each[name] for each in ratings] for name in ("ideas", "voice")])[0, 1]
-    assert report.overall.trait_overlap.raters == pytest.approx(raters)
-    assert report.overall.trait_overlap.machine > raters
+    assert report.evaluation.trait_overlap.raters == pytest.approx(raters)
+    assert report.evaluation.trait_overlap.machine > raters
 
 
 def test_a_group_that_is_left_out_neither_counts_nor_for_the_profile_is_computed():
@@ -250,7 +250,7 @@ def test_essays_without_a_trait_rating_still_teach_the_score():
     ratings = [example.rated.ratings for example in examples]
     ratings[:10] = [{"score": each["score"]} for each in ratings[:10]]
     found = report_on(Trainer(Recipe()).fit(with_ratings(examples, ratings)))
-    assert (found.overall.n, found.traits["ideas"].n, found.traits["ideas"].rows) == (50, 40, 50)
+    assert (found.evaluation.n, found.traits["ideas"].n, found.traits["ideas"].rows) == (50, 40, 50)
 
 
 @pytest.mark.parametrize("choices", [{}, {"kind": "transparent"}])

@@ -105,10 +105,7 @@ class TrainingWorker:
         training = trainer.train(rated, progress=progress)
         progress("Writing the report", 0, None)
         on_ratings = list(administration.cautions(texts, asked.traits, recipe))
-        found = report.report_on(training, on_ratings)
-        kept = trainings.TrainingRecord(
-            found.overall, found.traits, found.weights, report.notes_on(training, found), found.fast
-        )
+        kept = report.report_on(training, on_ratings)
         with self._engine.begin() as connection:
             trainings.finish(connection, self._lease, training.model.to_bytes(), kept)
 

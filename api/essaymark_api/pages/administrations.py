@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from essaymark import reports
 from essaymark.errors import ConflictError, counted
+from essaymark.evaluation import EvaluationReport
 from essaymark.service.review.overview import MIN_ESSAYS
 from essaymark_api.access import NamedRun
 from essaymark_api.exports import ResultFormat, export, for_excel
@@ -136,10 +137,10 @@ async def show_evaluation(
     else:
         if download:
             return standalone(
-                reports.evaluation_page(report, run.administration),
+                reports.evaluation_page(EvaluationReport(report), run.administration),
                 f"{run.administration}-evaluation.html",
             )
-        body = reports.evaluation_body(report)
+        body = reports.evaluation_body(EvaluationReport(report))
     model = await visit.call(models.card, run.pins.model)
     return visit.page(
         "evaluation.html",

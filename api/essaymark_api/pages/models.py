@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from fastapi import Path, Query, Response
 from msgspec import Struct
+from msgspec.structs import replace
 
 from essaymark import reports
 from essaymark.errors import NotFoundError
@@ -67,11 +68,11 @@ async def show_model(visit: StaffVisit, name: str, download: bool = False) -> Re
     job, body, source = None, None, None
     if trained := await visit.call(trainings.report_of, visit.key.tenant_id, model.version):
         job, kept = trained
-        rest = (kept.traits, kept.weights, list(map(for_a_page, kept.notes)), kept.fast)
+        kept = replace(kept, notes=list(map(for_a_page, kept.notes)))
         if download:
-            page = reports.evaluation_page(kept.evaluation, f"Model {name}, cross-validated", *rest)
+            page = reports.evaluation_page(kept, f"Model {name}, cross-validated")
             return standalone(page, f"{name}-report.html")
-        body = reports.evaluation_body(kept.evaluation, *rest)
+        body = reports.evaluation_body(kept)
         with suppress(NotFoundError):  # It may have been deleted since.
             source = await visit.call(runs.by_id, job.runs[0])
     card = await visit.call(models.card, model.version)

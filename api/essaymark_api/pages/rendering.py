@@ -16,10 +16,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
 from essaymark import reports
-from essaymark.errors import NotFoundError
+from essaymark.errors import NotFoundError, counted
 from essaymark.records.prompts import level_name
 from essaymark.reports import charts
-from essaymark.reports.formatting import counted
 from essaymark.service.review.documents import Distribution
 from essaymark.service.review.final_scores import plain
 from essaymark.service.review.overview import by_shift

@@ -13,7 +13,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from essaymark import reports
-from essaymark.evaluation import Evaluation
+from essaymark.evaluation import Evaluation, EvaluationReport
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import Result
 from essaymark.service.protocol import RatingReceipt, RejectedRow
@@ -230,7 +230,7 @@ async def get_evaluation(
     """Agreement with the administration's raters, and fairness between subgroups."""
     report = await service.call(evaluation.of, run, evaluation.Scope(tuple(by), trait, sample))
     return (
-        HTMLResponse(reports.evaluation_page(report, run.administration))
+        HTMLResponse(reports.evaluation_page(EvaluationReport(report), run.administration))
         if format == "html"
         else reply(report)
     )

@@ -108,9 +108,11 @@ def evaluate(
 def deliver_evaluation(evaluation: "Evaluation", out: Path | None, title: str) -> None:
     show(evaluation, print_evaluation)
     if out:
+        from essaymark.evaluation import EvaluationReport
         from essaymark.reports import write_evaluation
 
-        say(f"Wrote the report to {write_evaluation(out, evaluation, title)}")
+        page = write_evaluation(out, EvaluationReport(evaluation), title)
+        say(f"Wrote the report to {page}")
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:

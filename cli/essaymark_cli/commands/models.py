@@ -132,7 +132,8 @@ def train(
 
     found = reporting.report_on(training, on_ratings)
     page = reporting.write_report(report, f"Model {out.name}, cross-validated", training, found)
-    overall, evaluations, _, cautions, fast = found
+    overall, evaluations, fast = found.evaluation, found.traits, found.fast
+    cautions = found.cautions
     if wants_json():
         details = {"traits": evaluations, "model": training.model.describe(), "cautions": cautions}
         details |= {"fast": fast} if fast else {}

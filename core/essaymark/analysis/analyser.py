@@ -21,6 +21,7 @@ from essaymark.analysis.stepping import Parse, Parser, Recogniser
 from essaymark.analysis.tokenizer import Tokenizer
 from essaymark.analysis.tokens import Token, is_word
 from essaymark.records.results import LeftOut
+from essaymark.system.processes import batches_by_size
 
 BATCH_CHARACTERS = 120_000
 """Enough text to share the fixed cost of each parser step, and little enough to stay in cache."""
@@ -147,13 +148,5 @@ def shared_analyser() -> Analyser:
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
     """Texts of like length go together, so that their parses finish together."""
-    batch: list[int] = []
-    size = 0
-    for number in sorted(range(len(texts)), key=lambda number: -len(texts[number])):
-        batch.append(number)
-        size += len(texts[number]) + 1
-        if size >= BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    order = sorted(range(len(texts)), key=lambda number: -len(texts[number]))
+    return batches_by_size(order, lambda number: len(texts[number]) + 1, BATCH_CHARACTERS)

@@ -14,6 +14,7 @@ from msgspec import Struct
 from scipy import sparse
 
 from essaymark.association.triangle import Integers, RowBlock, encode, first_cell
+from essaymark.system.processes import batches_by_size
 
 BLOCK_PAIRS = 500_000
 MIN_ROW_RANGES = 16
@@ -82,7 +83,9 @@ def count_rows(
 ) -> sparse.csr_array:
     """Rows `start` to `stop` of the product, from parts of X that have `stop` columns."""
     total = sparse.csr_array((stop - start, stop), dtype=np.int32)
-    for paragraphs in _stacked(parts, entry_limit):
+    for batch in batches_by_size(parts, lambda part: part.nnz, entry_limit):
+        paragraphs = sparse.vstack(batch, "csr", np.int32)
+        batch.clear()  # The product needs the memory.
         product = paragraphs[:, start:].T.tocsr() @ paragraphs
         total = total + product if total.nnz else product
     return total
@@ -105,16 +108,3 @@ def _sorted_by_cell(cells: Integers, counts: Integers) -> tuple[Integers, Intege
     lowest, bits = int(cells.min()), int(counts.max()).bit_length()
     packed = np.sort((cells - lowest) << bits | counts)
     return (packed >> bits) + lowest, packed & ((1 << bits) - 1)
-
-
-def _stacked(parts: Iterable[sparse.csr_array], entry_limit: int) -> Iterator[sparse.csr_array]:
-    waiting: list[sparse.csr_array] = []
-    entries = 0
-    for part in parts:
-        waiting.append(part)
-        entries += part.nnz
-        if entries >= entry_limit:
-            stack, waiting, entries = sparse.vstack(waiting, "csr", np.int32), [], 0
-            yield stack
-    if waiting:
-        yield sparse.vstack(waiting, "csr", np.int32)

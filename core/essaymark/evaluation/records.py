@@ -193,3 +193,21 @@ class Evaluation(Agreement, frozen=True, kw_only=True):
     unchecked: tuple[str, ...] = ()
     """What the verdict does not cover, and why."""
     trait_overlap: TraitOverlap | None = None
+
+
+class EvaluationReport(Struct, frozen=True):
+    """All that a report shows. The service stores it, so it holds no essay's ID or text."""
+
+    evaluation: Evaluation
+    """Its verdict covers the traits too."""
+    traits: dict[str, Evaluation] = {}
+    weights: list[Weights] = []
+    notes: list[str] = []
+    """From training: how the essays were held out, then the cautions."""
+    fast: dict[str, Evaluation] = {}
+    """Beside a deep model, a fast one's agreement on the `score` and each trait."""
+    format: int = 1
+
+    @property
+    def cautions(self) -> list[str]:
+        return self.notes[1:]

@@ -121,6 +121,10 @@ def qwk(human: ArrayLike, machine: ArrayLike) -> float | None:
     return defined(quadratic_weighted_kappa(Moments.of(human, machine)))
 
 
+def pearson(first: ArrayLike, second: ArrayLike) -> float | None:
+    return defined(correlation(Moments.of(first, second)))
+
+
 def defined(value: Numbers | float) -> float | None:
     return float(value) if np.isfinite(value) else None
 

@@ -16,6 +16,7 @@ from backports import zstd
 
 from essaymark.errors import InputError, TooLargeError
 from essaymark.files.json_rows import is_json
+from essaymark.system.processes import batches_by_size
 
 MAX_LINE_CHARACTERS = 32_000_000
 PIECE_CHARACTERS = 200_000
@@ -130,13 +131,5 @@ def _marked_up(lines: Lines) -> Iterator[Document]:
 
 
 def _pieces(title: str, paragraphs: Iterable[str]) -> Iterator[Document]:
-    piece: list[str] = []
-    size = 0
-    for paragraph in paragraphs:
-        piece.append(paragraph)
-        size += len(paragraph) + 1
-        if size >= PIECE_CHARACTERS:
-            yield Document(title, "\n".join(piece))
-            piece, size = [], 0
-    if piece:
+    for piece in batches_by_size(paragraphs, lambda text: len(text) + 1, PIECE_CHARACTERS):
         yield Document(title, "\n".join(piece))

@@ -1,6 +1,6 @@
 """A corpus cut into pieces of even size, which any process can pick up."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec import Struct
 from essaymark.knowledge.corpus import Document, read_file
 from essaymark.records.essays import MAX_ESSAY_CHARACTERS
 from essaymark.system.atomic import replacing
-from essaymark.system.processes import Progress
+from essaymark.system.processes import Progress, batches_by_size
 
 SHARD_CHARACTERS = 2_000_000
 MAX_PARAGRAPH_CHARACTERS = MAX_ESSAY_CHARACTERS
@@ -31,7 +31,8 @@ def write_shards(files: Sequence[Path], folder: Path, progress: Progress) -> Sha
         return msgspec.json.decode(record.read_bytes(), type=Sharded)
     folder.mkdir(parents=True, exist_ok=True)
     sharded = Sharded(len(files))
-    for documents in _batches(_documents(files, sharded, progress)):
+    corpus = _documents(files, sharded, progress)
+    for documents in batches_by_size(corpus, lambda d: len(d.title + d.text), SHARD_CHARACTERS):
         path = folder / str(sharded.shards)
         if not path.exists():
             with replacing(path) as temporary:
@@ -60,16 +61,3 @@ def _documents(files: Sequence[Path], sharded: Sharded, progress: Progress) -> I
             if any(kept):
                 yield Document(title, "\n".join(kept))
     progress("Reading files", len(files), len(files))
-
-
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    size = 0
-    for document in documents:
-        batch.append(document)
-        size += len(document.title) + len(document.text)
-        if size >= SHARD_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -14,7 +14,7 @@ from essaymark.model.base import LearnedBase, Numbers, Scaling
 from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
 from essaymark.model.model import Model
-from essaymark.model.prompt_model import Prediction, PromptModel, stretch
+from essaymark.model.prompt_model import Prediction, PromptModel
 from essaymark.records.results import (
     LEFT_OUT,
     OTHER,
@@ -93,7 +93,7 @@ class Explainer:
             return Explained({}, {}, Feedback((), _commonest_errors(places.errors)))
         values = essay.values[self._columns]
         deviations, directions = self._scaling.apply(values), self._directions * ~np.isnan(values)
-        stretched, _ = stretch(self._target.scale, prediction.scale)
+        stretched, _ = self._target.scale.stretch(prediction.scale)
         gain, least = self._gain * stretched, self._least * stretched
         parts, terms = self._attribution.parts(deviations)
         points = self._by_measure(parts * gain)

@@ -120,8 +120,8 @@ class PromptModel(Struct, frozen=True, eq=False):
         for name, essays in self.taught_by.items():
             if (raw_score := essays.out_of_fold(essay.fingerprint, words)) is not None:
                 own = self.targets[name].scale
-                gain, shift = stretch(own, stated_scale(stated, name) or own)
-                found[name] = round(raw_score * gain + shift, DECIMALS)
+                converted = own.convert(raw_score, stated_scale(stated, name) or own)
+                found[name] = round(converted, DECIMALS)
             elif name == SCORE:
                 break
         return found
@@ -145,14 +145,8 @@ class PromptModel(Struct, frozen=True, eq=False):
         return Prediction(score, raw_score, interval, uncertainty, scale, traits, contributions)
 
 
-def stretch(source: Scale, destination: Scale) -> tuple[float, float]:
-    """The gain and shift that take one scale's ends to the other's."""
-    gain = (destination.max_score - destination.min_score) / (source.max_score - source.min_score)
-    return gain, destination.min_score - gain * source.min_score
-
-
 def _stretched(parts: dict[str, float], source: Scale, destination: Scale) -> dict[str, float]:
-    gain, shift = stretch(source, destination)
+    gain, shift = source.stretch(destination)
     # Adding 0.0 turns -0.0 into 0.0, which JSON stores would do anyway.
     return {
         name: round(part * gain + (shift if name == INTERCEPT else 0), DECIMALS) + 0.0

@@ -55,6 +55,15 @@ class Scale(Struct, frozen=True, forbid_unknown_fields=True):
         index = max(math.ceil((cut - self.min_score) / self.step - 1e-6), 0)
         return self._point(index) if self._point(index) <= self.max_score + 1e-9 else None
 
+    def stretch(self, onto: "Scale") -> tuple[float, float]:
+        """The gain and shift that take this scale's ends to the other's."""
+        gain = (onto.max_score - onto.min_score) / (self.max_score - self.min_score)
+        return gain, onto.min_score - gain * self.min_score
+
+    def convert(self, value: float, onto: "Scale") -> float:
+        gain, shift = self.stretch(onto)
+        return value * gain + shift
+
     def _point(self, index: int) -> float:
         # Whole points are ints, so that JSON and CSV show 4 rather than 4.0.
         point = round(self.min_score + index * self.step, 9)

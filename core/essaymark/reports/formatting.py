@@ -3,8 +3,6 @@
 from collections import Counter
 from unicodedata import bidirectional
 
-from essaymark.errors import counted as counted
-
 MISSING = "–"
 
 

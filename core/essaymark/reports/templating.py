@@ -1,15 +1,21 @@
-"""The Jinja environment and the stylesheet that every page shares."""
+"""What every report shares: the Jinja environment, the stylesheet and the layout of its folder."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import jinja2
+import msgspec
 from markupsafe import Markup
 
-from essaymark import __version__
+from essaymark import __version__, files
 from essaymark.analysis import readable_text
+from essaymark.errors import counted
 from essaymark.records.results import LEFT_OUT_REASONS
 from essaymark.reports import charts, formatting
+
+REPORT_FILE = "report.html"
 
 _HERE = Path(__file__).parent
 _STYLESHEETS = ("base.css", "controls.css", "charts.css", "essay.css")
@@ -35,7 +41,7 @@ def environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
         number=formatting.number,
         signed=formatting.signed,
         percent=formatting.percent,
-        counted=formatting.counted,
+        counted=counted,
         label=formatting.label,
         direction=formatting.direction,
         readable=readable_text,
@@ -48,6 +54,19 @@ def environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
 
 def render(template: str, **context: object) -> Markup:
     return Markup(_standalone().get_template(template).render(context))
+
+
+def write_folder(
+    folder: Path, page: str, name: str, figures: object, tables: Mapping[str, list[dict[str, Any]]]
+) -> Path:
+    """A page, its figures as `name`.json and its tables as CSV. Returns the page's path."""
+    for table, records in tables.items():
+        files.write_records(folder / f"{table}.csv", records)
+    with files.open_output(folder / f"{name}.json") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")
+    with files.open_output(folder / REPORT_FILE) as file:
+        file.write(page.encode())
+    return folder / REPORT_FILE
 
 
 @cache

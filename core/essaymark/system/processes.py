@@ -56,6 +56,22 @@ Outcome = TypeVar("Outcome")
 _work: Callable[[list[Any]], list[Any]]
 
 
+def batches_by_size(
+    items: Iterable[Item], size_of: Callable[[Item], int], limit: int
+) -> Iterator[list[Item]]:
+    """In order. A batch ends with the item that brings it to the limit."""
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= limit:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 def map_batches(
     work: Callable[[list[Item]], list[Outcome]], items: Iterable[Item], jobs: int
 ) -> Iterator[tuple[Item, Outcome]]:

@@ -22,7 +22,6 @@ from essaymark.model.base import Numbers
 from essaymark.model.card import ANY_PROMPT, SCORE, stated_scale
 from essaymark.model.groups import BASE_SCORE, FACTS, GROUPS, WORD_ASSOCIATION
 from essaymark.model.model import Kind
-from essaymark.model.prompt_model import stretch
 from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt, Scale, not_among, prompt_among, usual_spellings
 from essaymark.training.folds import Folds, Rows, assign_folds
@@ -189,8 +188,8 @@ class TrainingSet:
         scale, ratings = self.scale(target), np.full(len(self.examples), np.nan)
         for row, example in enumerate(self.examples):
             if target in example.rated.ratings:
-                gain, shift = stretch(self.scales[example.prompt_id, target], scale)
-                ratings[row] = example.rated.ratings[target] * gain + shift
+                own = self.scales[example.prompt_id, target]
+                ratings[row] = own.convert(example.rated.ratings[target], scale)
         return ratings
 
     def rated_rows(self, target: str) -> Rows:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from essaymark import files, reports
-from essaymark.evaluation import Evaluation, Rated, Weights, evaluate, statistics
+from essaymark.evaluation import Evaluation, EvaluationReport, Rated, Weights, evaluate, statistics
 from essaymark.evaluation.records import TraitOverlap
 from essaymark.evaluation.verdict import with_traits
 from essaymark.measure.features import LENGTH, feature_columns
@@ -18,7 +18,7 @@ from essaymark.model import Model
 from essaymark.model.base import LearnedBase, Numbers
 from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
-from essaymark.model.prompt_model import DECIMALS, stretch
+from essaymark.model.prompt_model import DECIMALS
 from essaymark.records.prompts import Scale
 from essaymark.training.data import FEWEST_ESSAYS, RatedEssay, TrainingSet
 from essaymark.training.folds import RESEMBLANCES, sample
@@ -36,16 +36,6 @@ WRONG_FEATURES_SHOWN = 3
 _FIRST_COLUMNS = ("essay_id", "prompt_id", "human", "score", "raw_score", "fold", "left_out")
 
 
-class TrainingReport(NamedTuple):
-    overall: Evaluation
-    """Its verdict covers the traits too."""
-    traits: dict[str, Evaluation]
-    weights: list[Weights]
-    cautions: list[str]
-    fast: dict[str, Evaluation]
-    """Beside a deep model, a fast one's agreement on the `score` and each trait."""
-
-
 class OutOfFold(NamedTuple):
     rated: RatedEssay
     fold: int
@@ -53,7 +43,7 @@ class OutOfFold(NamedTuple):
     scales: dict[str, Scale]
 
 
-def report_on(training: Training, on_ratings: Sequence[str] = ()) -> TrainingReport:
+def report_on(training: Training, on_ratings: Sequence[str] = ()) -> EvaluationReport:
     """`on_ratings` are cautions from wherever the ratings came from."""
     predictions = list(_out_of_fold(training))
     names = training.model.card.traits
@@ -70,23 +60,19 @@ def report_on(training: Training, on_ratings: Sequence[str] = ()) -> TrainingRep
                 f"The deep model gains less than {LEAST_DEEP_GAIN} QWK on a fast one, and is 5 to "
                 "20 times slower. Unless you want its error marks, train without --deep."
             )
-    return TrainingReport(overall, traits, weights, cautions, fast)
+    return EvaluationReport(overall, traits, weights, [_method(training), *cautions], fast)
 
 
-def write_report(folder: Path, title: str, training: Training, report: TrainingReport) -> Path:
+def write_report(folder: Path, title: str, training: Training, report: EvaluationReport) -> Path:
     _write_predictions(folder / PREDICTIONS_FILE, training)
-    notes = notes_on(training, report)
-    return reports.write_evaluation(
-        folder, report.overall, title, report.traits, report.weights, notes, report.fast
-    )
+    return reports.write_evaluation(folder, report, title)
 
 
-def notes_on(training: Training, report: TrainingReport) -> list[str]:
-    method = "Each essay was scored by a model that was fitted without it or any copy of it"
-    method += ", and without its prompt." if _is_by_prompt(training) else "."
+def _method(training: Training) -> str:
     if training.recipe.calibrate:
-        method = "Each essay's score was calibrated without its rating or any copy's."
-    return [method, *report.cautions]
+        return "Each essay's score was calibrated without its rating or any copy's."
+    ending = ", and without its prompt." if _is_by_prompt(training) else "."
+    return f"Each essay was scored by a model that was fitted without it or any copy of it{ending}"
 
 
 def _is_by_prompt(training: Training) -> bool:
@@ -100,10 +86,10 @@ def _out_of_fold(training: Training) -> Iterator[OutOfFold]:
         raw_scores = {name: iter(each.raw_scores.tolist()) for name, each in targets.items()}
         for example, fold in zip(own.examples, own.folds.numbers.tolist(), strict=True):
             scales = {name: own.scales[example.prompt_id, name] for name in example.rated.ratings}
-            scores = {}
-            for name, scale in scales.items():
-                gain, shift = stretch(targets[name].target.scale, scale)
-                scores[name] = round(next(raw_scores[name]) * gain + shift, DECIMALS)
+            scores = {
+                name: round(targets[name].target.scale.convert(next(raw_scores[name]), s), DECIMALS)
+                for name, s in scales.items()
+            }
             yield OutOfFold(example.rated, fold, scores, scales)
 
 
@@ -144,10 +130,9 @@ def _trait_overlap(predictions: Sequence[OutOfFold], traits: Sequence[str]) -> T
             if len(both) > 1:
                 machine = ([e.scales[t].nearest(e.raw_scores[t]) for e in both] for t in pair)
                 raters = ([e.rated.ratings[t] for e in both] for t in pair)
-                moments = statistics.Moments.of(*machine), statistics.Moments.of(*raters)
-                pairs.append(list(map(statistics.correlation, moments)))
-    defined = [pair for pair in pairs if np.isfinite(pair).all()]
-    return TraitOverlap(*np.mean(defined, axis=0).tolist()) if defined else None
+                pairs.append((statistics.pearson(*machine), statistics.pearson(*raters)))
+    defined = np.array([pair for pair in pairs if None not in pair], float)
+    return TraitOverlap(*defined.mean(axis=0).tolist()) if len(defined) else None
 
 
 def _write_predictions(path: Path, training: Training) -> None:

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from essaymark.evaluation.statistics import pearson
 from essaymark.training.study.statistics import (
     fit_normal,
     mcnemar_t,
     normal_histogram,
     partial_correlation,
-    pearson,
     wilcoxon,
 )
 

@@ -12,10 +12,10 @@ from msgspec import Struct
 
 from essaymark.association import HAT, choose_bands
 from essaymark.association.bands import MILD
-from essaymark.evaluation.statistics import Numbers
+from essaymark.evaluation.statistics import Numbers, pearson
 from essaymark.training.study.correlations import PromptProfiles
 from essaymark.training.study.observations import MIN_PROMPT_ESSAYS
-from essaymark.training.study.statistics import SIGNIFICANT_T, mcnemar_t, pearson, wilcoxon
+from essaymark.training.study.statistics import SIGNIFICANT_T, mcnemar_t, wilcoxon
 
 MAX_PROMPTS = 40
 """Pairs grow with the square of the prompts, so only this many of the largest are used."""

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from essaymark.association import BANDS, HAT, Band, choose_bands
 from essaymark.association.bands import bin_correlations, significant_correlation
-from essaymark.evaluation.statistics import Numbers, defined
+from essaymark.evaluation.statistics import Numbers, defined, pearson
 from essaymark.training.study.observations import StudiedEssay
-from essaymark.training.study.statistics import partial_correlation, pearson
+from essaymark.training.study.statistics import partial_correlation
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ import numpy as np
 from msgspec import Struct
 
 from essaymark.association.bands import significant_correlation
+from essaymark.evaluation.statistics import pearson
 from essaymark.facts.counts.queries import PATHS
 from essaymark.training.study.observations import StudiedEssay, by_prompt
-from essaymark.training.study.statistics import partial_correlation, pearson
+from essaymark.training.study.statistics import partial_correlation
 
 CHARACTERISTICS = ("entities", "queries", "matched", "filtered")
 

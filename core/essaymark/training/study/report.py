@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from essaymark import files, reports
+from essaymark import reports
 from essaymark.association import BIN_EDGES, HAT
 from essaymark.knowledge import Knowledge
+from essaymark.reports.templating import write_folder
 from essaymark.scorer import Scorer
 from essaymark.training.data import UnusedRow
 from essaymark.training.study.findings import Study
 from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, StudiedEssay
 from essaymark.training.study.statistics import SIGNIFICANT_T
 from essaymark.training.study.tables import tables
-
-REPORT_FILE = "report.html"
 
 FEATURE_NAMES = {
     "hat": "HAT",
@@ -35,10 +33,6 @@ def write_study(
     sources: Mapping[str, str],
 ) -> Path:
     """Returns the page's path. `sources` says what the figures rest on, such as versions."""
-    for name, records in tables(study, observations, left_out).items():
-        files.write_records(folder / f"{name}.csv", records)
-    with files.open_output(folder / "study.json") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(study)) + b"\n")
     page = reports.render(
         "study.html",
         study=study,
@@ -52,9 +46,7 @@ def write_study(
         min_essays=MIN_PROMPT_ESSAYS,
         significant_t=SIGNIFICANT_T,
     )
-    with files.open_output(folder / REPORT_FILE) as file:
-        file.write(page.encode())
-    return folder / REPORT_FILE
+    return write_folder(folder, page, "study", study, tables(study, observations, left_out))
 
 
 def describe_sources(knowledge: Knowledge, base: Scorer | None) -> dict[str, str]:

@@ -9,17 +9,12 @@ from scipy import optimize, stats
 
 from essaymark.association import BIN_EDGES
 from essaymark.association.bands import BINS_PER_UNIT
-from essaymark.evaluation.statistics import Moments, Numbers, correlation, defined
+from essaymark.evaluation.statistics import Numbers, pearson
 
 SIGNIFICANT_T = 1.645
 """One-tailed, at 95% confidence, as in the caption of Table 3."""
 
 _NOISE = 1e-12
-
-
-def pearson(first: ArrayLike, second: ArrayLike) -> float | None:
-    terms = Moments.terms(np.asarray(first, float), np.asarray(second, float))
-    return defined(correlation(Moments.from_sums(terms.sum(axis=1))))
 
 
 def partial_correlation(first: ArrayLike, second: ArrayLike, removed: ArrayLike) -> float | None:
