@@ -11,9 +11,9 @@ from essaymark.knowledge import open_pack
 from essaymark.scorer import Scorer
 from essaymark.system.processes import available_cores, silent
 from essaymark.training.data import Columns, read_rated
-from essaymark.training.study.correlations import PromptCorrelations
 from essaymark.training.study.findings import Study, conduct_study
-from essaymark.training.study.measuring import observe
+from essaymark.training.study.observations import observe
+from essaymark.training.study.word_association import PromptCorrelations
 from tests.public_data import shared_data
 
 SETS = ("ielts", "persuade", "asap")

@@ -10,8 +10,7 @@ import numpy as np
 from essaymark.association import PAIRS_FILE
 from essaymark.association.pair_file import read_counts
 from essaymark.association.triangle import decode, rows_and_columns
-from essaymark.knowledge.building import PackRecipe, build_pack
-from essaymark.knowledge.runner import local_runner
+from essaymark.knowledge.building import PackRecipe, build_pack, local_runner
 
 WORDS = ["".join(letters) for letters in itertools.product("bkz", "aou", "lmrv", "eu", "fpx")]
 

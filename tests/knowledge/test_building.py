@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from essaymark.association import counting, read_summary
 from essaymark.errors import ConflictError, InputError
 from essaymark.knowledge import building, locked_pack, open_pack, pair_steps, shards
-from essaymark.knowledge.budget import PROCESS_BYTES, share_memory
+from essaymark.knowledge.building import run_task
 from essaymark.knowledge.pack import pack_versions
-from essaymark.knowledge.runner import run_task
+from essaymark.knowledge.tasks import PROCESS_BYTES, share_memory
 from tests.packs import (
     WORDS,
     brute_force,

@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 
 from essaymark import __version__
 from essaymark.errors import KnowledgeError, UnavailableError
-from essaymark.knowledge.runner import run_task
+from essaymark.knowledge.building import run_task
 from essaymark.knowledge.tasks import Runner, Task
 from essaymark.system import logs
 from essaymark.system.atomic import replacing

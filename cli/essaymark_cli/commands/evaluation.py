@@ -209,7 +209,7 @@ def study(
     from essaymark.scorer import Scorer
     from essaymark.training.data import Columns, read_rated
     from essaymark.training.study.findings import conduct_study
-    from essaymark.training.study.measuring import observe, profile_collection
+    from essaymark.training.study.observations import observe, profile_collection
     from essaymark.training.study.report import describe_sources, write_study
 
     files.check_output(out / "left_out.csv")

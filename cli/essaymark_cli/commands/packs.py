@@ -25,7 +25,7 @@ _SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([MG]?)(?:I?B)?", re.IGNORECASE)
 
 
 def _bytes(context: click.Context, option: click.Parameter, text: str | None) -> int:
-    from essaymark.knowledge.budget import MIN_MEMORY, default_memory
+    from essaymark.knowledge.tasks import MIN_MEMORY, default_memory
 
     if text is None:
         return default_memory()
@@ -142,10 +142,10 @@ def _run(
     memory: int,
     distributed: bool,
 ) -> None:
-    from essaymark.knowledge.budget import share_memory
     from essaymark.knowledge.building import build_pack
     from essaymark.knowledge.pack import pack_versions
     from essaymark.knowledge.shards import MAX_PARAGRAPH_CHARACTERS
+    from essaymark.knowledge.tasks import share_memory
 
     if jobs == 0 and not distributed:
         raise click.UsageError("--jobs 0 leaves the work to other machines: add --distributed.")
@@ -176,7 +176,7 @@ def _runner(jobs: int, distributed: bool) -> Iterator["Runner"]:
         with server_url("redis_url") as url, celery_runner(url, jobs, warn) as runner:
             yield runner
     else:
-        from essaymark.knowledge.runner import local_runner
+        from essaymark.knowledge.building import local_runner
 
         with local_runner(jobs) as runner:
             yield runner

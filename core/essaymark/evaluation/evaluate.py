@@ -14,7 +14,14 @@ from essaymark.evaluation import verdict
 from essaymark.evaluation.fairness import subgroups
 from essaymark.evaluation.figures import SEED, Figures, agreement_fields, average, measure
 from essaymark.evaluation.records import Evaluation, LevelAgreement, PromptAgreement, Rated
-from essaymark.evaluation.sample import Sample, point_indices, sample_of, scale_spanning, within
+from essaymark.evaluation.sample import (
+    Indices,
+    Sample,
+    point_indices,
+    sample_of,
+    scale_spanning,
+    within,
+)
 from essaymark.evaluation.statistics import qwk
 from essaymark.records.prompts import Level, Scale, usual_spellings
 
@@ -146,16 +153,14 @@ def _prompt_agreement(
     prompt_id: str | None, rows: Sequence[Rated], sample: Sample, figures: Figures, stated: bool
 ) -> PromptAgreement:
     scale = sample.scale
-    confusion = np.zeros((len(scale.points),) * 2, int)
     cells = point_indices(sample.human, scale), point_indices(sample.rounded, scale)
-    np.add.at(confusion, cells, 1)
     return PromptAgreement(
         **agreement_fields(figures, [sample]),
         prompt_id=prompt_id,
         scale=scale,
         scale_stated=stated,
         trimmed=int((sample.machine != [row.machine for row in rows]).sum()),
-        confusion=confusion.tolist(),
+        confusion=_confusion(*cells, len(scale.points)),
     )
 
 
@@ -169,14 +174,17 @@ def _level_agreement(sample: Sample, levels: Sequence[Level]) -> LevelAgreement:
         np.searchsorted(cuts, scores) - 1
         for scores in (sample.human, sample.rounded, sample.ratings[1, twice])
     )
-    confusion = np.zeros((len(names),) * 2, int)
-    np.add.at(confusion, (human, machine), 1)
     return LevelAgreement(
         names=tuple(names),
-        confusion=confusion.tolist(),
+        confusion=_confusion(human, machine, len(names)),
         exact=100 * float(np.mean(machine == human)),
         qwk=qwk(human, machine),
         too_high=int(np.sum(machine > human)),
         too_low=int(np.sum(machine < human)),
         rater_exact=100 * float(np.mean(second == human[twice])) if twice.any() else None,
     )
+
+
+def _confusion(human: Indices, machine: Indices, size: int) -> list[list[int]]:
+    cells = np.bincount(human * size + machine, minlength=size**2)
+    return list(cells.reshape(size, size).tolist())

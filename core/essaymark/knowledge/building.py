@@ -1,8 +1,12 @@
 """Building a pack from a corpus, or extending one, in a way that survives being killed."""
 
 import hashlib
+import multiprocessing
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +14,25 @@ import msgspec
 from msgspec import Struct
 
 from essaymark import __version__
-from essaymark.errors import InputError
+from essaymark.errors import InputError, KnowledgeError
+from essaymark.knowledge import fact_steps, pair_steps
 from essaymark.knowledge.corpus import corpus_files
 from essaymark.knowledge.fact_steps import build_extractions
 from essaymark.knowledge.pack import FILES, Kind, KnowledgeVersion, locked_pack
 from essaymark.knowledge.pair_steps import build_pairs
 from essaymark.knowledge.shards import MAX_PARAGRAPH_CHARACTERS, Sharded, write_shards
-from essaymark.knowledge.tasks import FileBuild, Runner, shards_folder
+from essaymark.knowledge.tasks import FileBuild, Runner, Task, shards_folder
 from essaymark.system.atomic import replacing
-from essaymark.system.processes import Progress, silent
+from essaymark.system.processes import Progress, follow_parent, silent
 
 WORK_PREFIX = ".build-"
+
+_STEPS = {
+    "tokenise": pair_steps.tokenise,
+    "renumber": pair_steps.renumber,
+    "count": pair_steps.count,
+    "extract": fact_steps.extract,
+}
 
 
 class PackRecipe(Struct, frozen=True, kw_only=True):
@@ -118,3 +130,34 @@ def _require_text(sharded: Sharded) -> None:
             "Put each paragraph on a line of its own."
         )
     raise InputError("The corpus holds no text.")
+
+
+def run_task(task: Task) -> Task:
+    """What a local process and a Celery worker both call."""
+    if not task.output.exists():
+        with replacing(task.output) as temporary:
+            _STEPS[task.step](task, temporary)
+    return task
+
+
+@contextmanager
+def local_runner(jobs: int) -> Iterator[Runner]:
+    if jobs == 1:
+        yield lambda tasks: map(run_task, tasks)
+        return
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), follow_parent)
+
+    def run(tasks: Sequence[Task]) -> Iterator[Task]:
+        try:
+            for future in as_completed([pool.submit(run_task, task) for task in tasks]):
+                yield future.result()
+        except BrokenProcessPool as error:
+            raise KnowledgeError(
+                "One of the build's processes died, perhaps for lack of memory. Finished work is "
+                "kept: run the command again, with a lower --memory if need be."
+            ) from error
+
+    try:
+        yield run
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,19 +1,25 @@
-"""The unit of parallel work in a build.
+"""The unit of parallel work in a build, and its share of the build's memory.
 
 A task reads files and writes one output, whole or not at all. It is done once that output exists,
 so it may be run again, in any process that can see the folder, and a stopped build resumes.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from essaymark.system.processes import Progress
 
 Step = Literal["tokenise", "renumber", "count", "extract"]
+
+PROCESS_BYTES = 300_000_000
+"""What a process holds between tasks: libraries, and the tokenizer's or the parser's caches."""
+MIN_TASK_BYTES = 200_000_000
+MIN_MEMORY = PROCESS_BYTES + MIN_TASK_BYTES
 
 
 class Task(Struct, frozen=True):
@@ -68,3 +74,21 @@ class FileBuild:
 
     def run_on_shards(self, stage: str, step: Step) -> list[Path]:
         return self.run(stage, step, ((shard, shard + 1) for shard in range(self.shards)))
+
+
+class Budget(NamedTuple):
+    jobs: int
+    task_memory: int
+
+
+def default_memory() -> int:
+    """Half of the machine's."""
+    return max(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2, MIN_MEMORY)
+
+
+def share_memory(memory: int, jobs: int) -> Budget:
+    """As many of the jobs as fit beside the process that directs them."""
+    fitting = min(jobs, (memory - PROCESS_BYTES) // MIN_MEMORY)
+    if fitting <= 1:
+        return Budget(min(jobs, 1), memory - PROCESS_BYTES)
+    return Budget(fitting, (memory - PROCESS_BYTES) // fitting - PROCESS_BYTES)

@@ -33,6 +33,9 @@ class Scaling(Struct, frozen=True, eq=False):
         deviations = (powered(values, self.powers) - self.means) * self.units
         return np.where(np.isnan(deviations), 0, deviations.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS))
 
+    def select(self, columns: np.ndarray | list[int]) -> "Scaling":
+        return Scaling(self.powers[columns], self.means[columns], self.units[columns])
+
 
 class _Basis(Struct, frozen=True, eq=False):
     group: str

@@ -10,7 +10,7 @@ from essaymark.measure.errors import CODES
 from essaymark.measure.features import LENGTH, Measurement
 from essaymark.measure.places import Places
 from essaymark.model.attribution import Attribution
-from essaymark.model.base import LearnedBase, Numbers, Scaling
+from essaymark.model.base import LearnedBase, Numbers
 from essaymark.model.card import SCORE
 from essaymark.model.groups import DIRECTED
 from essaymark.model.model import Model
@@ -68,8 +68,7 @@ class Explainer:
         columns = [known[name] for name in owners]
         self._at = {name: index for index, name in enumerate(owners)}
         self._columns, self._owners = model.columns[columns], np.array(list(owners.values()), int)
-        whole = scorer.scaling
-        self._scaling = Scaling(whole.powers[columns], whole.means[columns], whole.units[columns])
+        self._scaling = scorer.scaling.select(columns)
         self._directions = np.array([DIRECTED.get(name, 0) for name in owners])
         self._directions *= self._scaling.units > 0
         self._attribution = None
@@ -165,10 +164,8 @@ class Explainer:
     ) -> Numbers:
         better = deviations + directions * (GOOD_ENOUGH - directions * deviations).clip(0, STEP)
         stepped, mended = at[: len(self._stepped)], at[len(self._stepped) :]
-        whole = self._scaling
-        scaling = Scaling(whole.powers[mended], whole.means[mended], whole.units[mended])
         values = np.array([x for each in mendings for x in each.values()])
-        return np.concatenate([better[stepped], scaling.apply(values)])
+        return np.concatenate([better[stepped], self._scaling.select(mended).apply(values)])
 
     def _next_steps(self, worth: Mapping[str, float], places: Places) -> tuple[Comment, ...]:
         """The last place is kept for a kind of error, if one is worth mending and has no place."""

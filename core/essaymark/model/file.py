@@ -1,13 +1,17 @@
-"""The model file: a signature, a format number, then compressed MessagePack. It holds no code."""
+"""The model file: a signature, a format number, then compressed MessagePack. It holds no code.
+
+Older files are upgraded one format at a time, as plain dicts. A model holds no essays, so an
+upgrade may rename, drop or rescale, but never refit. A released upgrade is never edited.
+"""
 
 import zlib
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from essaymark.errors import ModelError, TooLargeError
-from essaymark.model.upgrades import UPGRADES, upgraded
 
 SIGNATURE = b"essaymark model\n"
 FORMAT = 2
@@ -20,6 +24,8 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 _ARRAY_TYPES = ("<f4", "<f8", "<i8", "|i1", "|u1")
 
 Record = TypeVar("Record")
+
+Document = dict[str, Any]
 
 
 def pack(record: object) -> bytes:
@@ -66,3 +72,42 @@ def _decode_array(kind: type, stored: Any) -> np.ndarray:
     if not np.isfinite(array).all():
         raise ValueError("a weight is not a finite number")
     return array
+
+
+def upgraded(model: Document, found_format: int) -> Document:
+    for start, upgrade in UPGRADES.items():
+        if start >= found_format:
+            upgrade(model)
+    return model
+
+
+def _from_format_1(model: Document) -> None:
+    """A group may now have several bases, so weights follow the bases' order."""
+    groups = [basis["group"] for basis in model["bases"]]
+    for scorer in model["scorers"].values():
+        scorer["training_essays"] = None
+        for target in scorer["targets"].values():
+            del target["probe_scores"]
+            if (base := target["base"])["type"] == "Learned":
+                base["weights"] = [base["weights"][group] for group in groups]
+                base["means"] = [base["means"][group] for group in groups]
+                base["ngram_mean"] = 0.0  # It is within the mean of `content`.
+        if not model["generic"]:
+            _silence_unseen_sources(model, scorer)
+
+
+def _silence_unseen_sources(model: Document, scorer: Document) -> None:
+    """Calibration kept a generic model's weights for a prompt or passage that it never saw."""
+    seen = scorer["summary"]["features"]
+    kind, shape, content = scorer["scaling"]["units"]
+    size = len(content) // len(model["features"])
+    units = bytearray(content)
+    for column, (group, name) in enumerate(model["features"]):
+        witness = "prompt_words" if "prompt" in name else "passage_words"
+        if group == "source_use" and witness not in seen:
+            units[column * size : (column + 1) * size] = bytes(size)
+    scorer["scaling"]["units"] = [kind, shape, bytes(units)]
+
+
+UPGRADES: dict[int, Callable[[Document], None]] = {1: _from_format_1}
+"""By the format that each starts from."""

@@ -135,8 +135,16 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     def inputs(
         self, essay: Measurement, scorer: PromptModel, base_score: float | None = None
     ) -> Inputs:
-        bound = essay._replace(values=essay.values[self.columns])
-        return scorer.inputs(bound, self.bases, base_score)
+        values = essay.values[self.columns]
+        deviations = scorer.scaling.apply(values)
+        expansions = [
+            (b.group, b.expand(deviations) if b.applies(values, scorer.scaling) else None)
+            for b in self.bases
+        ]
+        kinds = zip(essay.ngrams, scorer.ngram_scalings, strict=False)
+        return Inputs(
+            expansions, [(own.buckets, kind.apply(own)) for own, kind in kinds], base_score
+        )
 
     def predict(
         self,

@@ -55,7 +55,7 @@ def fit_norms(signals: Sequence[Signals], generic: bool) -> Norms:
         observed = [values.get(name, -math.inf) for values in essays]
         check = CHECKS[name]
         if generic and not check.learnt_by_generic:
-            limits[name] = check.default
+            limits[name] = check.default_limit
         else:
             limits[name] = min(max(_tail_limit(observed, check.rate), check.floor), check.ceiling)
         flagged |= np.array(observed) > limits[name]
@@ -85,7 +85,7 @@ def _exceeded(norms: Norms, signals: Signals) -> Iterator[str]:
     else:
         values = {"off_topic": off_topic(norms.topic, signals.terms)}
     for name, value in (values | signals.values).items():
-        if value > norms.limits.get(name, CHECKS[name].default):
+        if value > norms.limits.get(name, CHECKS[name].default_limit):
             yield name
 
 

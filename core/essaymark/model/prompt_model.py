@@ -9,7 +9,7 @@ from msgspec import Struct
 from essaymark.errors import ModelError
 from essaymark.measure.duplicates import FEWEST_WORDS
 from essaymark.measure.features import Measurement
-from essaymark.model.base import Basis, GivenBase, Inputs, LearnedBase, NgramScaling, Scaling
+from essaymark.model.base import GivenBase, Inputs, LearnedBase, NgramScaling, Scaling
 from essaymark.model.card import SCORE, TrainingSummary, stated_scale
 from essaymark.model.intervals import Scatter
 from essaymark.model.norms import Norms
@@ -91,21 +91,6 @@ class PromptModel(Struct, frozen=True, eq=False):
     training_essays: TrainingEssays | None
     trait_essays: dict[str, TrainingEssays] = {}
     """The same for each trait, which fewer essays may have taught."""
-
-    def inputs(
-        self, essay: Measurement, bases: Sequence[Basis], base_score: float | None
-    ) -> Inputs:
-        """The essay's values must be in the order of the model's features."""
-        values, deviations = essay.values, self.scaling.apply(essay.values)
-        kinds = zip(essay.ngrams, self.ngram_scalings, strict=False)
-        return Inputs(
-            [
-                (b.group, b.expand(deviations) if b.applies(values, self.scaling) else None)
-                for b in bases
-            ],
-            [(ngrams.buckets, kind.apply(ngrams)) for ngrams, kind in kinds],
-            base_score,
-        )
 
     @property
     def taught_by(self) -> dict[str, TrainingEssays]:

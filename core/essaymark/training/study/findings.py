@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from essaymark.records.results import Profile
-from essaymark.training.study.augmentation import Augmentation, augment_base
-from essaymark.training.study.correlations import (
-    PromptCorrelations,
-    PromptProfiles,
-    score_against_profile,
-)
 from essaymark.training.study.fact_use import FactUse, describe_fact_use
 from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, StudiedEssay, by_prompt
-from essaymark.training.study.shape import Shape, describe_shape
+from essaymark.training.study.word_association import (
+    Augmentation,
+    PromptCorrelations,
+    PromptProfiles,
+    Shape,
+    augment_base,
+    describe_shape,
+    score_against_profile,
+)
 
 
 class Study(Struct, frozen=True, kw_only=True):

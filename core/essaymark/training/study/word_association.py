@@ -1,27 +1,140 @@
-"""Does the profile improve a base score? Section 4.5 and Table 3 of the word association paper.
+"""The word association paper's analyses, in its order.
 
-A regression of the human score on the base score and a feature is fitted to one prompt, and
-tested on another. Every ordered pair of prompts is tried, as in the paper's footnote 11.
+3, Figure 1          the shape of the profile       `describe_shape`
+4.2, 4.4, Figure 2   the score against the profile  `score_against_profile`
+4.5, Table 3         HAT added to a base score      `augment_base`
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import Struct
 
-from essaymark.association import HAT, choose_bands
-from essaymark.association.bands import MILD
-from essaymark.evaluation.statistics import Numbers, pearson
-from essaymark.training.study.correlations import PromptProfiles
-from essaymark.training.study.observations import MIN_PROMPT_ESSAYS
-from essaymark.training.study.statistics import SIGNIFICANT_T, mcnemar_t, wilcoxon
+from essaymark.association import BANDS, HAT, Band, choose_bands
+from essaymark.association.bands import MILD, bin_correlations, significant_correlation
+from essaymark.evaluation.statistics import Numbers, defined, pearson
+from essaymark.records.results import Profile
+from essaymark.training.study.observations import MIN_PROMPT_ESSAYS, StudiedEssay
+from essaymark.training.study.statistics import (
+    SIGNIFICANT_T,
+    fit_normal,
+    mcnemar_t,
+    normal_histogram,
+    partial_correlation,
+    wilcoxon,
+)
+
+PERCENTILES = (15, 85)
+"""The band between them holds the middle 70% of texts."""
 
 MAX_PROMPTS = 40
 """Pairs grow with the square of the prompts, so only this many of the largest are used."""
 
 OTHER_SCALE_RATIO = 2
 """Base scores whose SDs differ this much between prompts are taken to be on different scales."""
+
+
+class Shape(Struct, frozen=True, kw_only=True):
+    """A collection's profiles. Bins, coverage, HAT and bands are in percent."""
+
+    name: str
+    texts: int
+    mean: list[float]
+    low: list[float]
+    high: list[float]
+    normal: list[float]
+    normal_mean: float
+    normal_sd: float
+    coverage: float
+    mean_pmi: float
+    hat: float
+    bands: dict[str, float]
+
+
+def describe_shape(name: str, profiles: Sequence[Profile]) -> Shape:
+    bins = np.array([profile.bins for profile in profiles])
+    mean = bins.mean(axis=0)
+    low, high = np.percentile(100 * bins, PERCENTILES, axis=0).tolist()
+    normal_mean, normal_sd = fit_normal(mean)
+    return Shape(
+        name=name,
+        texts=len(profiles),
+        mean=(100 * mean).tolist(),
+        low=low,
+        high=high,
+        normal=(100 * normal_histogram(normal_mean, normal_sd)).tolist(),
+        normal_mean=normal_mean,
+        normal_sd=normal_sd,
+        coverage=100 * float(np.mean([profile.coverage for profile in profiles])),
+        mean_pmi=float(np.mean([profile.mean_pmi for profile in profiles])),
+        hat=float(np.mean([profile.hat for profile in profiles])),
+        bands={band.name: float(band.percentage(mean)) for band in BANDS},
+    )
+
+
+@dataclass(frozen=True)
+class PromptProfiles:
+    """One prompt's essays that have a profile, as columns."""
+
+    name: str
+    scores: Numbers
+    base: Numbers
+    """NaN for an essay without a base score."""
+    words: Numbers
+    bins: Numbers
+    mean_pmi: Numbers
+
+    @classmethod
+    def of(cls, name: str, observations: list[StudiedEssay]) -> "PromptProfiles":
+        rows = [
+            (each.score, each.base_score, each.words, each.profile.bins, each.profile.mean_pmi)
+            for each in observations
+            if each.profile
+        ]
+        return cls(name, *(np.array(column, float) for column in zip(*rows, strict=True)))
+
+    def select(self, name: str, rows: np.ndarray | slice) -> "PromptProfiles":
+        columns = (self.scores, self.base, self.words, self.bins, self.mean_pmi)
+        return PromptProfiles(name, *(column[rows] for column in columns))
+
+    def with_base(self) -> "PromptProfiles":
+        return self.select(self.name, np.isfinite(self.base))
+
+
+class PromptCorrelations(Struct, frozen=True, kw_only=True):
+    """Pearson's r with the human score, unless the name says otherwise."""
+
+    prompt_id: str
+    essays: int
+    significant_from: float
+    hat: float | None
+    hat_without_length: float | None
+    hat_with_length: float | None
+    hat_with_base: float | None
+    mean_pmi: float | None
+    bands: dict[str, float | None]
+    bins: list[float | None]
+    chosen: tuple[Band, ...]
+    """What the rule that gave HAT would pick on this prompt."""
+
+
+def score_against_profile(sample: PromptProfiles) -> PromptCorrelations:
+    hat, based = HAT.percentage(sample.bins), sample.with_base()
+    return PromptCorrelations(
+        prompt_id=sample.name,
+        essays=len(hat),
+        significant_from=significant_correlation(len(hat)),
+        hat=pearson(sample.scores, hat),
+        hat_without_length=partial_correlation(sample.scores, hat, np.log1p(sample.words)),
+        hat_with_length=pearson(sample.words, hat),
+        hat_with_base=pearson(based.base, HAT.percentage(based.bins)),
+        mean_pmi=pearson(sample.scores, sample.mean_pmi),
+        bands={band.name: pearson(sample.scores, band.percentage(sample.bins)) for band in BANDS},
+        bins=[defined(r) for r in bin_correlations(sample.bins, sample.scores)],
+        chosen=choose_bands(sample.bins, sample.scores),
+    )
+
 
 Columns = Callable[[PromptProfiles], list[Numbers]]
 
@@ -73,6 +186,8 @@ class Augmentation(Struct, frozen=True):
 
 
 def augment_base(prompts: Sequence[PromptProfiles]) -> Augmentation:
+    """Regresses the human score on the base score and a feature in one prompt, and tests that on
+    another. Every ordered pair of prompts is tried, as in the paper's footnote 11."""
     samples, notes = _comparable(prompts)
     trials = [
         trial
