@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pytest
 from click.testing import CliRunner
 
+from essaymark_cli.commands.review import deliver_sheet
 from essaymark_cli.console import print_table
 from essaymark_cli.main import main
 
@@ -45,3 +47,9 @@ def test_a_table_shows_markup_and_control_characters_as_text(capsys):
         "[b]\\x1b[2J    4.5",
         "two lines    10.0",
     ]
+
+
+@pytest.mark.parametrize("out", ["-", "/dev/stdout"])
+def test_a_sheet_on_standard_output_is_not_said_to_be_a_file(capsys, out):
+    deliver_sheet([["A1"]], lambda rows: (["essay_id"], rows), Path(out))
+    assert tuple(capsys.readouterr()) == ("essay_id\r\nA1\r\n", "")

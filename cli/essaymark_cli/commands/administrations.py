@@ -228,6 +228,7 @@ def compare(
     administration: str, runs: tuple[int, int] | None, by: tuple[str, ...], out: Path | None
 ) -> None:
     """Show how many scores, final scores and levels differ between two runs, and which."""
+    from essaymark.files import is_stdout
     from essaymark.service.review.sheets import moved_sheet
 
     with connect() as client:
@@ -235,7 +236,7 @@ def compare(
         moved = client.moved_essays(administration, comparison.runs)
         if out:
             deliver_sheet(moved, moved_sheet, out)
-        if out and str(out) == "-":
+        if out and is_stdout(out):
             return
         if wants_json():
             print_json(comparison if out else replace(comparison, essays=tuple(moved)))

@@ -28,7 +28,7 @@ def deliver_sheet(
 
     if out:
         files.write_table(out, *layout(records))
-        if str(out) != "-":
+        if not files.is_stdout(out):
             say(f"Wrote {out}")
     elif wants_json():
         for record in records:

@@ -191,10 +191,10 @@ def score(
     if pages:
         say(f"Wrote the essays' pages in {pages}")
     if writer_pages:
-        caution = (
-            "They show no advisories: read any essay that needs review before handing it back."
+        say(
+            f"Wrote the writers' pages in {writer_pages}. They show no advisories: "
+            "read any essay that needs review before handing it back."
         )
-        say(f"Wrote the writers' pages in {writer_pages}. {caution}")
 
 
 def _scored(

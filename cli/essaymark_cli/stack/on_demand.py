@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
-from essaymark.errors import UnavailableError
+from essaymark.errors import EssaymarkError, UnavailableError
+from essaymark.system.processes import available_cores
+from essaymark.system.settings import read_settings
 from essaymark_cli.console import say
 from essaymark_cli.stack.child import POLL_SECONDS
 from essaymark_cli.stack.home import Home, Service, try_lock
@@ -75,9 +77,6 @@ def _stop_anothers_stack(home: Home) -> None:
 
 
 def _supervise() -> None:
-    from essaymark.errors import EssaymarkError
-    from essaymark.system.processes import available_cores
-    from essaymark.system.settings import read_settings
     from essaymark_cli.stack.supervisor import StackOptions, supervised
 
     home = Home(read_settings())

@@ -38,15 +38,14 @@ def is_listening(host: str, port: int) -> bool:
     return True
 
 
-def is_unanswered(host: str, port: int, question: bytes) -> bool:
-    """Whether a server holds the port and yet says nothing, as a frozen one does."""
+def reply(host: str, port: int, question: bytes, seconds: float = 1) -> bytes | None:
+    """Its start; empty with no server. None if one holds the port in silence, as if frozen."""
     try:
-        with socket.create_connection((host, port), timeout=1) as connection:
+        with socket.create_connection((host, port), timeout=seconds) as connection:
             connection.sendall(question)
-            connection.recv(1024)
+            return connection.recv(1024)
     except OSError as error:
-        return isinstance(error, TimeoutError)
-    return False
+        return None if isinstance(error, TimeoutError) else b""
 
 
 def _binding_problem(host: str, port: int) -> str | None:

@@ -5,17 +5,17 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from essaymark.system.downloads import server_programs
 from essaymark_cli.stack.child import Child
 from essaymark_cli.stack.home import Home
-from essaymark_cli.stack.ports import LOOPBACK, free_port, is_listening, is_unanswered
+from essaymark_cli.stack.ports import LOOPBACK, free_port, is_listening, reply
 
 # The stack runs a process per core; threads within each would only fight over them.
 SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# Not /readyz: on a full disk the stack must still start, to export and delete.
+HEALTH_REQUEST = b"GET /healthz HTTP/1.0\r\n\r\n"
 
 
 class Redis(Child):
@@ -44,7 +44,7 @@ class Redis(Child):
         return is_listening(LOOPBACK, self.port)
 
     def is_silent(self) -> bool:
-        return is_unanswered(LOOPBACK, self.port, b"PING\r\n")
+        return reply(LOOPBACK, self.port, b"PING\r\n") is None
 
 
 class PythonProgram(Child):
@@ -65,25 +65,17 @@ class Api(PythonProgram):
         self._host = host
         self._port = port
         self._reachable = reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-        self._address = f"[{reachable}]:{port}" if ":" in reachable else f"{reachable}:{port}"
-        self.url = f"http://{self._address}"
+        self.url = "http://" + (f"[{reachable}]" if ":" in reachable else reachable) + f":{port}"
 
     def start(self) -> None:
         self.launch_module("essaymark_api", f"--host={self._host}", f"--port={self._port}")
 
     def is_ready(self) -> bool:
-        connection = HTTPConnection(self._address, timeout=5)
-        try:
-            # Not /readyz: on a full disk the stack must still start, to export and delete.
-            connection.request("GET", "/healthz")
-            return connection.getresponse().status == HTTPStatus.OK
-        except (OSError, HTTPException):
-            return False
-        finally:
-            connection.close()
+        answer = reply(self._reachable, self._port, HEALTH_REQUEST, seconds=5) or b""
+        return answer.startswith(b"HTTP/1.1 200")
 
     def is_silent(self) -> bool:
-        return is_unanswered(self._reachable, self._port, b"GET /healthz HTTP/1.0\r\n\r\n")
+        return reply(self._reachable, self._port, HEALTH_REQUEST) is None
 
 
 class Worker(PythonProgram):

@@ -95,7 +95,7 @@ def read_archive(
     notes = Notes()
 
     def rows() -> Iterator[Row]:
-        with closing(_Reader(encoding)) as reader:
+        with closing(_DocumentReader(encoding)) as reader:
             for number, (member, path) in enumerate(zip(members, paths, strict=True), 1):
                 read = _Converted(problem=f"is not a {_LISTED_SUFFIXES} file")
                 if path.name.endswith("_link.html") and ids[path] != str(path.with_suffix("")):
@@ -122,7 +122,7 @@ def read_archive(
 
 
 def read_document(name: str, suffix: str, file: IO[bytes], encoding: str | None) -> Table:
-    with closing(_Reader(encoding)) as reader:
+    with closing(_DocumentReader(encoding)) as reader:
         read = reader.read(suffix, file)
     if read.problem:
         raise InputError(f"{name} {read.problem}.")
@@ -132,7 +132,7 @@ def read_document(name: str, suffix: str, file: IO[bytes], encoding: str | None)
     return table
 
 
-class _Reader:
+class _DocumentReader:
     """Reads documents in turn. Most go to a process that can be stopped: no library for
     them bounds its time or memory, and PDFium cannot be shared between threads."""
 

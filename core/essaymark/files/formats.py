@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import IO, cast
+from zipfile import ZipFile
 
 from essaymark.errors import InputError
 from essaymark.files.archives import ZIP_ERRORS, damaged, open_archive
@@ -37,7 +38,17 @@ def read_table(
     source.file.seek(0)
     start = source.file.read(64)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _read_zip(source, wanted, sheet, encoding, suits)
+        archive = open_archive(source)
+        # zipfile stops at a member's stated size, so these figures cannot understate.
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if "xl/workbook.xml" in archive.namelist():
+            # Imported here: openpyxl takes a tenth of a second to load.
+            from essaymark.files.workbook import MAX_WORKBOOK_BYTES, read_workbook
+
+            source.check_unpacked(unpacked, source.size, MAX_WORKBOOK_BYTES)
+            return read_workbook(source.name, source.file, wanted, sheet, suits)
+        source.check_unpacked(unpacked, source.size)
+        return _read_zip(source, archive, wanted, encoding)
     if suffix := document_suffix(start, source.name):
         source.file.seek(0)
         return read_document(source.name, suffix, source.file, encoding)
@@ -55,27 +66,12 @@ def read_table(
 
 
 def _read_zip(
-    source: Source,
-    wanted: Sequence[str],
-    sheet: str | None,
-    encoding: str | None,
-    suits: Callable[[Table], bool] | None,
+    source: Source, archive: ZipFile, wanted: Sequence[str], encoding: str | None
 ) -> Table:
-    archive = open_archive(source)
-    # zipfile stops at a member's stated size, so these figures cannot understate.
-    unpacked = sum(member.file_size for member in archive.infolist())
-    names = set(archive.namelist())
-    if "xl/workbook.xml" in names:
-        # Imported here: openpyxl takes a tenth of a second to load.
-        from essaymark.files.workbook import MAX_WORKBOOK_BYTES, read_workbook
-
-        source.check_unpacked(unpacked, source.size, MAX_WORKBOOK_BYTES)
-        return read_workbook(source.name, source.file, wanted, sheet, suits)
-    source.check_unpacked(unpacked, source.size)
     if suffix := package_suffix(source, archive):
         source.file.seek(0)
         return read_document(source.name, suffix, source.file, encoding)
-    if "content.xml" in names:
+    if "content.xml" in archive.namelist():
         raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or .docx.")
     members = [m for m in archive.infolist() if not m.is_dir() and not is_clutter(m.filename)]
     members.sort(key=lambda member: member.filename)

@@ -55,8 +55,7 @@ _SUMMARY_LABEL = re.compile(
 _QUALTRICS_MARK = re.compile(r"""\{["']ImportId["']""")
 _SURVEYMONKEY_MARK = "Open-Ended Response"
 
-Record = tuple[int, list[str]]
-"""A row's number and its cells."""
+NumberedRow = tuple[int, list[str]]
 
 
 class Candidate(Struct, frozen=True):
@@ -88,7 +87,7 @@ def is_filled(cells: Sequence[str]) -> bool:
     return any(cell and not cell.isspace() for cell in cells)
 
 
-def find_header(head: Sequence[Record], wanted: Iterable[str]) -> Candidate:
+def find_header(head: Sequence[NumberedRow], wanted: Iterable[str]) -> Candidate:
     """The likeliest of a file's first filled rows; on a tie, the earliest."""
     rows = list(_evidence([cells[:MAX_COLUMNS] for _, cells in head], wanted))
     candidates, essays_above = [], 0
@@ -177,7 +176,7 @@ def _stands_over_codes(shape: dict[int, str], below: Sequence[dict[int, str]]) -
     )
 
 
-def _header_rows(head: Sequence[Record], position: int, wanted: Sequence[str]) -> range:
+def _header_rows(head: Sequence[NumberedRow], position: int, wanted: Sequence[str]) -> range:
     """Survey tools add rows of questions and codes; merged cells may join two rows too."""
     for index, (_, cells) in enumerate(head[: position + 3]):
         if index and _QUALTRICS_MARK.match(cells[0]):
@@ -198,7 +197,7 @@ def _header_rows(head: Sequence[Record], position: int, wanted: Sequence[str]) -
 
 
 def table_under_header(
-    name: str, records: Iterator[Record], wanted: Sequence[str], notes: Notes, *, grid: bool
+    name: str, records: Iterator[NumberedRow], wanted: Sequence[str], notes: Notes, *, grid: bool
 ) -> Table:
     """Find the header among numbered rows. In a `grid` no cell can slip into another column."""
     filled = _filled(name, records)
@@ -232,7 +231,7 @@ def table_under_header(
     return table
 
 
-def _filled(name: str, records: Iterator[Record]) -> Iterator[Record]:
+def _filled(name: str, records: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
     last_filled = 0
     for number, cells in records:
         if cells and is_filled(cells):
@@ -247,7 +246,7 @@ def _filled_span(cells: Sequence[str]) -> range:
     return range(filled[0], filled[-1] + 1)
 
 
-def _in_grid(records: Iterable[Record], margin: int, width: int) -> Iterator[Row]:
+def _in_grid(records: Iterable[NumberedRow], margin: int, width: int) -> Iterator[Row]:
     for number, cells in records:
         problem = None
         if is_filled(cells[:margin]) or is_filled(cells[width:]):
@@ -255,7 +254,7 @@ def _in_grid(records: Iterable[Record], margin: int, width: int) -> Iterator[Row
         yield Row(number, (cells + [""] * (width - len(cells)))[margin:width], problem=problem)
 
 
-def _fitted(records: Iterable[Record], width: int) -> Iterator[Row]:
+def _fitted(records: Iterable[NumberedRow], width: int) -> Iterator[Row]:
     for number, cells in records:
         if len(cells) == width:
             yield Row(number, cells)

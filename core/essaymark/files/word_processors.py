@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from essaymark.errors import InputError, TooLargeError
+from essaymark.files.archives import BOUNDED_METHODS
 
 if TYPE_CHECKING:
     import odfdo
@@ -70,7 +71,7 @@ def _part(package: zipfile.ZipFile, name: str) -> bytes:
     member = package.getinfo(name)
     if member.file_size > MAX_XML_BYTES:
         raise TooLargeError(f"holds over {MAX_XML_BYTES:,} bytes, which is too much for one essay")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    if member.compress_type not in BOUNDED_METHODS:
         raise zipfile.BadZipFile
     with package.open(member) as file:
         return file.read(MAX_XML_BYTES)

@@ -16,7 +16,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
 from essaymark.errors import ChoiceError, EssaymarkError, InputError
-from essaymark.files.header import Record, is_filled, table_under_header
+from essaymark.files.header import NumberedRow, is_filled, table_under_header
 from essaymark.files.number_formats import plain_number, shown_moment, shown_number
 from essaymark.files.table import NO_VALUE, Notes, Table
 
@@ -170,7 +170,7 @@ def _may_have_outline(part: IO[bytes]) -> bool:
     return False
 
 
-def _records(name: str, sheet: Any, part: IO[bytes], notes: Notes) -> Iterator[Record]:
+def _records(name: str, sheet: Any, part: IO[bytes], notes: Notes) -> Iterator[NumberedRow]:
     with _refusing_damage(name):
         outline = _Outline(part)
         merged: dict[int, tuple[str, int]] = {}

@@ -43,16 +43,15 @@ class Settings(Struct, frozen=True, kw_only=True, rename=lambda name: PREFIX + n
     """Where the pages' link to Flower leads."""
 
     retention_days: Annotated[float, Meta(gt=0)] | None = None
+    lease_seconds: Annotated[int, Meta(ge=2, le=3600)] = 30
+    """How long a worker may hold a batch before it counts as dead or hung."""
+    rate_limit: Annotated[int, Meta(ge=1)] = 30_000
+    """Requests a minute that one API process allows each key."""
 
     @property
     def service_file(self) -> Path:
         """Where a running local stack gives its addresses and key."""
         return self.home / "service.json"
-
-    lease_seconds: Annotated[int, Meta(ge=2, le=3600)] = 30
-    """How long a worker may hold a batch before it counts as dead or hung."""
-    rate_limit: Annotated[int, Meta(ge=1)] = 30_000
-    """Requests a minute that one API process allows each key."""
 
     def require(self, name: str) -> str:
         """The value of a text setting that the caller cannot do without."""
