@@ -1,5 +1,6 @@
 """The `essaymark` command."""
 
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
@@ -7,32 +8,36 @@ import click
 from essaymark import __version__
 from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.system.processes import collect_rarely
-from essaymark_cli.commands import (
-    administrations,
-    doctor,
-    evaluation,
-    events,
-    knowledge,
-    models,
-    ratings,
-    results,
-    scoring,
-    servers,
-    tenants,
-)
 from essaymark_cli.console import INTERRUPTED, UNAVAILABLE, UNUSABLE_INPUT, say
 
-COMMANDS = [
-    *(scoring.submit, scoring.score, results.results, ratings.ratings),
-    *administrations.COMMANDS,
-    *(models.train, models.models, models.encoders, evaluation.evaluate, evaluation.study),
-    *(knowledge.knowledge, tenants.keys, tenants.tenants, events.events, events.webhooks),
-    *(servers.up, servers.migrate, servers.backup, servers.restore, doctor.doctor),
-]
+COMMANDS_BY_MODULE = {
+    "administrations": "status receipts cancel retry rescore compare release delete",
+    "doctor": "doctor",
+    "evaluation": "evaluate study",
+    "events": "events webhooks",
+    "knowledge": "knowledge",
+    "models": "train models encoders",
+    "ratings": "ratings",
+    "results": "results",
+    "scoring": "submit score",
+    "servers": "up migrate backup restore",
+    "tenants": "keys tenants",
+}
+_MODULE_OF = {
+    name: module for module, names in COMMANDS_BY_MODULE.items() for name in names.split()
+}
 
 
 class MainGroup(click.Group):
-    """Turns our errors into messages and exit codes."""
+    """Imports only the module of the command that is asked for, and turns errors into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF:
+            return None
+        return getattr(import_module(f"essaymark_cli.commands.{_MODULE_OF[cmd_name]}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -56,9 +61,7 @@ def _fail(message: str, code: int) -> NoReturn:
     raise click.exceptions.Exit(code)
 
 
-@click.group(
-    cls=MainGroup, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group(cls=MainGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="essaymark")
 def main() -> None:
     """Score essays in bulk, with every score explained.

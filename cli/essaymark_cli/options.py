@@ -4,13 +4,15 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from essaymark.service.protocol import FileReport
 from essaymark.system.processes import available_cores
 from essaymark_cli.console import JSON_KEY, say
+
+if TYPE_CHECKING:
+    from essaymark.service.protocol import FileReport
 
 Command = Callable[..., Any]
 
@@ -78,7 +80,7 @@ def essay_file(command: Command, required: bool = True) -> Command:
     )
 
 
-def say_how_read(report: FileReport) -> None:
+def say_how_read(report: "FileReport") -> None:
     say(report.summary())
     for note in report.notes:
         say(f"  {note}")

@@ -362,6 +362,3 @@ def follow(client: "Client", administration: str, no_wait: bool) -> None:
 
 def _described_counts(summary: protocol.AdministrationSummary) -> str:
     return ", ".join(f"{n:,} {status}" for status, n in summary.counts.items() if n) or "none"
-
-
-COMMANDS = [status, receipts, cancel, retry, rescore, compare, release, delete]
