@@ -80,15 +80,18 @@ def create_app(redis_url: str) -> Celery:
 
 class Broker:
     def __init__(self, redis_url: str) -> None:
-        self._app = create_app(redis_url)
+        self.app = create_app(redis_url)
         self._redis = redis.Redis.from_url(redis_url, retry=None, **_TIMEOUTS)
+
+    def send(self, task: str, *arguments: int, queue: str = SCORING_QUEUE) -> None:
+        self.app.send_task(task, arguments, queue=queue, ignore_result=True, retry=False)
 
     def wake(self, at_most: int = SPARE_WAKE_UPS) -> None:
         """Call it after the commit. It never raises: the sweeper makes up for a failure."""
         try:
             waiting: Any = self._redis.llen(SCORING_QUEUE)
             for _ in range(min(at_most, SPARE_WAKE_UPS - waiting)):
-                self._app.send_task(SCORE_TASK, ignore_result=True, retry=False)
+                self.send(SCORE_TASK)
         except REDIS_FAULTS as error:
             log.warning("workers not woken", cause=str(error))
 
@@ -109,5 +112,5 @@ class Broker:
             return False
 
     def close(self) -> None:
-        self._app.close()
+        self.app.close()
         self._redis.close()

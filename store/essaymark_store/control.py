@@ -1,6 +1,6 @@
 """Changing what is to be scored: cancelling, retrying, replacing and rescoring."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from essaymark.records.results import Result
 from essaymark.service.protocol import Affected
 from essaymark.service.review.final_scores import Final
 from essaymark_store import essays, models, near_duplicates, runs, tables
-from essaymark_store.database import among
+from essaymark_store.database import among, slices
 from essaymark_store.queue import Priority
 from essaymark_store.results import announce, decode, these
 from essaymark_store.review import corrections, history, policies, standings
@@ -31,16 +31,7 @@ from essaymark_store.review.history import Cause
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
 from essaymark_store.tables import PENDING, results
-from essaymark_store.terms import (
-    Terms,
-    add_prompts,
-    answered_prompts,
-    pin,
-    prompts_of,
-    prompts_to_rescore_with,
-    repin,
-    start_run,
-)
+from essaymark_store.terms import Terms, add_prompts, answered_prompts, pin, prompts_of
 
 KEYS_AT_ONCE = 1000
 
@@ -60,7 +51,7 @@ def cancel(connection: Connection, run: Run, by: str) -> Affected:
         return Affected(run.administration, 0)
     if rescoring:
         cause = Cause("cancel", by, f"the rescore, run {run.number}")
-        earlier = runs.numbered(connection, run, history.rescore_of(connection, run)[1])
+        earlier = history.replaced_run(connection, run)
         try:
             with connection.begin_nested():
                 _go_back(connection, run, earlier, cause)
@@ -89,7 +80,7 @@ def cancel_run(connection: Connection, run: Run) -> Sequence[int]:
 def retry(connection: Connection, run: Run, by: str, essay_id: str | None = None) -> int:
     """Queue the failed and cancelled essays again, or just the one named."""
     run = runs.locked(connection, run)
-    chosen = and_(results.c.run_id == run.id, ~results.c.superseded, _RETRIABLE)
+    chosen = and_(run.latest_results, _RETRIABLE)
     if essay_id is not None:
         _, key = essays.locate(connection, run.tenant_id, essay_id, run.administration)
         chosen &= results.c.essay_key == key
@@ -103,7 +94,7 @@ def retry(connection: Connection, run: Run, by: str, essay_id: str | None = None
     failed = select(results.c.essay_key).where(chosen, results.c.status == "failed")
     keys = connection.scalars(failed).all()
     _lock_run(connection, run)
-    withdraw(connection, run, keys)
+    _withdraw(connection, run, keys)
     retried = _queue_again(connection, chosen)
     if essay_id is not None and not retried:
         raise ConflictError(
@@ -122,8 +113,25 @@ def rescore(connection: Connection, run: Run, terms: Terms) -> int:
     Unless a model is named, it is the old run's very version, even if its name has moved on.
     """
     old = runs.locked(connection, run)
-    given = prompts_to_rescore_with(connection, old, terms)
+    given = _prompts_to_rescore_with(connection, old, terms)
     return _rescore(connection, old, replace(terms, prompts=given))
+
+
+def _prompts_to_rescore_with(connection: Connection, run: Run, terms: Terms) -> dict[str, Prompt]:
+    """The run's prompts and the new ones, each also under the ID by which stored essays know it."""
+    named = terms.model and models.named(connection, run.tenant_id, terms.model).version
+    model = models.card(connection, named or run.pins.model)
+    given = {**runs.load_prompts(connection, run.pins.prompts), **terms.prompts}
+    if not terms.prompts:
+        return given
+    listed = dict(given)
+    for essay in essays.one_of_each_kind(connection, run):
+        known_as = essay.prompt_id or ""
+        if meant := match_prompt(known_as or model.placed(essay, listed).prompt_id, terms.prompts):
+            given[known_as] = replace(terms.prompts[meant], prompt_id=known_as)
+        if reason := model.unlisted_prompt(essay, given):
+            raise ConflictError(f"Essay {essay.essay_id!r} cannot be rescored: {reason}.")
+    return given
 
 
 def change_prompts(
@@ -153,8 +161,7 @@ def change_prompts(
             )
     model.check_levels(terms.prompts)
     if all(held[k].without_rubric() == changed[k].without_rubric() for k in answered & {*changed}):
-        pins = replace(run.pins, prompts=runs.save_prompts(connection, terms.prompts))
-        repin(connection, run, run.model_name, pins)
+        runs.set_prompts(connection, run, terms.prompts)
         return "saved"
     if not may_rescore:
         return "needs_rescore"
@@ -172,16 +179,10 @@ def _rescore(connection: Connection, old: Run, terms: Terms) -> int:
     cut_short = policies.is_rescoring(connection, old)
     earlier = history.rescore_of(connection, old)[1] if cut_short else old.number
     cancel_run(connection, old)
-    _set_current(connection, old, False)
-    ours = tables.runs.c.administration_id == old.administration_id
-    number = connection.execute(select(func.max(tables.runs.c.number) + 1).where(ours)).scalar_one()
-    run = start_run(connection, old.administration_id, number, name, pins)
-    latest = select(
-        literal(run.id), literal(Priority.BULK.value), results.c.essay_key, results.c.text_bytes
-    ).where(results.c.run_id == old.id, ~results.c.superseded)
-    connection.execute(
-        insert(results).from_select(["run_id", "priority", "essay_key", "text_bytes"], latest)
-    )
+    runs.change(connection, old, current=False)
+    number = runs.matching(connection, old.owns(tables.runs))[0].number + 1
+    run = runs.start(connection, old.administration_id, number, name, pins)
+    _copy_to(connection, run, old.latest_results, literal(Priority.BULK.value), literal("queued"))
     queued = runs.total(connection, run)
     runs.note_growth(connection, run, queued)
     summary = f"Queued {counted(queued, 'essay')} for model {name!r}, version {pins.model}."
@@ -193,7 +194,7 @@ def unmoved_results(connection: Connection, run: Run, keys: Sequence[int]) -> di
     """Where a run only brings other prompts: the earlier results whose scores those leave alone."""
     if run.number == 1:
         return {}
-    earlier = runs.numbered(connection, run, history.rescore_of(connection, run)[1])
+    earlier = history.replaced_run(connection, run)
     ledgers = Ledger(connection, earlier), Ledger(connection, run)
     same_model = replace(earlier.pins, prompts=run.pins.prompts) == run.pins
     if not same_model or ledgers[0].prompts == ledgers[1].prompts:
@@ -205,10 +206,7 @@ def unmoved_results(connection: Connection, run: Run, keys: Sequence[int]) -> di
         first, second = ((each or bare).without_rubric(levels=False) for each in (before, after))
         return first == second and result.versions == run.pins.versions()
 
-    stored = select(results.c.essay_key, results.c.document).where(
-        these(earlier, keys), results.c.status.in_(("scored", "unscorable"))
-    )
-    found = ((key, decode(document)) for key, document in connection.execute(stored))
+    found = _stored(connection, these(earlier, keys), results.c.status != "failed")
     return {key: result for key, result in found if is_unmoved(result)}
 
 
@@ -221,7 +219,7 @@ def cancelled_among(connection: Connection, run: Run, essay_keys: Sequence[int])
 
 def resume(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
     """Queue cancelled essays again, since their sender has asked for them once more."""
-    for keys in _slices(essay_keys):
+    for keys in slices(essay_keys, KEYS_AT_ONCE):
         _queue_again(connection, and_(these(run, keys), ~results.c.superseded))
 
 
@@ -236,30 +234,32 @@ def supersede(connection: Connection, run: Run, essay_keys: Sequence[int], by: s
 
 def detach(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Final]:
     """Take essays away from the run's workers, its near-duplicates and its review."""
-    for keys in _slices(sorted(essay_keys)):
+    for keys in slices(sorted(essay_keys), KEYS_AT_ONCE):
         ours = select(results.c.essay_key).where(these(run, keys)).order_by(results.c.essay_key)
         connection.execute(ours.with_for_update())
-    for keys in _slices(essay_keys):
+    for keys in slices(essay_keys, KEYS_AT_ONCE):
         near_duplicates.forget(connection, keys)
     _lock_run(connection, run)
-    return withdraw(connection, run, essay_keys)
+    return _withdraw(connection, run, essay_keys)
 
 
-def withdraw(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Final]:
+def _withdraw(connection: Connection, run: Run, essay_keys: Sequence[int]) -> dict[int, Final]:
     """Take the essays' results out of the run's review and statistics. Returns their finals."""
     finals: dict[int, Final] = {}
-    for keys in _slices(essay_keys):
-        stored = select(results.c.essay_key, results.c.document).where(
-            these(run, keys), ~results.c.superseded, results.c.document.is_not(None)
-        )
-        if outcomes := [(key, decode(text)) for key, text in connection.execute(stored)]:
+    for keys in slices(essay_keys, KEYS_AT_ONCE):
+        if outcomes := _stored(connection, these(run, keys), ~results.c.superseded):
             finals |= standings.forget(connection, run.id, outcomes)
     return finals
 
 
+def _stored(connection: Connection, *which: ColumnElement[bool]) -> list[tuple[int, Result]]:
+    query = select(results.c.essay_key, results.c.document).where(results.c.document.is_not(None))
+    return [(key, decode(document)) for key, document in connection.execute(query.where(*which))]
+
+
 def _mark_superseded(connection: Connection, run: Run, essay_keys: Sequence[int]) -> None:
     status = case((results.c.status.in_(PENDING), "cancelled"), else_=results.c.status)
-    for keys in _slices(essay_keys):
+    for keys in slices(essay_keys, KEYS_AT_ONCE):
         connection.execute(
             update(results)
             .where(these(run, keys))
@@ -284,7 +284,7 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
     """Make `run` current again, with the essays, revisions and ratings that have come since."""
     its_own, stored = results.alias(), tables.essays
     known = exists().where(its_own.c.run_id == run.id, its_own.c.essay_key == results.c.essay_key)
-    latest = (results.c.run_id == abandoned.id) & ~results.c.superseded
+    latest = abandoned.latest_results
     answered = (
         select(stored.c.prompt_id).distinct().join(results, results.c.essay_key == stored.c.id)
     )
@@ -295,30 +295,33 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
     _check_move(connection, abandoned, run.model_name, run.pins)
 
     replaced = select(results.c.essay_key).join(stored, results.c.essay_key == stored.c.id)
-    keys = connection.scalars(
-        replaced.where(results.c.run_id == run.id, ~results.c.superseded, stored.c.superseded)
-    ).all()
+    keys = connection.scalars(replaced.where(run.latest_results, stored.c.superseded)).all()
     detach(connection, run, keys)
     _mark_superseded(connection, run, keys)
     # What only the abandoned run has scored is scored again, so that no essay loses its result.
     scored = select(its_own.c.essay_key).where(
         its_own.c.run_id == abandoned.id, its_own.c.document.is_not(None)
     )
-    unscored = (results.c.run_id == run.id) & (results.c.status == "cancelled")
-    _queue_again(connection, unscored & ~results.c.superseded & results.c.essay_key.in_(scored))
+    unscored = run.latest_results & (results.c.status == "cancelled")
+    _queue_again(connection, unscored & results.c.essay_key.in_(scored))
     status = case((results.c.status == "cancelled", "cancelled"), else_="queued")
-    late = select(literal(run.id), *results.c["priority", "essay_key", "text_bytes"], status)
-    names = ["run_id", "priority", "essay_key", "text_bytes", "status"]
-    connection.execute(insert(results).from_select(names, late.where(latest, ~known)))
-    _set_current(connection, abandoned, False)
-    _set_current(connection, run, True)
+    _copy_to(connection, run, latest & ~known, results.c.priority, status)
+    runs.change(connection, abandoned, current=False)
+    runs.change(connection, run, current=True)
     standings.refresh_all(Ledger.locked(connection, run), cause)
 
 
-def _set_current(connection: Connection, run: Run, current: bool) -> None:
-    connection.execute(
-        update(tables.runs).where(tables.runs.c.id == run.id).values(current=current)
-    )
+def _copy_to(
+    connection: Connection,
+    run: Run,
+    which: ColumnElement[bool],
+    priority: ColumnElement[int],
+    status: ColumnElement[str],
+) -> None:
+    """Give the run a row for each of these results of another run."""
+    rows = select(literal(run.id), priority, status, *results.c["essay_key", "text_bytes"])
+    names = ["run_id", "priority", "status", "essay_key", "text_bytes"]
+    connection.execute(insert(results).from_select(names, rows.where(which)))
 
 
 def _lock_run(connection: Connection, run: Run) -> None:
@@ -341,8 +344,3 @@ def _queue_again(connection: Connection, chosen: ColumnElement[bool]) -> int:
             finished_at=None,
         )
     ).rowcount
-
-
-def _slices(essay_keys: Sequence[int]) -> Iterator[Sequence[int]]:
-    for start in range(0, len(essay_keys), KEYS_AT_ONCE):
-        yield essay_keys[start : start + KEYS_AT_ONCE]

@@ -3,15 +3,19 @@
 import selectors
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import psycopg
 import sqlalchemy
-from sqlalchemy import ARRAY, ColumnElement, Connection, Engine, Table, Text, text
+from sqlalchemy import ARRAY, ColumnElement, Connection, Engine, Row, Select, Table, Text, text
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from essaymark.errors import InputError, UnavailableError
+
+Item = TypeVar("Item")
+AnyRow = Row[*tuple[Any, ...]]
+AnySelect = Select[*tuple[Any, ...]]
 
 OLDEST_POSTGRES = 14
 PING_SECONDS = 3
@@ -186,4 +190,24 @@ def insert_rows(
     names = ", ".join(f'"{table.c[name].name}"' for name in rows[0])
     source = f"json_populate_recordset(NULL::{table.name}, CAST(:rows AS json))"
     statement = f"INSERT INTO {table.name} ({names}) SELECT {names} FROM {source} {suffix}"
-    connection.execute(text(statement), {"rows": msgspec.json.encode(rows).decode()})
+    connection.execute(text(statement), {"rows": encoded(rows)})
+
+
+def on_conflict_update(table: Table, columns: Iterable[str]) -> str:
+    """A `suffix` by which a row that is already there takes these columns' new values."""
+    updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
+    return f"ON CONFLICT ({', '.join(table.primary_key.columns.keys())}) DO UPDATE SET {updates}"
+
+
+def paged(connection: Connection, query: AnySelect, limit: int) -> tuple[Sequence[AnyRow], bool]:
+    """The first `limit` rows, and whether more follow."""
+    rows = connection.execute(query.limit(limit + 1)).all()
+    return rows[:limit], len(rows) > limit
+
+
+def slices(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def encoded(record: object) -> str:
+    return msgspec.json.encode(record).decode()

@@ -6,12 +6,14 @@ An essay with an open welfare concern is deleted only by `force`, and never for 
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
     Engine,
+    Select,
     Table,
     delete,
     exists,
@@ -21,17 +23,7 @@ from sqlalchemy import (
 )
 
 from essaymark.errors import ConflictError, NotFoundError, counted
-from essaymark_store import (
-    control,
-    essays,
-    receipts,
-    runs,
-    tables,
-    tombstones,
-    trainings,
-    unnamed,
-    uploads,
-)
+from essaymark_store import control, essays, receipts, resent, runs, tables, trainings, uploads
 from essaymark_store.database import among
 from essaymark_store.results import announce, these
 from essaymark_store.runs import Run
@@ -44,7 +36,7 @@ from essaymark_store.tables import (
     results,
     tenants,
 )
-from essaymark_store.tenants import DEFAULT
+from essaymark_store.tenants import DEFAULT, owns
 
 EXPIRED_AT_ONCE = 1000
 
@@ -63,16 +55,8 @@ def delete_essay(connection: Connection, run: Run, essay_id: str, *, force: bool
     """Remove every revision with its results, ratings and columns, and refuse its ID from now."""
     uploads.discard_for(connection, run)  # First, as whoever holds a file next locks the run.
     run = runs.locked(connection, run)
-    if unnamed.is_made(essay_id):
-        # Once its file has grown, the essay would come back under another ID.
-        keys = essays.all_keys(connection, run, [essay_id])
-        texts = connection.scalars(
-            select(tables.essays.c.text).where(among(tables.essays.c.id, keys))
-        )
-        for mark in filter(None, map(unnamed.deletion_mark, texts.all())):
-            tombstones.leave(connection, run, mark)
+    resent.leave_tombstones(connection, run, essay_id)
     _delete_essays(connection, run, [essay_id], force)
-    tombstones.leave(connection, run, essay_id)
 
 
 def delete_administration(connection: Connection, run: Run, *, force: bool = False) -> int:
@@ -86,13 +70,11 @@ def _delete_administration(connection: Connection, run: Run, force: bool) -> int
     # This waits for any worker that is writing, and shuts out the rest.
     control.cancel_run(connection, run)
     if not force:
-        _check_no_concern(connection, concerns.c.administration_id == run.administration_id)
+        _check_no_concern(connection, run.owns(concerns))
     trainings.forget_errors(connection, run)
     total = runs.total(connection, run)
-    its_runs = select(tables.runs.c.id).where(
-        tables.runs.c.administration_id == run.administration_id
-    )
-    in_its_runs = among(results.c.run_id, connection.scalars(its_runs))
+    its_runs = runs.matching(connection, run.owns(tables.runs))
+    in_its_runs = among(results.c.run_id, [each.id for each in its_runs])
     its_essays = tables.essays.c.id.in_(select(results.c.essay_key).where(in_its_runs))
     connection.execute(delete(tables.essays).where(its_essays))
     connection.execute(delete(results).where(in_its_runs))
@@ -109,8 +91,7 @@ def erase_tenant(engine: Engine, tenant_id: int, *, force: bool = False) -> list
         raise ConflictError("The tenant 'default' runs the installation, and cannot be erased.")
     with engine.begin() as connection:
         if not force:
-            its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
-            _check_no_concern(connection, concerns.c.administration_id.in_(its_own))
+            _check_no_concern(connection, owns(tenant_id, concerns))
         live = (tables.keys.c.tenant_id == tenant_id) & tables.keys.c.revoked_at.is_(None)
         connection.execute(update(tables.keys).where(live).values(revoked_at=func.now()))
     ours = tenants.c.id == tenant_id
@@ -134,13 +115,7 @@ def past_retention(connection: Connection, default_days: float | None) -> list[t
     """The current runs that have something to delete, each with its tenant's retention in days."""
     days = func.coalesce(tenants.c.retention_days, default_days)
     limit = func.now() - days * timedelta(days=1)
-    first_key = (
-        select(results.c.essay_key)
-        .where(results.c.run_id == tables.runs.c.id, _MAY_EXPIRE)
-        .order_by(results.c.essay_key)
-        .limit(1)
-        .correlate(tables.runs)
-    )
+    first_key = _earliest(tables.runs.c.id, 1).correlate(tables.runs)
     first_sent = select(tables.essays.c.submitted_at).where(
         tables.essays.c.id == first_key.scalar_subquery()
     )
@@ -157,36 +132,30 @@ def delete_expired(connection: Connection, run: Run, days: float) -> int:
     except NotFoundError:
         return 0
     limit = func.now() - timedelta(days=days)
-    earliest = (
-        select(results.c.essay_key)
-        .where(results.c.run_id == run.id, _MAY_EXPIRE)
-        .order_by(results.c.essay_key)
-        .limit(EXPIRED_AT_ONCE)
-    )
-    expired = connection.scalars(
-        select(tables.essays.c.essay_id).where(
-            among(tables.essays.c.id, connection.scalars(earliest)),
-            tables.essays.c.submitted_at < limit,
-        )
-    ).all()
+    earliest = connection.scalars(_earliest(run.id, EXPIRED_AT_ONCE))
+    old = among(tables.essays.c.id, earliest) & (tables.essays.c.submitted_at < limit)
+    expired = connection.scalars(select(tables.essays.c.essay_id).where(old)).all()
     if len(expired) == runs.total(connection, run):
         _delete_administration(connection, run, force=False)
     elif expired:
         # Receipts hold the IDs of rejected rows, and the names of files.
-        ours = tables.receipts.c.administration_id == run.administration_id
-        old = tables.receipts.c.received_at < limit
-        connection.execute(delete(tables.receipts).where(ours, old))
+        old = run.owns(tables.receipts) & (tables.receipts.c.received_at < limit)
+        connection.execute(delete(tables.receipts).where(old))
         _delete_essays(connection, run, expired, force=False)
     return len(expired)
+
+
+def _earliest(run_id: int | ColumnElement[int], most: int) -> Select[Any]:
+    """The keys of the run's first essays that may expire."""
+    its_own = select(results.c.essay_key).where(results.c.run_id == run_id, _MAY_EXPIRE)
+    return its_own.order_by(results.c.essay_key).limit(most)
 
 
 def _delete_essays(
     connection: Connection, current: Run, essay_ids: Sequence[str], force: bool
 ) -> None:
     keys = essays.all_keys(connection, current, essay_ids)
-    every_run = runs.RUNS.where(administrations.c.id == current.administration_id)
-    for row in connection.execute(every_run.order_by(tables.runs.c.number.desc())).all():
-        run = runs.from_row(row)
+    for run in runs.matching(connection, current.owns(tables.runs)):
         control.detach(connection, run, keys)
         connection.execute(delete(results).where(these(run, keys)))
     if not force:  # Only now, since a worker may have been about to raise one.

@@ -47,19 +47,13 @@ def locate(
 
 
 def latest_keys(connection: Connection, run: Run, essay_ids: Sequence[str]) -> dict[str, int]:
-    rows = connection.execute(
-        select(essays.c.essay_id, essays.c.id)
-        .where(essays.c.administration_id == run.administration_id)
-        .where(among(essays.c.essay_id, essay_ids), ~essays.c.superseded)
-    )
-    return {essay_id: key for essay_id, key in rows}  # noqa: C416 (rows are not a mapping)
+    wanted = run.owns(essays), among(essays.c.essay_id, essay_ids), ~essays.c.superseded
+    return dict(connection.execute(select(essays.c.essay_id, essays.c.id).where(*wanted)).all())
 
 
 def all_keys(connection: Connection, run: Run, essay_ids: Sequence[str]) -> list[int]:
     """The keys of every revision, earliest first."""
-    keys = select(essays.c.id).where(
-        essays.c.administration_id == run.administration_id, among(essays.c.essay_id, essay_ids)
-    )
+    keys = select(essays.c.id).where(run.owns(essays), among(essays.c.essay_id, essay_ids))
     return list(connection.scalars(keys.order_by(essays.c.id)))
 
 
@@ -105,7 +99,7 @@ def one_of_each_kind(connection: Connection, run: Run) -> list[Essay]:
     kinds = (
         select(func.min(essays.c.essay_id), essays.c.prompt_id, func.min(essays.c.base_score))
         .join_from(tables.results, essays, essays.c.id == tables.results.c.essay_key)
-        .where(tables.results.c.run_id == run.id, ~tables.results.c.superseded)
+        .where(run.latest_results)
         .group_by(essays.c.prompt_id, essays.c.base_score.is_(None))
     )
     return [Essay(name, "", prompt, base) for name, prompt, base in connection.execute(kinds)]

@@ -12,14 +12,12 @@ An event holds internal numbers, not IDs, and is deleted with its essay or run.
 """
 
 from collections.abc import Collection
-from typing import Any
 
 from msgspec.structs import replace
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
-    Row,
     func,
     literal_column,
     select,
@@ -30,7 +28,7 @@ from sqlalchemy.dialects.postgresql import insert
 from essaymark.errors import InputError
 from essaymark.service.protocol import Event, EventData, EventPage, EventType
 from essaymark.service.review.final_scores import plain
-from essaymark_store.database import among
+from essaymark_store.database import AnyRow, among, paged
 from essaymark_store.runs import Run
 from essaymark_store.tables import administrations, essays, events, feeds, runs, tenants
 
@@ -123,10 +121,9 @@ def page(
     )
     if types:
         keys = keys.where(events.c.type.in_(types))
-    chosen = connection.execute(keys.order_by(events.c.position).limit(limit + 1)).all()
-    more = len(chosen) > limit
-    found = read(connection, [row.id for row in chosen[:limit]])
-    reached = chosen[limit - 1].position if more else max(head, after)
+    chosen, more = paged(connection, keys.order_by(events.c.position), limit)
+    found = read(connection, [row.id for row in chosen])
+    reached = chosen[-1].position if more else max(head, after)
     return EventPage(tuple(found.values()), str(reached), more or backlog)
 
 
@@ -137,7 +134,7 @@ def read(connection: Connection, event_ids: list[int]) -> dict[int, Event]:
     return {event_id: found[event_id] for event_id in event_ids if event_id in found}
 
 
-def _event(row: Row[*tuple[Any, ...]]) -> Event:
+def _event(row: AnyRow) -> Event:
     message_id, type, created_at, position, *concerned, _ = row
     data = EventData(*concerned)
     data = replace(data, final_score=plain(data.final_score))

@@ -1,6 +1,6 @@
 """Accepting essays. A submission is one transaction: all of it is stored, or none."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -14,10 +14,11 @@ from essaymark.files import EssayFile, EssayRow, Rejection
 from essaymark.files.table import column_label
 from essaymark.records.essays import Essay, rejection_reason
 from essaymark.service.protocol import Part, Receipt, RejectedRow, StoredRow
-from essaymark_store import control, models, receipts, runs, tombstones, unnamed
+from essaymark_store import control, models, receipts, resent, runs
 from essaymark_store.database import among, driver
 from essaymark_store.names import folded
 from essaymark_store.queue import Priority
+from essaymark_store.results import input_columns
 from essaymark_store.review import listing
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
@@ -98,8 +99,7 @@ def submit(
     if is_new and not preparing and not runs.total(connection, run):
         if isinstance(rows, EssayFile) and not receipt.rejected:
             raise InputError(f"{rows.table.name} holds no essays.")
-        ours = administrations.c.id == run.administration_id
-        connection.execute(delete(administrations).where(ours))
+        connection.execute(delete(administrations).filter_by(id=run.administration_id))
         return replace(receipt, number=None)
     # A deleted essay's ID is not to be stored again.
     rejected = [*receipt.rejected, *(part.rejected if part else ())]
@@ -174,10 +174,10 @@ class _Intake:
         self._connection, self._run, self._priority = connection, run, priority
         self._receipt = receipt
         self._may_replace, self._by = terms.replace, terms.by
-        self._model = models.card(connection, run.pins.model)
-        self._prompts = runs.load_prompts(connection, run.pins.prompts)
+        ledger = Ledger(connection, run)
+        self._model, self._prompts = ledger.model, ledger.prompts
         self._sent_prompts = terms.prompts or self._prompts
-        self._released = Ledger(connection, run).released_at is not None
+        self._released = ledger.released_at is not None
         # With the administration locked, its essays past this key are ours.
         self._last_key_before: int = connection.execute(_LAST_KEY).scalar_one()
         self._accepted = self._duplicate = self.updated = 0
@@ -195,8 +195,8 @@ class _Intake:
         rows = [self._placed(row) for row in chunk if isinstance(row, EssayRow)]
         known = self._stored([row.essay.essay_id for row in rows])
         rows = self._recognised(rows, known)
-        deleted = self._deleted(rows)
-        resent: list[int] = []
+        deleted = resent.deleted_ids(self._connection, self._run, rows)
+        repeated: list[int] = []
         updates: list[dict[str, object]] = []
         with driver(self._connection).cursor() as cursor, cursor.copy(_COPY) as copy:
             copy.set_types(_COPY_TYPES)
@@ -208,7 +208,7 @@ class _Intake:
                 row = next(essay_rows)
                 essay, earlier = row.essay, known.get(row.essay.essay_id)
                 if earlier and self._is_same(earlier.essay, essay):
-                    self._take_again(row, earlier, resent, updates)
+                    self._take_again(row, earlier, repeated, updates)
                 elif reason := self._refusal(essay, earlier, deleted):
                     self._reject(row.row, reason, essay.essay_id)
                 else:
@@ -220,9 +220,9 @@ class _Intake:
         if updates:
             self._connection.execute(_UPDATE_COLUMNS, updates)
         self._to_list.clear()
-        self._cancelled_keys += control.cancelled_among(self._connection, self._run, resent)
+        self._cancelled_keys += control.cancelled_among(self._connection, self._run, repeated)
         if self._may_replace:
-            self._confirmed_keys.update(resent)
+            self._confirmed_keys.update(repeated)
         return following
 
     def finish(self) -> Receipt:
@@ -272,7 +272,7 @@ class _Intake:
         content = (essays.c[name] for name in Essay.__struct_fields__)
         rows = self._connection.execute(
             select(essays.c.id, essays.c.revision, essays.c["columns"], *content)
-            .where(essays.c.administration_id == self._run.administration_id)
+            .where(self._run.owns(essays))
             .where(among(essays.c.essay_id, ids), ~essays.c.superseded)
             .order_by(essays.c.revision)
         )
@@ -292,7 +292,7 @@ class _Intake:
         strangers = [row for row in rows if row.unnamed and row.essay.essay_id not in known]
         if not (strangers and self._held_essays):
             return rows
-        if not (ids := unnamed.stored_ids(self._connection, self._run, self._receipt, strangers)):
+        if not (ids := resent.stored_ids(self._connection, self._run, self._receipt, strangers)):
             return rows
         known.update(self._stored(list(ids.values())))
         taken = (
@@ -308,19 +308,11 @@ class _Intake:
 
         return list(map(renamed, rows))
 
-    def _deleted(self, rows: list[EssayRow]) -> set[str]:
-        marks = [(row.essay.essay_id, row.essay.essay_id) for row in rows]
-        for row in rows:
-            if row.unnamed and (mark := unnamed.deletion_mark(row.essay.text)):
-                marks.append((mark, row.essay.essay_id))
-        found = tombstones.find(self._connection, self._run, [mark for mark, _ in marks])
-        return {essay_id for mark, essay_id in marks if mark in found}
-
     def _take_again(
-        self, row: EssayRow, earlier: _Known, resent: list[int], updates: list[dict[str, object]]
+        self, row: EssayRow, earlier: _Known, repeated: list[int], updates: list[dict[str, object]]
     ) -> None:
         """The essay is stored already, though perhaps with other cells beside it."""
-        if changed := unnamed.changed_columns(earlier.columns, row.columns):
+        if changed := resent.changed_columns(earlier.columns, row.columns):
             names = ", ".join(map(column_label, changed[:5]))
             if self._came_earlier(earlier) or not self._may_replace:
                 reason = OTHER_WRITER if self._came_earlier(earlier) else OTHER_CELLS
@@ -334,7 +326,7 @@ class _Intake:
         self._duplicate += 1
         self._list("duplicates", row)
         if earlier.key is not None:
-            resent.append(earlier.key)
+            repeated.append(earlier.key)
             earlier.key = None
 
     def _came_earlier(self, known: _Known) -> bool:
@@ -363,8 +355,7 @@ class _Intake:
     def _note_columns(self, row: EssayRow) -> None:
         self._to_list[row.essay.essay_id] = row
         self._columns.update(row.columns)
-        if len(self._columns) > MAX_INPUT_COLUMNS:
-            raise _too_many_columns()
+        _check_width(self._columns)
 
     def _list(self, outcome: str, row: EssayRow) -> None:
         if len(listed := self._listed[outcome]) < MAX_LISTED_ROWS:
@@ -386,18 +377,16 @@ class _Intake:
             )
 
     def _record_columns(self) -> None:
-        ours = administrations.c.id == self._run.administration_id
-        before = self._connection.scalar(select(administrations.c.input_columns).where(ours))
-        names = list(dict.fromkeys([*(before or ()), *self._columns]))
-        if len(names) > MAX_INPUT_COLUMNS:
-            raise _too_many_columns()
+        before = input_columns(self._connection, self._run)
+        names = list(dict.fromkeys([*before, *self._columns]))
+        _check_width(names)
         if names != before:
-            self._connection.execute(
-                update(administrations).where(ours).values(input_columns=names)
-            )
+            ours = update(administrations).filter_by(id=self._run.administration_id)
+            self._connection.execute(ours.values(input_columns=names))
 
 
-def _too_many_columns() -> TooLargeError:
-    return TooLargeError(
-        f"An administration may pass through {MAX_INPUT_COLUMNS:,} columns; leave some out."
-    )
+def _check_width(columns: Collection[str]) -> None:
+    if len(columns) > MAX_INPUT_COLUMNS:
+        raise TooLargeError(
+            f"An administration may pass through {MAX_INPUT_COLUMNS:,} columns; leave some out."
+        )

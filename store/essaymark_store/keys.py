@@ -3,15 +3,15 @@
 import hashlib
 import secrets
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError, NotFoundError
 from essaymark.service.protocol import Key, NewKey, Role
 from essaymark_store.names import check_name, folded
 from essaymark_store.review.ledger import end_holds
-from essaymark_store.tables import administrations, assignments, essays, keys, tenants
-from essaymark_store.tenants import Caller, chosen, hold
+from essaymark_store.tables import assignments, essays, keys, tenants
+from essaymark_store.tenants import Caller, chosen, hold, owns
 
 SECRET_PREFIX = "emk_"
 
@@ -57,13 +57,9 @@ def authenticate(connection: Connection, secret: str) -> Caller | None:
     return Caller(**row._mapping) if row else None
 
 
-def _live(connection: Connection, *conditions: ColumnElement[bool]) -> Caller | None:
-    row = connection.execute(_CALLERS.where(*conditions)).first()
-    return Caller(**row._mapping) if row else None
-
-
 def by_id(connection: Connection, key_id: int) -> Caller | None:
-    return _live(connection, keys.c.id == key_id)
+    row = connection.execute(_CALLERS.where(keys.c.id == key_id)).first()
+    return Caller(**row._mapping) if row else None
 
 
 def by_name(connection: Connection, tenant_id: int, name: str) -> Caller | None:
@@ -93,7 +89,5 @@ def revoke(connection: Connection, tenant_id: int, name: str, *, even_last: bool
     revoked = update(keys).where(live, keys.c.name == name).values(revoked_at=func.now())
     if (key_id := connection.scalar(revoked.returning(keys.c.id))) is None:
         raise NotFoundError(f"There is no key in use named {name!r}.")
-    its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
-    theirs = (assignments.c.rater == name) & essays.c.administration_id.in_(its_own)
-    end_holds(connection, "taken_back", theirs)
+    end_holds(connection, "taken_back", assignments.c.rater == name, owns(tenant_id, essays))
     return Key(**connection.execute(_KEYS.where(keys.c.id == key_id)).one()._mapping)

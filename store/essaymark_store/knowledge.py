@@ -11,10 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 import msgspec
-from sqlalchemy import (
-    Connection,
-    select,
-)
+from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.association import PairCounts, PairSummary, read_summary

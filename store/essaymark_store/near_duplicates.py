@@ -10,12 +10,12 @@ from datetime import timedelta
 from functools import cache
 from itertools import compress, groupby
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from essaymark.measure.cohort import far_from_cohort
 from essaymark.measure.duplicates import MINHASH_BYTES, PRINT_BYTES, fingerprint, near_duplicates
 from essaymark.service.protocol import EssayIdPage, NearDuplicatePage
-from essaymark_store.database import among, driver
+from essaymark_store.database import AnySelect, among, driver, paged, slices
 from essaymark_store.tables import TOTAL, essays, fingerprints, runs
 
 COMPARISON_LOCK = 0x6E656172
@@ -114,13 +114,8 @@ def page(
     connection: Connection, administration_id: int, *, after: int = 0, limit: int
 ) -> NearDuplicatePage:
     """Whole groups of up to `limit` essays in all. A group larger than that is cut short."""
-    rows = connection.execute(
-        select(fingerprints.c.group_key, _ESSAY_ID.scalar_subquery())
-        .where(fingerprints.c.administration_id == administration_id)
-        .where(fingerprints.c.group_key > after)
-        .order_by(fingerprints.c.group_key, fingerprints.c.essay_key)
-        .limit(limit + 1)
-    ).all()
+    query = _listed(administration_id, fingerprints.c.group_key, after)
+    rows = connection.execute(query.order_by(fingerprints.c.essay_key).limit(limit + 1)).all()
     groups = {
         key: tuple(row[1] for row in members)[:limit]
         for key, members in groupby(rows, lambda row: row.group_key)
@@ -136,15 +131,14 @@ def far_page(
     connection: Connection, administration_id: int, *, after: int = 0, limit: int
 ) -> EssayIdPage:
     """The essays that are far from their cohort, in order of arrival."""
-    rows = connection.execute(
-        select(fingerprints.c.essay_key, _ESSAY_ID.scalar_subquery())
-        .where(fingerprints.c.administration_id == administration_id)
-        .where(fingerprints.c.far_from_cohort, fingerprints.c.essay_key > after)
-        .order_by(fingerprints.c.essay_key)
-        .limit(limit + 1)
-    ).all()
-    next_cursor = str(rows[limit - 1].essay_key) if rows[limit:] else None
-    return EssayIdPage(tuple(row[1] for row in rows[:limit]), next_cursor)
+    query = _listed(administration_id, fingerprints.c.essay_key, after)
+    rows, more = paged(connection, query.where(fingerprints.c.far_from_cohort), limit)
+    return EssayIdPage(tuple(row[1] for row in rows), str(rows[-1][0]) if more else None)
+
+
+def _listed(administration_id: int, place: ColumnElement[int], after: int) -> AnySelect:
+    ours = fingerprints.c.administration_id == administration_id
+    return select(place, _ESSAY_ID.scalar_subquery()).where(ours, place > after).order_by(place)
 
 
 @cache
@@ -162,11 +156,8 @@ def _remake_stale(connection: Connection, administration_id: int) -> bool:
         fingerprints.c.administration_id == administration_id, fingerprints.c.rules != _rules()
     )
     keys = sorted(connection.scalars(stale.limit(REMADE_PER_COMPARISON + 1)))
-    for start in range(0, len(keys), REMADE_AT_ONCE):
-        some = keys[start : start + REMADE_AT_ONCE]
-        texts = select(essays.c.id, essays.c.text, essays.c.prompt_id).where(
-            among(essays.c.id, some)
-        )
+    for some in slices(keys, REMADE_AT_ONCE):
+        texts = select(*essays.c["id", "text", "prompt_id"]).where(among(essays.c.id, some))
         remade = {
             key: new for key, *essay in connection.execute(texts) if (new := fingerprint(*essay))
         }

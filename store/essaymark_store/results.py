@@ -4,16 +4,15 @@ A result is stored as the JSON that the API serves, so that reading it back pars
 """
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, case, func, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, case, func, select
 
 from essaymark.errors import NotFoundError
 from essaymark.records.results import Result
 from essaymark.service.review.final_scores import plain
-from essaymark_store.database import among
+from essaymark_store.database import AnyRow, among, encoded, paged
 from essaymark_store.runs import Run
 from essaymark_store.tables import PENDING, administrations, essays, results, standings
 
@@ -59,32 +58,22 @@ EVERY_KEY = range(2**63 - 1)
 _NOTIFY = select(func.pg_notify(CHANNEL, bindparam("span")))
 
 _ALIASES = essays.alias(), essays.alias(), results.alias()
-_ENTRIES = (
-    select(
-        results.c.essay_key,
-        results.c.status,
-        results.c.document,
-        essays.c.essay_id,
-        essays.c.prompt_id,
-        essays.c.revision,
-        essays.c["columns"],
-        standings.c.final_score,
-        standings.c.final_basis,
-        standings.c.level,
-    )
-    .join_from(results, essays, essays.c.id == results.c.essay_key)
-    .outerjoin(
-        standings,
-        and_(standings.c.run_id == results.c.run_id, standings.c.essay_key == results.c.essay_key),
-    )
+WITH_ESSAYS = results.join(essays, essays.c.id == results.c.essay_key).outerjoin(
+    standings,
+    and_(standings.c.run_id == results.c.run_id, standings.c.essay_key == results.c.essay_key),
 )
+_ENTRIES = select(
+    *results.c["essay_key", "status", "document"],
+    *essays.c["essay_id", "prompt_id", "revision", "columns"],
+    *standings.c[_OPEN_FIELDS],
+).select_from(WITH_ESSAYS)
 
 
 def to_store(result: Result) -> str:
     fields = msgspec.structs.asdict(result)
     for name in _OPEN_FIELDS:
         del fields[name]
-    return msgspec.json.encode(fields).decode()
+    return encoded(fields)
 
 
 def extended(document: bytes, **fields: object) -> bytes:
@@ -136,14 +125,14 @@ def page(
     if place is None:
         last_key = select(func.max(results.c.essay_key)).where(results.c.run_id == run.id)
         place = Bookmark(0, connection.scalar(last_key) or 0)
-    places = _places(run, place, scope).limit(limit + 1)
+    places = _places(run, place, scope)
     while True:
         # Keys are found first: joined in one query, the other tables may be read from their start.
-        rows = connection.execute(places).all()
-        keys = [shown for _, shown in rows[:limit]]
+        rows, more = paged(connection, places, limit)
+        keys = [shown for _, shown in rows]
         found = entries(connection, run, keys, text=scope.text)
         if len(found) == len(keys):  # or one has just been deleted
-            following = Bookmark(rows[limit - 1][0], place.last_key) if rows[limit:] else None
+            following = Bookmark(rows[-1][0], place.last_key) if more else None
             return [found[key] for key in keys], following
 
 
@@ -200,20 +189,9 @@ def these(run: Run, essay_keys: Sequence[int]) -> ColumnElement[bool]:
     return and_(results.c.run_id == run.id, among(results.c.essay_key, essay_keys))
 
 
-def _entry(run: Run, row: Row[*tuple[Any, ...]]) -> StoredResult:
-    (
-        key,
-        status,
-        stored,
-        essay_id,
-        prompt_id,
-        revision,
-        columns,
-        final_score,
-        basis,
-        level,
-        *text,
-    ) = row
+def _entry(run: Run, row: AnyRow) -> StoredResult:
+    key, status, stored, essay_id, prompt_id, revision, columns = row[:7]
+    final_score, basis, level, *text = row[7:]
     stored = stored or to_store(
         Result(
             essay_id=essay_id,

@@ -6,18 +6,18 @@ store takes that.
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Row, bindparam, select, text
+from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark import __version__
 from essaymark.errors import NotFoundError
 from essaymark.records.prompts import Prompt, parse_prompts
 from essaymark.records.results import Versions
-from essaymark_store.tables import TOTAL, administrations, prompts, runs
+from essaymark_store.database import AnyRow
+from essaymark_store.tables import TOTAL, administrations, prompts, results, runs
 
 SMALL_RUN = 1024
 VERSION_CHARACTERS = 32
@@ -35,6 +35,9 @@ class Pins(Struct, frozen=True):
         """With the releases that have done the scoring; this one, if none has."""
         return Versions(self.model, self.pairs, self.extractions, ", ".join(engines) or __version__)
 
+    def columns(self) -> dict[str, str | None]:
+        return {f"{name}_version": getattr(self, name) for name in self.__struct_fields__}
+
 
 class Run(Struct, frozen=True):
     id: int
@@ -50,17 +53,21 @@ class Run(Struct, frozen=True):
         """It changes with a rescore, and with any change of the prompts."""
         return f"{self.id}-{self.pins.prompts or ''}"
 
+    @property
+    def latest_results(self) -> ColumnElement[bool]:
+        """Its rows of `results`, but for those of replaced revisions."""
+        return (results.c.run_id == self.id) & ~results.c.superseded
+
+    def owns(self, table: FromClause) -> ColumnElement[bool]:
+        """The table's rows that belong to its administration."""
+        return table.c.administration_id == self.administration_id
+
 
 RUNS = select(
-    runs.c.id,
-    runs.c.administration_id,
+    *runs.c["id", "administration_id"],
     administrations.c.name,
-    runs.c.number,
-    runs.c.model_name,
-    runs.c.model_version,
-    runs.c.pairs_version,
-    runs.c.extractions_version,
-    runs.c.prompts_version,
+    *runs.c["number", "model_name"],
+    *runs.c["model_version", "pairs_version", "extractions_version", "prompts_version"],
     administrations.c.tenant_id,
 ).join_from(runs, administrations)
 
@@ -75,7 +82,7 @@ _LOCK = select(administrations.c.id).with_for_update(key_share=True)
 _ANALYSE = text("ANALYZE (SKIP_LOCKED) results (run_id, essay_key, status, lease)")
 
 
-def from_row(row: Row[*tuple[Any, ...]]) -> Run:
+def from_row(row: AnyRow) -> Run:
     """From a query that starts with the columns of `RUNS`."""
     return Run(row[0], row[1], row[2], row[3], row[4], Pins(*row[5:9]), row[9])
 
@@ -91,10 +98,14 @@ def current(connection: Connection, tenant_id: int, administration: str) -> Run:
     raise NotFoundError(f"There is no administration named {administration!r}.")
 
 
-def all_current(connection: Connection, tenant_id: int) -> list[Run]:
-    """The newest administration's first."""
-    its_own = _CURRENT.where(administrations.c.tenant_id == tenant_id)
-    return list(map(from_row, connection.execute(its_own.order_by(administrations.c.id.desc()))))
+def matching(connection: Connection, *which: ColumnElement[bool]) -> list[Run]:
+    """The newest first."""
+    query = RUNS.where(*which).order_by(administrations.c.id.desc(), runs.c.number.desc())
+    return list(map(from_row, connection.execute(query)))
+
+
+def all_current(connection: Connection, tenant_id: int, *which: ColumnElement[bool]) -> list[Run]:
+    return matching(connection, runs.c.current, administrations.c.tenant_id == tenant_id, *which)
 
 
 def latest(connection: Connection, run: Run) -> Run:
@@ -130,18 +141,31 @@ def numbered(connection: Connection, run: Run, number: int | None) -> Run:
     """The run of that number in this one's administration; by default, this one."""
     if number is None:
         return run
-    other = RUNS.where(runs.c.administration_id == run.administration_id, runs.c.number == number)
-    if row := connection.execute(other).first():
-        return from_row(row)
-    raise NotFoundError(f"{run.administration!r} has no run {number}; its latest is {run.number}.")
+    found = {each.number: each for each in matching(connection, run.owns(runs))}
+    if number not in found:
+        last = max(found, default=run.number)
+        raise NotFoundError(f"{run.administration!r} has no run {number}; its latest is {last}.")
+    return found[number]
 
 
-def history(connection: Connection, run: Run) -> Sequence[Row[*tuple[Any, ...]]]:
+def start(
+    connection: Connection, administration_id: int, number: int, model_name: str, pins: Pins
+) -> Run:
+    started = insert(runs).values(
+        administration_id=administration_id, number=number, model_name=model_name, **pins.columns()
+    )
+    return by_id(connection, connection.execute(started.returning(runs.c.id)).scalar_one())
+
+
+def change(connection: Connection, run: Run, **columns: object) -> Run:
+    connection.execute(update(runs).where(runs.c.id == run.id).values(columns))
+    return by_id(connection, run.id)
+
+
+def history(connection: Connection, run: Run) -> Sequence[AnyRow]:
     """Each of the administration's runs with its model and its counts, the newest first."""
     about = runs.c["number", "model_name", "model_version", "created_at", "scored"]
-    ours = select(*about, TOTAL.label("total")).where(
-        runs.c.administration_id == run.administration_id
-    )
+    ours = select(*about, TOTAL.label("total")).where(run.owns(runs))
     return connection.execute(ours.order_by(runs.c.number.desc())).all()
 
 
@@ -172,6 +196,10 @@ def save_prompts(connection: Connection, by_id: Mapping[str, Prompt]) -> str | N
         new = insert(prompts).values(version=version, document=document.decode())
         connection.execute(new.on_conflict_do_nothing())
     return version
+
+
+def set_prompts(connection: Connection, run: Run, by_id: Mapping[str, Prompt]) -> Run:
+    return change(connection, run, prompts_version=save_prompts(connection, by_id))
 
 
 def load_prompts(connection: Connection, version: str | None) -> dict[str, Prompt]:

@@ -6,12 +6,7 @@ Only a hash of each token and each link's secret is stored.
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import (
-    Connection,
-    delete,
-    func,
-    select,
-)
+from sqlalchemy import Connection, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, NotFoundError

@@ -1,17 +1,16 @@
 """How far administrations have got. A million essays take no longer than a thousand."""
 
-from typing import Any
-
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import BigInteger, Connection, Row, func, literal, select, true
+from sqlalchemy import BigInteger, Connection, func, literal, select, true
 
 from essaymark.service.protocol import (
     AdministrationPage,
     AdministrationStatus,
     AdministrationSummary,
 )
-from essaymark_store import near_duplicates, runs, tables
+from essaymark_store import near_duplicates, runs, tables, tenants
+from essaymark_store.database import AnyRow, paged
 from essaymark_store.queue import Priority
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
@@ -23,12 +22,8 @@ MAX_COMPARED_ON_DEMAND = 20_000
 
 _counters = tables.runs.c
 _PROGRESS = runs.RUNS.add_columns(
-    *(_counters[status] for status in STATUSES),
-    _counters.needs_review,
-    _counters.engines,
-    _counters.finished_before_wave,
-    _counters.wave_started_at,
-    _counters.counted_at,
+    *_counters[STATUSES],
+    *_counters["needs_review", "engines", "finished_before_wave", "wave_started_at", "counted_at"],
     near_duplicates.OUT_OF_DATE.label("out_of_date"),
     administrations.c.created_at,
     func.clock_timestamp().label("now"),
@@ -69,18 +64,16 @@ def list_page(
 ) -> AdministrationPage:
     """The newest first."""
     query = _PROGRESS.where(administrations.c.tenant_id == tenant_id)
-    query = query.order_by(administrations.c.id.desc()).limit(limit + 1)
     if cursor is not None:
         query = query.where(administrations.c.id < literal(cursor, BigInteger))
-    rows = connection.execute(query).all()
-    next_cursor = str(rows[limit - 1].administration_id) if len(rows) > limit else None
-    return AdministrationPage(tuple(map(_summary, rows[:limit])), next_cursor)
+    rows, more = paged(connection, query.order_by(administrations.c.id.desc()), limit)
+    next_cursor = str(rows[-1].administration_id) if more else None
+    return AdministrationPage(tuple(map(_summary, rows)), next_cursor)
 
 
 def backlog(connection: Connection, tenant_id: int | None) -> Backlog:
     """The essays of the tenant's current runs, by status. None stands for every tenant."""
-    its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
-    counted = true() if tenant_id is None else _counters.administration_id.in_(its_own)
+    counted = true() if tenant_id is None else tenants.owns(tenant_id, tables.runs)
     sums = select(*(func.coalesce(func.sum(_counters[status]), 0) for status in STATUSES))
     counts = connection.execute(sums.where(counted, _counters.current)).one()
     ages = []
@@ -100,7 +93,7 @@ def backlog(connection: Connection, tenant_id: int | None) -> Backlog:
     return Backlog(dict(zip(STATUSES, counts, strict=True)), max(ages, default=0))
 
 
-def _summary(row: Row[*tuple[Any, ...]]) -> AdministrationSummary:
+def _summary(row: AnyRow) -> AdministrationSummary:
     counts = {status: getattr(row, status) for status in STATUSES}
     pending = row.queued + row.scoring
     finished = row.scored + row.unscorable - row.finished_before_wave

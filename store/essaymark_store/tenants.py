@@ -1,12 +1,11 @@
 """Tenants: the schools or programmes that share an installation and see nothing of each other."""
 
-from typing import Any
-
-from sqlalchemy import Connection, Select, func, select, update
+from sqlalchemy import ColumnElement, Connection, FromClause, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, ConflictError, NotFoundError
 from essaymark.service.protocol import Key, Tenant
+from essaymark_store.database import AnySelect
 from essaymark_store.names import check_name
 from essaymark_store.tables import TOTAL, administrations, keys, runs, tenants
 
@@ -61,23 +60,33 @@ def hold(connection: Connection, tenant_id: int) -> None:
         raise NotFoundError("The tenant has been erased.")
 
 
+def lock(connection: Connection, tenant_id: int) -> None:
+    """Wait for others who are adding something of which a tenant may have only so many."""
+    ours = select(tenants.c.id).where(tenants.c.id == tenant_id)
+    connection.execute(ours.with_for_update(key_share=True))
+
+
+def owns(tenant_id: int, table: FromClause) -> ColumnElement[bool]:
+    """The table's rows that belong to the tenant's administrations."""
+    its_own = select(administrations.c.id).where(administrations.c.tenant_id == tenant_id)
+    return table.c.administration_id.in_(its_own.correlate(None))
+
+
 def visible_to(connection: Connection, caller: Caller) -> list[Tenant]:
-    query = _described().where(_REAL if caller.is_operator else tenants.c.id == caller.tenant_id)
-    return [Tenant(*row) for row in connection.execute(query.order_by(tenants.c.id))]
+    return _described(connection, _REAL if caller.is_operator else tenants.c.id == caller.tenant_id)
 
 
 def set_retention(connection: Connection, tenant_id: int, days: float | None) -> Tenant:
-    ours = tenants.c.id == tenant_id
     hold(connection, tenant_id)
-    connection.execute(update(tenants).where(ours).values(retention_days=days))
+    connection.execute(update(tenants).filter_by(id=tenant_id).values(retention_days=days))
     return described(connection, tenant_id)
 
 
 def described(connection: Connection, tenant_id: int) -> Tenant:
-    return Tenant(*connection.execute(_described().where(tenants.c.id == tenant_id)).one())
+    return _described(connection, tenants.c.id == tenant_id)[0]
 
 
-def _described() -> Select[*tuple[Any, ...]]:
+def _described(connection: Connection, which: ColumnElement[bool]) -> list[Tenant]:
     its_keys = select(func.count()).where(
         keys.c.tenant_id == tenants.c.id, keys.c.revoked_at.is_(None)
     )
@@ -91,11 +100,12 @@ def _described() -> Select[*tuple[Any, ...]]:
         func.coalesce(func.sum(TOTAL), 0),
         func.min(administrations.c.created_at),
     )
-    return select(
+    query: AnySelect = select(
         *tenants.c["name", "created_at", "retention_days"],
         its_keys.scalar_subquery(),
         *(its_runs.add_columns(total).scalar_subquery() for total in totals),
     )
+    return [Tenant(*row) for row in connection.execute(query.where(which).order_by(tenants.c.id))]
 
 
 def _check_new_name(connection: Connection, name: str) -> None:

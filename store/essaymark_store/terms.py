@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from msgspec import Struct
-from msgspec.structs import replace
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import ConflictError
@@ -12,7 +11,7 @@ from essaymark.evaluation.evaluate import natural_order
 from essaymark.measure.frozen import current_extractions
 from essaymark.model.card import ModelCard
 from essaymark.records.prompts import Prompt, match_prompt
-from essaymark_store import essays, knowledge, models, runs, tables, tenants
+from essaymark_store import knowledge, models, runs, tables, tenants
 from essaymark_store.names import check_name
 from essaymark_store.review import listing
 from essaymark_store.review.ledger import Ledger
@@ -40,10 +39,11 @@ def open_run(connection: Connection, tenant_id: int, administration: str, terms:
     run = runs.find(connection, tenant_id, administration)
     if run is None:
         name = terms.model or models.default_name(connection, tenant_id)
-        return start_run(connection, locked, 1, name, pin(connection, tenant_id, name, terms))
+        return runs.start(connection, locked, 1, name, pin(connection, tenant_id, name, terms))
     if terms.model and not runs.total(connection, run):
         # Every row so far was rejected, perhaps for the very reason that the model was wrong.
-        return repin(connection, run, terms.model, pin(connection, tenant_id, terms.model, terms))
+        pins = pin(connection, tenant_id, terms.model, terms)
+        return runs.change(connection, run, model_name=terms.model, **pins.columns())
     _check_same_model(connection, run, terms)
     _card_to_score_with(connection, run.model_name, run.pins.model)
     return add_prompts(connection, run, terms.prompts)
@@ -74,23 +74,6 @@ def pin(
     return pins
 
 
-def prompts_to_rescore_with(connection: Connection, run: Run, terms: Terms) -> dict[str, Prompt]:
-    """The run's prompts and the new ones, each also under the ID by which stored essays know it."""
-    named = terms.model and models.named(connection, run.tenant_id, terms.model).version
-    model = models.card(connection, named or run.pins.model)
-    given = {**runs.load_prompts(connection, run.pins.prompts), **terms.prompts}
-    if not terms.prompts:
-        return given
-    listed = dict(given)
-    for essay in essays.one_of_each_kind(connection, run):
-        known_as = essay.prompt_id or ""
-        if meant := match_prompt(known_as or model.placed(essay, listed).prompt_id, terms.prompts):
-            given[known_as] = replace(terms.prompts[meant], prompt_id=known_as)
-        if reason := model.unlisted_prompt(essay, given):
-            raise ConflictError(f"Essay {essay.essay_id!r} cannot be rescored: {reason}.")
-    return given
-
-
 def prompts_of(connection: Connection, run: Run) -> dict[str, Prompt]:
     """Those that the run was given, and those that its essays answer, however bare."""
     ledger = Ledger(connection, run)
@@ -114,29 +97,6 @@ def _card_to_score_with(connection: Connection, model_name: str, version: str) -
     return card
 
 
-def start_run(
-    connection: Connection, administration_id: int, number: int, model_name: str, pins: Pins
-) -> Run:
-    started = insert(tables.runs).values(
-        administration_id=administration_id, number=number, **_columns(model_name, pins)
-    )
-    return runs.by_id(
-        connection, connection.execute(started.returning(tables.runs.c.id)).scalar_one()
-    )
-
-
-def _columns(model_name: str, pins: Pins) -> dict[str, str | None]:
-    versions = {f"{name}_version": getattr(pins, name) for name in Pins.__struct_fields__}
-    return {"model_name": model_name, **versions}
-
-
-def repin(connection: Connection, run: Run, model_name: str, pins: Pins) -> Run:
-    connection.execute(
-        update(tables.runs).where(tables.runs.c.id == run.id).values(_columns(model_name, pins))
-    )
-    return runs.by_id(connection, run.id)
-
-
 def _check_same_model(connection: Connection, run: Run, terms: Terms) -> None:
     model = terms.model and models.named(connection, run.tenant_id, terms.model).version
     for kind, asked, pinned in (
@@ -156,8 +116,8 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
     """A later wave may bring prompts, but none that would change an earlier essay's score."""
     if not given:
         return run
-    pinned = runs.load_prompts(connection, run.pins.prompts)
-    model = models.card(connection, run.pins.model)
+    ledger = Ledger(connection, run)
+    pinned, model = ledger.prompts, ledger.model
     model.check_levels(given)
     in_use = {**model.prompts, **pinned}
     # A program's prompts do not know of a rubric that has since been entered in the pages.
@@ -175,5 +135,4 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
             "without this text, scale, levels or rubric. "
             "Use `essaymark rescore --prompts` to change it."
         )
-    pins = replace(run.pins, prompts=runs.save_prompts(connection, {**pinned, **new}))
-    return repin(connection, run, run.model_name, pins)
+    return runs.set_prompts(connection, run, {**pinned, **new})

@@ -6,7 +6,7 @@ A worker holds a job under a lease. If that runs out the job starts again, so an
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, groupby, islice
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -14,12 +14,10 @@ from msgspec.structs import replace
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Row,
     any_,
     delete,
     func,
     insert,
-    literal,
     select,
     update,
 )
@@ -33,13 +31,14 @@ from essaymark.service.review.documents import RatedText
 from essaymark.service.review.tally import combine
 from essaymark.training.data import FEWEST_ESSAYS, FEWEST_TO_CALIBRATE
 from essaymark_store import models, runs, tables
+from essaymark_store.database import AnyRow, encoded
 from essaymark_store.names import checked_note
 from essaymark_store.results import input_columns
 from essaymark_store.review import listing, standings
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Pins, Run
-from essaymark_store.tables import OVERALL, changes, essays, ratings, tenants, trainings
-from essaymark_store.tenants import Caller
+from essaymark_store.tables import OVERALL, changes, essays, ratings, trainings
+from essaymark_store.tenants import Caller, lock
 from essaymark_store.terms import Terms, pin
 
 MAX_UNFINISHED = 5
@@ -103,10 +102,10 @@ class TrainingChoices(Struct, frozen=True):
 
 
 def material(connection: Connection, run: Run) -> TrainingChoices:
-    ledger = Ledger(connection, run)
-    rated = {key: tally.rated.n for key, tally in ledger.tallies().items() if tally.rated.n}
+    tallies = Ledger(connection, run).tallies()
+    rated = {key: tally.rated.n for key, tally in tallies.items() if tally.rated.n}
     prompts = list(filter(None, rated))
-    uncounted = runs.total(connection, run) - sum(combine(ledger.tallies().values()).bases.values())
+    uncounted = runs.total(connection, run) - sum(combine(tallies.values()).bases.values())
     columns = input_columns(connection, run)
     return TrainingChoices(
         sum(rated.values()), uncounted, prompts, rated_traits(connection, [run]), columns
@@ -128,18 +127,15 @@ def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
     )
     query = (
         select(*essays.c["id", "essay_id", "prompt_id", "text", "base_score", "columns"])
-        .where(essays.c.administration_id == run.administration_id, ~essays.c.superseded)
+        .where(run.owns(essays), ~essays.c.superseded)
         .where(rated | overridden.exists())
         .order_by(essays.c.id)
     )
-    for part in connection.execute(
-        query.execution_options(yield_per=ESSAYS_PER_FETCH)
-    ).partitions():
+    streamed = connection.execute(query.execution_options(yield_per=ESSAYS_PER_FETCH))
+    for part in streamed.partitions():
         keys = [essay.id for essay in part]
         overrides = standings.overrides(ledger, keys)
-        flagged = {
-            key for key, (outcome, _) in standings.read(ledger, keys).items() if outcome.flagged
-        }
+        stored = standings.read(ledger, keys)
         theirs = select(*ratings.c["essay_key", "trait", "score", "reason"]).where(
             ratings.c.essay_key.in_(keys)
         )
@@ -160,7 +156,7 @@ def rated_essays(connection: Connection, run: Run) -> Iterator[RatedText]:
                 reason=overall[0].reason if overall else None,
                 override=overrides.get(key),
                 traits={r.trait: r.score for r in reversed(own) if r.trait != OVERALL},
-                flagged=key in flagged,
+                flagged=key in stored and stored[key][0].flagged,
             )
 
 
@@ -195,8 +191,7 @@ def start(connection: Connection, key: Caller, asked: TrainingRequest) -> Traini
     if not asked.administrations:
         raise InputError("Choose at least one administration to train on.")
     sources = [runs.current(connection, tenant_id, name) for name in set(asked.administrations)]
-    ours = select(tenants.c.id).where(tenants.c.id == tenant_id)
-    connection.execute(ours.with_for_update(key_share=True))
+    lock(connection, tenant_id)
     unfinished = _jobs(connection, tenant_id, _UNFINISHED)
     if same := [job for job in unfinished if job.request == asked]:
         return same[0]
@@ -213,8 +208,8 @@ def start(connection: Connection, key: Caller, asked: TrainingRequest) -> Traini
     added = insert(trainings).values(
         tenant_id=tenant_id,
         by=key.name,
-        request=_json(asked),
-        pins=_json(pins),
+        request=encoded(asked),
+        pins=encoded(pins),
         runs=sorted(run.id for run in sources),
     )
     return _job(connection.execute(added.returning(*_FIELDS)).one())
@@ -272,7 +267,7 @@ def report_of(
 def forget_errors(connection: Connection, run: Run) -> None:
     """A job's error can name an essay, which must not outlast its deletion."""
     its_runs = select(tables.runs.c.id).where(
-        tables.runs.c.administration_id == run.administration_id,
+        run.owns(tables.runs),
         tables.runs.c.id == any_(trainings.c.runs),
     )
     connection.execute(delete(trainings).where(trainings.c.status == "failed", its_runs.exists()))
@@ -292,7 +287,7 @@ def claim(connection: Connection, job_id: int, lease: str, seconds: int) -> Trai
     taken = update(trainings).where(free)
     taken = taken.values(status="running", attempts=trainings.c.attempts + 1, lease=lease)
     row = connection.execute(taken.returning(*_FIELDS)).first()
-    renew(connection, lease, seconds, None, None, None)
+    renew(connection, lease, seconds)
     return _job(row) if row else None
 
 
@@ -300,12 +295,11 @@ def renew(
     connection: Connection,
     lease: str,
     seconds: int,
-    stage: str | None,
-    done: int | None,
-    total: int | None,
+    progress: tuple[str, int, int | None] | None = None,
 ) -> bool:
     """Note the job's progress. False if it has ended, or another worker has taken it."""
-    until = func.now() + literal(timedelta(seconds=seconds))
+    stage, done, total = progress or (None, None, None)
+    until = func.now() + timedelta(seconds=seconds)
     held = update(trainings).where(trainings.c.lease == lease)
     renewed = held.values(free_at=until, stage=stage, done=done, total=total)
     return bool(connection.execute(renewed).rowcount)
@@ -317,7 +311,7 @@ def finish(connection: Connection, lease: str, model_file: bytes, report: Evalua
     query = select(*_FIELDS, trainings.c.tenant_id).where(held).with_for_update()
     if row := connection.execute(query).first():
         model = models.add(connection, row.tenant_id, _job(row).request.name, model_file)
-        _end(connection, held, "finished", model_version=model.version, report=_json(report))
+        _end(connection, held, "finished", model_version=model.version, report=encoded(report))
 
 
 def fail(connection: Connection, lease: str, error: str) -> None:
@@ -334,11 +328,7 @@ def _jobs(connection: Connection, tenant_id: int, which: ColumnElement[bool]) ->
     return list(map(_job, rows))
 
 
-def _job(row: Row[*tuple[Any, ...]]) -> TrainingJob:
+def _job(row: AnyRow) -> TrainingJob:
     by, created_at, request, pins, *rest = row[1 : len(TrainingJob.__struct_fields__)]
     asked = msgspec.json.decode(request, type=TrainingRequest)
     return TrainingJob(row.id, by, created_at, asked, msgspec.json.decode(pins, type=Pins), *rest)
-
-
-def _json(record: Struct) -> str:
-    return msgspec.json.encode(record).decode()

@@ -40,8 +40,8 @@ from essaymark.files.table import Notes, has_words, tidy
 from essaymark.records.essays import MAX_ID_CHARACTERS, Essay
 from essaymark.records.prompts import Prompt, label_key
 from essaymark.service.protocol import FileReport, Receipt, RejectedRow
-from essaymark_store import intake, models, receipts, runs, tables, unnamed
-from essaymark_store.database import among
+from essaymark_store import intake, models, receipts, resent, runs, tables
+from essaymark_store.database import among, encoded
 from essaymark_store.names import is_storable
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
@@ -142,7 +142,7 @@ def hold(connection: Connection, key: Caller, source: Source, run: Run | None) -
             name=source.name,
             size=source.size,
             expires_at=func.now() + HELD_FOR,
-            preview=msgspec.json.encode(preview).decode(),
+            preview=encoded(preview),
         )
     )
     source.file.seek(0)
@@ -196,9 +196,7 @@ def choose(
             following = _settled(connection, key, source, following, preview)
             preview = _tried(connection, key, source, following)
     preview.unsent_sheets = unsent
-    connection.execute(
-        update(uploads).where(this).values(preview=msgspec.json.encode(preview).decode())
-    )
+    connection.execute(update(uploads).where(this).values(preview=encoded(preview)))
     return receipt, preview
 
 
@@ -254,9 +252,8 @@ class _CountedFile(EssayFile):
     def __iter__(self) -> Iterator[EssayRow | Rejection]:
         self.prompt_ids = Counter()
         for row in super().__iter__():
-            self.prompt_ids[
-                row.essay.prompt_id if isinstance(row, EssayRow) else row.prompt_id
-            ] += 1
+            sent = row.essay if isinstance(row, EssayRow) else row
+            self.prompt_ids[sent.prompt_id] += 1
             yield row
 
 
@@ -316,12 +313,10 @@ def _match_prompts(
     else:
         version = models.named(connection, key.tenant_id, choices.model or models.STARTER).version
         model, given = models.card(connection, version), choices.prompts
-    for prompt_id, essays_found in found.most_common(MOST_LISTED):
+    for prompt_id, uses in found.most_common(MOST_LISTED):
         meant = model.placed(Essay("", "", prompt_id), given).prompt_id
         prompt = model.prompt(meant, given)
-        preview.prompts.append(
-            PromptUse(prompt_id, essays_found, prompt.prompt_id if prompt else None)
-        )
+        preview.prompts.append(PromptUse(prompt_id, uses, prompt.prompt_id if prompt else None))
     preview.prompt_ids = len(found)
 
 
@@ -362,7 +357,7 @@ def _holder(connection: Connection, key: Caller, source: Source) -> Run | None:
     except InputError:
         return None
     cells = {cell for row in rows for cell in row.cells if is_storable(cell)}
-    hashes = [unnamed.text_hash(cell) for cell in cells if has_words(cell)]
+    hashes = [resent.text_hash(cell) for cell in cells if has_words(cell)]
     ids = [cell.strip() for cell in cells if len(cell) <= MAX_ID_CHARACTERS]
     holders = select(essays.c.administration_id).where(
         essays.c.administration_id == administrations.c.id,

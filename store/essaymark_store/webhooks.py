@@ -11,17 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Select,
-    case,
-    delete,
-    func,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, select, true, update
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.errors import AccessError, ConflictError, NotFoundError
@@ -30,6 +20,7 @@ from essaymark_store import events, receivers, tables
 from essaymark_store.database import among
 from essaymark_store.receivers import Reply
 from essaymark_store.tables import deliveries, tenants, webhooks
+from essaymark_store.tenants import lock
 
 MAX_WEBHOOKS = 20
 BATCH_EVENTS = 200
@@ -75,8 +66,7 @@ def add(
     connection: Connection, tenant_id: int, url: str, types: Collection[str], *, public: bool
 ) -> NewWebhook:
     """It gets the events from now on. A `public` one is posted only to public addresses."""
-    ours = select(tenants.c.id).where(tenants.c.id == tenant_id)
-    connection.execute(ours.with_for_update(key_share=True))
+    lock(connection, tenant_id)
     if connection.scalar(select(func.count()).where(_of(tenant_id))) == MAX_WEBHOOKS:
         raise ConflictError(f"A tenant may have {MAX_WEBHOOKS} webhooks; remove one first.")
     chosen = tuple(type for type in EVENT_TYPES if type in types or not types)

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import socket
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +30,13 @@ from essaymark_store.runs import Pins
 from essaymark_worker import sweeper
 from essaymark_worker.batches import BatchWorker, Turn
 from essaymark_worker.scorers import ScorerCache
-from essaymark_worker.supervision import LOOK_SECONDS, SideProcess, Watchdog, logging_failure
+from essaymark_worker.supervision import (
+    LOOK_SECONDS,
+    SideProcess,
+    Watchdog,
+    logging_failure,
+    new_worker,
+)
 
 COMPARISON_TASK = "essaymark.find_near_duplicates"
 RETENTION_TASK = "essaymark.delete_expired"
@@ -102,13 +107,7 @@ class ScoringWorker:
             self._take_back(task_id)
             self._broker.wake()
 
-        worker = self._app.Worker(
-            hostname=f"scoring-{os.getpid()}@{socket.gethostname()}",
-            concurrency=processes,
-            quiet=True,
-            without_gossip=True,
-            without_mingle=True,
-        )
+        worker = new_worker(self._app, "scoring", processes)
         worker.start()
         for process in side_processes:
             process.stop()
@@ -177,13 +176,13 @@ class ScoringWorker:
         with self._engine.begin() as connection:
             due = near_duplicates.take_due(connection)
         for run_id in due:
-            self._app.send_task(COMPARISON_TASK, [run_id], ignore_result=True, retry=False)
+            self._broker.send(COMPARISON_TASK, run_id)
 
     def _ask_for_retention(self) -> None:
         with self._engine.begin() as connection:
             due = deletion.past_retention(connection, self._retention_days)
         if due:
-            self._app.send_task(RETENTION_TASK, ignore_result=True, retry=False)
+            self._broker.send(RETENTION_TASK)
 
     def _take_back(self, lease: str) -> None:
         with logging_failure():

@@ -8,18 +8,15 @@ from http import HTTPStatus
 
 import msgspec
 import structlog
-from celery import Task
 from sqlalchemy import Engine
 
 from essaymark.system import logs
 from essaymark.system.settings import read_settings
 from essaymark_store import events, receivers, webhooks
-from essaymark_store.broker import create_app
 from essaymark_store.database import WORKER_SESSION, create_engine
 from essaymark_store.receivers import Receiver, Reply
 from essaymark_store.webhooks import DeliveryBatch
-from essaymark_worker import supervision
-from essaymark_worker.supervision import logging_failure
+from essaymark_worker.supervision import logging_failure, serve
 
 QUEUE = "webhooks"
 TASK = "essaymark.deliver_events"
@@ -114,15 +111,13 @@ def main() -> None:
     logs.configure()
     settings = read_settings()
     engine = create_engine(settings.require("database_url"), connections=4, **WORKER_SESSION)
-    app = create_app(settings.require("redis_url"))
 
-    @app.task(name=TASK, bind=True, shared=False)
-    def deliver_events(task: Task, webhook_id: int) -> dict[str, int] | None:
-        with logging_failure():
-            return {"events": take_turn(engine, webhook_id, task.request.id)}
-        return None
+    def deliver(webhook_id: int, lease: str) -> dict[str, int]:
+        return {"events": take_turn(engine, webhook_id, lease)}
 
-    supervision.serve(app, TASK, QUEUE, THREADS, lambda: due_webhooks(engine))
+    serve(
+        settings.require("redis_url"), QUEUE, TASK, deliver, lambda: due_webhooks(engine), THREADS
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import structlog
-from celery import Celery
+from celery import Celery, Task
+from celery.worker import WorkController
 from sqlalchemy import Connection, Engine
 
 from essaymark_store.broker import Broker
@@ -124,12 +125,37 @@ class SideProcess:
             self._process = None
 
 
+def new_worker(app: Celery, name: str, concurrency: int, **options: object) -> WorkController:
+    return app.Worker(
+        hostname=f"{name}-{os.getpid()}@{socket.gethostname()}",
+        concurrency=concurrency,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        **options,
+    )
+
+
 def serve(
-    app: Celery, task: str, queue: str, threads: int, due: Callable[[], list[int] | None]
+    redis_url: str,
+    queue: str,
+    name: str,
+    work: Callable[[int, str], object],
+    due: Callable[[], list[int] | None],
+    threads: int = 1,
 ) -> None:
-    """Keep sending the task with each ID that is `due`. It ends with its parent, or on None."""
+    """Run `work`, as the task `name`, on each ID that is `due`, with the task's own ID.
+
+    It ends with its parent, or once `due` gives None.
+    """
     parent, heartbeats = map(int, sys.argv[1:])
-    broker = Broker(app.conf.broker_write_url)
+    broker = Broker(redis_url)
+
+    @broker.app.task(name=name, bind=True, shared=False)
+    def perform(task: Task, job_id: int) -> object:
+        with logging_failure():
+            return work(job_id, task.request.id)
+        return None
 
     def dispatch() -> None:
         # A message that is lost or repeated does no harm: the task asks Postgres what is due.
@@ -141,18 +167,10 @@ def serve(
                 with logging_failure():
                     ids = due()
                     for each in ids if ids and broker.answers() else ():
-                        app.send_task(task, [each], queue=queue, ignore_result=True, retry=False)
+                        broker.send(name, each, queue=queue)
                 time.sleep(BUSY_LOOK_SECONDS if ids else LOOK_SECONDS)
         os._exit(0)
 
-    worker = app.Worker(
-        hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
-        queues=[queue],
-        pool_cls="threads",
-        concurrency=threads,
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-    )
+    worker = new_worker(broker.app, queue, threads, queues=[queue], pool_cls="threads")
     threading.Thread(target=dispatch, daemon=True).start()
     worker.start()

@@ -17,12 +17,10 @@ from essaymark.training import administration, report
 from essaymark.training.data import RatedEssay, Recipe
 from essaymark.training.trainer import Trainer
 from essaymark_store import models, runs, trainings
-from essaymark_store.broker import create_app
 from essaymark_store.database import create_engine, outage
 from essaymark_store.trainings import TrainingJob
-from essaymark_worker import supervision
 from essaymark_worker.scorers import ScorerCache
-from essaymark_worker.supervision import logging_failure
+from essaymark_worker.supervision import serve
 
 QUEUE = "training"
 TASK = "essaymark.train_model"
@@ -48,7 +46,7 @@ class TrainingWorker:
         with self._lock, self._engine.begin() as connection:
             due = [] if self._progress else trainings.next_due(connection)
             at = None if self._has_ended else self._progress
-            if at and trainings.renew(connection, self._lease, self._lease_seconds, *at):
+            if at and trainings.renew(connection, self._lease, self._lease_seconds, at):
                 return []
             self._has_ended |= not due
             return None if self._has_ended else due
@@ -126,14 +124,7 @@ def main() -> None:
     engine = create_engine(settings.require("database_url"))
     scorers = ScorerCache(engine, settings.home / "knowledge")
     worker = TrainingWorker(engine, scorers, settings.lease_seconds)
-    app = create_app(settings.require("redis_url"))
-
-    @app.task(name=TASK, shared=False)
-    def train_model(job_id: int) -> None:
-        with logging_failure():
-            worker.take(job_id)
-
-    supervision.serve(app, TASK, QUEUE, 1, worker.look)
+    serve(settings.require("redis_url"), QUEUE, TASK, lambda job, _: worker.take(job), worker.look)
 
 
 if __name__ == "__main__":

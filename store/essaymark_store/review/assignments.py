@@ -11,8 +11,8 @@ from essaymark.errors import AccessError, ConflictError, NotFoundError
 from essaymark.records.prompts import Prompt
 from essaymark.service.review.documents import Assignment, Holder, Workload
 from essaymark.service.review.standing import WELFARE, Reason
-from essaymark_store import keys, runs, tables
-from essaymark_store.database import among, insert_rows
+from essaymark_store import keys, runs, tables, tenants
+from essaymark_store.database import among, insert_rows, on_conflict_update
 from essaymark_store.names import checked_note, is_storable
 from essaymark_store.results import these
 from essaymark_store.review import history, queue, standings
@@ -35,11 +35,8 @@ TAKEN_FOR = timedelta(hours=1)
 GIVEN_FOR = timedelta(days=7)
 MAX_GIVEN_AT_ONCE = 10_000
 
-_RENEW = "ON CONFLICT (essay_key, rater) DO UPDATE SET " + ", ".join(
-    f"{name} = excluded.{name}"
-    for name in ("place", "reason", "expires_at", "kind", "given_at", "ended")
-)
-_CURRENT_RUNS = runs.RUNS.where(tables.runs.c.current)
+_RENEWED = ("place", "reason", "expires_at", "kind", "given_at", "ended")
+_RENEW = on_conflict_update(assignments, _RENEWED)
 
 
 def give_named(connection: Connection, run: Run, rater: str, essay_ids: Sequence[str]) -> int:
@@ -53,8 +50,7 @@ def give_named(connection: Connection, run: Run, rater: str, essay_ids: Sequence
     )
     if (essay_id := connection.scalar(rated.limit(1))) is not None:
         raise ConflictError(f"{rater!r} has already rated essay {essay_id!r}.")
-    stored = standings.read(ledger, wanted)
-    reasons = queue.reasons(ledger, {key: standing for key, (_, standing) in stored.items()})
+    reasons = queue.reasons(ledger, standings.read(ledger, wanted))
     return _give(connection, rater, {key: reasons.get(key) for key in wanted}, "named")
 
 
@@ -82,8 +78,7 @@ def take_next(connection: Connection, run: Run, key: Caller) -> Assignment | Non
 def take_most_urgent(connection: Connection, usual: Run, key: Caller) -> Assignment | None:
     """As `take_next`, unless an essay with a welfare concern waits in another administration."""
     concerned = administrations.c.id.in_(select(concerns.c.administration_id).where(OPEN))
-    query = _CURRENT_RUNS.where(concerned, _of_tenant(key)).order_by(administrations.c.id)
-    for run in map(runs.from_row, connection.execute(query).all()):
+    for run in reversed(runs.all_current(connection, key.tenant_id, concerned)):
         ledger = Ledger(connection, run)
         theirs = any(each.welfare for each in held_by(connection, key, run.administration))
         if theirs or (ledger.may_take(key) and _free(ledger, key.name, 1, urgent_only=True)):
@@ -108,22 +103,20 @@ def skip(connection: Connection, run: Run, key: Caller, essay_id: str, note: str
 def stop(connection: Connection, key: Caller) -> int:
     """Free what the rater took, and all that is urgent. What an admin gave stays theirs."""
     freed = (assignments.c.kind == "taken") | queue.CONCERNED
-    return end_holds(connection, "stopped", *_theirs(key), freed)
+    return end_holds(connection, "stopped", _theirs(key), freed)
 
 
 def take_back(connection: Connection, run: Run, rater: str) -> int:
     ledger = Ledger.current(connection, run)
-    ours = essays.c.administration_id == run.administration_id
-    return end_holds(
-        connection, "taken_back", ours, assignments.c.rater == _key_name(ledger, rater)
-    )
+    theirs = assignments.c.rater == _key_name(ledger, rater)
+    return end_holds(connection, "taken_back", run.owns(essays), theirs)
 
 
 def holders(connection: Connection, run: Run) -> list[Holder]:
     query = (
         select(assignments.c.rater, func.count(), func.max(assignments.c.expires_at))
         .join_from(assignments, essays)
-        .where(essays.c.administration_id == run.administration_id, HELD)
+        .where(run.owns(essays), HELD)
         .group_by(assignments.c.rater)
         .order_by(assignments.c.rater)
     )
@@ -137,7 +130,7 @@ def held_by(
     query = (
         select(essays.c.id, essays.c.administration_id, assignments.c.expires_at)
         .join_from(assignments, essays)
-        .where(HELD, *_theirs(key))
+        .where(HELD, _theirs(key))
         .order_by(~queue.CONCERNED, assignments.c.place)
     )
     if administration is not None:
@@ -145,10 +138,8 @@ def held_by(
         query = query.where(administrations.c.name == administration)
     rows = connection.execute(query.limit(limit)).all()
     holding = among(administrations.c.id, {row.administration_id for row in rows})
-    ledgers = {
-        each.administration_id: Ledger(connection, each)
-        for each in map(runs.from_row, connection.execute(_CURRENT_RUNS.where(holding)).all())
-    }
+    held_in = runs.all_current(connection, key.tenant_id, holding)
+    ledgers = {run.administration_id: Ledger(connection, run) for run in held_in}
     return [_blind(ledgers[row.administration_id], row.id, row.expires_at) for row in rows]
 
 
@@ -157,7 +148,7 @@ def workloads(connection: Connection, key: Caller) -> list[Workload]:
     mine = (
         select(essays.c.administration_id, func.count(), func.bool_or(queue.CONCERNED))
         .join_from(assignments, essays)
-        .where(HELD, *_theirs(key))
+        .where(HELD, _theirs(key))
         .group_by(essays.c.administration_id)
     )
     held = {ours: (count, urgent) for ours, count, urgent in connection.execute(mine)}
@@ -174,11 +165,13 @@ def workloads(connection: Connection, key: Caller) -> list[Workload]:
 
 def holding(connection: Connection, key: Caller, essay_id: str, administration: str | None) -> Run:
     """Where the rater has, or had, an essay with this ID. Tells nothing of other essays."""
+    mine = assignments.c.rater == key.name
+    ever_held = exists().where(assignments.c.essay_key == essays.c.id, mine)
     query = (
-        _CURRENT_RUNS.add_columns(queue.held(essays.c.id, assignments.c.rater == key.name))
+        runs.RUNS.add_columns(queue.held(essays.c.id, mine))
         .join(essays, essays.c.administration_id == administrations.c.id)
-        .where(essays.c.essay_id == essay_id, _of_tenant(key))
-        .where(_ever_held(key) | queue.rated(essays.c.id, key.name))
+        .where(tables.runs.c.current, administrations.c.tenant_id == key.tenant_id)
+        .where(essays.c.essay_id == essay_id, ever_held | queue.rated(essays.c.id, key.name))
     )
     if administration is not None:
         query = query.where(administrations.c.name == administration)
@@ -232,7 +225,7 @@ def _as_known_to(ledger: Ledger, key: Caller, essay_id: str) -> Row[Any] | None:
             rated.label("rated"),
         )
         .outerjoin_from(essays, assignments, mine)
-        .where(essays.c.administration_id == ledger.run.administration_id)
+        .where(ledger.run.owns(essays))
         .where(essays.c.essay_id == (essay_id if is_storable(essay_id) else None))
         .order_by(essays.c.revision.desc())
     )
@@ -248,17 +241,8 @@ def _not_theirs(essay_id: str) -> AccessError:
     )
 
 
-def _of_tenant(key: Caller) -> ColumnElement[bool]:
-    return administrations.c.tenant_id == key.tenant_id
-
-
-def _theirs(key: Caller) -> list[ColumnElement[bool]]:
-    ours = select(administrations.c.id).where(_of_tenant(key)).correlate(None)
-    return [assignments.c.rater == key.name, essays.c.administration_id.in_(ours)]
-
-
-def _ever_held(key: Caller) -> ColumnElement[bool]:
-    return exists().where(assignments.c.essay_key == essays.c.id, assignments.c.rater == key.name)
+def _theirs(key: Caller) -> ColumnElement[bool]:
+    return (assignments.c.rater == key.name) & tenants.owns(key.tenant_id, essays)
 
 
 def _free(

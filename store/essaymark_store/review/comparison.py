@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cachetools import TTLCache
 from sqlalchemy import Connection, Engine, Row, Select, Text, func, literal_column, or_, select
 
-from essaymark.errors import ConflictError, InputError, NotFoundError, counted
+from essaymark.errors import ConflictError, InputError, counted
 from essaymark.evaluation.evaluate import natural_order
 from essaymark.service.review.documents import Comparison, MovedEssay, Movement, Moves
 from essaymark.service.review.final_scores import plain
@@ -146,28 +146,21 @@ def _moved(before: Ledger, after: Ledger, limit: int | None) -> Iterator[MovedEs
 
 def _runs(connection: Connection, run: Run, numbers: Sequence[int]) -> list[Run]:
     """By default the current run, after the one that it replaced."""
-    ours = runs.RUNS.where(tables.runs.c.administration_id == run.administration_id)
-    found = {each.number: each for each in map(runs.from_row, connection.execute(ours))}
     if not numbers and run.number == 1:
-        other = "Name the two runs." if len(found) > 1 else "A rescore makes a second."
+        has_more = len(runs.history(connection, run)) > 1
+        other = "Name the two runs." if has_more else "A rescore makes a second."
         raise ConflictError(f"{run.administration!r} is at its first run. {other}")
     numbers = numbers or (history.rescore_of(connection, run)[1], run.number)
     if len(numbers) != 2 or numbers[0] == numbers[1]:
         raise InputError("Name two different runs, the earlier first.")
-    for number in numbers:
-        if number not in found:
-            raise NotFoundError(
-                f"{run.administration!r} has no run {number}; its latest is {max(found)}."
-            )
-    return [found[number] for number in numbers]
+    return [runs.numbered(connection, run, number) for number in numbers]
 
 
 def _pairs(before: Run, after: Run) -> Select[Any]:
     return (
         select(standings.c.prompt_id, *_VALUES)
         .join_from(standings, _earlier, _earlier.c.essay_key == standings.c.essay_key)
-        .where(whole_run(after), _earlier.c.run_id == before.id)
-        .where(_earlier.c.administration_id == before.administration_id)
+        .where(whole_run(after), _earlier.c.run_id == before.id, before.owns(_earlier))
         .execution_options(yield_per=ROWS_PER_FETCH)
     )
 
@@ -220,9 +213,8 @@ def _notes(
 ) -> Iterator[str]:
     for ledger in (before, after):
         run = ledger.run
-        finished = ledger.connection.execute(
-            select(func.count()).where(whole_run(run))
-        ).scalar_one()
+        its_own = select(func.count()).where(whole_run(run))
+        finished = ledger.connection.execute(its_own).scalar_one()
         if finished > compared:
             yield (
                 f"Left out: {counted(finished - compared, 'essay')} with a result in run "

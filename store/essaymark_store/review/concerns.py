@@ -14,7 +14,7 @@ from essaymark_store.tenants import Caller
 
 
 def of(connection: Connection, run: Run) -> list[Concern]:
-    return history.concerns(connection, essays.c.administration_id == run.administration_id)
+    return history.concerns(connection, run.owns(essays))
 
 
 def open_in(connection: Connection, tenant_id: int) -> dict[str, int]:
@@ -56,7 +56,7 @@ def close(
     ledger.essay(essay_id)
     closing = update(concerns).where(
         OPEN,
-        concerns.c.administration_id == run.administration_id,
+        run.owns(concerns),
         concerns.c.essay_key == essays.c.id,
         essays.c.essay_id == essay_id,
     )
@@ -67,5 +67,5 @@ def close(
     if not keys:
         raise ConflictError(f"Essay {essay_id!r} has no open concern.")
     standings.refresh(ledger, dict.fromkeys(keys))
-    ours = essays.c.administration_id == run.administration_id
+    ours = run.owns(essays)
     return history.concerns(connection, ours, essays.c.essay_id == essay_id)

@@ -22,7 +22,7 @@ from essaymark.errors import AccessError, ConflictError, InputError, NotFoundErr
 from essaymark.service.review.documents import Action, NewRating, OwnRating, Saved
 from essaymark.service.review.final_scores import Final, is_possible, plain
 from essaymark.service.review.standing import UNSCORABLE
-from essaymark_store.database import among
+from essaymark_store.database import among, slices
 from essaymark_store.names import checked_note, folded
 from essaymark_store.review import assignments, history, queue, standings
 from essaymark_store.review.history import Cause, Move
@@ -156,27 +156,25 @@ def void(
     rows = _given_by(ledger, ledger.essay(essay_id, revision).id, rater)
     if not rows:
         raise NotFoundError(f"{rater!r} has no rating of essay {essay_id!r}.")
-    _void(ledger, rows, Cause("void", by, f"{rows[0].rater}: {reason.strip()}"), reason, False)
+    _void(ledger, rows, rows[0].rater, reason, by, with_upload=False)
 
 
 def void_upload(connection: Connection, run: Run, upload: int, reason: str, by: str) -> Action:
     """Withdraw all of an upload's ratings, but for those that have been corrected since."""
     checked_note(reason, "reason", required=True)
     ledger = Ledger.current(connection, run)
-    ours = rating_uploads.c.administration_id == run.administration_id
+    ours = run.owns(rating_uploads)
     if upload not in connection.scalars(select(rating_uploads.c.number).where(ours)):
         raise NotFoundError(f"{run.administration!r} has no upload {upload}.")
     its_own = (
         select(*ratings.c["id", "essay_key", "rater"])
         .join_from(ratings, essays)
-        .where(essays.c.administration_id == run.administration_id, ratings.c.upload == upload)
+        .where(run.owns(essays), ratings.c.upload == upload)
     )
     rows = connection.execute(its_own).all()
     if not rows:
         raise ConflictError(f"Every rating of upload {upload} is already void or corrected.")
-    moved = _void(
-        ledger, rows, Cause("void", by, f"upload {upload}: {reason.strip()}"), reason, True
-    )
+    moved = _void(ledger, rows, f"upload {upload}", reason, by, with_upload=True)
     connection.execute(
         update(rating_uploads).where(ours, rating_uploads.c.number == upload).values(void=True)
     )
@@ -265,16 +263,20 @@ def _given_by(ledger: Ledger, essay_key: int, rater: str) -> list[Row[Any]]:
 
 
 def _void(
-    ledger: Ledger, rows: Collection[Row[Any]], cause: Cause, reason: str, with_upload: bool
+    ledger: Ledger,
+    rows: Collection[Row[Any]],
+    source: str,
+    reason: str,
+    by: str,
+    *,
+    with_upload: bool,
 ) -> int:
+    cause = Cause("void", by, f"{source}: {reason.strip()}")
     these = among(ratings.c.id, [row.id for row in rows])
-    _keep(ledger.connection, these, "void", cause.key, reason.strip(), with_upload)
+    _keep(ledger.connection, these, "void", by, reason.strip(), with_upload)
     ledger.connection.execute(delete(ratings).where(these))
-    keys, step = sorted({row.essay_key for row in rows}), standings.ESSAYS_PER_STEP
-    return sum(
-        standings.refresh(ledger, dict.fromkeys(keys[start : start + step], cause))
-        for start in range(0, len(keys), step)
-    )
+    steps = slices(sorted({row.essay_key for row in rows}), standings.ESSAYS_PER_STEP)
+    return sum(standings.refresh(ledger, dict.fromkeys(keys, cause)) for keys in steps)
 
 
 def _keep(

@@ -32,14 +32,14 @@ from essaymark.service.review.documents import (
 )
 from essaymark.service.review.final_scores import Final, plain
 from essaymark_store import events as feed
-from essaymark_store import tables
+from essaymark_store import runs, tables
 from essaymark_store.database import among, insert_rows
 from essaymark_store.runs import Run
 from essaymark_store.tables import actions, changes, essays, former_ratings, rating_uploads
 
 ROWS_PER_FETCH = 2000
 
-_ACTION = [actions.c[name] for name in Action.__struct_fields__]
+_ACTION = actions.c[Action.__struct_fields__]
 
 
 class Cause(Struct, frozen=True):
@@ -127,14 +127,14 @@ def log_action(
 
 
 def actions_in(connection: Connection, run: Run) -> list[Action]:
-    ours = select(*_ACTION).where(actions.c.administration_id == run.administration_id)
+    ours = select(*_ACTION).where(run.owns(actions))
     return [Action(*row) for row in connection.execute(ours.order_by(actions.c.id))]
 
 
 def rescore_of(connection: Connection, run: Run) -> tuple[str | None, int]:
     """The key that started this run, and the number of the run that it replaced."""
     query = select(actions.c.by, actions.c.earlier_run).where(
-        actions.c.administration_id == run.administration_id,
+        run.owns(actions),
         actions.c.action == "rescore",
         actions.c.run == run.number,
     )
@@ -142,12 +142,16 @@ def rescore_of(connection: Connection, run: Run) -> tuple[str | None, int]:
     return (row.by, row.earlier_run) if row else (None, run.number - 1)
 
 
+def replaced_run(connection: Connection, run: Run) -> Run:
+    return runs.numbered(connection, run, rescore_of(connection, run)[1])
+
+
 def dropped_from(connection: Connection, run: Run, essay_id: str) -> str | None:
     """What people's work the essay's latest replacement did not carry over, if any."""
     query = (
         select(changes.c.reason)
         .join_from(changes, essays)
-        .where(essays.c.administration_id == run.administration_id, essays.c.essay_id == essay_id)
+        .where(run.owns(essays), essays.c.essay_id == essay_id)
         .where(changes.c.cause == "revision")
     )
     return connection.scalar(query.order_by(changes.c.id.desc()).limit(1))
@@ -160,14 +164,12 @@ def ratings(connection: Connection, essay_keys: Collection[int]) -> list[StoredR
 
 def all_ratings(connection: Connection, run: Run, *, former: bool) -> Iterator[StoredRating]:
     """Those of replaced revisions too."""
-    return _ratings(connection, essays.c.administration_id == run.administration_id, former=former)
+    return _ratings(connection, run.owns(essays), former=former)
 
 
 def uploads(connection: Connection, run: Run) -> list[RatingUpload]:
     """The newest first."""
-    ours = select(*rating_uploads.c[RatingUpload.__struct_fields__]).where(
-        rating_uploads.c.administration_id == run.administration_id
-    )
+    ours = select(*rating_uploads.c[RatingUpload.__struct_fields__]).where(run.owns(rating_uploads))
     newest_first = ours.order_by(rating_uploads.c.number.desc())
     return [RatingUpload(*row) for row in connection.execute(newest_first)]
 

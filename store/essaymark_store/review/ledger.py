@@ -21,7 +21,7 @@ from essaymark.service.review.policy import Policy
 from essaymark.service.review.queue import Section, sections
 from essaymark.service.review.tally import Tally, combine
 from essaymark_store import models, runs
-from essaymark_store.database import among, insert_rows
+from essaymark_store.database import among, encoded, insert_rows, on_conflict_update
 from essaymark_store.names import is_storable
 from essaymark_store.runs import Run
 from essaymark_store.tables import (
@@ -44,7 +44,7 @@ Ending = Literal[
 ]
 
 _TALLY = msgspec.json.Decoder(Tally)
-_REPLACE = "ON CONFLICT (run_id, prompt_id) DO UPDATE SET document = excluded.document"
+_REPLACE = on_conflict_update(tallies, ["document"])
 _POLICY_AND_RELEASE = select(
     select(policies.c.document)
     .where(policies.c.administration_id == bindparam("ours"))
@@ -165,7 +165,7 @@ class Ledger:
     def find(self, essay_ids: Iterable[str]) -> dict[str, Row[Any]]:
         """The latest revision of each essay that exists."""
         query = select(*essays.c["id", "essay_id", "revision", "prompt_id"]).where(
-            essays.c.administration_id == self.run.administration_id,
+            self.run.owns(essays),
             among(essays.c.essay_id, {name for name in essay_ids if is_storable(name)}),
             ~essays.c.superseded,
         )
@@ -187,9 +187,7 @@ class Ledger:
         return found
 
     def tallies(self, only: list[str] | None = None) -> dict[str | None, Tally]:
-        query = select(tallies.c.prompt_id, tallies.c.document).where(
-            tallies.c.run_id == self.run.id
-        )
+        query = select(tallies.c.prompt_id, tallies.c.document).filter_by(run_id=self.run.id)
         if only is not None:
             query = query.where(tallies.c.prompt_id.in_(only))
         rows = self.connection.execute(query.order_by(tallies.c.prompt_id))
@@ -197,11 +195,8 @@ class Ledger:
 
     def to_rate(self) -> list[Section]:
         """The part of the queue that is for raters."""
-        return [
-            section
-            for section in self._sections(self.tallies().values())
-            if section.size and section.reason != "unscorable"
-        ]
+        queue = self._sections(self.tallies().values())
+        return [section for section in queue if section.size and section.reason != "unscorable"]
 
     def queue(self, counted: Iterable[Tally] | None = None) -> list[Section]:
         """Its `welfare` section is every essay with an open concern, rated and scored or not."""
@@ -209,7 +204,7 @@ class Ledger:
         return [replace(welfare, size=self.open_concerns()), *rest]
 
     def open_concerns(self) -> int:
-        ours = concerns.c.administration_id == self.run.administration_id
+        ours = self.run.owns(concerns)
         essays_concerned = select(func.count(distinct(concerns.c.essay_key))).where(ours, OPEN)
         return self.connection.execute(essays_concerned).scalar_one()
 
@@ -220,16 +215,10 @@ class Ledger:
 
     def save(self) -> None:
         stored = self.tallies([prompt_id or "" for prompt_id in self.unsaved])
-        rows = [
-            {
-                "run_id": self.run.id,
-                "prompt_id": prompt_id or "",
-                "document": msgspec.json.encode(
-                    combine([stored.get(prompt_id, Tally()), change])
-                ).decode(),
-            }
-            for prompt_id, change in self.unsaved.items()
-        ]
+        rows = []
+        for prompt_id, change in self.unsaved.items():
+            document = encoded(combine([stored.get(prompt_id, Tally()), change]))
+            rows.append({"run_id": self.run.id, "prompt_id": prompt_id or "", "document": document})
         insert_rows(self.connection, tallies, rows, _REPLACE)
         self.unsaved.clear()
 

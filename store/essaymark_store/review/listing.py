@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Annotated, Any, Literal
 
-import msgspec
 import numpy as np
 from anyascii import anyascii
 from msgspec import Meta, Struct
@@ -19,7 +18,8 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, and_, case, func,
 
 from essaymark.files import EssayRow
 from essaymark_store import runs
-from essaymark_store.database import among, driver
+from essaymark_store.database import among, driver, encoded
+from essaymark_store.results import WITH_ESSAYS, these
 from essaymark_store.review.standings import whole_run
 from essaymark_store.runs import Run
 from essaymark_store.tables import essays, listed_essays, results, standings
@@ -101,7 +101,7 @@ class View(Struct, frozen=True):
         return {name: cell for name, cell in cells if any(w in _plain(cell) for w in words)}
 
 
-class Page(Struct, frozen=True):
+class EssayPage(Struct, frozen=True):
     matches: int
     essays: Sequence[Row[Any]]
     prompts: Sequence[str]
@@ -118,7 +118,7 @@ def entries(stored: Iterable[EssayRow]) -> str:
         )
         for row in stored
     ]
-    return msgspec.json.encode(rows).decode()
+    return encoded(rows)
 
 
 @contextmanager
@@ -129,7 +129,7 @@ def entering(connection: Connection, run: Run, rows: str) -> Iterator[None]:
         yield
 
 
-def page(connection: Connection, run: Run, view: View) -> Page:
+def page(connection: Connection, run: Run, view: View) -> EssayPage:
     matches, is_match = _matches(connection, run, view)
     keys: list[int] = []
     offset = (view.page - 1) * PAGE_SIZE
@@ -150,7 +150,7 @@ def page(connection: Connection, run: Run, view: View) -> Page:
             keys, offset = [*keys, *more], 0
     keys = keys[::-1] if backwards else keys
     prompts = filter(None, prompt_ids(connection, run, MAX_PROMPT_CHOICES + 2))
-    return Page(matches, _rows(connection, run, keys), list(prompts))
+    return EssayPage(matches, _rows(connection, run, keys), list(prompts))
 
 
 def prompt_ids(connection: Connection, run: Run, most: int | None = None) -> Sequence[str | None]:
@@ -225,8 +225,7 @@ def _in_order(run: Run, view: View) -> Iterator[Select[Any]]:
 
 
 def _listed(run: Run) -> Select[Any]:
-    entry = listed_essays.c
-    return select(entry.essay_key).where(entry.administration_id == run.administration_id)
+    return select(listed_essays.c.essay_key).where(run.owns(listed_essays))
 
 
 def _finished(run: Run) -> Select[Any]:
@@ -234,20 +233,14 @@ def _finished(run: Run) -> Select[Any]:
 
 
 def _unfinished(run: Run, show: Show = "unfinished") -> Select[Any]:
-    latest = (results.c.run_id == run.id) & ~results.c.superseded
-    return select(results.c.essay_key).where(latest, _BY_RESULT[show])
+    return select(results.c.essay_key).where(run.latest_results, _BY_RESULT[show])
 
 
 def _rows(connection: Connection, run: Run, keys: list[int]) -> list[Row[Any]]:
-    its_own = (standings.c.run_id == run.id) & (standings.c.essay_key == results.c.essay_key)
     described = essays.c["id", "essay_id", "prompt_id", "columns"]
-    query = (
-        select(*described, results.c.status, *standings.c[_SHOWN])
-        .join_from(results, essays, essays.c.id == results.c.essay_key)
-        .outerjoin(standings, its_own)
-        .where(results.c.run_id == run.id, among(results.c.essay_key, keys))
-    )
-    return sorted(connection.execute(query), key=lambda row: keys.index(row.id))
+    query = select(*described, results.c.status, *standings.c[_SHOWN]).select_from(WITH_ESSAYS)
+    rows = connection.execute(query.where(these(run, keys)))
+    return sorted(rows, key=lambda row: keys.index(row.id))
 
 
 def _searched(columns: dict[str, str]) -> dict[str, str]:

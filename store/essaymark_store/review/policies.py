@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
@@ -14,13 +13,13 @@ from essaymark.service.review.final_scores import WITHOUT_A_SCORE, is_possible
 from essaymark.service.review.policy import Policy
 from essaymark.service.review.tally import combine
 from essaymark_store import runs, tables
+from essaymark_store.database import encoded
 from essaymark_store.names import checked_note
 from essaymark_store.review import history, standings
 from essaymark_store.review.history import Cause
 from essaymark_store.review.ledger import Ledger, end_holds
 from essaymark_store.runs import Pins, Run
 from essaymark_store.tables import OVERALL, PENDING, changes, essays, ratings, results
-from essaymark_store.tables import runs as runs_table
 
 # Workers cannot write to an administration while its essays are decided again, and past this many
 # they could lose their leases waiting.
@@ -40,11 +39,11 @@ def change(connection: Connection, run: Run, policy: Policy, by: str) -> None:
     ledger.policy = policy
     _check_rater_scale(ledger)
     _check_not_scoring(ledger, "Change its policy")
-    document = {"document": msgspec.json.encode(policy).decode()}
+    document = {"document": encoded(policy)}
     row = insert(tables.policies).values(administration_id=run.administration_id, **document)
     connection.execute(row.on_conflict_do_update(tables.policies.primary_key, set_=document))
 
-    freed = end_holds(connection, "policy", essays.c.administration_id == run.administration_id)
+    freed = end_holds(connection, "policy", run.owns(essays))
     moved = standings.refresh_all(ledger, Cause("policy", by, f"the policy is now {policy.kind}"))
     summary = (
         f"Set the policy to {policy}. That moved {counted(moved, 'final score')}, "
@@ -103,7 +102,7 @@ def release(
         summary += f" {counted(unrated, 'essay')} chosen for review had not been rated."
     action = history.log_action(connection, run, "release", by, summary, note)
     ledger.released_at, cause = action.at, Cause("release", by, note)
-    end_holds(connection, "release", essays.c.administration_id == run.administration_id)
+    end_holds(connection, "release", run.owns(essays))
     final = tables.standings.c.final_score
     settled = select(tables.standings.c.essay_key).where(
         standings.whole_run(run), final.is_not(None)
@@ -115,7 +114,7 @@ def release(
 
 def is_rescoring(connection: Connection, run: Run) -> bool:
     """Whether essays that a rescore queued are still waiting; not ones retried or sent since."""
-    started = select(runs_table.c.created_at).where(runs_table.c.id == run.id).scalar_subquery()
+    started = select(tables.runs.c.created_at).where(tables.runs.c.id == run.id).scalar_subquery()
     waiting = select(results.c.essay_key).where(
         results.c.run_id == run.id, results.c.status.in_(PENDING), results.c.queued_at == started
     )
@@ -128,7 +127,7 @@ def check_rescore(connection: Connection, run: Run, pins: Pins, model_name: str)
     new = Ledger(connection, replace(run, pins=pins, model_name=model_name))
     old.check_unreleased("it cannot be rescored")
     _check_rater_scale(new)
-    latest = (essays.c.administration_id == run.administration_id) & ~essays.c.superseded
+    latest = run.owns(essays) & ~essays.c.superseded
     rated = select(essays.c.prompt_id, *ratings.c["trait", "level", "score"]).distinct()
     rated = rated.join_from(ratings, essays).where(latest, ratings.c.score.is_not(None))
     overridden = select(essays.c.id, essays.c.prompt_id).join_from(changes, essays)
@@ -208,8 +207,8 @@ def _check_rater_scale(ledger: Ledger) -> None:
 
 
 def _check_not_scoring(ledger: Ledger, remedy: str) -> None:
-    counts = select(runs_table.c.queued + runs_table.c.scoring, runs_table.c.scored)
-    ours = counts.where(runs_table.c.id == ledger.run.id)
+    counts = select(tables.runs.c.queued + tables.runs.c.scoring, tables.runs.c.scored)
+    ours = counts.where(tables.runs.c.id == ledger.run.id)
     waiting, scored = ledger.connection.execute(ours).one()
     if waiting and scored > MAX_DECIDED_WHILE_SCORING:
         raise ConflictError(

@@ -23,7 +23,7 @@ from essaymark.service.review.documents import QueueEntry, QueuePage
 from essaymark.service.review.final_scores import plain
 from essaymark.service.review.queue import Section, window
 from essaymark.service.review.sheets import Sheet, blind_sheet
-from essaymark.service.review.standing import WELFARE, Reason, Standing
+from essaymark.service.review.standing import WELFARE, Outcome, Reason, Standing
 from essaymark_store import keys
 from essaymark_store.database import among
 from essaymark_store.names import check_name, folded
@@ -65,9 +65,9 @@ def entry(connection: Connection, run: Run, essay_id: str) -> QueueEntry | None:
     """The essay's place among those that raters or an admin must settle, if it has one."""
     ledger = Ledger(connection, run)
     key = ledger.essay(essay_id).id
-    standing = {found: each for found, (_, each) in read_standings(ledger, [key]).items()}
-    reason = reasons(ledger, standing).get(key)
-    if standing and standing[key].need == "unscorable" and not ledger.released_at:
+    stored = read_standings(ledger, [key])
+    reason = reasons(ledger, stored).get(key)
+    if stored and stored[key][1].need == "unscorable" and not ledger.released_at:
         reason = "unscorable"
     if reason is None:
         return None
@@ -108,15 +108,15 @@ def members(ledger: Ledger, section: Section) -> Subquery:
     )
 
 
-def reasons(ledger: Ledger, essays: Mapping[int, Standing]) -> dict[int, Reason]:
+def reasons(ledger: Ledger, stored: Mapping[int, tuple[Outcome, Standing]]) -> dict[int, Reason]:
     """Why the queue wants each of these essays rated; those that it does not are left out."""
     found: dict[int, Reason] = {}
     for section in ledger.to_rate():
-        keys = [key for key in essays.keys() - found.keys() if essays[key].need == section.need]
+        keys = [key for key in stored.keys() - found.keys() if stored[key][1].need == section.need]
         if keys and section.reason == "uncertain":
             last = members(ledger, Section(section.reason, section.need, 1, section.size - 1))
             end = ledger.connection.execute(select(last.c.priority, last.c.essay_key)).one()
-            keys = [key for key in keys if (essays[key].priority, key) <= tuple(end)]
+            keys = [key for key in keys if (stored[key][1].priority, key) <= tuple(end)]
         found.update(dict.fromkeys(keys, section.reason))
     return found
 
@@ -155,12 +155,10 @@ def _listed(ledger: Ledger, queue: Iterable[Section], text: bool) -> Iterator[Qu
             if section.reason == WELFARE
             else _in_section(ledger, section)
         )
-        found = []
-        for key, entry in _entries(ledger, query, section.reason, text):
-            found.append(key)
-            yield entry
         if section.reason == "uncertain":
-            _hand_out(ledger, found, section.reason, on_sheet=False)
+            yield from _handed_out(ledger, query, section.reason, text, on_sheet=False)
+        else:
+            yield from (entry for _, entry in _entries(ledger, query, section.reason, text))
 
 
 def _on_sheet(ledger: Ledger, rater: str | None) -> Iterator[QueueEntry]:
@@ -169,8 +167,7 @@ def _on_sheet(ledger: Ledger, rater: str | None) -> Iterator[QueueEntry]:
         theirs = (
             _any_essays(ledger.run)
             .join(assignments, assignments.c.essay_key == essays.c.id)
-            .where(essays.c.administration_id == ledger.run.administration_id)
-            .where(assignments.c.rater == key.name, HELD)
+            .where(ledger.run.owns(essays), assignments.c.rater == key.name, HELD)
             .order_by(assignments.c.place)
         )
         # The sheet shows no reason but `welfare`, and the hold remembers the true one.
@@ -183,15 +180,17 @@ def _on_sheet(ledger: Ledger, rater: str | None) -> Iterator[QueueEntry]:
         query = _in_section(ledger, section).where(~held(essays.c.id))
         if rater:
             query = query.where(open_to(essays.c.id, key.name if key else rater))
-        found = []
-        for essay_key, entry in _entries(ledger, query, section.reason, text=True):
-            found.append(essay_key)
-            yield entry
-        _hand_out(ledger, found, section.reason, on_sheet=True)
+        yield from _handed_out(ledger, query, section.reason, text=True, on_sheet=True)
 
 
-def _hand_out(ledger: Ledger, essay_keys: list[int], reason: Reason, *, on_sheet: bool) -> None:
-    """Remember why these were listed, since the queue moves on before their ratings come back."""
+def _handed_out(
+    ledger: Ledger, query: Select[Any], reason: Reason, text: bool, *, on_sheet: bool
+) -> Iterator[QueueEntry]:
+    """Remembers why these were listed, since the queue moves on before their ratings come back."""
+    essay_keys = []
+    for key, entry in _entries(ledger, query, reason, text):
+        essay_keys.append(key)
+        yield entry
     rows = (
         select(essays.c.id, literal(reason), func.clock_timestamp() if on_sheet else null())
         .where(among(essays.c.id, essay_keys))
@@ -200,13 +199,10 @@ def _hand_out(ledger: Ledger, essay_keys: list[int], reason: Reason, *, on_sheet
         .with_for_update(read=True, key_share=True, skip_locked=True)
     )
     added = insert(handouts).from_select(["essay_key", "reason", "on_sheet_at"], rows)
-    fresh = {name: added.excluded[name] for name in ("reason", "on_sheet_at")}
+    fresh = {"reason": reason, **({"on_sheet_at": added.excluded.on_sheet_at} if on_sheet else {})}
+    changed = None if on_sheet else handouts.c.reason != reason
     ledger.connection.execute(
-        added.on_conflict_do_update(handouts.primary_key, set_=fresh)
-        if on_sheet
-        else added.on_conflict_do_update(
-            handouts.primary_key, set_={"reason": reason}, where=handouts.c.reason != reason
-        )
+        added.on_conflict_do_update(handouts.primary_key, set_=fresh, where=changed)
     )
 
 
@@ -222,9 +218,7 @@ def _in_section(ledger: Ledger, section: Section) -> Select[Any]:
 def _concerned(ledger: Ledger) -> Select[Any]:
     """With or without a result, and whether or not the text has been replaced since."""
     run = ledger.run
-    theirs = select(concerns.c.essay_key).where(
-        concerns.c.administration_id == run.administration_id, OPEN
-    )
+    theirs = select(concerns.c.essay_key).where(run.owns(concerns), OPEN)
     return _any_essays(run).where(essays.c.id.in_(theirs)).order_by(essays.c.id)
 
 

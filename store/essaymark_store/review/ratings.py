@@ -17,7 +17,7 @@ from essaymark.service.protocol import RatingReceipt, RejectedRow
 from essaymark.service.review.documents import NewRating, Saved
 from essaymark.service.review.standing import UNSCORABLE, Reason
 from essaymark_store import tables
-from essaymark_store.database import among, insert_rows
+from essaymark_store.database import among, insert_rows, slices
 from essaymark_store.names import check_name, checked_note, folded
 from essaymark_store.review import assignments, queue, standings
 from essaymark_store.review.history import Cause
@@ -72,7 +72,7 @@ def add(
             "`essaymark ratings add`, which takes a file of any length."
         )
     ledger = Ledger.current(connection, run)
-    ours = rating_uploads.c.administration_id == run.administration_id
+    ours = run.owns(rating_uploads)
     continued = select(rating_uploads.c.number).where(ours, rating_uploads.c.token == token)
     upload = connection.scalar(continued) if token else None
     following = select(func.coalesce(func.max(rating_uploads.c.number), 0) + 1).where(ours)
@@ -81,8 +81,7 @@ def add(
     rejected = [entry for entry in listed if isinstance(entry, RejectedRow)]
     readable = [entry for entry in listed if isinstance(entry, NewRating)]
     accepted = spare = beyond = 0
-    for start in range(0, len(readable), RATINGS_PER_STEP):
-        step = readable[start : start + RATINGS_PER_STEP]
+    for step in slices(readable, RATINGS_PER_STEP):
         batch = RatingBatch(ledger, step, by, number)
         for rating in step:
             try:
@@ -226,7 +225,7 @@ class RatingBatch:
         """Set why each rating was asked for and whether it is still wanted, and end its hold."""
         ledger, holds = self._ledger, tables.assignments
         execute, keys = ledger.connection.execute, {row["essay_key"] for row in rows}
-        stored = {key: standing for key, (_, standing) in standings.read(ledger, keys).items()}
+        stored = standings.read(ledger, keys)
         queued = queue.reasons(ledger, stored)
         held = execute(select(holds).where(among(holds.c.essay_key, keys)))
         given = {(hold.essay_key, folded(hold.rater)): hold for hold in held}
@@ -250,7 +249,7 @@ class RatingBatch:
                 and handout.on_sheet_at
                 and any(not r.upload and r.rated_at > handout.on_sheet_at for r in others[key])
             )
-            wanted = key in stored and stored[key].final_basis.startswith("awaiting")
+            wanted = key in stored and stored[key][1].final_basis.startswith("awaiting")
             row["spare"] = bool(overtaken and others[key] and not wanted)
             if hold:
                 answered.append((key, hold.rater))

@@ -18,7 +18,7 @@ from essaymark.service.review.standing import (
     stand,
 )
 from essaymark_store import events, runs
-from essaymark_store.database import among, insert_rows
+from essaymark_store.database import among, insert_rows, on_conflict_update
 from essaymark_store.review import history
 from essaymark_store.review.history import Cause, Move
 from essaymark_store.review.ledger import Ledger, end_holds
@@ -40,15 +40,11 @@ ALWAYS_LOGGED = ("override", "correction", "void")
 
 _OUTCOME = [standings.c[name] for name in Outcome.__struct_fields__]
 _STANDING = [standings.c[name] for name in Standing.__struct_fields__]
-_REPLACE = "ON CONFLICT (essay_key, run_id) DO UPDATE SET " + ", ".join(
-    f"{column.name} = excluded.{column.name}" for column in _STANDING
-)
+_REPLACE = on_conflict_update(standings, Standing.__struct_fields__)
 
 
 def record(connection: Connection, run_id: int, outcomes: Sequence[tuple[int, Result]]) -> None:
     """Take in results that have just been written, each with its essay's key."""
-    if not outcomes:
-        return
     ledger = Ledger.locked(connection, runs.by_id(connection, run_id))
     found = {key: Outcome.of(result) for key, result in outcomes}
     for key, result in outcomes:
@@ -150,18 +146,16 @@ def open_concern(ledger: Ledger, key: int, essay_id: str, by: str | None, note: 
     of_any_revision = (
         select(func.count() + 1)
         .join_from(concerns, essays)
-        .where(essays.c.administration_id == ledger.run.administration_id)
-        .where(essays.c.essay_id == essay_id)
+        .where(ledger.run.owns(essays), essays.c.essay_id == essay_id)
     )
-    ledger.connection.execute(
-        insert(concerns).values(
-            essay_key=key,
-            number=of_any_revision.scalar_subquery(),
-            administration_id=ledger.run.administration_id,
-            raised_by=by,
-            note=note,
-        )
+    added = insert(concerns).values(
+        essay_key=key,
+        number=of_any_revision.scalar_subquery(),
+        administration_id=ledger.run.administration_id,
+        raised_by=by,
+        note=note,
     )
+    ledger.connection.execute(added)
 
 
 def overrides(ledger: Ledger, keys: Collection[int]) -> dict[int, float]:
@@ -171,7 +165,7 @@ def overrides(ledger: Ledger, keys: Collection[int]) -> dict[int, float]:
 
 
 def whole_run(run: Run) -> ColumnElement[bool]:
-    return (standings.c.administration_id == run.administration_id) & (standings.c.run_id == run.id)
+    return run.owns(standings) & (standings.c.run_id == run.id)
 
 
 def _heed_advisory(ledger: Ledger, key: int, essay_id: str) -> bool:

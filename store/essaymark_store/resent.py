@@ -1,20 +1,22 @@
-"""Knowing an essay that has no ID of its own when another file brings it again.
+"""Knowing an essay when a file brings it again, though it has no ID of its own or was deleted.
 
-Its ID was made from its first file's hash, so once that file has grown or been mended only its
-text can tell. Writers may share a text, so each stored essay stands for one row at most.
+A made ID comes from its first file's hash, so once that file has grown or been mended only the text
+can tell. Writers may share a text, so each stored essay stands for one row at most.
 """
 
 import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from msgspec import Struct
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Row, select, text
+from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.files import EssayRow
+from essaymark_store.database import among
 from essaymark_store.runs import Run
-from essaymark_store.tables import MADE_ID, TEXT_HASH
+from essaymark_store.tables import MADE_ID, TEXT_HASH, essays, tombstones
 
 DISTINCTIVE_CHARACTERS = 100
 """Many writers leave a shorter text alike: none, or "I don't know"."""
@@ -40,12 +42,6 @@ FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, mo
 SPARE_CANDIDATES = 1000
 
 
-class _Stored(Struct, frozen=True):
-    essay_id: str
-    prompt_id: str | None
-    columns: dict[str, str] | None
-
-
 def is_made(essay_id: str) -> bool:
     return bool(_MADE_ID.match(essay_id))
 
@@ -56,9 +52,38 @@ def text_hash(essay_text: str) -> str:
     return hashlib.md5(trimmed.encode(), usedforsecurity=False).hexdigest()
 
 
-def deletion_mark(essay_text: str) -> str | None:
-    """What a deleted essay leaves beside its ID. No ID can hold the control character."""
+def leave_tombstones(connection: Connection, run: Run, essay_id: str) -> None:
+    """So that sending its file again does not bring the essay back. Call it before the deletion."""
+    marks = [essay_id]
+    if is_made(essay_id):
+        # Once its file has grown, the essay would come back under another ID.
+        texts = select(essays.c.text).where(run.owns(essays), essays.c.essay_id == essay_id)
+        marks += filter(None, map(_text_mark, connection.scalars(texts)))
+    rows = [{"tenant_id": run.tenant_id, "digest": _digest(run, mark)} for mark in marks]
+    connection.execute(insert(tombstones).on_conflict_do_nothing(), rows)
+
+
+def deleted_ids(connection: Connection, run: Run, rows: Sequence[EssayRow]) -> set[str]:
+    left = select(tombstones.c.digest).where(tombstones.c.tenant_id == run.tenant_id)
+    if connection.scalar(left.limit(1)) is None:
+        return set()
+    digests = [
+        (_digest(run, mark), row.essay.essay_id)
+        for row in rows
+        for mark in (row.essay.essay_id, row.unnamed and _text_mark(row.essay.text))
+        if mark
+    ]
+    found = set(connection.scalars(left.where(among(tombstones.c.digest, dict(digests)))))
+    return {essay_id for digest, essay_id in digests if digest in found}
+
+
+def _text_mark(essay_text: str) -> str | None:
+    """No ID can hold the control character."""
     return f"\x01{text_hash(essay_text)}" if len(essay_text) >= DISTINCTIVE_CHARACTERS else None
+
+
+def _digest(run: Run, mark: str) -> bytes:
+    return hashlib.sha256(f"{run.administration}\0{mark}".encode()).digest()
 
 
 def changed_columns(stored: Mapping[str, str] | None, sent: Mapping[str, str]) -> list[str]:
@@ -84,8 +109,8 @@ def stored_ids(
         "first_row": rows[0].row,
     }
     candidates = defaultdict(list)
-    for digest, *fields in connection.execute(_CANDIDATES, arguments):
-        candidates[digest].append(_Stored(*fields))
+    for candidate in connection.execute(_CANDIDATES, arguments):
+        candidates[candidate.hash].append(candidate)
 
     found: dict[str, str] = {}
     distinctive = sum(_is_distinctive(by_hash[digest][0]) for digest in candidates)
@@ -108,7 +133,7 @@ def stored_ids(
     return found
 
 
-def _is_same(stored: _Stored, row: EssayRow) -> bool:
+def _is_same(stored: Row[Any], row: EssayRow) -> bool:
     same_prompt = stored.prompt_id == row.essay.prompt_id
     return same_prompt and not changed_columns(stored.columns, row.columns)
 
