@@ -101,9 +101,8 @@ def retry(connection: Connection, run: Run, by: str, essay_id: str | None = None
             f"Essay {essay_id!r} has neither failed nor been cancelled, or its score is released."
         )
     if retried:
-        history.log_action(
-            connection, run, "retry", by, f"Queued {counted(retried, 'essay')} again."
-        )
+        summary = f"Queued {counted(retried, 'essay')} again."
+        history.log_action(connection, run, "retry", by, summary)
     return retried
 
 
@@ -284,13 +283,13 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
     """Make `run` current again, with the essays, revisions and ratings that have come since."""
     its_own, stored = results.alias(), tables.essays
     known = exists().where(its_own.c.run_id == run.id, its_own.c.essay_key == results.c.essay_key)
-    latest = abandoned.latest_results
+    arrived_since = abandoned.latest_results & ~known
     answered = (
         select(stored.c.prompt_id).distinct().join(results, results.c.essay_key == stored.c.id)
     )
     old_prompts = set(connection.scalars(answered.where(results.c.run_id == run.id)))
     given = runs.load_prompts(connection, abandoned.pins.prompts)
-    brought = set(connection.scalars(answered.where(latest, ~known))) - old_prompts
+    brought = set(connection.scalars(answered.where(arrived_since))) - old_prompts
     run = add_prompts(connection, run, {key: given[key] for key in given.keys() & brought})
     _check_move(connection, abandoned, run.model_name, run.pins)
 
@@ -305,7 +304,7 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
     unscored = run.latest_results & (results.c.status == "cancelled")
     _queue_again(connection, unscored & results.c.essay_key.in_(scored))
     status = case((results.c.status == "cancelled", "cancelled"), else_="queued")
-    _copy_to(connection, run, latest & ~known, results.c.priority, status)
+    _copy_to(connection, run, arrived_since, results.c.priority, status)
     runs.change(connection, abandoned, current=False)
     runs.change(connection, run, current=True)
     standings.refresh_all(Ledger.locked(connection, run), cause)

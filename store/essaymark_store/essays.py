@@ -58,7 +58,7 @@ def all_keys(connection: Connection, run: Run, essay_ids: Sequence[str]) -> list
 
 
 def revision(connection: Connection, essay_key: int) -> Revision:
-    fields = (essays.c[name] for name in Revision.__struct_fields__)
+    fields = essays.c[Revision.__struct_fields__]
     row = connection.execute(select(*fields).where(essays.c.id == essay_key)).first()
     if row is None:
         raise NotFoundError("The essay has been deleted.")

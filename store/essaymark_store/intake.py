@@ -269,11 +269,9 @@ class _Intake:
 
     def _stored(self, ids: list[str]) -> dict[str, _Known]:
         """The latest revision under each ID, counting the earlier chunks of this submission."""
-        content = (essays.c[name] for name in Essay.__struct_fields__)
         rows = self._connection.execute(
-            select(essays.c.id, essays.c.revision, essays.c["columns"], *content)
-            .where(self._run.owns(essays))
-            .where(among(essays.c.essay_id, ids), ~essays.c.superseded)
+            select(*essays.c["id", "revision", "columns"], *essays.c[Essay.__struct_fields__])
+            .where(self._run.owns(essays), among(essays.c.essay_id, ids), ~essays.c.superseded)
             .order_by(essays.c.revision)
         )
         return {

@@ -183,11 +183,8 @@ def finish(connection: Connection, run: Run, lease: str, outcomes: Sequence[Fini
         replace(each.result, administration=run.administration, revision=each.leased.revision)
         for each in outcomes
     ]
-    near_duplicates.record(
-        connection,
-        run.administration_id,
-        {each.leased.key: each.fingerprint for each in outcomes if each.fingerprint},
-    )
+    prints = {each.leased.key: each.fingerprint for each in outcomes if each.fingerprint}
+    near_duplicates.record(connection, run.administration_id, prints)
     columns = (
         keys,
         [result.status for result in finished],
@@ -243,10 +240,6 @@ def abandon(connection: Connection, lease: str, *, excused: bool = False) -> int
 
 
 def _read(connection: Connection, keys: list[int]) -> list[Leased]:
-    content = (essays.c[name] for name in Essay.__struct_fields__)
-    rows = connection.execute(
-        select(essays.c.id, essays.c.revision, *content)
-        .where(among(essays.c.id, keys))
-        .order_by(essays.c.id)
-    )
+    query = select(essays.c.id, essays.c.revision, *essays.c[Essay.__struct_fields__])
+    rows = connection.execute(query.where(among(essays.c.id, keys)).order_by(essays.c.id))
     return [Leased(key, revision, Essay(*fields)) for key, revision, *fields in rows]

@@ -35,26 +35,21 @@ def stored_revision(connection: Connection) -> str | None:
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
-def is_current(connection: Connection) -> bool:
-    return stored_revision(connection) == revisions()[-1]
-
-
 def check_current(connection: Connection) -> None:
-    stored = stored_revision(connection)
-    _check_known(stored)
-    if stored != revisions()[-1]:
+    if (stored := _known_revision(connection)) != revisions()[-1]:
         raise UnavailableError(
             f"The database's schema is {stored or 'missing'}, not {revisions()[-1]}; "
             "run `essaymark migrate`."
         )
 
 
-def _check_known(stored: str | None) -> None:
-    if stored not in (None, *revisions()):
+def _known_revision(connection: Connection) -> str | None:
+    if (stored := stored_revision(connection)) not in (None, *revisions()):
         raise InputError(
             f"The database has schema {stored}, and this essaymark knows only up to "
             f"{revisions()[-1]}. Upgrade essaymark, or name another database."
         )
+    return stored
 
 
 def alembic_config(connection: Connection) -> "Config":
@@ -69,9 +64,8 @@ def migrate(database_url: str) -> None:
     """Apply the missing migrations, all or none. Safe to run from several hosts at once."""
     with transaction(database_url) as connection:
         connection.execute(select(func.pg_advisory_xact_lock(SCHEMA_LOCK)))
-        if is_current(connection):
+        if _known_revision(connection) == revisions()[-1]:
             return
-        _check_known(stored_revision(connection))
         if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
             raise InputError(
                 f"The database is encoded in {encoding}, which cannot hold every essay. "

@@ -133,7 +133,7 @@ def hold(connection: Connection, key: Caller, source: Source, run: Run | None) -
             f"{MAX_TENANT_BYTES >> 30} GiB in all. Split it, or score or discard the others."
         )
     upload_id, source.name = secrets.token_hex(16), tidy(source.name)
-    preview = _tried(connection, key, source, _guessed(connection, key, source, run))
+    _, preview = _tried(connection, key, source, _guessed(connection, key, source, run))
     preview.unsent_sheets = preview.sheets if preview.problem_option == "sheet" else ()
     connection.execute(
         insert(uploads).values(
@@ -180,12 +180,8 @@ def choose(
     name, seen = read(connection, key, upload_id)
     with _source(connection, upload_id, name) as source:
         choices = _settled(connection, key, source, choices, seen)
-        preview, unsent = Preview(choices=choices), seen.unsent_sheets
-        with connection.begin_nested() as trial:
-            receipt = _submit(connection, key, source, preview)
-            if not (submit and receipt and receipt.number) or _surprises(preview, seen):
-                receipt = None
-                trial.rollback()
+        receipt, preview = _tried(connection, key, source, choices, seen if submit else None)
+        unsent = seen.unsent_sheets
         if receipt:
             unsent = tuple(sheet for sheet in unsent if sheet != choices.reading.sheet)
             if not unsent:
@@ -194,7 +190,7 @@ def choose(
             reading = replace(choices.reading, sheet=unsent[0])
             following = replace(choices, reading=reading, prompts={}, replace=False)
             following = _settled(connection, key, source, following, preview)
-            preview = _tried(connection, key, source, following)
+            _, preview = _tried(connection, key, source, following)
     preview.unsent_sheets = unsent
     connection.execute(update(uploads).where(this).values(preview=encoded(preview)))
     return receipt, preview
@@ -238,12 +234,21 @@ def _surprises(now: Preview, seen: Preview) -> bool:
     return more or (now.joins is not None and elsewhere)
 
 
-def _tried(connection: Connection, key: Caller, source: Source, choices: Choices) -> Preview:
+def _tried(
+    connection: Connection,
+    key: Caller,
+    source: Source,
+    choices: Choices,
+    agreed: Preview | None = None,
+) -> tuple[Receipt | None, Preview]:
+    """Submit the file, and roll that back unless it does no more than what was `agreed` to."""
     preview = Preview(choices=choices)
     with connection.begin_nested() as trial:
-        _submit(connection, key, source, preview)
+        receipt = _submit(connection, key, source, preview)
+        if agreed and receipt and receipt.number and not _surprises(preview, agreed):
+            return receipt, preview
         trial.rollback()
-    return preview
+    return None, preview
 
 
 class _CountedFile(EssayFile):

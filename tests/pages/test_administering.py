@@ -14,7 +14,7 @@ from sqlalchemy import func, update
 from essaymark.model import Model
 from essaymark.records.prompts import Level, Prompt, Scale
 from essaymark_api.pages import prompt_form, rendering
-from essaymark_store import keys, sessions
+from essaymark_store import keys, knowledge, sessions
 from essaymark_store.tenants import DEFAULT
 from tests.review.programme import PLACEMENT, SPRING, outcome, table, token_on
 from tests.service import model_file
@@ -189,3 +189,15 @@ def test_a_rubric_is_saved_without_a_rescore_and_bars_no_later_wave(programme, t
     programme.submit("b", prompts=[PLACEMENT])
     assert (programme.status()["run"], programme.status()["total"]) == (1, 2)
     assert tab.open(f"{HOME}/rate/b").text(".facts-list").endswith("Clear reasons.")
+
+
+def test_knowledge_can_be_chosen_where_several_versions_are_loaded(programme, tab, monkeypatch):
+    def with_other_facts(connection):
+        pairs, facts = versions(connection)
+        return [pairs, facts, replace(facts, version="other")]
+
+    versions = knowledge.versions
+    monkeypatch.setattr(knowledge, "versions", with_other_facts)
+    programme.score({"a": outcome(4)})
+    assert "other, loaded" in tab.open(f"{HOME}/manage").text("[name=extractions]")
+    assert not tab.page.select("[name=pairs]")

@@ -132,6 +132,7 @@ def test_cancelling_a_rescore_brings_the_finished_run_back_with_all_that_came_si
     assert (status["run"], status["total"], status["counts"]["cancelled"]) == (1, 5, 2)
     assert [spring.final(name)[0] for name in "abcde"] == [2, 3, None, 4, None]
     assert spring.events("a", "cause", "final_score") == [("rescore", 6), ("cancel", 2)]
+    assert "its latest is 3" in api.get(f"{SPRING}/results", params={"run": 9}).json()["detail"]
     spring.post("retry")
     spring.finish({"c": outcome(5), "e": outcome(15)})
     assert spring.override("e", 17).json()["final_score"] == 17

@@ -4,6 +4,7 @@ import gc
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,17 +81,14 @@ class ScoringWorker:
         @signals.worker_ready.connect
         def start_timers(sender: Any, **details: Any) -> None:
             # Timers run in the event loop: a thread would make it unsafe to fork new children.
-            self._every(sender.timer, SWEEP_SECONDS, self._sweep)
-            self._every(
-                sender.timer,
-                LOOK_SECONDS,
-                lambda: self._watchdog.look(sender.pool.info["processes"]),
-            )
+            every = partial(self._every, sender.timer)
+            every(SWEEP_SECONDS, lambda: sweeper.sweep(self._engine, self._broker))
+            every(LOOK_SECONDS, lambda: self._watchdog.look(sender.pool.info["processes"]))
             for process in side_processes:
-                self._every(sender.timer, SWEEP_SECONDS, process.tend)
-            self._every(sender.timer, COMPARISON_SECONDS, self._ask_for_comparisons)
+                every(SWEEP_SECONDS, process.tend)
+            every(COMPARISON_SECONDS, self._ask_for_comparisons)
             pause = min(RETENTION_SECONDS, (self._retention_days or 1) * 86_400)
-            self._every(sender.timer, pause, self._ask_for_retention)
+            every(pause, self._ask_for_retention)
 
         @signals.worker_process_init.connect
         def start_child(**details: Any) -> None:
@@ -168,9 +166,6 @@ class ScoringWorker:
 
         guarded()
         timer.call_repeatedly(seconds, guarded)
-
-    def _sweep(self) -> None:
-        sweeper.sweep(self._engine, self._broker)
 
     def _ask_for_comparisons(self) -> None:
         with self._engine.begin() as connection:

@@ -3,13 +3,12 @@
 import ctypes
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TypedDict
 from uuid import uuid4
 
 import structlog
 from sqlalchemy import Engine
+from structlog.contextvars import bound_contextvars
 
 from essaymark.errors import EssaymarkError, UnavailableError
 from essaymark.measure.duplicates import fingerprint
@@ -74,9 +73,7 @@ class BatchWorker:
             self._broker.wake()
         if not batch:
             return None
-        with structlog.contextvars.bound_contextvars(
-            tenant=tenant, administration=run.administration
-        ):
+        with bound_contextvars(tenant=tenant, administration=run.administration):
             if isinstance(scorer, EssaymarkError):
                 cause = str(scorer)
                 if isinstance(scorer, UnavailableError):
@@ -122,9 +119,13 @@ class BatchWorker:
                 next_beat = time.monotonic() + HEARTBEAT_SECONDS
 
         scorer.measurer.heartbeat = heartbeat
-        with _killed_after(self._lease_seconds):
+        # Nothing handles the signal, since a process that is stuck in C code would run no handler.
+        signal.alarm(self._lease_seconds)
+        try:
             results = scorer.score([each.essay for each in batch])
             outcomes = [_outcome(run, *pair) for pair in zip(batch, results, strict=True)]
+        finally:
+            signal.alarm(0)
         seconds = time.monotonic() - started
         speed = sum(len(each.essay.text.encode()) for each in batch) / seconds
         weight = min(seconds / BATCH_SECONDS[deep], 1) / 2
@@ -183,13 +184,3 @@ def _outcome(run: Run, leased: Leased, result: Result) -> Finished:
     if result.status == "rejected":
         return queue.failure(run, leased, "model_unusable", result.reason or "")
     return Finished(leased, result, fingerprint(leased.essay.text, leased.essay.prompt_id))
-
-
-@contextmanager
-def _killed_after(seconds: int) -> Iterator[None]:
-    # Nothing handles the signal, since a process that is stuck in C code would run no handler.
-    signal.alarm(seconds)
-    try:
-        yield
-    finally:
-        signal.alarm(0)

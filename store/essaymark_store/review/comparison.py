@@ -129,11 +129,8 @@ def moved_essays(connection: Connection, run: Run, numbers: Sequence[int]) -> It
 
 
 def _moved(before: Ledger, after: Ledger, limit: int | None) -> Iterator[MovedEssay]:
-    rescaled = [
-        p or ""
-        for p in before.tallies().keys() & after.tallies()
-        if before.scale(p) != after.scale(p)
-    ]
+    in_both = before.tallies().keys() & after.tallies()
+    rescaled = [each or "" for each in in_both if before.scale(each) != after.scale(each)]
     has_score = func.coalesce(*_VALUES[:4]).is_not(None)
     differs = or_(
         *(old.is_distinct_from(new) for old, new in zip(_VALUES[::2], _VALUES[1::2], strict=True)),

@@ -36,15 +36,13 @@ def report(
     note = checked_note(note, "note")
     ledger = Ledger.current(connection, run)
     essay = assignments.known_to(ledger, key, essay_id)
-    same = (
-        *(concerns.c.essay_key == essay.id, OPEN),
-        *(concerns.c.raised_by == key.name, concerns.c.note.is_not_distinct_from(note)),
-    )
-    if not history.concerns(connection, *same):
+    theirs = (concerns.c.essay_key == essay.id) & (concerns.c.raised_by == key.name)
+    same = OPEN & theirs & concerns.c.note.is_not_distinct_from(note)
+    if not history.concerns(connection, same):
         standings.open_concern(ledger, essay.id, essay_id, key.name, note)
         standings.refresh(ledger, {essay.id: None})
         events.record(connection, ledger.run, "essay.welfare", [essay.id])
-    return history.concerns(connection, *same)[0]
+    return history.concerns(connection, same)[0]
 
 
 def close(

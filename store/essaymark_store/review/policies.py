@@ -142,9 +142,8 @@ def check_rescore(connection: Connection, run: Run, pins: Pins, model_name: str)
         ),
     ]
     for who, prompt_id, trait, level, score in given:
-        (before, widest), (after, allowed) = (
-            _scales(each, prompt_id, trait) for each in (old, new)
-        )
+        before, widest = _scales(old, prompt_id, trait)
+        after, allowed = _scales(new, prompt_id, trait)
         where = f"{run.administration!r}{trait and f' for {trait}'}"
         remedy = "Void or withdraw those first, or submit the essays as a new administration."
         if before and after and not _is_one_scale(score, before, widest, after, allowed):

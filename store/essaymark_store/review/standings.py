@@ -38,8 +38,8 @@ ESSAYS_PER_STEP = 5000
 ALWAYS_LOGGED = ("override", "correction", "void")
 """Other causes enter an essay's history only if they move its final score."""
 
-_OUTCOME = [standings.c[name] for name in Outcome.__struct_fields__]
-_STANDING = [standings.c[name] for name in Standing.__struct_fields__]
+_OUTCOME = standings.c[Outcome.__struct_fields__]
+_STANDING = standings.c[Standing.__struct_fields__]
 _REPLACE = on_conflict_update(standings, Standing.__struct_fields__)
 
 
