@@ -34,7 +34,7 @@ class _Encoded(NamedTuple):
     body: Body
     tokens: list[Token]
     paragraphs: tuple[range, ...]
-    vectors: Floats
+    vectors: tuple[Floats, Floats]
     tag_scores: Floats
     for_parser: Floats
     for_recogniser: Floats
@@ -68,7 +68,7 @@ class Analyser:
             parses = self._parser.parse(
                 [each.for_parser for each in batch], [each.paragraphs for each in batch]
             )
-            entities = self._recogniser.recognise([each.for_recogniser for each in batch], parses)
+            entities = map(self._recogniser.recognise, (e.for_recogniser for e in batch), parses)
             analyses.update(zip(numbers, map(self._record, batch, parses, entities), strict=True))
         return [analyses[number] for number in range(len(texts))]
 
@@ -78,16 +78,16 @@ class Analyser:
         # Each layer sees one token further, so this gap keeps paragraphs out of each other's view.
         gap = [PADDING] * len(self._pipeline.shared_network.convolutions)
         forms = gap.copy()
-        rows: list[int] = []
+        places: list[int] = []
         for tokens in paragraphs:
-            rows += range(len(forms), len(forms) + len(tokens))
+            places += range(len(forms), len(forms) + len(tokens))
             forms += [token.form for token in tokens]
             forms += gap
-        kept = np.array(rows, dtype=np.intp)
-        windows = (np.arange(len(forms))[:, None] + (-1, 0, 1)) % len(forms)
-        to_shared, to_entity = (
-            {"vectors": vectors, "windows": windows} for vectors in self._embeddings.vectors(forms)
-        )
+        forms += [PADDING] * (-len(forms) % graphs.TILE)
+        rows, tiles = graphs.tiling(len(forms))
+        in_rows = [form for place in range(graphs.TILE) for form in forms[place :: graphs.TILE]]
+        layout = {"tiles": tiles, "kept": rows[places]}
+        to_shared, to_entity = ({"vectors": v, **layout} for v in self._embeddings.vectors(in_rows))
         shared, tag_scores, for_parser = self._shared_encoder.run(None, to_shared)
         entity, for_recogniser = self._entity_encoder.run(None, to_entity)
         return _Encoded(
@@ -95,10 +95,10 @@ class Analyser:
             body=body,
             tokens=[token for tokens in paragraphs for token in tokens],
             paragraphs=tuple(starmap(range, pairwise(accumulate(map(len, paragraphs), initial=0)))),
-            vectors=np.hstack([shared, entity])[kept],
-            tag_scores=tag_scores[kept],
-            for_parser=for_parser[kept],
-            for_recogniser=for_recogniser[kept],
+            vectors=(shared, entity),
+            tag_scores=tag_scores,
+            for_parser=for_parser,
+            for_recogniser=for_recogniser,
         )
 
     def _record(self, encoded: _Encoded, parse: Parse, entities: tuple[Entity, ...]) -> Analysis:
@@ -108,7 +108,8 @@ class Analyser:
         best_tags = encoded.tag_scores.argmax(axis=1).tolist()
         tags = tuple(map(self._pipeline.tag_names.__getitem__, best_tags))
         runner_up, best = np.sort(encoded.tag_scores, axis=1)[:, -2:].T
-        sums = np.add.reduceat(encoded.vectors, np.array([s.start for s in sentences], np.intp))
+        firsts = np.array([sentence.start for sentence in sentences], np.intp)
+        sums = np.hstack([np.add.reduceat(vectors, firsts) for vectors in encoded.vectors])
         lengths = np.array([len(sentence) for sentence in sentences], np.float32)[:, None]
         return Analysis(
             text=encoded.text,

@@ -1,7 +1,8 @@
 """spaCy's networks restated as ONNX graphs over the same weights.
 
-Every product has a constant right-hand side. ONNX Runtime packs those ahead of time and then sums
-each row in one fixed order, so, unlike under BLAS, a row's result ignores the rows beside it.
+An encoder runs on one text at a time. The other graphs run on many, but each of their products has
+a constant right-hand side. ONNX Runtime packs those ahead of time and then sums each row in one
+fixed order, so, unlike under BLAS, a row's result ignores the rows beside it.
 """
 
 import runpy
@@ -17,6 +18,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 THINC_EPSILON = 1e-8
+WINOGRAD_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
+TILE = len(WINOGRAD_POINTS) - 1
+"""Winograd's method convolves this many tokens with 8 products, where the plain way takes 18."""
 
 # The file format's messages alone. Importing the rest of `onnx` takes as long as importing spaCy.
 _messages = distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")
@@ -45,7 +49,7 @@ class Graph:
         for name, kind in inputs.items():
             self._graph.input.add(name=name, type={"tensor_type": {"elem_type": kind}})
 
-    def apply(self, operator: str, *operands: str | Floats, **attributes: float) -> str:
+    def apply(self, operator: str, *operands: str | NDArray, **attributes: float) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in operands]
         output = f"value{len(self._graph.node)}"
         node = self._graph.node.add(op_type=operator, input=names, output=[output])
@@ -60,11 +64,27 @@ class Graph:
         pieces = zip(layer.weights.swapaxes(0, 1), layer.bias.T, strict=True)
         return self.apply("Max", *(self.affine(rows, Affine(*piece)) for piece in pieces))
 
-    def block(self, rows: str, block: Block) -> str:
-        best = self.maxout(rows, block.maxout)
+    def normalised(self, rows: str, block: Block) -> str:
         return self.apply(
-            "LayerNormalization", best, block.gain, block.shift, epsilon=THINC_EPSILON
+            "LayerNormalization", rows, block.gain, block.shift, epsilon=THINC_EPSILON
         )
+
+    def reshaped(self, values: str, *shape: int) -> str:
+        return self.apply("Reshape", values, np.array(shape))
+
+    def convolved(self, rows: str, tiles: str, layer: Affine) -> str:
+        """A maxout layer over each token and its two neighbours, as in Lavin and Gray (2016)."""
+        width, size = len(layer.weights), TILE + 2
+        gathered = self.reshaped(self.apply("Gather", rows, tiles), size, -1)
+        spread = self.apply("MatMul", np.linalg.inv(_evaluation(size)).T, gathered)
+        spread = self.reshaped(spread, size, -1, width)
+        pieces = []
+        for weights, bias in zip(layer.weights.swapaxes(0, 1), layer.bias.T, strict=True):
+            filters = np.einsum("pt,oti->pio", _evaluation(3), weights.reshape(width, 3, width))
+            products = self.reshaped(self.apply("MatMul", spread, filters), size, -1)
+            piece = self.reshaped(self.apply("MatMul", _evaluation(TILE).T, products), -1, width)
+            pieces.append(self.apply("Add", piece, bias))
+        return self.apply("Max", *pieces)
 
     def side_by_side(self, rows: str, indices: str) -> str:
         """For each row of `indices`, the rows that it names, joined end to end."""
@@ -81,24 +101,43 @@ class Graph:
             self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
 
-    def _constant(self, values: Floats) -> str:
-        name, content = f"constant{len(self._graph.initializer)}", values.astype("<f4").tobytes()
-        self._graph.initializer.add(name=name, dims=values.shape, data_type=FLOAT, raw_data=content)
+    def _constant(self, values: NDArray) -> str:
+        name = f"constant{len(self._graph.initializer)}"
+        kind, layout = (FLOAT, "<f4") if values.dtype.kind == "f" else (INT64, "<i8")
+        content = values.astype(layout).tobytes()
+        self._graph.initializer.add(name=name, dims=values.shape, data_type=kind, raw_data=content)
         return name
+
+
+def _evaluation(terms: int) -> NDArray[np.floating]:
+    """From a polynomial's terms to its values at the points, and at infinity."""
+    return np.vstack([np.vander(WINOGRAD_POINTS, terms, increasing=True), np.eye(terms)[-1]])
+
+
+def tiling(tokens: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For a multiple of `TILE` tokens: each one's row in an encoder, and each tile's rows.
+
+    The rows hold every tile's first token, then every tile's second, and so on.
+    """
+    rows = np.arange(tokens).reshape(TILE, -1).T.ravel()
+    seen = np.arange(-1, TILE + 1)[:, None] + np.arange(0, tokens, TILE)
+    return rows, rows.take(seen, mode="wrap")
 
 
 def mixer(block: Block) -> onnxruntime.InferenceSession:
     """From a token's hash embeddings, side by side, to its vector."""
     graph = Graph(embeddings=FLOAT)
-    return graph.session(graph.block("embeddings", block))
+    return graph.session(graph.normalised(graph.maxout("embeddings", block.maxout), block))
 
 
 def encoder(blocks: Sequence[Block], heads: Sequence[Affine]) -> onnxruntime.InferenceSession:
-    """The residual CNN. Gives the vectors in context, then each head's reading of them."""
-    graph = Graph(vectors=FLOAT, windows=INT64)
+    """The residual CNN. Gives the `kept` rows' vectors in context, and each head's reading."""
+    graph = Graph(vectors=FLOAT, tiles=INT64, kept=INT64)
     rows = "vectors"
     for block in blocks:
-        rows = graph.apply("Add", rows, graph.block(graph.side_by_side(rows, "windows"), block))
+        change = graph.normalised(graph.convolved(rows, "tiles", block.maxout), block)
+        rows = graph.apply("Add", rows, change)
+    rows = graph.apply("Gather", rows, "kept")
     return graph.session(rows, *(graph.affine(rows, head) for head in heads))
 
 

@@ -1,7 +1,7 @@
-"""Parsing and entity recognition: spaCy's transition systems, stepped for many texts at once."""
+"""Parsing and entity recognition, a move at a time."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -32,24 +32,15 @@ class _Stepper:
     def _with_no_token(self, pieces: Sequence[Floats]) -> Floats:
         return np.concatenate([*pieces, self._transitions.no_token])
 
-    def _annotate(
-        self, texts: Sequence[Floats], runs: Sequence[Sequence[range]]
-    ) -> list[list[Doc]]:
-        """For each text, a document for each of its runs of tokens."""
-        pieces = [
-            text[run.start : run.stop]
-            for text, its_runs in zip(texts, runs, strict=True)
-            for run in its_runs
-        ]
-        tokens = self._with_no_token(pieces)
-        lengths = list(map(len, pieces))
-        docs = iter(self._transitions.annotate(lengths, lambda ids: self._scores(tokens, ids)))
-        return [list(islice(docs, len(its_runs))) for its_runs in runs]
-
 
 class Parser(_Stepper):
+    """spaCy's transition system, stepped for every paragraph of many texts at once."""
+
     def parse(self, texts: Sequence[Floats], paragraphs: Sequence[Sequence[range]]) -> list[Parse]:
-        return list(map(self._read, self._annotate(texts, paragraphs)))
+        lengths = [len(paragraph) for each in paragraphs for paragraph in each]
+        scores = partial(self._scores, self._with_no_token(texts))
+        docs = iter(self._transitions.annotate(lengths, scores))
+        return [self._read(list(islice(docs, len(each)))) for each in paragraphs]
 
     def _read(self, docs: list[Doc]) -> Parse:
         arrays = [doc.to_array(["HEAD", "DEP", "SENT_START"]) for doc in docs]
@@ -63,33 +54,35 @@ class Parser(_Stepper):
 
 
 class Recogniser(_Stepper):
-    def recognise(
-        self, texts: Sequence[Floats], parses: Sequence[Parse]
-    ) -> list[tuple[Entity, ...]]:
-        runs = list(map(self._worth_stepping, texts, parses))
-        return [
-            tuple(
-                Entity(run.start + entity.start, run.start + entity.end, entity.label_)
-                for run, doc in zip(its_runs, docs, strict=True)
-                for entity in doc.ents
-            )
-            for its_runs, docs in zip(runs, self._annotate(texts, runs), strict=True)
-        ]
+    """Outside an entity, spaCy's recogniser sees the next token alone. So the best move can be
+    found for every token at once, and only the entities that those moves begin are stepped.
+    """
 
-    def _worth_stepping(self, tokens: Floats, parse: Parse) -> list[range]:
-        """Each sentence from its first token that could open an entity.
+    def __init__(self, transitions: Transitions) -> None:
+        super().__init__(transitions)
+        numbers = transitions.move_numbers
+        self._is_begin = np.array([name[0] == "B" for name in numbers])
+        self._needs_entity = np.array([name[0] in "IL" or name == "U-" for name in numbers])
+        self._labels = [name[2:] for name in numbers]
 
-        Outside an entity a state sees the next token alone, and no entity crosses a sentence. So
-        the steps left out would all have been "outside", and the answers are unchanged.
-        """
+    def recognise(self, tokens: Floats, parse: Parse) -> tuple[Entity, ...]:
         if not len(tokens):
-            return []
+            return ()
+        moves, lasts = self._transitions.move_numbers, {s[-1] for s in parse.sentences}
         context = np.full((len(tokens), self._transitions.slots), NO_TOKEN, np.int32)
         context[:, 0] = np.arange(len(tokens))
-        best_moves = self._scores(self._with_no_token([tokens]), context).argmax(axis=1)
-        stops = [sentence.stop for sentence in parse.sentences]
-        runs: list[range] = []
-        for start in np.flatnonzero(best_moves != self._transitions.move_numbers["O"]).tolist():
-            if not runs or start >= runs[-1].stop:
-                runs.append(range(start, stops[bisect_right(stops, start)]))
-        return runs
+        tokens = self._with_no_token([tokens])
+        scores = self._scores(tokens, context)
+        scores[:, self._needs_entity] = -np.inf
+        scores[np.ix_(list(lasts), self._is_begin)] = -np.inf
+        best = scores.argmax(axis=1)
+        entities: list[Entity] = []
+        for start in np.flatnonzero(best != moves["O"]).tolist():
+            if entities and start < entities[-1].stop:
+                continue
+            last, label, is_open = start, self._labels[best[start]], self._is_begin[best[start]]
+            while is_open and (last := last + 1) not in lasts:
+                (row,) = self._scores(tokens, np.array([[last, start, last - 1]], np.int32))
+                is_open = row[moves[f"I-{label}"]] >= row[moves[f"L-{label}"]]
+            entities.append(Entity(start, last + 1, label))
+        return tuple(entities)
