@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from essaymark.analysis.analyser import Analyser
 from essaymark.analysis.reading import read_text
 from essaymark.analysis.tokenizer import Tokenizer
+from essaymark.facts.syntax.names import NUMERIC
 from essaymark.system.downloads import language_model
 from tests.public_data import sample_texts
 
@@ -36,8 +37,9 @@ def agreement_with_stock(analyser: Analyser, texts: Sequence[str]) -> dict[str, 
                 equal["heads"] += at + token.head.i == ours.heads[at + token.i]
                 equal["labels"] += token.dep_ == ours.labels[at + token.i]
         total.update(dict.fromkeys(("tags", "heads", "labels"), len(ours)))
-        equal["entities"] += len(entities & set(ours.entities))
-        total["entities"] += len(entities | set(ours.entities))
+        stock, own = ({e for e in of if e[2] not in NUMERIC} for of in (entities, ours.entities))
+        equal["names"] += len(stock & own)
+        total["names"] += len(stock | own)
     return {kind: equal[kind] / total[kind] for kind in total}
 
 

@@ -7,24 +7,27 @@ from itertools import accumulate, chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from essaymark.analysis import graphs
 from essaymark.analysis.characters import Omission
-from essaymark.analysis.embeddings import PADDING, Embeddings
+from essaymark.analysis.convolutions import PADDING, Convolutions
 from essaymark.analysis.graphs import Floats
 from essaymark.analysis.lemmas import Lemmatiser
+from essaymark.analysis.lexicon import is_name
 from essaymark.analysis.paratext import citations
 from essaymark.analysis.reading import Body, read_text
 from essaymark.analysis.record import Analysis, Entity
 from essaymark.analysis.spacy_internals import Pipeline
 from essaymark.analysis.stepping import Parse, Parser, Recogniser
 from essaymark.analysis.tokenizer import Tokenizer
-from essaymark.analysis.tokens import Token, is_word
+from essaymark.analysis.tokens import Form, Token, is_word
 from essaymark.records.results import LeftOut
 from essaymark.system.processes import batches_by_size
 
 BATCH_CHARACTERS = 120_000
 """Enough text to share the fixed cost of each parser step, and little enough to stay in cache."""
+NAME_REACH = 2
+"""Entities are looked for this many tokens to either side of a proper noun, capital or figure."""
 
 
 class _Encoded(NamedTuple):
@@ -34,10 +37,13 @@ class _Encoded(NamedTuple):
     body: Body
     tokens: list[Token]
     paragraphs: tuple[range, ...]
-    vectors: tuple[Floats, Floats]
+    forms: list[Form]
+    """With a gap around each paragraph."""
+    places: NDArray[np.intp]
+    """Each token's, among the forms."""
+    vectors: Floats
     tag_scores: Floats
     for_parser: Floats
-    for_recogniser: Floats
 
 
 class Analyser:
@@ -47,13 +53,10 @@ class Analyser:
         self._pipeline = pipeline = Pipeline()
         self._tokenizer = Tokenizer()
         self._lemmatiser = Lemmatiser()
-        self._embeddings = Embeddings(pipeline)
-        self._shared_encoder = graphs.encoder(
-            pipeline.shared_network.convolutions, [pipeline.tagger, pipeline.parser.projection]
-        )
-        self._entity_encoder = graphs.encoder(
-            pipeline.entity_network.convolutions, [pipeline.recogniser.projection]
-        )
+        heads = [pipeline.tagger, pipeline.parser.projection]
+        self._shared_encoder = Convolutions(pipeline.shared_network, heads)
+        heads = [pipeline.recogniser.projection]
+        self._entity_encoder = Convolutions(pipeline.entity_network, heads)
         self._parser = Parser(pipeline.parser)
         self._recogniser = Recogniser(pipeline.recogniser)
 
@@ -68,48 +71,65 @@ class Analyser:
             parses = self._parser.parse(
                 [each.for_parser for each in batch], [each.paragraphs for each in batch]
             )
-            entities = map(self._recogniser.recognise, (e.for_recogniser for e in batch), parses)
-            analyses.update(zip(numbers, map(self._record, batch, parses, entities), strict=True))
+            analyses.update(zip(numbers, map(self._record, batch, parses), strict=True))
         return [analyses[number] for number in range(len(texts))]
 
     def _encode(self, text: str, whole: bool) -> _Encoded:
         body = read_text(text, whole=whole)
         paragraphs = self._tokenizer.tokens(body.text)
-        # Each layer sees one token further, so this gap keeps paragraphs out of each other's view.
-        gap = [PADDING] * len(self._pipeline.shared_network.convolutions)
+        gap = [PADDING] * self._shared_encoder.reach  # Keeps paragraphs out of each other's view.
         forms = gap.copy()
         places: list[int] = []
         for tokens in paragraphs:
             places += range(len(forms), len(forms) + len(tokens))
             forms += [token.form for token in tokens]
             forms += gap
-        forms += [PADDING] * (-len(forms) % graphs.TILE)
-        rows, tiles = graphs.tiling(len(forms))
-        in_rows = [form for place in range(graphs.TILE) for form in forms[place :: graphs.TILE]]
-        layout = {"tiles": tiles, "kept": rows[places]}
-        to_shared, to_entity = ({"vectors": v, **layout} for v in self._embeddings.vectors(in_rows))
-        shared, tag_scores, for_parser = self._shared_encoder.run(None, to_shared)
-        entity, for_recogniser = self._entity_encoder.run(None, to_entity)
+        vectors, tag_scores, for_parser = self._shared_encoder.run(forms, places)
         return _Encoded(
             text=text,
             body=body,
             tokens=[token for tokens in paragraphs for token in tokens],
             paragraphs=tuple(starmap(range, pairwise(accumulate(map(len, paragraphs), initial=0)))),
-            vectors=(shared, entity),
+            forms=forms,
+            places=np.array(places, np.intp),
+            vectors=vectors,
             tag_scores=tag_scores,
             for_parser=for_parser,
-            for_recogniser=for_recogniser,
         )
 
-    def _record(self, encoded: _Encoded, parse: Parse, entities: tuple[Entity, ...]) -> Analysis:
+    def _entities(
+        self, encoded: _Encoded, tags: Sequence[str], sentences: Sequence[range]
+    ) -> tuple[Entity, ...]:
+        """The second encoder would cost as much as the first, but few tokens are near a name."""
+        openers = {sentence.start for sentence in sentences}
+        likely = [
+            number
+            for number, (token, tag) in enumerate(zip(encoded.tokens, tags, strict=True))
+            if tag in ("NNP", "NNPS")
+            or (first := token.word[0]).isdigit()
+            or (
+                first.isupper()
+                and token.word != "I"
+                and (number not in openers or is_name(token.word.lower()))
+            )
+        ]
+        if not likely:
+            return ()
+        near = _around(np.array(likely), NAME_REACH, len(tags))
+        places = encoded.places[near]
+        seen = _around(places, self._entity_encoder.reach, len(encoded.forms))
+        forms = [encoded.forms[place] for place in seen.tolist()]
+        _, readings = self._entity_encoder.run(forms, seen.searchsorted(places))
+        return self._recogniser.recognise(readings, near.tolist(), openers)
+
+    def _record(self, encoded: _Encoded, parse: Parse) -> Analysis:
         tokens, sentences = encoded.tokens, parse.sentences
         words = tuple([token.word for token in tokens])
         starts = tuple([token.start for token in tokens])
         best_tags = encoded.tag_scores.argmax(axis=1).tolist()
         tags = tuple(map(self._pipeline.tag_names.__getitem__, best_tags))
         runner_up, best = np.sort(encoded.tag_scores, axis=1)[:, -2:].T
-        firsts = np.array([sentence.start for sentence in sentences], np.intp)
-        sums = np.hstack([np.add.reduceat(vectors, firsts) for vectors in encoded.vectors])
+        sums = np.add.reduceat(encoded.vectors, np.array([s.start for s in sentences], np.intp))
         lengths = np.array([len(sentence) for sentence in sentences], np.float32)[:, None]
         return Analysis(
             text=encoded.text,
@@ -123,7 +143,7 @@ class Analyser:
             labels=parse.labels,
             sentences=sentences,
             paragraphs=encoded.paragraphs,
-            entities=entities,
+            entities=self._entities(encoded, tags, sentences),
             masks=frozenset([index for index, token in enumerate(tokens) if token.is_mask]),
             citations=frozenset(
                 index
@@ -145,6 +165,12 @@ class Analyser:
 def shared_analyser() -> Analyser:
     """The one analyser that a process needs."""
     return Analyser()
+
+
+def _around(places: NDArray[np.intp], reach: int, size: int) -> NDArray[np.intp]:
+    chosen = np.zeros(size, bool)
+    chosen.put(places[:, None] + np.arange(-reach, reach + 1), True, mode="clip")
+    return np.flatnonzero(chosen)
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:

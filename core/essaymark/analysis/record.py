@@ -40,6 +40,7 @@ class Analysis:
     sentences: tuple[range, ...]
     paragraphs: tuple[range, ...]
     entities: tuple[Entity, ...]
+    """Only those at or beside a proper noun, a figure, or a capital within a sentence."""
     masks: frozenset[int]
     """Tokens that stand for a removed name or number, such as `@PERSON1`."""
     citations: frozenset[int]
@@ -47,7 +48,7 @@ class Analysis:
     tag_margins: NDArray[np.float32]
     """Per token, how far the best tag's score is above the next: small where the text is odd."""
     sentence_vectors: NDArray[np.float32]
-    """Per sentence, the mean of its tokens' vectors from the two encoders."""
+    """Per sentence, the mean of its tokens' vectors from the tagger's and parser's encoder."""
     left_out: Mapping[LeftOut, Sequence[Sequence[str]]]
     """The parts of `text` that have no tokens here, each with the words of its paragraphs."""
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from spacy.ml.parser_model import ParserStepModel
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from essaymark.analysis.graphs import Affine, Block, Floats
 from essaymark.analysis.tokens import Form
@@ -30,7 +31,8 @@ def _affine(layer: Any) -> Affine:
 class TokenNetwork:
     """The weights of a tok2vec model."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, vocab: Vocab) -> None:
+        self._getters = [vocab.lex_attr_getters[spacy.attrs.IDS[name]] for name in _TEXT_ATTRIBUTES]
         self._tables = _layers(model, "hashembed")
         pairs = zip(_layers(model, "maxout"), _layers(model, "layernorm"), strict=True)
         self.mix, *self.convolutions = (
@@ -38,7 +40,19 @@ class TokenNetwork:
             for maxout, norm in pairs
         )
 
-    def hash_embeddings(self, attributes: NDArray[np.uint64]) -> Floats:
+    def hash_embeddings(self, forms: Sequence[Form]) -> Floats:
+        """Of NORM, PREFIX, SUFFIX, SHAPE, SPACY and IS_SPACE, as far as the network uses them."""
+        norm, *others = self._getters
+        rows = [
+            (
+                get_string_id(form.norm or norm(form.word)),
+                *(get_string_id(getter(form.word)) for getter in others),
+                form.space_after,
+                False,
+            )
+            for form in forms
+        ]
+        attributes = np.array(rows, dtype=np.uint64)
         columns = (np.ascontiguousarray(attributes[:, t.attrs["column"]]) for t in self._tables)
         return np.hstack([t.predict(ids) for t, ids in zip(self._tables, columns, strict=True)])
 
@@ -87,27 +101,12 @@ class Pipeline:
         nlp = spacy.load(language_model(), exclude=unused, config={"nlp": _NO_TOKENIZER})
         self._vocab = nlp.vocab
         tagger, parser, recogniser = map(nlp.get_pipe, ("tagger", "parser", "ner"))
-        self.shared_network = TokenNetwork(nlp.get_pipe("tok2vec").model)
-        self.entity_network = TokenNetwork(recogniser.model)
+        self.shared_network = TokenNetwork(nlp.get_pipe("tok2vec").model, nlp.vocab)
+        self.entity_network = TokenNetwork(recogniser.model, nlp.vocab)
         self.tagger = _affine(*_layers(tagger.model, "softmax"))
         self.tag_names: tuple[str, ...] = tagger.labels
         self.parser = Transitions(parser)
         self.recogniser = Transitions(recogniser)
-
-    def attributes(self, forms: Sequence[Form]) -> NDArray[np.uint64]:
-        """NORM, PREFIX, SUFFIX, SHAPE, SPACY and IS_SPACE, as the embeddings expect them."""
-        getters = self._vocab.lex_attr_getters
-        norm, *others = (getters[spacy.attrs.IDS[name]] for name in _TEXT_ATTRIBUTES)
-        rows = [
-            (
-                get_string_id(form.norm or norm(form.word)),
-                *(get_string_id(getter(form.word)) for getter in others),
-                form.space_after,
-                False,
-            )
-            for form in forms
-        ]
-        return np.array(rows, dtype=np.uint64)
 
 
 _TEXT_ATTRIBUTES = ("NORM", "PREFIX", "SUFFIX", "SHAPE")

@@ -1,8 +1,8 @@
 """Parsing and entity recognition, a move at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -65,24 +65,27 @@ class Recogniser(_Stepper):
         self._needs_entity = np.array([name[0] in "IL" or name == "U-" for name in numbers])
         self._labels = [name[2:] for name in numbers]
 
-    def recognise(self, tokens: Floats, parse: Parse) -> tuple[Entity, ...]:
-        if not len(tokens):
-            return ()
-        moves, lasts = self._transitions.move_numbers, {s[-1] for s in parse.sentences}
+    def recognise(
+        self, tokens: Floats, numbers: Sequence[int], openers: Set[int]
+    ) -> tuple[Entity, ...]:
+        """Among the tokens with these numbers. No entity crosses a gap or into a new sentence."""
+        moves = self._transitions.move_numbers
+        steps = enumerate(pairwise([*numbers, -1]))
+        lasts = {row for row, (here, after) in steps if after != here + 1 or after in openers}
         context = np.full((len(tokens), self._transitions.slots), NO_TOKEN, np.int32)
         context[:, 0] = np.arange(len(tokens))
         tokens = self._with_no_token([tokens])
         scores = self._scores(tokens, context)
         scores[:, self._needs_entity] = -np.inf
-        scores[np.ix_(list(lasts), self._is_begin)] = -np.inf
+        scores[np.array([*lasts])[:, None], self._is_begin] = -np.inf
         best = scores.argmax(axis=1)
         entities: list[Entity] = []
         for start in np.flatnonzero(best != moves["O"]).tolist():
-            if entities and start < entities[-1].stop:
+            if entities and numbers[start] < entities[-1].stop:
                 continue
             last, label, is_open = start, self._labels[best[start]], self._is_begin[best[start]]
             while is_open and (last := last + 1) not in lasts:
                 (row,) = self._scores(tokens, np.array([[last, start, last - 1]], np.int32))
                 is_open = row[moves[f"I-{label}"]] >= row[moves[f"L-{label}"]]
-            entities.append(Entity(start, last + 1, label))
+            entities.append(Entity(numbers[start], numbers[last] + 1, label))
         return tuple(entities)

@@ -88,6 +88,7 @@ def _runs(items: Hashes, orders: Sequence[int]) -> Iterable[Hashes]:
 
 
 def _counted(hashes: Iterable[Hashes]) -> Ngrams:
-    buckets = (np.concatenate(list(hashes)) >> np.uint64(64 - BITS)).astype(np.uint16)
+    # 32 bits, since numpy has no quick sort for 16 on most processors.
+    buckets = (np.concatenate(list(hashes)) >> np.uint64(64 - BITS)).astype(np.uint32)
     found, counts = np.unique(buckets, return_counts=True)
-    return Ngrams(found, np.minimum(counts, MAX_COUNT).astype(np.uint8))
+    return Ngrams(found.astype(np.uint16), np.minimum(counts, MAX_COUNT).astype(np.uint8))

@@ -10,6 +10,8 @@ from essaymark.measure.features.wording import Wording, mean
 RECENT_SENTENCES = 3
 PARAGRAPH_TOPICS = 8
 """A line with fewer content words is a title, a greeting or a signature."""
+UNLIKE_DISTANCE = 55
+"""Squared, between sentences' vectors. It sets the scale that released models know."""
 
 
 def coherence(wording: Wording) -> dict[str, float]:
@@ -22,8 +24,7 @@ def coherence(wording: Wording) -> dict[str, float]:
         for number, topic in enumerate(topics)
     ]
     opening, body, close = wording.opening, wording.body, wording.close
-    vectors = wording.analysis.sentence_vectors.astype(np.float64)
-    vectors /= np.sqrt((vectors**2).sum(axis=1, keepdims=True)) + 1e-9
+    steps = np.diff(wording.analysis.sentence_vectors.astype(np.float64), axis=0)
     return {
         "neighbour_overlap": neighbours,
         "local_cohesion": neighbours - distant,
@@ -32,7 +33,7 @@ def coherence(wording: Wording) -> dict[str, float]:
         "opening_followed_up": len(opening & body) / max(len(opening), 1),
         "close_returns_to_opening": _overlap(opening, close),
         "close_sums_up": len(close & body) / max(len(close), 1),
-        "neighbour_similarity": mean((vectors[1:] * vectors[:-1]).sum(axis=1).tolist()),
+        "neighbour_similarity": mean((1 - (steps**2).sum(axis=1) / UNLIKE_DISTANCE).tolist()),
         "demonstratives": wording.word_rate("this", "these", "those", "such"),
     } | _between_paragraphs(wording)
 
