@@ -4,29 +4,19 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from cachetools import TTLCache
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from essaymark import __version__
+from essaymark.service.protocol import Problem
 from essaymark.system.settings import Settings, read_settings
-from essaymark_api import pages, problems, replies
-from essaymark_api.bodies import BodyLimit
-from essaymark_api.dependencies import Resources
-from essaymark_api.observation import Observation
+from essaymark_api import endpoints, pages, problems, routes
+from essaymark_api.limits import BodyLimit
+from essaymark_api.observation import RequestLog
 from essaymark_api.pages.routing import ProblemPages
 from essaymark_api.paths import EncodedPaths
-from essaymark_api.routes import (
-    administrations,
-    essays,
-    events,
-    keys,
-    models,
-    operations,
-    ratings,
-    results,
-    review,
-    submissions,
-)
+from essaymark_api.resources import Resources
 
 WARM_AFTER_SECONDS = 5
 DESCRIPTION = """\
@@ -49,35 +39,28 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             yield
         warming.cancel()
 
+    problem = {"content": endpoints.content(Problem, problems.MEDIA_TYPE)}
     app = FastAPIOffline(
         title="essaymark",
         version=__version__,
         description=DESCRIPTION,
         redoc_url=None,
         lifespan=lifespan,
-        responses=replies.PROBLEMS,
+        responses={
+            "4XX": {"description": "The request was refused; `detail` says why.", **problem},
+            503: {"description": "Postgres is down or full; retry after `Retry-After`.", **problem},
+        },
+        exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.resources = resources
-    for routes in (
-        operations,
-        submissions,
-        administrations,
-        results,
-        ratings,
-        review,
-        models,
-        keys,
-        events,
-    ):
-        app.include_router(routes.router)
-    # Last, because an essay's ID may take up the whole rest of a path.
-    app.include_router(essays.router)
-    pages.install(app)
-    problems.install(app)
-    replies.describe_records(app)
+    # The replies to the latest forms, for a double click's second.
+    app.state.form_replies = TTLCache(maxsize=256, ttl=120)
+    for router in (*routes.ROUTERS, *pages.ROUTERS):
+        app.include_router(router)
+    app.openapi()["components"]["schemas"] = endpoints.SCHEMAS  # FastAPI keeps this document.
     app.add_middleware(BodyLimit)
     app.add_middleware(EncodedPaths)
     app.add_middleware(ProblemPages)
-    app.add_middleware(Observation, metrics=resources.metrics)
+    app.add_middleware(RequestLog, metrics=resources.metrics)
     return app

@@ -1,27 +1,33 @@
-"""Request bodies: how large they may be, and reading the small ones."""
+"""Reading a request's body: JSON, or a file.
 
-from http import HTTPStatus
-from typing import Annotated, Any, TypeVar
+A file waits on disk until it is whole, so a cut-off upload stores nothing.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Any, TypeVar
 
 import msgspec
-from fastapi import Depends, HTTPException, Request
-from msgspec import Meta
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from fastapi import Request
+from msgspec import Struct
+from starlette.datastructures import UploadFile
 
-from essaymark.errors import InputError
+from essaymark.errors import InputError, TooLargeError
+from essaymark.files import Source
+from essaymark_api.limits import MAX_BODY_BYTES, allow
 
-MAX_BODY_BYTES = 8 << 20
-
-Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
-"""Postgres cannot store a NUL."""
+MAX_FIELDS = 50
+BYTES, FORM = "application/octet-stream", "multipart/form-data"
+FILE = {"type": "string", "format": "binary"}
 
 Record = TypeVar("Record")
 
 
-def allow(request: Request, most_bytes: int) -> None:
-    """Raise this request's limit. Call it once the caller is known, before reading the body."""
-    request.state.body_limit = most_bytes
+class Upload(Struct, frozen=True):
+    source: Source
+    fields: list[tuple[str, str]]
+    """A form's other parts, small files among them, as text."""
 
 
 def decode(body: bytes, kind: type[Record]) -> Record:
@@ -37,42 +43,49 @@ def decode(body: bytes, kind: type[Record]) -> Record:
         raise InputError("The request's body is nested too deeply.") from None
 
 
-def json_body(kind: type) -> Any:
-    """A dependency that reads the body as `kind`. Put it after the one that checks the key."""
-
-    async def read(request: Request) -> object:
-        return decode(await request.body() or b"{}", kind)
-
-    return Depends(read)
+def file_bodies(*other_parts: str) -> dict[str, Any]:
+    """Each way to send a file, in OpenAPI."""
+    parts = dict.fromkeys(("file", *other_parts), FILE)
+    form = {"type": "object", "required": ["file"], "properties": parts}
+    return {FORM: {"schema": form}, BYTES: {"schema": FILE}}
 
 
-class BodyLimit:
-    """Refuses a body by its declared length if it can, and otherwise as soon as it is too long."""
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        declared = int(Headers(scope=scope).get("content-length", 0))
-        received = 0
+@asynccontextmanager
+async def receive_file(request: Request, most_bytes: int) -> AsyncIterator[Upload]:
+    """The part named `file` of a multipart form, or else the whole body."""
+    if media_type(request) != FORM:
+        allow(request, most_bytes)
+        with SpooledTemporaryFile(MAX_BODY_BYTES) as spool:
+            async for chunk in request.stream():
+                spool.write(chunk)
+            yield Upload(Source(spool, "The upload"), [])
+        return
 
-        def check(size: int) -> None:
-            limit = scope["state"].get("body_limit", MAX_BODY_BYTES)
-            if size > limit:
-                raise HTTPException(
-                    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-                    f"The request's body is over the limit of {limit:,} bytes for this route and "
-                    "content type. Send it in parts.",
-                )
+    allow(request, most_bytes + MAX_BODY_BYTES)
+    async with request.form(max_files=2, max_fields=MAX_FIELDS) as form:
+        file = form.get("file")
+        if not isinstance(file, UploadFile) or len(form.getlist("file")) > 1:
+            raise InputError("Send one file, in the part named `file`: curl -F file=@essays.csv")
+        fields = [
+            (name, await part_text(name, part))
+            for name, part in form.multi_items()
+            if part is not file
+        ]
+        yield Upload(Source(file.file, file.filename or ""), fields)
 
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            check(declared)
-            message = await receive()
-            received += len(message.get("body", b""))
-            check(received)
-            return message
 
-        return await self._app(scope, receive_within_limit, send)
+async def part_text(name: str, part: UploadFile | str) -> str:
+    if isinstance(part, UploadFile):
+        if (part.size or 0) > MAX_BODY_BYTES:
+            raise TooLargeError(f"The part {name!r} is over {MAX_BODY_BYTES:,} bytes.")
+        try:
+            part = (await part.read()).decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"The part {name!r} is not UTF-8 text.") from error
+    if "\0" in part:
+        raise InputError(f"The part {name!r} holds a NUL.")
+    return part

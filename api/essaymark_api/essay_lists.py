@@ -19,6 +19,7 @@ from essaymark.records.essays import MAX_ID_CHARACTERS, Essay
 from essaymark.records.prompts import Prompt, parse_prompts
 from essaymark.service.protocol import Part
 from essaymark_api import bodies
+from essaymark_api.parameters import Text
 from essaymark_store.intake import MAX_REJECTED_ROWS
 
 MAX_LIST_BYTES = 512 << 20
@@ -43,7 +44,7 @@ class ListedEssay(Struct, gc=False):
 class EssayList(Struct, forbid_unknown_fields=True):
     essays: list[ListedEssay]
     prompts: list[Prompt] | None = None
-    model: bodies.Text | None = None
+    model: Text | None = None
     part: Part | None = None
 
 
@@ -100,19 +101,15 @@ class ListedEssays:
         return is_last
 
     def _survey(self, entries: Iterator[Any]) -> list[Any]:
-        strays = 0
-        for entry in entries:
+        for entry in _with_few_strays(entries):
             self._count += 1
-            strays += not (isinstance(entry, dict) and "text" in entry)
-            if strays > MAX_REJECTED_ROWS:
-                raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
             if self._entries is not None:
                 self._entries.append(entry)
         return []
 
     def _read_again(self) -> Iterator[Any]:
         members = self._members()
-        yield from next(value for key, value in members if key == LIST_KEY)
+        yield from _with_few_strays(next(value for key, value in members if key == LIST_KEY))
         for key, _ in members:
             if self._unsurveyed:
                 raise _unknown(key)
@@ -135,6 +132,15 @@ class ListedEssays:
         )
         columns = {name: json_cell(value) for name, value in others.items()}
         return EssayRow(row, essay, columns, unnamed or essay_id is None)
+
+
+def _with_few_strays(entries: Iterator[Any]) -> Iterator[Any]:
+    strays = 0
+    for entry in entries:
+        strays += not (isinstance(entry, dict) and "text" in entry)
+        if strays > MAX_REJECTED_ROWS:
+            raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
+        yield entry
 
 
 def _unknown(key: str) -> InputError:
@@ -161,7 +167,3 @@ def _encoded(value: Any) -> bytes:
         raise InputError(
             f"{_BODY} holds half of a surrogate pair, or is nested too deeply."
         ) from None
-
-
-def as_prompt_id(given: str | int | None) -> str | None:
-    return None if given in (None, "") else str(given)

@@ -1,7 +1,7 @@
-"""A run's results as one download, in flat memory."""
+"""Downloads, in flat memory: results, the review queue, ratings and the essays that moved."""
 
 import codecs
-from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from tempfile import TemporaryFile
@@ -15,9 +15,11 @@ from sqlalchemy import Connection
 from essaymark import files
 from essaymark.files import writing
 from essaymark.files.layout import Record
-from essaymark_api.dependencies import Resources
-from essaymark_store import results, runs
+from essaymark.service.review import sheets
+from essaymark_api.resources import Resources
+from essaymark_store import results, runs, trainings
 from essaymark_store.results import EVERY_ESSAY, ResultFilter, StoredResult
+from essaymark_store.review import comparison, history, queue
 from essaymark_store.review.ledger import Ledger
 from essaymark_store.runs import Run
 
@@ -34,7 +36,7 @@ PAGE_ROWS_WITH_TEXT = 100
 CHUNK_BYTES = 1 << 18
 
 
-def export(
+def export_results(
     service: Resources,
     run: Run,
     format: ResultFormat,
@@ -47,19 +49,69 @@ def export(
     selection = files.Selection.of(columns, layout.choices, text=scope.text)
     pages = _pages(service, run, replace(scope, text=selection.text))
     if format == "jsonl" and not columns:
-        return download((b"".join(map(_line, page)) for page in pages), run.administration, format)
+        return _download((b"".join(map(_line, page)) for page in pages), run.administration, format)
     header, rows = selection.table(layout, (_record(entry) for page in pages for entry in page))
     if format == "csv":
-        return download(files.csv_chunks(header, rows), run.administration, format)
+        return _download(files.csv_chunks(header, rows), run.administration, format)
     if format == "jsonl":
         lines = writing.json_rows(header, rows)
         chunks = iter(lambda: b"".join(islice(lines, PAGE_ROWS_WITH_TEXT)), b"")
-        return download(chunks, run.administration, format)
+        return _download(chunks, run.administration, format)
     if total >= writing.EXCEL_ROWS and not (scope.status or scope.prompt_id):
         raise writing.too_long_for_a_sheet()
-    spool = TemporaryFile()  # noqa: SIM115 (closed once it has been sent)
-    writing.write_workbook(spool, header, rows, list(selection.columns.values()))
-    return download(sent(spool), run.administration, format)
+    names = list(selection.columns.values())
+    return _download(
+        _spooled(writing.write_workbook, header, rows, names), run.administration, format
+    )
+
+
+def export_queue(connection: Connection, run: Run, format: Format, text: bool) -> StreamingResponse:
+    entries = queue.whole(connection, run, text=text)
+    return _export(entries, sheets.queue_sheet(entries, text=text), run, "queue", format)
+
+
+def export_blind_queue(connection: Connection, run: Run) -> StreamingResponse:
+    sheet = sheets.queue_sheet(queue.whole(connection, run, text=False))
+    return _export((), sheets.without_machine_scores(sheet), run, "queue", "csv")
+
+
+def export_sheet(
+    connection: Connection, run: Run, format: Format, rater: str | None
+) -> StreamingResponse:
+    header, rows = queue.sheet(connection, run, rater)
+    records = (dict(zip(header, row, strict=True)) for row in rows)
+    return _export(records, (header, rows), run, "to-rate", format)
+
+
+def export_ratings(
+    connection: Connection, run: Run, format: Format, former: bool = False
+) -> StreamingResponse:
+    ratings = history.all_ratings(connection, run, former=former)
+    return _export(ratings, sheets.ratings_sheet(ratings, former=former), run, "ratings", format)
+
+
+def export_rated_essays(connection: Connection, run: Run) -> StreamingResponse:
+    lines = map(writing.json_line, trainings.rated_essays(connection, run))
+    return _download(_spooled(_write, lines), f"{run.administration}-rated", "jsonl")
+
+
+def export_moved(
+    connection: Connection, run: Run, format: ResultFormat, numbers: Sequence[int]
+) -> StreamingResponse:
+    moved = comparison.moved_essays(connection, run, numbers)
+    return _export(moved, sheets.moved_sheet(moved), run, "moved", format)
+
+
+def _export(
+    records: Iterable[object], sheet: sheets.Sheet, run: Run, what: str, format: ResultFormat
+) -> StreamingResponse:
+    """The records as JSON lines, or else their sheet. Either is read whole, since raters go on."""
+    if format == "xlsx":
+        chunks = _spooled(writing.write_workbook, *sheet)
+    else:
+        lines = files.csv_chunks(*sheet) if format == "csv" else map(writing.json_line, records)
+        chunks = _spooled(_write, lines)
+    return _download(chunks, f"{run.administration}-{what}", format)
 
 
 def layout_of(connection: Connection, run: Run) -> files.Layout:
@@ -100,7 +152,7 @@ def with_text(entry: StoredResult) -> bytes:
     return results.extended(entry.document, text=entry.text)
 
 
-def download(chunks: Iterator[bytes], stem: str, format: ResultFormat) -> StreamingResponse:
+def _download(chunks: Iterator[bytes], stem: str, format: ResultFormat) -> StreamingResponse:
     headers = attachment(f"{stem}.{format}")
     return StreamingResponse(chunks, headers=headers, media_type=MEDIA_TYPES[format])
 
@@ -118,7 +170,18 @@ def for_excel(response: StreamingResponse) -> StreamingResponse:
     return response
 
 
-def sent(spool: IO[bytes]) -> Iterator[bytes]:
+def _spooled(write: Callable[..., object], *content: object) -> Iterator[bytes]:
+    """Written at one go, it waits on disk, where a slow reader holds no database connection."""
+    spool = TemporaryFile()  # noqa: SIM115 (closed once it has been sent)
+    write(spool, *content)
+    return _sent(spool)
+
+
+def _write(spool: IO[bytes], chunks: Iterable[bytes]) -> None:
+    spool.writelines(chunks)
+
+
+def _sent(spool: IO[bytes]) -> Iterator[bytes]:
     with spool:
         spool.seek(0)
         yield from iter(partial(spool.read, CHUNK_BYTES), b"")

@@ -7,7 +7,6 @@ from http import HTTPMethod, HTTPStatus
 
 import structlog
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from essaymark_api import problems
@@ -24,12 +23,7 @@ _USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 log = structlog.get_logger()
 
 
-def note(request: Request, **fields: str | int) -> None:
-    """Add to the request's line in the log."""
-    request.state.logged.update(fields)
-
-
-class Observation:
+class RequestLog:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
 
@@ -56,7 +50,7 @@ class Observation:
             except Exception as error:
                 if status:
                     raise  # The server cuts the connection, so the client knows the reply is short.
-                await problems.unexpected(error)(scope, receive, send_with_id)
+                await problems.reply(error)(scope, receive, send_with_id)
             finally:
                 self._record(scope, status, time.perf_counter() - started)
         return None

@@ -4,13 +4,13 @@ Servers decode `%2F` before routing, which would make the ID `a/history` into an
 slashes and percent signs stay encoded until a `{name:segment}` parameter has been matched.
 """
 
-from http import HTTPStatus
 from urllib.parse import quote, unquote
 
 from starlette.convertors import Convertor, register_url_convertor
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from essaymark_api.problems import problem
+from essaymark.errors import InputError
+from essaymark_api import problems
 
 
 def encode(name: str) -> str:
@@ -46,7 +46,7 @@ class EncodedPaths:
         app = self._app
         if scope["type"] == "http":
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-                app = problem(HTTPStatus.UNPROCESSABLE_ENTITY, "The URL holds a NUL (%00).")
+                app = problems.reply(InputError("The URL holds a NUL (%00)."))
             steps = map(unquote, scope["raw_path"].partition(b"?")[0].split(b"/"))
             scope["path"] = "/".join(s.replace("%", "%25").replace("/", "%2F") for s in steps)
         await app(scope, receive, send)

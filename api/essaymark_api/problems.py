@@ -6,8 +6,7 @@ from http import HTTPStatus
 
 import msgspec
 import structlog
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -18,6 +17,7 @@ from essaymark_store.database import first_line, outage
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 2
 MAX_DETAIL_CHARACTERS = 5000
+EXPECTED = (errors.EssaymarkError, HTTPException, ClientDisconnect)
 
 _STATUS_OF: dict[type, HTTPStatus] = {
     errors.TooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
@@ -31,55 +31,48 @@ _STATUS_OF: dict[type, HTTPStatus] = {
 log = structlog.get_logger()
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+async def handle(request: Request, error: Exception) -> Response:
+    return reply(error)
+
+
+def reply(error: Exception) -> Response:
+    problem, headers = describe(error)
+    return Response(msgspec.json.encode(problem), problem.status, headers, MEDIA_TYPE)
+
+
+def describe(error: Exception) -> tuple[Problem, Mapping[str, str]]:
+    """With the headers of its reply. An error that is not the caller's is logged."""
+    status, detail = _status_and_detail(error)
+    headers = error.headers if isinstance(error, HTTPException) else None
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         headers = {"Retry-After": str(RETRY_SECONDS)}
-    document = Problem(
+    problem = Problem(
         type="about:blank",
         title=HTTPStatus(status).phrase,
         status=int(status),
         detail=detail[:MAX_DETAIL_CHARACTERS].encode(errors="replace").decode(),
         request_id=structlog.contextvars.get_contextvars().get("request_id"),
     )
-    return Response(msgspec.json.encode(document), status, headers, MEDIA_TYPE)
+    return problem, headers or {}
 
 
 def status_of(error: errors.EssaymarkError) -> HTTPStatus:
     return next(_STATUS_OF[kind] for kind in type(error).__mro__ if kind in _STATUS_OF)
 
 
-def unexpected(error: Exception) -> Response:
-    """The reply to an error that is not the caller's."""
+def _status_and_detail(error: Exception) -> tuple[int, str]:
+    if isinstance(error, errors.EssaymarkError):
+        return status_of(error), str(error)
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    if isinstance(error, ClientDisconnect):
+        return HTTPStatus.BAD_REQUEST, "The request was cut off. Nothing was stored."
     if cause := outage(error):
         log.warning("database unavailable", cause=first_line(cause))
-        return problem(
-            HTTPStatus.SERVICE_UNAVAILABLE,
-            "The database is down, full or busy. Send the request again shortly.",
-        )
+        busy = "The database is down, full or busy. Send the request again shortly."
+        return HTTPStatus.SERVICE_UNAVAILABLE, busy
     log.error("request failed", exc_info=error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return problem(
-            HTTPStatus.SERVICE_UNAVAILABLE, "The server's disk is full. Nothing was stored."
-        )
-    return problem(
-        HTTPStatus.INTERNAL_SERVER_ERROR, "The fault is ours; the log has it under this request_id."
-    )
-
-
-def install(app: FastAPI) -> None:
-    @app.exception_handler(errors.EssaymarkError)
-    async def ours(request: Request, error: errors.EssaymarkError) -> Response:
-        return problem(status_of(error), str(error))
-
-    @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, error.detail, error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, "; ".join(faults))
-
-    @app.exception_handler(ClientDisconnect)
-    async def cut_off(request: Request, error: ClientDisconnect) -> Response:
-        return problem(HTTPStatus.BAD_REQUEST, "The request was cut off. Nothing was stored.")
+        return HTTPStatus.SERVICE_UNAVAILABLE, "The server's disk is full. Nothing was stored."
+    ours = "The fault is ours; the log has it under this request_id."
+    return HTTPStatus.INTERNAL_SERVER_ERROR, ours

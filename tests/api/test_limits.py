@@ -3,8 +3,7 @@ import tracemalloc
 
 import pytest
 
-from essaymark_api.bodies import MAX_BODY_BYTES
-from essaymark_api.rate_limit import RateLimiter
+from essaymark_api.limits import MAX_BODY_BYTES, RateLimiter
 
 ESSAYS = "/v1/administrations/a/essays"
 AS_JSON = {"Content-Type": "application/json"}

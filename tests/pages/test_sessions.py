@@ -108,7 +108,7 @@ def test_mistakes_are_shown_as_pages_with_their_cause(api, call):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("essaymark_api.dependencies.LOCK_TIMEOUT", "500ms")
+    monkeypatch.setattr("essaymark_api.resources.LOCK_TIMEOUT", "500ms")
 
 
 def test_a_save_that_finds_the_administration_busy_keeps_its_score(

@@ -3,7 +3,8 @@
 from typing import Annotated
 
 import anyio
-from fastapi import Query, Response
+from fastapi import Response
+from msgspec import Meta
 from sqlalchemy import Connection
 
 from essaymark import reports
@@ -11,13 +12,17 @@ from essaymark.errors import ConflictError, counted
 from essaymark.evaluation import EvaluationReport
 from essaymark.service.review.overview import MIN_ESSAYS
 from essaymark_api.access import NamedRun
-from essaymark_api.exports import ResultFormat, export, for_excel
+from essaymark_api.exports import (
+    ResultFormat,
+    export_blind_queue,
+    export_results,
+    export_sheet,
+    for_excel,
+)
 from essaymark_api.pages.rendering import address, standalone
 from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import StaffVisit, Visit
-from essaymark_api.parameters import Cursor
-from essaymark_api.review_exports import export_blind_queue, export_sheet
-from essaymark_api.routes.review import Offset
+from essaymark_api.pages.visits import PageVisit, StaffVisit
+from essaymark_api.parameters import Cursor, Number, Subgroups
 from essaymark_store import control, models, receipts, results, status
 from essaymark_store.review import concerns, evaluation, listing, queue
 from essaymark_store.runs import Run
@@ -25,7 +30,7 @@ from essaymark_store.runs import Run
 PAGE_SIZE = listing.PAGE_SIZE
 REJECTIONS_SHOWN = 5
 
-PageNumber = Annotated[int, Query(ge=1, le=10**7)]
+PageNumber = Annotated[int, Meta(ge=1, le=10**7)]
 
 router = page_router()
 
@@ -38,11 +43,11 @@ async def list_administrations(visit: StaffVisit, cursor: Cursor = None) -> Resp
 
 
 @router.get("/administrations/{name:segment}")
-async def show_overview(visit: StaffVisit, run: NamedRun, group: Offset = 0) -> Response:
+async def show_overview(visit: StaffVisit, run: NamedRun, group: Number = 0) -> Response:
     return await visit.call(_overview, visit, run, group)
 
 
-def _overview(connection: Connection, visit: Visit, run: Run, group: int) -> Response:
+def _overview(connection: Connection, visit: PageVisit, run: Run, group: int) -> Response:
     view = visit.query(listing.View)
     # Status comes first: if it says that scoring has finished, so will the list.
     current = status.of(connection, run)
@@ -67,7 +72,7 @@ def _overview(connection: Connection, visit: Visit, run: Run, group: int) -> Res
 
 @router.get("/administrations/{name:segment}/results.{format}")
 async def download_results(visit: StaffVisit, run: NamedRun, format: ResultFormat) -> Response:
-    return for_excel(await anyio.to_thread.run_sync(export, visit.service, run, format))
+    return for_excel(await anyio.to_thread.run_sync(export_results, visit.service, run, format))
 
 
 @router.post("/administrations/{name:segment}/cancel")
@@ -123,12 +128,12 @@ async def download_queue(
 async def show_evaluation(
     visit: StaffVisit,
     run: NamedRun,
-    by: Annotated[list[str], Query(default_factory=list)],
+    by: Subgroups = (),
     trait: str = "",
     sample: bool = False,
     download: bool = False,
 ) -> Response:
-    scope = evaluation.Scope(tuple(by), trait or None, sample)
+    scope = evaluation.Scope(by, trait or None, sample)
     body, lack = None, None
     try:
         report = await visit.call(evaluation.of, run, scope)

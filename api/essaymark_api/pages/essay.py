@@ -13,11 +13,10 @@ from essaymark.files import parse_number
 from essaymark.service.protocol import History
 from essaymark.service.review.documents import NewRating
 from essaymark_api.access import NamedRun
-from essaymark_api.pages.forms import FieldError, convert
 from essaymark_api.pages.rendering import address, standalone
-from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit
-from essaymark_api.routes.review import Count
+from essaymark_api.pages.routing import HOME, page_router
+from essaymark_api.pages.visits import AdminVisit, PageVisit, StaffVisit
+from essaymark_api.parameters import Count, FieldError, convert
 from essaymark_store import essays, runs
 from essaymark_store.review import concerns, corrections, queue
 from essaymark_store.review.ledger import Ledger
@@ -34,7 +33,7 @@ DONE = {
     "close": "The concern is closed.",
 }
 
-router = page_router()
+router = page_router(HOME)
 
 
 class _Choice(Struct):
@@ -58,12 +57,12 @@ class _Decision(Struct):
     through: Count | None = None
 
 
-@router.get("/administrations/{name:segment}/essays/{essay_id:segment}")
+@router.get("/essays/{essay_id:segment}")
 async def show_essay(visit: StaffVisit, run: NamedRun, essay_id: str) -> Response:
     return await visit.call(_essay_page, visit, run, essay_id)
 
 
-@router.post("/administrations/{name:segment}/essays/{essay_id:segment}")
+@router.post("/essays/{essay_id:segment}")
 async def decide(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
     asked = convert(await visit.form(), _Decision)
     done = await visit.call(_decide, run, visit.key, essay_id, asked)
@@ -93,7 +92,7 @@ def _decide(connection: Connection, run: Run, key: Caller, essay_id: str, asked:
     return asked.do
 
 
-def _essay_page(connection: Connection, visit: Visit, run: Run, essay_id: str) -> Response:
+def _essay_page(connection: Connection, visit: PageVisit, run: Run, essay_id: str) -> Response:
     choice = visit.query(_Choice)
     history = essays.history(connection, run.tenant_id, essay_id, run.administration)
     place = _place(history, choice.result)

@@ -1,17 +1,17 @@
 """A form as it was sent: reading it, and putting it back on its page when it is refused."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Iterable
+from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-import msgspec
 import turbohtml
 from fastapi import Request
 from msgspec import Struct
 
-from essaymark.errors import ChoiceError, InputError
-from essaymark_api.uploads import media_type, part_text
+from essaymark.errors import InputError
+from essaymark_api.bodies import FORM, media_type, part_text
+from essaymark_api.parameters import FieldError
 
 TOKEN, ONCE, PAGE, CONFIRMED = CONTROLS = ("token", "once", "page", "confirmed")
 """The hidden fields that any form may have."""
@@ -19,26 +19,6 @@ MAX_FIELDS = 5000
 
 # Browsers read `//host` and `/\host` as another site.
 OUR_OWN_PAGE = re.compile(r"/[a-z][!-~]*")
-
-Record = TypeVar("Record")
-
-_FAULTS = {
-    r"Object missing required field `(?P<name>\w+)`": "needs a value",
-    r"Expected `str` of length <= (\d+)": r"takes at most \1 characters",
-    r"Expected `\w+` >= ([-\d.]+?)(\.0)? ": r"must be \1 or more",
-    r"Expected `\w+` <= ([-\d.]+?)(\.0)? ": r"must be \1 or less",
-    r"Expected `int": "must be a whole number",
-    r"Expected `float": "must be a number",
-    r"": "cannot take that value",
-}
-
-
-class FieldError(InputError):
-    """`FieldError("count", "must be 1 or more")` is shown with that field's label before it."""
-
-    def __init__(self, name: str, fault: str) -> None:
-        super().__init__(f"“{name}” {fault}.")
-        self.name = name
 
 
 class SentForm(Struct):
@@ -71,12 +51,6 @@ class Refusal(Struct):
     message: str
     field: str | None = None
 
-    @staticmethod
-    def field_of(error: Exception) -> str | None:
-        if isinstance(error, ChoiceError):
-            return error.option
-        return error.name if isinstance(error, FieldError) else None
-
 
 def address_of(request: Request) -> str:
     path = request.scope["raw_path"].decode("latin-1").partition("?")[0]
@@ -85,7 +59,7 @@ def address_of(request: Request) -> str:
 
 async def read_form(request: Request, *, files: bool = True) -> SentForm:
     """A small file that comes with it is read as text."""
-    if media_type(request) == "multipart/form-data":
+    if media_type(request) == FORM:
         async with request.form(max_files=2, max_fields=MAX_FIELDS) as parts:
             fields = [(name, part) for name, part in parts.multi_items() if isinstance(part, str)]
             chosen = [(k, v) for k, v in parts.multi_items() if getattr(v, "filename", None)]
@@ -106,18 +80,6 @@ async def read_form(request: Request, *, files: bool = True) -> SentForm:
 
 def filled(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {name: value for name, value in fields if value}
-
-
-def convert(fields: Mapping[str, Any], kind: type[Record]) -> Record:
-    try:
-        return msgspec.convert(fields, kind, strict=False)
-    except msgspec.ValidationError as error:
-        found, fault = next(
-            (m, f) for each, f in _FAULTS.items() if (m := re.match(each, str(error)))
-        )
-        if name := found.groupdict().get("name") or "".join(re.findall(r"`\$\.(\w+)", str(error))):
-            raise FieldError(name, found.expand(fault)) from error
-        raise InputError(f"A value cannot be used: {error}.") from error
 
 
 def refill(html: str, refusal: Refusal, alert: str) -> str | None:

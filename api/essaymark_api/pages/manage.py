@@ -1,21 +1,18 @@
 """What is decided for a whole administration: its prompts, rescoring, release and deletion."""
 
-from typing import Annotated
-
 import anyio
-from fastapi import Path, Query, Response
+from fastapi import Response
 from msgspec import Struct
 
 from essaymark.errors import ConflictError, counted
-from essaymark_api import observation
 from essaymark_api.access import NamedRun
-from essaymark_api.exports import ResultFormat, export, for_excel
+from essaymark_api.endpoints import Query
+from essaymark_api.exports import ResultFormat, export_moved, export_results, for_excel
 from essaymark_api.pages import prompt_form
-from essaymark_api.pages.forms import convert
 from essaymark_api.pages.rendering import address
-from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import AdminVisit, StaffVisit, Visit
-from essaymark_api.review_exports import export_moved
+from essaymark_api.pages.routing import HOME, page_router
+from essaymark_api.pages.visits import AdminVisit, PageVisit, StaffVisit
+from essaymark_api.parameters import Number, convert
 from essaymark_store import (
     control,
     deletion,
@@ -31,7 +28,6 @@ from essaymark_store.review import policies
 from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
 
-HOME = "/administrations/{name:segment}"
 MOVED_SHOWN = 50
 PROMPTS_AT_ONCE = 15
 UNTIL_SCORED = (
@@ -40,19 +36,15 @@ UNTIL_SCORED = (
 )
 COPIES_STAY = "Backups, downloaded files and other systems that had the results still hold them."
 
-RunNumber = Annotated[int, Path(ge=0, lt=2**31)]
-Pair = Annotated[list[int], Query(default_factory=list, alias="runs")]
-
-router = page_router()
+router = page_router(HOME)
 
 
-class _Rescoring(Struct):
-    model: str | None = None
-    pairs: str | None = None
-    extractions: str | None = None
+class _Compared(Struct):
+    runs: tuple[int, ...] = ()
+    by: str = ""
 
 
-@router.get(f"{HOME}/prompts")
+@router.get("/prompts")
 async def show_prompts(visit: StaffVisit, run: NamedRun, find: str = "") -> Response:
     held = list((await visit.call(terms.prompts_of, run)).values())
     found = [each for each in held if find.strip().casefold() in each.prompt_id.casefold()]
@@ -67,7 +59,7 @@ async def show_prompts(visit: StaffVisit, run: NamedRun, find: str = "") -> Resp
     )
 
 
-@router.post(f"{HOME}/prompts")
+@router.post("/prompts")
 async def save_prompts(visit: AdminVisit, run: NamedRun) -> Response:
     edited, by = prompt_form.read(await _form_on(visit, run)), visit.key.name
     outcome = await visit.call(control.change_prompts, run, edited, by, may_rescore=False)
@@ -88,9 +80,9 @@ async def save_prompts(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done(address(run.administration, "runs"), said)
 
 
-@router.get(f"{HOME}/runs")
-async def show_runs(visit: StaffVisit, run: NamedRun, pair: Pair, by: str = "") -> Response:
-    current = await visit.call(status.of, run)
+@router.get("/runs")
+async def show_runs(visit: StaffVisit, run: NamedRun, chosen: Query[_Compared]) -> Response:
+    current, pair, by = await visit.call(status.of, run), chosen.runs, chosen.by
     compared, is_fresh = None, True
     if current.done and len(set(pair)) != 1 and (pair or run.number > 1):
         asked = (run, pair, [by] if by else [], MOVED_SHOWN)
@@ -107,22 +99,22 @@ async def show_runs(visit: StaffVisit, run: NamedRun, pair: Pair, by: str = "") 
     )
 
 
-@router.get(f"{HOME}/runs/{{number}}.{{format}}")
+@router.get("/runs/{number}.{format}")
 async def download_run(
-    visit: StaffVisit, run: NamedRun, number: RunNumber, format: ResultFormat
+    visit: StaffVisit, run: NamedRun, number: Number, format: ResultFormat
 ) -> Response:
     chosen = await visit.call(runs.numbered, run, number)
-    return for_excel(await anyio.to_thread.run_sync(export, visit.service, chosen, format))
+    return for_excel(await anyio.to_thread.run_sync(export_results, visit.service, chosen, format))
 
 
-@router.get(f"{HOME}/moved.{{format}}")
+@router.get("/moved.{format}")
 async def download_moved(
-    visit: StaffVisit, run: NamedRun, pair: Pair, format: ResultFormat
+    visit: StaffVisit, run: NamedRun, chosen: Query[_Compared], format: ResultFormat
 ) -> Response:
-    return for_excel(await visit.call(export_moved, run, format, pair))
+    return for_excel(await visit.call(export_moved, run, format, chosen.runs))
 
 
-@router.get(f"{HOME}/manage")
+@router.get("/manage")
 async def show_decisions(visit: StaffVisit, run: NamedRun, model: str = "") -> Response:
     return visit.page(
         "manage.html",
@@ -135,21 +127,20 @@ async def show_decisions(visit: StaffVisit, run: NamedRun, model: str = "") -> R
     )
 
 
-@router.post(f"{HOME}/rescore")
+@router.post("/rescore")
 async def rescore(visit: AdminVisit, run: NamedRun) -> Response:
-    asked = convert(await _form_on(visit, run), _Rescoring)
+    form = await _form_on(visit, run)
+    wanted = {name: form.get(name) for name in ("model", "pairs", "extractions")}
+    asked = convert(wanted | {"by": visit.key.name}, Terms)
     size, model = counted(await visit.call(runs.total, run), "essay"), asked.model or run.model_name
     visit.confirm(f"Rescore {size} with model {model}?", UNTIL_SCORED, "Rescore")
-    wanted = Terms(
-        model=asked.model, pairs=asked.pairs, extractions=asked.extractions, by=visit.key.name
-    )
-    queued = await visit.call(control.rescore, run, wanted)
+    queued = await visit.call(control.rescore, run, asked)
     visit.service.waker.wake()
     said = f"Queued {counted(queued, 'essay')} to be scored with model {model}."
     return visit.done(address(run.administration, "runs"), said)
 
 
-@router.post(f"{HOME}/release")
+@router.post("/release")
 async def release(visit: AdminVisit, run: NamedRun) -> Response:
     form = await _form_on(visit, run)
     scores, lacks, _ = await visit.call(policies.readiness, run)
@@ -166,7 +157,7 @@ async def release(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done(address(run.administration, "manage"), action.summary)
 
 
-@router.post(f"{HOME}/delete")
+@router.post("/delete")
 async def delete_administration(visit: AdminVisit, run: NamedRun) -> Response:
     force = "force" in await _form_on(visit, run)
     visit.confirm(
@@ -179,7 +170,7 @@ async def delete_administration(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done("/administrations", said)
 
 
-@router.post(f"{HOME}/essays/{{essay_id:segment}}/delete")
+@router.post("/essays/{essay_id:segment}/delete")
 async def delete_essay(visit: AdminVisit, run: NamedRun, essay_id: str) -> Response:
     force = "force" in await visit.form()
     _, essay_key = await visit.call(essays.locate, run.tenant_id, essay_id, run.administration)
@@ -189,12 +180,12 @@ async def delete_essay(visit: AdminVisit, run: NamedRun, essay_id: str) -> Respo
         f"ID from then on. This cannot be undone. {COPIES_STAY}",
         "Delete the essay",
     )
-    observation.note(visit.request, essay=essay_key)
+    visit.log(essay=essay_key)
     await visit.call(deletion.delete_essay, run, essay_id, force=force)
     return visit.done(address(run.administration), f"Deleted essay {essay_id}. {COPIES_STAY}")
 
 
-async def _form_on(visit: Visit, run: Run) -> dict[str, str]:
+async def _form_on(visit: PageVisit, run: Run) -> dict[str, str]:
     """A form names the run that it was opened on, so that Back or a colleague cannot mislead it."""
     form = await visit.form()
     if form.pop("run", run.stamp) != run.stamp:

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from pathlib import PurePath
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import Path, Query, Response
+from fastapi import Response
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,17 +13,15 @@ from essaymark.errors import NotFoundError
 from essaymark.model import MAX_MODEL_BYTES
 from essaymark.training.data import FEWEST_ESSAYS, FEWEST_TO_CALIBRATE, OPTIONAL_GROUPS
 from essaymark_api import paths
+from essaymark_api.bodies import BYTES
 from essaymark_api.exports import attachment
-from essaymark_api.pages.forms import convert
 from essaymark_api.pages.rendering import redirect, standalone
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit
 from essaymark_api.pages.wording import for_a_page
-from essaymark_api.routes.models import BYTES
+from essaymark_api.parameters import Number, convert
 from essaymark_store import knowledge, models, runs, trainings
 from essaymark_store.trainings import TrainingRequest
-
-JobId = Annotated[int, Path(ge=0, lt=2**31)]
 
 router = page_router()
 
@@ -88,9 +86,7 @@ async def download_model(visit: AdminVisit, name: str) -> Response:
 
 @router.get("/train")
 async def show_training_form(
-    visit: AdminVisit,
-    administration: str = "",
-    like: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
+    visit: AdminVisit, administration: str = "", like: Number | None = None
 ) -> Response:
     """`like` is an earlier job, whose choices it starts from."""
     tenant_id, asked = visit.key.tenant_id, None
@@ -138,13 +134,13 @@ async def start_training(visit: AdminVisit) -> Response:
 
 
 @router.get("/trainings/{job_id}")
-async def show_training(visit: StaffVisit, job_id: JobId) -> Response:
+async def show_training(visit: StaffVisit, job_id: Number) -> Response:
     job = await visit.call(trainings.numbered, visit.key.tenant_id, job_id)
     return visit.page("training.html", section="/models", job=job)
 
 
 @router.post("/trainings/{job_id}/cancel")
-async def cancel_training(visit: AdminVisit, job_id: JobId) -> Response:
+async def cancel_training(visit: AdminVisit, job_id: Number) -> Response:
     await visit.form()
     job = await visit.call(trainings.numbered, visit.key.tenant_id, job_id)
     if job.is_pending:

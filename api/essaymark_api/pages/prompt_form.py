@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from essaymark.files import parse_number
 from essaymark.records.prompts import MAX_SCALE_POINTS, Level, Prompt, Scale, label_key
-from essaymark_api.pages.forms import FieldError
+from essaymark_api.parameters import FieldError
 
 
 def key_of(prompt: Prompt | None) -> str:

@@ -8,14 +8,12 @@ from msgspec import Meta, Struct
 from essaymark.errors import counted
 from essaymark.service.review.policy import MAX_SEED, Kind, Policy
 from essaymark_api.access import NamedRun
-from essaymark_api.exports import for_excel
-from essaymark_api.pages.forms import FieldError, convert
+from essaymark_api.exports import export_ratings, for_excel
 from essaymark_api.pages.rendering import address
-from essaymark_api.pages.routing import page_router
+from essaymark_api.pages.routing import HOME, page_router
 from essaymark_api.pages.visits import AdminVisit, StaffVisit
-from essaymark_api.review_exports import export_ratings
-from essaymark_api.routes.ratings import MAX_RATINGS_FILE_BYTES, RatingColumns, take_ratings_file
-from essaymark_api.routes.review import Count
+from essaymark_api.parameters import Count, FieldError, convert
+from essaymark_api.routes.ratings import receive_ratings
 from essaymark_store import keys, status
 from essaymark_store.review import assignments, corrections, history, policies
 
@@ -23,7 +21,7 @@ REJECTIONS_SHOWN = 500
 
 Percent = Annotated[float, Meta(ge=0, le=100)]
 
-router = page_router()
+router = page_router(HOME)
 
 
 class _PolicyForm(Struct):
@@ -55,7 +53,7 @@ class _VoidingForm(Struct):
     reason: str = ""
 
 
-@router.get("/administrations/{name:segment}/raters")
+@router.get("/raters")
 async def show_forms(visit: StaffVisit, run: NamedRun) -> Response:
     everyone = await visit.call(keys.list_all, run.tenant_id)
     return visit.page(
@@ -69,12 +67,12 @@ async def show_forms(visit: StaffVisit, run: NamedRun) -> Response:
     )
 
 
-@router.get("/administrations/{name:segment}/ratings.csv")
+@router.get("/ratings.csv")
 async def download_ratings(visit: StaffVisit, run: NamedRun) -> Response:
     return for_excel(await visit.call(export_ratings, run, "csv"))
 
 
-@router.post("/administrations/{name:segment}/policy")
+@router.post("/policy")
 async def save_policy(visit: AdminVisit, run: NamedRun) -> Response:
     policy = convert(await visit.form(), _PolicyForm).policy()
     await visit.call(policies.change, run, policy, visit.key.name)
@@ -82,7 +80,7 @@ async def save_policy(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done(address(run.administration, "raters"), said)
 
 
-@router.post("/administrations/{name:segment}/give")
+@router.post("/give")
 async def give(visit: AdminVisit, run: NamedRun) -> Response:
     asked = convert(await visit.form(), _GivingForm)
     given = await visit.call(assignments.give_next, run, asked.rater, asked.count)
@@ -97,7 +95,7 @@ async def give(visit: AdminVisit, run: NamedRun) -> Response:
     )
 
 
-@router.post("/administrations/{name:segment}/give-named")
+@router.post("/give-named")
 async def give_named(visit: AdminVisit, run: NamedRun) -> Response:
     form, most = await visit.form(), assignments.MAX_GIVEN_AT_ONCE
     rater, essay_ids = form.get("rater", ""), form.get("essay_ids", "").split("\n")
@@ -108,7 +106,7 @@ async def give_named(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done(address(run.administration, "raters"), said)
 
 
-@router.post("/administrations/{name:segment}/take-back")
+@router.post("/take-back")
 async def take_back(visit: AdminVisit, run: NamedRun) -> Response:
     rater = (await visit.form()).get("rater", "")
     onward = address(run.administration, "raters")
@@ -117,14 +115,13 @@ async def take_back(visit: AdminVisit, run: NamedRun) -> Response:
     return visit.done(onward, f"Nothing was taken back: {rater} holds no essays now.", "info")
 
 
-@router.post("/administrations/{name:segment}/ratings")
+@router.post("/ratings")
 async def upload_ratings(visit: StaffVisit, run: NamedRun) -> Response:
-    async with visit.upload(MAX_RATINGS_FILE_BYTES) as upload:
-        receipt = await visit.call(take_ratings_file, run, upload, RatingColumns(), visit.key.name)
+    receipt = await receive_ratings(visit, run)
     return visit.page("rating_receipt.html", receipt=receipt, shown=REJECTIONS_SHOWN)
 
 
-@router.post("/administrations/{name:segment}/void-upload")
+@router.post("/void-upload")
 async def void_upload(visit: AdminVisit, run: NamedRun) -> Response:
     asked = convert(await visit.form(), _VoidingForm)
     for each in await visit.call(history.uploads, run):

@@ -14,10 +14,10 @@ from essaymark.files import parse_number
 from essaymark.service.review.documents import Assignment, NewRating, OwnRating
 from essaymark.service.review.standing import UNSCORABLE
 from essaymark_api.access import NamedRun
-from essaymark_api.pages.forms import convert
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import AnyVisit
+from essaymark_api.parameters import convert
 from essaymark_api.problems import status_of
 from essaymark_store.review import assignments, concerns, corrections
 

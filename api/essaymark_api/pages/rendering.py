@@ -11,7 +11,7 @@ from typing import Literal
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import jinja2
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
@@ -23,6 +23,7 @@ from essaymark.service.review.documents import Distribution
 from essaymark.service.review.final_scores import plain
 from essaymark.service.review.overview import by_shift
 from essaymark_api import paths
+from essaymark_api.endpoints import Router
 from essaymark_api.exports import attachment
 from essaymark_api.pages.forms import Refusal, address_of
 from essaymark_api.pages.prompt_form import key_of
@@ -52,7 +53,7 @@ _ASSETS = {
 }
 _ASSETS_VERSION = hashlib.sha256(repr(_ASSETS).encode()).hexdigest()[:12]
 
-router = APIRouter()
+router = Router(include_in_schema=False)
 
 
 @router.get("/assets/{name}")

@@ -1,5 +1,6 @@
 """What becomes of a page that fails: its form comes back as it was sent, or a page says why."""
 
+import asyncio
 import secrets
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
@@ -8,23 +9,25 @@ from typing import Any
 
 import httpx
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from msgspec.structs import replace
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from essaymark.errors import AccessError, EssaymarkError
+from essaymark.errors import AccessError, ChoiceError, EssaymarkError
 from essaymark.service.protocol import Problem
 from essaymark_api import problems
+from essaymark_api.bodies import FORM, media_type
+from essaymark_api.endpoints import Router
 from essaymark_api.pages import forms
 from essaymark_api.pages.forms import Refusal, SentForm
 from essaymark_api.pages.rendering import HEADERS, REFUSAL, redirect, render, with_cookie
 from essaymark_api.pages.visits import Answered, identify
-from essaymark_api.uploads import media_type
+from essaymark_api.parameters import FieldError
 
+HOME = "/administrations/{name:segment}"
 SIGN_IN_COOKIE = "essaymark_sign_in"
 """Ties the sign-in form to a browser that has no session yet."""
 NOT_SAVED = (
@@ -33,8 +36,8 @@ NOT_SAVED = (
 )
 
 
-def page_router() -> APIRouter:
-    return APIRouter(route_class=_PageRoute)
+def page_router(prefix: str = "") -> Router:
+    return Router(prefix=prefix, route_class=_PageRoute, include_in_schema=False)
 
 
 def sign_in_page(
@@ -78,24 +81,23 @@ class _PageRoute(APIRoute):
 
         async def answer(request: Request) -> Response:
             try:
-                _check_origin(request)
+                if request.method == "POST" and _is_from_elsewhere(request):
+                    raise AccessError("That form came from another site.")
                 return await handle(request)
             except Answered as early:
                 return early.reply
             except Exception as error:
                 return await _failed(request, error)
 
-        async def handle_as_page(request: Request) -> Response:
+        async def answer_repeats_too(request: Request) -> Response:
+            request.state.reply = reply = asyncio.Future[Response]()
             try:
-                reply = await answer(request)
-                if awaited := getattr(request.state, "reply", None):
-                    awaited.set_result(reply)
-                return reply
+                reply.set_result(await answer(request))
+                return reply.result()
             finally:
-                if awaited := getattr(request.state, "reply", None):
-                    awaited.cancel()
+                reply.cancel()
 
-        return handle_as_page
+        return answer_repeats_too
 
 
 def _is_from_elsewhere(request: Request) -> bool:
@@ -103,19 +105,9 @@ def _is_from_elsewhere(request: Request) -> bool:
     return request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none")
 
 
-def _check_origin(request: Request) -> None:
-    if request.method == "POST" and _is_from_elsewhere(request):
-        raise AccessError("That form came from another site.")
-
-
 async def _failed(request: Request, error: Exception) -> Response:
-    handlers = request.app.exception_handlers
-    handler = next((handlers[kind] for kind in type(error).__mro__ if kind in handlers), None)
-    reply = await handler(request, error) if handler else problems.unexpected(error)
-    problem = msgspec.json.decode(reply.body, type=Problem)
-    problem = replace(
-        problem, detail=problem.detail.replace("this request_id", f"{problem.request_id}")
-    )
+    problem, headers = problems.describe(error)
+    detail = problem.detail.replace("this request_id", f"{problem.request_id}")
     form = await _sent_form(request)
     if problem.status == HTTPStatus.UNAUTHORIZED:
         if request.method == "GET":
@@ -125,13 +117,14 @@ async def _failed(request: Request, error: Exception) -> Response:
         unsent = msgspec.json.encode(form).decode()
         return sign_in_page(request, form.page, problem=NOT_SAVED, unsent=unsent)
     if form:
-        refusal = Refusal(form, problem.status, problem.detail, Refusal.field_of(error))
+        field = error.option if isinstance(error, ChoiceError | FieldError) else None
+        refusal = Refusal(form, problem.status, detail, field)
         who = {k: v for k, v in request.headers.items() if k in ("cookie", "authorization")}
         page = await form_again(request, refusal, who)
     else:
-        page = await _problem_page(request, problem.status, problem.detail)
-    if "Retry-After" in reply.headers:
-        page.headers["Retry-After"] = reply.headers["Retry-After"]
+        page = await _problem_page(request, problem.status, detail)
+    if "Retry-After" in headers:
+        page.headers["Retry-After"] = headers["Retry-After"]
     return page
 
 
@@ -142,7 +135,7 @@ async def _sent_form(request: Request) -> SentForm | None:
     if not hasattr(request.state, "form"):
         with suppress(HTTPException, EssaymarkError, ClientDisconnect, RuntimeError):
             await forms.read_form(request, files=False)
-    unread = SentForm.of(request, (), has_file=media_type(request) == "multipart/form-data")
+    unread = SentForm.of(request, (), has_file=media_type(request) == FORM)
     return getattr(request.state, "form", unread)
 
 
@@ -151,7 +144,7 @@ async def _problem_page(
 ) -> Response:
     if not hasattr(request.state, "visit") and status < HTTPStatus.INTERNAL_SERVER_ERROR:
         with suppress(SQLAlchemyError, EssaymarkError):
-            await identify(request, request.app.state.resources)
+            await identify(request)
     context: dict[str, Any] = {"status": status, "detail": detail, "sent": sent}
     if visit := getattr(request.state, "visit", None):
         return visit.page("problem.html", status, **context)

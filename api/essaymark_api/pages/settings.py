@@ -12,11 +12,10 @@ from msgspec import Meta, Struct
 
 from essaymark.errors import counted
 from essaymark.service.protocol import EVENT_TYPES, MAX_RETENTION_DAYS, Role
-from essaymark_api.pages.forms import FieldError, convert
 from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import AdminVisit, Visit
-from essaymark_api.routes.events import WebhookId, register
-from essaymark_api.routes.keys import erase
+from essaymark_api.pages.visits import AdminVisit, PageVisit
+from essaymark_api.parameters import FieldError, Number, convert
+from essaymark_api.routes import settings as routes
 from essaymark_store import keys, sessions, tenants, webhooks
 
 router = page_router()
@@ -37,7 +36,7 @@ class _RetentionForm(Struct):
 
 @router.get("/keys")
 async def show_keys(visit: AdminVisit, tenant: str | None = None) -> Response:
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
+    tenant_id = await visit.tenant(tenant)
     listed = await visit.call(keys.list_all, tenant_id)
     links = await visit.call(sessions.unused_links, tenant_id)
     return _page(visit, "keys.html", tenant, keys=listed, links=links)
@@ -55,7 +54,7 @@ async def add_key(visit: AdminVisit, tenant: str | None = None) -> Response:
 async def invite_rater(visit: AdminVisit, tenant: str | None = None) -> Response:
     form = await visit.form()
     name = convert(form, _Named).name.strip()
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
+    tenant_id = await visit.tenant(tenant)
     secret = await visit.call(sessions.invite, tenant_id, name, new="again" not in form)
     # A browser never sends what follows the #, so no server or proxy can log it.
     site = visit.request.base_url
@@ -89,8 +88,7 @@ async def revoke_key(visit: AdminVisit, tenant: str | None = None) -> Response:
 
 @router.get("/webhooks")
 async def show_webhooks(visit: AdminVisit, tenant: str | None = None) -> Response:
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
-    listed = await visit.call(webhooks.list_all, tenant_id)
+    listed = await visit.call(webhooks.list_all, await visit.tenant(tenant))
     return _page(visit, "webhooks.html", tenant, webhooks=listed, types=EVENT_TYPES)
 
 
@@ -99,25 +97,24 @@ async def add_webhook(visit: AdminVisit, tenant: str | None = None) -> Response:
     url = (await visit.form()).get("url", "").strip()
     if not (types := [each for each in EVENT_TYPES if each in visit.sent.values("events")]):
         raise FieldError("events", "needs at least one tick")
-    added = await register(visit.service, visit.key, tenant, url, types)
+    added = await routes.register(visit, tenant, url, types)
     return _page(visit, "secret.html", tenant, kind="webhook", added=added, value=added.secret)
 
 
 @router.post("/webhooks/{webhook_id}/retry")
-async def resend(visit: AdminVisit, webhook_id: WebhookId, tenant: str | None = None) -> Response:
+async def resend(visit: AdminVisit, webhook_id: Number, tenant: str | None = None) -> Response:
     await visit.form()
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
-    await visit.call(webhooks.retry, tenant_id, webhook_id)
+    await visit.call(webhooks.retry, await visit.tenant(tenant), webhook_id)
     said = "Whatever the webhook is owed is being sent again."
     return visit.done(f"/webhooks{_query(visit, tenant)}", said)
 
 
 @router.post("/webhooks/{webhook_id}/remove")
 async def remove_webhook(
-    visit: AdminVisit, webhook_id: WebhookId, tenant: str | None = None
+    visit: AdminVisit, webhook_id: Number, tenant: str | None = None
 ) -> Response:
     await visit.form()
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
+    tenant_id = await visit.tenant(tenant)
     url = (await visit.call(webhooks.numbered, tenant_id, webhook_id)).url
     consequence = f"Nothing more is posted to {url}, not even what it is still owed."
     visit.confirm("Remove this webhook?", consequence, "Remove")
@@ -127,8 +124,7 @@ async def remove_webhook(
 
 @router.get("/retention")
 async def show_retention(visit: AdminVisit, tenant: str | None = None) -> Response:
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
-    held = await visit.call(tenants.described, tenant_id)
+    held = await visit.call(tenants.described, await visit.tenant(tenant))
     usual = visit.service.settings.retention_days
     return _page(visit, "retention.html", tenant, held=held, usual=usual)
 
@@ -136,7 +132,7 @@ async def show_retention(visit: AdminVisit, tenant: str | None = None) -> Respon
 @router.post("/retention")
 async def set_retention(visit: AdminVisit, tenant: str | None = None) -> Response:
     days = convert(await visit.form(), _RetentionForm).days
-    tenant_id = await visit.call(tenants.chosen, visit.key, tenant)
+    tenant_id = await visit.tenant(tenant)
     if kept := days or visit.service.settings.retention_days:
         visit.confirm(
             f"Delete essays once they are {kept:g} days old?",
@@ -158,23 +154,23 @@ async def show_tenants(visit: AdminVisit) -> Response:
 @router.post("/tenants/erase")
 async def erase_tenant(visit: AdminVisit, tenant: str) -> Response:
     force = "force" in await visit.form()
-    held = await visit.call(tenants.described, await visit.call(tenants.chosen, visit.key, tenant))
+    held = await visit.call(tenants.described, await visit.tenant(tenant))
     visit.confirm(
         f"Erase tenant {tenant}, with {counted(held.essays, 'essay')}?",
         "Its keys, administrations, results, ratings, models and webhooks all go. This cannot be "
         "undone. Backups and downloaded files are not touched.",
         "Erase the tenant",
     )
-    erased = await erase(visit.service, visit.key, tenant, force)
+    erased = await routes.erase_tenant(visit, tenant, force)
     return visit.done(
         "/tenants", f"Erased tenant {tenant}, with {counted(erased.essays, 'essay')}."
     )
 
 
-def _query(visit: Visit, tenant: str | None) -> str:
+def _query(visit: PageVisit, tenant: str | None) -> str:
     return "" if tenant in (None, visit.key.tenant) else f"?{urlencode({'tenant': tenant})}"
 
 
-def _page(visit: Visit, template: str, tenant: str | None, **context: object) -> Response:
+def _page(visit: PageVisit, template: str, tenant: str | None, **context: object) -> Response:
     shared = {"section": "/keys", "tenant": tenant or visit.key.tenant, "of": _query(visit, tenant)}
     return visit.page(template, HTTPStatus.OK, **shared, **context)

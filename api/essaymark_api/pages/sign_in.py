@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from essaymark.errors import AccessError
 from essaymark_api import bodies
-from essaymark_api.dependencies import Service
 from essaymark_api.pages.forms import OUR_OWN_PAGE, Refusal, SentForm, read_form
 from essaymark_api.pages.rendering import form_token, redirect, render, with_cookie
 from essaymark_api.pages.routing import SIGN_IN_COOKIE, form_again, page_router, sign_in_page
 from essaymark_api.pages.visits import SESSION_COOKIE, AnyVisit, check_token, identify
+from essaymark_api.resources import resources_of
 from essaymark_store import keys, sessions
 from essaymark_store.review import assignments
 
@@ -35,7 +35,7 @@ async def show_sign_in(request: Request) -> Response:
 
 
 @router.post("/sign-in")
-async def sign_in(request: Request, service: Service) -> Response:
+async def sign_in(request: Request) -> Response:
     sent = await read_form(request)
     form = sent.entered
     then = form["next"] if OUR_OWN_PAGE.fullmatch(form.get("next", "")) else "/"
@@ -45,12 +45,12 @@ async def sign_in(request: Request, service: Service) -> Response:
     except AccessError:
         expired = "That page had expired. Sign in again."
         return sign_in_page(request, then, HTTPStatus.FORBIDDEN, expired, unsent)
-    key = await service.call(keys.authenticate, form.get("key", "").strip())
+    key = await resources_of(request).call(keys.authenticate, form.get("key", "").strip())
     if key is None:
         unknown = "That key is unknown, or has been revoked."
         return sign_in_page(request, then, problem=unknown, unsent=unsent)
     token = secrets.token_urlsafe()
-    await service.call(sessions.start, token, key)
+    await resources_of(request).call(sessions.start, token, key)
     onward: Response = redirect(
         "/review" if key.role == "rater" and not _RATING.match(then) else then
     )
@@ -62,13 +62,13 @@ async def sign_in(request: Request, service: Service) -> Response:
 
 
 @router.get("/join")
-async def show_invitation(request: Request, service: Service) -> Response:
+async def show_invitation(request: Request) -> Response:
     """It uses nothing up, since mail scanners open links. The secret has not even been sent."""
-    return await _join_page(request, service)
+    return await _join_page(request)
 
 
 @router.post("/join")
-async def join(request: Request, service: Service) -> Response:
+async def join(request: Request) -> Response:
     sent, browser = await read_form(request), request.cookies.get(SIGN_IN_COOKIE, "")
     secret, stays = sent.entered.get("link", "").strip().rpartition("#")[2], "stay" in sent.entered
     # The same for both halves of a double click, of which only one finds the link unused.
@@ -77,18 +77,18 @@ async def join(request: Request, service: Service) -> Response:
     try:
         check_token(sent, browser)
     except AccessError:
-        return await _join_page(request, service, "That page had expired. Open your link again.")
+        return await _join_page(request, "That page had expired. Open your link again.")
     try:
-        await service.call(sessions.join, secret, token, lifetime)
+        await resources_of(request).call(sessions.join, secret, token, lifetime)
     except AccessError as error:
-        return await _join_page(request, service, str(error))
+        return await _join_page(request, str(error))
     max_age = int(lifetime.total_seconds()) if stays else None
     return with_cookie(request, redirect("/review"), SESSION_COOKIE, token, max_age)
 
 
-async def _join_page(request: Request, service: Service, problem: str | None = None) -> Response:
+async def _join_page(request: Request, problem: str | None = None) -> Response:
     browser = request.cookies.get(SIGN_IN_COOKIE) or secrets.token_urlsafe()
-    visit, days = await identify(request, service), sessions.REMEMBERED_LIFETIME.days
+    visit, days = await identify(request), sessions.REMEMBERED_LIFETIME.days
     code = HTTPStatus.FORBIDDEN if problem else HTTPStatus.OK
     page = render(
         request,

@@ -12,12 +12,10 @@ from essaymark.records.essays import Essay
 from essaymark.records.prompts import parse_prompts
 from essaymark_api.access import NamedRun
 from essaymark_api.pages import prompt_form
-from essaymark_api.pages.forms import FieldError
 from essaymark_api.pages.rendering import address, redirect
 from essaymark_api.pages.routing import page_router
-from essaymark_api.pages.visits import StaffVisit, Visit
-from essaymark_api.parameters import Cursor
-from essaymark_api.routes.submissions import ReceiptNumber
+from essaymark_api.pages.visits import PageVisit, StaffVisit
+from essaymark_api.parameters import Cursor, FieldError, Ordinal
 from essaymark_store import intake, models, receipts, runs, status, uploads
 from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
@@ -97,7 +95,7 @@ async def choose(visit: StaffVisit, upload_id: str) -> Response:
 async def show_receipts(
     visit: StaffVisit,
     run: NamedRun,
-    receipt: ReceiptNumber = None,
+    receipt: Ordinal | None = None,
     cursor: Cursor = None,
     before: Cursor = None,
 ) -> Response:
@@ -127,13 +125,13 @@ async def paste_essay(visit: StaffVisit) -> Response:
     return redirect(address(run.administration, "essays", essay.essay_id))
 
 
-async def _forms(visit: Visit, code: int = HTTPStatus.OK, **context: object) -> Response:
+async def _forms(visit: PageVisit, code: int = HTTPStatus.OK, **context: object) -> Response:
     offered = await visit.call(models.to_offer, visit.key.tenant_id)
     waiting = await visit.call(uploads.waiting, visit.key)
     return visit.page("submit.html", code, models=offered, waiting=waiting, **context)
 
 
-async def _hold(visit: Visit, run: Run | None) -> Response:
+async def _hold(visit: PageVisit, run: Run | None) -> Response:
     async with visit.upload(uploads.MAX_BYTES) as upload:
         upload_id = await visit.call(uploads.hold, visit.key, upload.source, run)
     return redirect(UPLOAD.format(upload_id=upload_id))

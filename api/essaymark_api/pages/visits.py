@@ -11,14 +11,14 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, HTTPException, Request, Response
 
 from essaymark.errors import AccessError
-from essaymark.files import MAX_FILE_BYTES
 from essaymark.service.protocol import Role
-from essaymark_api.access import admit
-from essaymark_api.dependencies import Resources, Service
+from essaymark_api.access import Visit
+from essaymark_api.bodies import Upload, receive_file
 from essaymark_api.pages import forms
 from essaymark_api.pages.forms import Refusal, SentForm
 from essaymark_api.pages.rendering import REFUSAL, Tone, form_token, redirect, render, say_next
-from essaymark_api.uploads import Upload, receive_file
+from essaymark_api.parameters import convert
+from essaymark_api.resources import resources_of
 from essaymark_store import keys, sessions
 from essaymark_store.tenants import Caller
 
@@ -34,17 +34,14 @@ class Answered(Exception):
         self.reply = reply
 
 
-class Visit:
+class PageVisit(Visit):
     """A request from somebody who has signed in, or who sends a key as to the JSON routes.
 
     A page lets an `EssaymarkError` pass: `routing` then shows the form again as it was sent.
     """
 
-    def __init__(self, request: Request, service: Resources, key: Caller, secret: str) -> None:
-        self.request = request
-        self.service = service
-        self.call = service.call
-        self.key = key
+    def __init__(self, request: Request, key: Caller, secret: str) -> None:
+        super().__init__(request, key)
         self._secret = secret
         self.refusal: Refusal | None = REFUSAL.get()
         """Set while the page is being made again for a form of its own that was refused."""
@@ -58,7 +55,7 @@ class Visit:
 
     def query(self, kind: type[Record]) -> Record:
         given = ((name, value.strip()) for name, value in self.request.query_params.multi_items())
-        return forms.convert(forms.filled(given), kind)
+        return convert(forms.filled(given), kind)
 
     @property
     def sent(self) -> SentForm:
@@ -67,16 +64,16 @@ class Visit:
 
     async def form(self) -> dict[str, str]:
         """The fields that were filled in."""
-        await self._admit(await forms.read_form(self.request))
+        await self._check(await forms.read_form(self.request))
         return self.sent.entered
 
     @asynccontextmanager
-    async def upload(self, most_bytes: int = MAX_FILE_BYTES) -> AsyncIterator[Upload]:
+    async def upload(self, most_bytes: int) -> AsyncIterator[Upload]:
         """The form's `file`, and the other fields that were filled in."""
         async with receive_file(self.request, most_bytes) as received:
             self.request.state.form = SentForm.of(self.request, received.fields, has_file=True)
             content = await asyncio.to_thread(lambda: received.source.digest)
-            await self._admit(self.sent, received.source.name + content)
+            await self._check(self.sent, received.source.name + content)
             async with self.service.upload_turns:
                 yield Upload(received.source, list(self.sent.entered.items()))
 
@@ -86,7 +83,7 @@ class Visit:
             asked = {"question": question, "consequence": consequence, "button": button}
             raise Answered(self.page("confirm.html", HTTPStatus.OK, sent=self.sent, **asked))
 
-    async def _admit(self, form: SentForm, file: str = "") -> None:
+    async def _check(self, form: SentForm, file: str = "") -> None:
         """Refuses a form from elsewhere, and gives a double click's second the first's reply."""
         check_token(form, self._secret)
         if form.values(forms.ONCE):
@@ -94,7 +91,7 @@ class Visit:
             replies = self.request.app.state.form_replies
             if (first := replies.get(digest)) and not _has_failed(first):
                 raise Answered(await asyncio.shield(first))
-            replies[digest] = self.request.state.reply = asyncio.Future()
+            replies[digest] = self.request.state.reply
 
 
 def _has_failed(reply: asyncio.Future[Response]) -> bool:
@@ -109,27 +106,28 @@ def check_token(form: SentForm, secret: str) -> None:
         )
 
 
-async def identify(request: Request, service: Resources) -> Visit | None:
+async def identify(request: Request) -> PageVisit | None:
+    service = resources_of(request)
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         key = await service.call(keys.authenticate, secret)
     else:
         secret = request.cookies.get(SESSION_COOKIE, "")
         key = await service.call(sessions.key_of, secret) if secret else None
-    request.state.visit = visit = Visit(request, service, key, secret) if key else None
+    request.state.visit = visit = PageVisit(request, key, secret) if key else None
     return visit
 
 
-def _visit_by(*roles: Role) -> Callable[..., Awaitable[Visit]]:
-    async def admitted(request: Request, service: Service) -> Visit:
-        if (visit := await identify(request, service)) is None:
+def _visit_by(*roles: Role) -> Callable[..., Awaitable[PageVisit]]:
+    async def admitted(request: Request) -> PageVisit:
+        if (visit := await identify(request)) is None:
             raise HTTPException(HTTPStatus.UNAUTHORIZED)
-        admit(request, service, visit.key, roles)
+        visit.admit(roles)
         return visit
 
     return admitted
 
 
-AdminVisit = Annotated[Visit, Depends(_visit_by("admin"))]
-StaffVisit = Annotated[Visit, Depends(_visit_by("admin", "client"))]
-AnyVisit = Annotated[Visit, Depends(_visit_by("admin", "client", "rater"))]
+AdminVisit = Annotated[PageVisit, Depends(_visit_by("admin"))]
+StaffVisit = Annotated[PageVisit, Depends(_visit_by("admin", "client"))]
+AnyVisit = Annotated[PageVisit, Depends(_visit_by("admin", "client", "rater"))]

@@ -39,7 +39,6 @@ _IN_A_PAGE = {
     r"Send one file, in the part named `file`.*": "Choose a file.",
     r"The request's body is over the limit of (\S+) bytes.*": r"The form is over \1 bytes.",
     r"Send essays in batches and poll.*": "Wait a moment, and try again.",
-    r"\b(?:query|path)\.(\w+)(?:\.\d+)?: Input": r"In the address, “\1”",
 }
 
 

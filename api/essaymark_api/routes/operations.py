@@ -2,7 +2,7 @@
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Response
+from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlalchemy import Engine
 from starlette.responses import PlainTextResponse
@@ -10,33 +10,34 @@ from starlette.responses import PlainTextResponse
 from essaymark.errors import InputError, UnavailableError
 from essaymark.records.results import glossary
 from essaymark_api.access import Staff
-from essaymark_api.dependencies import Service
-from essaymark_api.replies import reply
+from essaymark_api.endpoints import Router
+from essaymark_api.resources import resources_of
 from essaymark_store import bootstrap, status, tenants, webhooks
 from essaymark_store.database import check_writable
 
 POSTGRES_SECONDS = 4
 REDIS_SECONDS = 1
 
-router = APIRouter(tags=["operations"])
+router = Router(tags=["operations"])
 
 
 @router.get("/healthz")
-async def check_alive() -> Response:
+async def check_alive() -> dict[str, str]:
     """200 while the process answers. Needs no key."""
-    return reply({"status": "ok"})
+    return {"status": "ok"}
 
 
 @router.get("/v1/measures")
-async def list_measures(_: Staff) -> Response:
+async def list_measures(_: Staff) -> dict[str, dict[str, str]]:
     """The group, name and meaning of each key of a result's `explanation`."""
     measures = glossary().measures.items()
-    return reply({k: {"group": m.group, "name": m.name, "meaning": m.meaning} for k, m in measures})
+    return {k: {"group": m.group, "name": m.name, "meaning": m.meaning} for k, m in measures}
 
 
 @router.get("/readyz")
-async def check_ready(service: Service) -> Response:
+async def check_ready(request: Request) -> dict[str, str]:
     """200 if essays can be accepted, which needs Postgres but not Redis. Needs no key."""
+    service = resources_of(request)
     with anyio.move_on_after(POSTGRES_SECONDS) as waiting:
         await run_sync(_check_postgres, service.engine, abandon_on_cancel=True)
     if waiting.cancelled_caught:
@@ -45,7 +46,7 @@ async def check_ready(service: Service) -> Response:
     with anyio.move_on_after(REDIS_SECONDS):
         if await run_sync(service.broker.answers, abandon_on_cancel=True):
             redis = "ok"
-    return reply({"status": "ok", "postgres": "ok", "redis": redis})
+    return {"status": "ok", "postgres": "ok", "redis": redis}
 
 
 def _check_postgres(engine: Engine) -> None:
@@ -58,8 +59,9 @@ def _check_postgres(engine: Engine) -> None:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(key: Staff, service: Service) -> Response:
+def get_metrics(visit: Staff) -> Response:
     """Metrics for Prometheus. Only an admin of `default` is given every tenant's essays."""
+    key, service = visit.key, visit.service
     tenant_id = None if key.is_operator else key.tenant_id
     with service.engine.begin() as connection:
         backlog = status.backlog(connection, tenant_id)

@@ -3,26 +3,22 @@
 import re
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Response
 from msgspec import Meta, Raw, Struct
-from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from essaymark.errors import ConflictError, InputError
-from essaymark.service.protocol import (
-    MAX_PAGE,
-    ColumnList,
-    EssayIdPage,
-    Lookup,
-    NearDuplicatePage,
-    ResultPage,
-)
+from essaymark.service import protocol
 from essaymark_api import exports
 from essaymark_api.access import NamedRun, Staff
-from essaymark_api.bodies import Text, json_body
-from essaymark_api.dependencies import Service
-from essaymark_api.parameters import Cursor, Wait
-from essaymark_api.replies import accepts, documented, reply
+from essaymark_api.endpoints import Body, Query, Router, reply
+from essaymark_api.parameters import (
+    Cursor,
+    Limit,
+    Ordinal,
+    Text,
+    Wait,
+)
 from essaymark_store import essays, near_duplicates, results, runs, status
 from essaymark_store.runs import Run
 from essaymark_store.tables import StoredStatus
@@ -32,31 +28,28 @@ IDS_PER_PAGE = 10_000
 
 _CURSOR = re.compile(r"(\d{1,10})\.(\d{1,9})\.(\d{1,18})\.(\d{1,18})", re.ASCII)
 
-router = APIRouter(prefix="/v1/administrations/{name:segment}", tags=["results"])
+RunNumber = Annotated[Ordinal | None, Meta(description="An earlier run.")]
 
-_PAGE_OR_EXPORT = documented(ResultPage)
-_PAGE_OR_EXPORT[200]["content"] |= {kind: {} for kind in exports.MEDIA_TYPES.values()}
+router = Router(prefix="/v1/administrations/{name:segment}", tags=["results"])
 
 
 class EssayIds(Struct, forbid_unknown_fields=True):
-    essay_ids: Annotated[list[Text], Meta(max_length=MAX_PAGE)]
+    essay_ids: Annotated[list[Text], Meta(max_length=protocol.MAX_PAGE)]
 
 
-RunNumber = Annotated[int | None, Query(ge=1, lt=2**31, description="An earlier run.")]
-
-
-class ResultsQuery(BaseModel):
+class ResultsQuery(Struct):
     format: Literal["json", "csv", "jsonl", "xlsx"] = "json"
     status: StoredStatus | None = None
-    prompt_id: str | None = Field(default=None, description="Only the essays on this prompt.")
-    run: int | None = Field(default=None, ge=1, lt=2**31, description="An earlier run.")
-    text: bool = Field(default=False, description="Add each essay's text.")
-    columns: list[str] = Field(
-        default=[], description="For an export: `NAME` or `NAME=HEADING`, with commas between."
-    )
-    bom: bool = Field(default=False, description="Start a CSV with the mark that Excel needs.")
-    cursor: str | None = Field(default=None, description="The `next_cursor` of the page before.")
-    limit: int | None = Field(default=None, ge=1, le=MAX_PAGE, description="100 unless given.")
+    prompt_id: Annotated[str | None, Meta(description="Only the essays on this prompt.")] = None
+    run: RunNumber = None
+    text: Annotated[bool, Meta(description="Add each essay's text.")] = False
+    columns: Annotated[
+        tuple[str, ...],
+        Meta(description="For an export: `NAME` or `NAME=HEADING`, with commas between."),
+    ] = ()
+    bom: Annotated[bool, Meta(description="Start a CSV with the mark that Excel needs.")] = False
+    cursor: Annotated[str | None, Meta(description="The `next_cursor` of the page before.")] = None
+    limit: Annotated[Limit | None, Meta(description="100 unless given.")] = None
 
     def check(self) -> None:
         paged = self.format == "json"
@@ -68,14 +61,14 @@ class ResultsQuery(BaseModel):
             raise InputError("An export is whole; `cursor` and `limit` are for format=json.")
 
 
-@router.get("/results", responses=_PAGE_OR_EXPORT)
+@router.get("/results", responses={200: {"content": {t: {} for t in exports.MEDIA_TYPES.values()}}})
 def get_results(
-    _: Staff, service: Service, current: NamedRun, asked: Annotated[ResultsQuery, Query()]
-) -> Response:
+    visit: Staff, current: NamedRun, asked: Query[ResultsQuery]
+) -> protocol.ResultPage | Response:
     """In order of arrival: a page as `json`, or all of them as `csv`, `xlsx` or `jsonl`."""
     asked.check()
     scope = results.ResultFilter(asked.status, asked.prompt_id, asked.text)
-    with service.engine.begin() as connection:
+    with visit.service.engine.begin() as connection:
         run = runs.numbered(connection, current, asked.run)
         if asked.prompt_id is not None and not asked.cursor:
             results.check_prompt(connection, run, asked.prompt_id)
@@ -85,7 +78,7 @@ def get_results(
             cursor = following and f"{run.id}.{run.number}.{following.after}.{following.last_key}"
             listed = [Raw(exports.with_text(entry)) for entry in page]
             return reply({"results": listed, "next_cursor": cursor})
-    response = exports.export(service, run, asked.format, scope, asked.columns)
+    response = exports.export_results(visit.service, run, asked.format, scope, asked.columns)
     return exports.for_excel(response) if asked.bom else response
 
 
@@ -108,22 +101,18 @@ def _resumed(
     return run, results.Bookmark(after, last_key)
 
 
-@router.get("/results/columns", responses=documented(ColumnList))
-def list_columns(_: Staff, service: Service, current: NamedRun, run: RunNumber = None) -> Response:
+@router.get("/results/columns")
+def list_columns(visit: Staff, current: NamedRun, run: RunNumber = None) -> protocol.ColumnList:
     """The names that an export's `columns` can choose from."""
-    with service.engine.begin() as connection:
+    with visit.service.engine.begin() as connection:
         layout = exports.layout_of(connection, runs.numbered(connection, current, run))
-    return reply(ColumnList(tuple(layout.choices)))
+    return protocol.ColumnList(tuple(layout.choices))
 
 
-@router.post("/results/lookup", responses=documented(Lookup), openapi_extra=accepts(EssayIds))
+@router.post("/results/lookup")
 async def look_up_results(
-    _: Staff,
-    service: Service,
-    named: NamedRun,
-    wanted: Annotated[EssayIds, json_body(EssayIds)],
-    wait: Wait = 0,
-) -> Response:
+    visit: Staff, named: NamedRun, wanted: Body[EssayIds], wait: Wait = 0
+) -> protocol.Lookup | Response:
     """The results of these IDs, in the same order. `wait` holds the reply until all are final."""
 
     def look(connection: Connection) -> tuple[None, int | None]:
@@ -139,32 +128,27 @@ async def look_up_results(
         return reply({"results": [found.get(essay_id) for essay_id in wanted.essay_ids]})
 
     if wait:
-        await service.notices.wait(wait, lambda: service.call(look))
-    return await service.call(read)
+        await visit.service.notices.wait(wait, lambda: visit.call(look))
+    return await visit.call(read)
 
 
-@router.get("/near-duplicates", responses=documented(NearDuplicatePage))
+@router.get("/near-duplicates")
 async def list_near_duplicates(
-    _: Staff, service: Service, run: NamedRun, cursor: Cursor = None
-) -> Response:
+    visit: Staff, run: NamedRun, cursor: Cursor = None
+) -> protocol.NearDuplicatePage:
     """Groups of essays that share most of their wording. This never changes a score."""
-    await service.call(status.of, run)  # which brings the groups up to date, if that is quick
-    page = service.call(
-        near_duplicates.page,
-        run.administration_id,
-        after=cursor or 0,
-        limit=IDS_PER_PAGE,
+    await visit.call(status.of, run)  # which brings the groups up to date, if that is quick
+    return await visit.call(
+        near_duplicates.page, run.administration_id, after=cursor or 0, limit=IDS_PER_PAGE
     )
-    return reply(await page)
 
 
-@router.get("/far-from-cohort", responses=documented(EssayIdPage))
+@router.get("/far-from-cohort")
 async def list_far_from_cohort(
-    _: Staff, service: Service, run: NamedRun, cursor: Cursor = None
-) -> Response:
+    visit: Staff, run: NamedRun, cursor: Cursor = None
+) -> protocol.EssayIdPage:
     """Essays on another subject than the rest under their prompt ID. This never changes a score."""
-    await service.call(status.of, run)
-    page = service.call(
+    await visit.call(status.of, run)
+    return await visit.call(
         near_duplicates.far_page, run.administration_id, after=cursor or 0, limit=IDS_PER_PAGE
     )
-    return reply(await page)

@@ -3,35 +3,28 @@
 from http import HTTPStatus
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Response
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from essaymark.errors import InputError
 from essaymark.service.protocol import MAX_PAGE, Affected
-from essaymark.service.review.documents import (
-    Action,
-    Assignment,
-    Assignments,
-    Comparison,
-    Concern,
-    Holder,
-    QueuePage,
-)
+from essaymark.service.review import documents
 from essaymark.service.review.policy import Policy
 from essaymark_api.access import Admin, Anyone, NamedRun, Staff
-from essaymark_api.bodies import Text, json_body
-from essaymark_api.dependencies import Service
-from essaymark_api.parameters import Limit
-from essaymark_api.replies import accepts, documented, reply
-from essaymark_api.review_exports import export_moved, export_queue, export_sheet
+from essaymark_api.endpoints import Body, Router
+from essaymark_api.exports import export_moved, export_queue, export_sheet
+from essaymark_api.parameters import (
+    Count,
+    Limit,
+    Number,
+    Subgroups,
+    Text,
+)
 from essaymark_store.review import assignments, comparison, concerns, history, policies, queue
 from essaymark_store.review.assignments import MAX_GIVEN_AT_ONCE
 
-router = APIRouter(prefix="/v1", tags=["review"])
-
-Offset = Annotated[int, Query(ge=0, lt=2**31)]
-Count = Annotated[int, Meta(ge=1, le=MAX_GIVEN_AT_ONCE)]
+router = Router(prefix="/v1", tags=["review"])
 
 
 class Giving(Struct, forbid_unknown_fields=True):
@@ -64,183 +57,141 @@ class Freed(Struct):
     essays: int
 
 
-@router.get("/administrations/{name:segment}/policy", responses=documented(Policy))
-async def get_policy(_: Staff, service: Service, run: NamedRun) -> Response:
-    return reply(await service.call(policies.of, run))
+@router.get("/administrations/{name:segment}/policy")
+async def get_policy(visit: Staff, run: NamedRun) -> Policy:
+    return await visit.call(policies.of, run)
 
 
-@router.put(
-    "/administrations/{name:segment}/policy",
-    responses=documented(Policy),
-    openapi_extra=accepts(Policy),
-)
-async def set_policy(
-    key: Admin, service: Service, run: NamedRun, policy: Annotated[Policy, json_body(Policy)]
-) -> Response:
+@router.put("/administrations/{name:segment}/policy")
+async def set_policy(visit: Admin, run: NamedRun, policy: Body[Policy]) -> Policy:
     """Replace the policy, decide every final score again, and free what raters hold."""
-    await service.call(policies.change, run, policy, key.name)
-    return reply(policy)
+    await visit.call(policies.change, run, policy, visit.key.name)
+    return policy
 
 
-@router.get("/administrations/{name:segment}/review-queue", responses=documented(QueuePage))
+@router.get("/administrations/{name:segment}/review-queue")
 async def get_review_queue(
-    _: Staff,
-    service: Service,
+    visit: Staff,
     run: NamedRun,
-    offset: Offset = 0,
+    offset: Number = 0,
     limit: Limit = 100,
     format: Literal["json", "csv", "jsonl"] = "json",
-    text: Annotated[bool, Query(description="Include each essay's text.")] = False,
-    blind: Annotated[bool, Query(description="The sheet for raters to fill in.")] = False,
-    rater: Annotated[str | None, Query(description="Make it this rater's sheet.")] = None,
-) -> Response:
+    text: Annotated[bool, Meta(description="Include each essay's text.")] = False,
+    blind: Annotated[bool, Meta(description="The sheet for raters to fill in.")] = False,
+    rater: Annotated[str | None, Meta(description="Make it this rater's sheet.")] = None,
+) -> documents.QueuePage | Response:
     """The essays that await a person, the most urgent first: a page of them, or all as a file."""
     if rater is not None and not blind:
         raise InputError("`rater` says whose sheet to make; add blind=true.")
     if format == "json":
         if blind:
             raise InputError("The sheet for raters is a file; add format=csv.")
-        return reply(await service.call(queue.page, run, offset, limit, text=text))
+        return await visit.call(queue.page, run, offset, limit, text=text)
     if blind:
-        return await service.call(export_sheet, run, format, rater)
-    return await service.call(export_queue, run, format, text=text)
+        return await visit.call(export_sheet, run, format, rater)
+    return await visit.call(export_queue, run, format, text=text)
 
 
-@router.get("/administrations/{name:segment}/assignments", responses=documented(list[Holder]))
-async def list_holders(_: Staff, service: Service, run: NamedRun) -> Response:
+@router.get("/administrations/{name:segment}/assignments")
+async def list_holders(visit: Staff, run: NamedRun) -> list[documents.Holder]:
     """The raters who hold essays."""
-    return reply(await service.call(assignments.holders, run))
+    return await visit.call(assignments.holders, run)
 
 
-@router.post(
-    "/administrations/{name:segment}/assignments",
-    responses=documented(Affected),
-    openapi_extra=accepts(Giving),
-)
-async def give_essays(
-    _: Admin, service: Service, run: NamedRun, asked: Annotated[Giving, json_body(Giving)]
-) -> Response:
+@router.post("/administrations/{name:segment}/assignments")
+async def give_essays(visit: Admin, run: NamedRun, asked: Body[Giving]) -> Affected:
     """Give essays to the key named `rater`, for a week."""
     if bool(asked.essay_ids) == bool(asked.count):
         raise InputError("Give either `essay_ids` or `count`.")
     if asked.count:
-        given = await service.call(assignments.give_next, run, asked.rater, asked.count)
+        given = await visit.call(assignments.give_next, run, asked.rater, asked.count)
     else:
-        given = await service.call(assignments.give_named, run, asked.rater, asked.essay_ids)
-    return reply(Affected(run.administration, given))
+        given = await visit.call(assignments.give_named, run, asked.rater, asked.essay_ids)
+    return Affected(run.administration, given)
 
 
 @router.post(
     "/administrations/{name:segment}/assignments/next",
-    responses=documented(Assignment) | {204: {"description": "There is nothing to rate."}},
+    responses={204: {"description": "There is nothing to rate."}},
 )
-async def take_next_essay(key: Anyone, service: Service, run: NamedRun) -> Response:
+async def take_next_essay(visit: Anyone, run: NamedRun) -> documents.Assignment | Response:
     """The essay that this key has yet to rate, else the next in the queue, held for an hour."""
-    essay = await service.call(assignments.take_next, run, key)
-    return reply(essay) if essay else Response(status_code=HTTPStatus.NO_CONTENT)
+    essay = await visit.call(assignments.take_next, run, visit.key)
+    return essay or Response(status_code=HTTPStatus.NO_CONTENT)
 
 
-@router.delete(
-    "/administrations/{name:segment}/assignments/{rater:segment}", responses=documented(Affected)
-)
-async def take_essays_back(_: Admin, service: Service, run: NamedRun, rater: str) -> Response:
+@router.delete("/administrations/{name:segment}/assignments/{rater:segment}")
+async def take_essays_back(visit: Admin, run: NamedRun, rater: str) -> Affected:
     """Return a rater's unrated essays to the queue."""
-    return reply(
-        Affected(run.administration, await service.call(assignments.take_back, run, rater))
-    )
+    return Affected(run.administration, await visit.call(assignments.take_back, run, rater))
 
 
-@router.post(
-    "/administrations/{name:segment}/assignments/skip",
-    responses=documented(Affected),
-    openapi_extra=accepts(Remark),
-)
-async def skip_essay(
-    key: Anyone, service: Service, run: NamedRun, asked: Annotated[Remark, json_body(Remark)]
-) -> Response:
+@router.post("/administrations/{name:segment}/assignments/skip")
+async def skip_essay(visit: Anyone, run: NamedRun, asked: Body[Remark]) -> Affected:
     """Free an essay for other raters. The queue does not offer it to this key again."""
-    await service.call(assignments.skip, run, key, asked.essay_id, asked.note)
-    return reply(Affected(run.administration, 1))
+    await visit.call(assignments.skip, run, visit.key, asked.essay_id, asked.note)
+    return Affected(run.administration, 1)
 
 
-@router.post("/assignments/stop", responses=documented(Freed))
-async def stop_rating(key: Anyone, service: Service) -> Response:
+@router.post("/assignments/stop")
+async def stop_rating(visit: Anyone) -> Freed:
     """Free the essays that this key took, and any with a welfare concern."""
-    return reply(Freed(await service.call(assignments.stop, key)))
+    return Freed(await visit.call(assignments.stop, visit.key))
 
 
-@router.get("/assignments", responses=documented(Assignments))
+@router.get("/assignments")
 async def list_assignments(
-    key: Anyone, service: Service, administration: str | None = None, limit: Limit = 100
-) -> Response:
+    visit: Anyone, administration: str | None = None, limit: Limit = 100
+) -> documents.Assignments:
     """The essays that this key holds, and the administrations that have work for it."""
-    workloads = await service.call(assignments.workloads, key)
-    held = await service.call(assignments.held_by, key, administration, limit)
-    return reply(Assignments(tuple(workloads), tuple(held)))
+    workloads = await visit.call(assignments.workloads, visit.key)
+    held = await visit.call(assignments.held_by, visit.key, administration, limit)
+    return documents.Assignments(tuple(workloads), tuple(held))
 
 
-@router.get("/administrations/{name:segment}/concerns", responses=documented(list[Concern]))
-async def list_concerns(_: Staff, service: Service, run: NamedRun) -> Response:
+@router.get("/administrations/{name:segment}/concerns")
+async def list_concerns(visit: Staff, run: NamedRun) -> list[documents.Concern]:
     """Concerns about writers' welfare, the open ones first."""
-    return reply(await service.call(concerns.of, run))
+    return await visit.call(concerns.of, run)
 
 
-@router.post(
-    "/administrations/{name:segment}/concerns",
-    status_code=HTTPStatus.CREATED,
-    responses=documented(Concern, HTTPStatus.CREATED),
-    openapi_extra=accepts(Remark),
-)
-async def raise_concern(
-    key: Anyone, service: Service, run: NamedRun, asked: Annotated[Remark, json_body(Remark)]
-) -> Response:
+@router.post("/administrations/{name:segment}/concerns", status_code=HTTPStatus.CREATED)
+async def raise_concern(visit: Anyone, run: NamedRun, asked: Body[Remark]) -> documents.Concern:
     """Raise a concern. A rater's key may for any essay that it has held or rated."""
-    concern = await service.call(concerns.report, run, key, asked.essay_id, asked.note)
-    return reply(concern, HTTPStatus.CREATED)
+    return await visit.call(concerns.report, run, visit.key, asked.essay_id, asked.note)
 
 
-@router.post(
-    "/administrations/{name:segment}/concerns/close",
-    responses=documented(list[Concern]),
-    openapi_extra=accepts(Closing),
-)
+@router.post("/administrations/{name:segment}/concerns/close")
 async def close_concerns(
-    key: Admin, service: Service, run: NamedRun, asked: Annotated[Closing, json_body(Closing)]
-) -> Response:
+    visit: Admin, run: NamedRun, asked: Body[Closing]
+) -> list[documents.Concern]:
     """Close an essay's open concerns, with a note on what was done. Replies with all of them."""
-    closing = (asked.essay_id, asked.note, key.name, asked.through)
-    return reply(await service.call(concerns.close, run, *closing))
+    closing = (asked.essay_id, asked.note, visit.key.name, asked.through)
+    return await visit.call(concerns.close, run, *closing)
 
 
-@router.get("/administrations/{name:segment}/comparison", responses=documented(Comparison))
+@router.get("/administrations/{name:segment}/comparison")
 async def compare_runs(
-    _: Staff,
-    service: Service,
+    visit: Staff,
     run: NamedRun,
-    runs: Annotated[list[int], Query(default_factory=list, description="Two, the earlier first.")],
-    by: Annotated[list[str], Query(default_factory=list, description="Columns of subgroups.")],
+    runs: Annotated[tuple[int, ...], Meta(description="Two, the earlier first.")] = (),
+    by: Subgroups = (),
     limit: Limit = MAX_PAGE,
     format: Literal["json", "csv", "jsonl"] = "json",
-) -> Response:
+) -> documents.Comparison | Response:
     """What the latest rescore changed, or what differs between `runs`; as a file, which essays."""
     if format == "json":
-        return reply(await service.call(comparison.of, run, runs, by, limit))
-    return await service.call(export_moved, run, format, runs)
+        return await visit.call(comparison.of, run, runs, by, limit)
+    return await visit.call(export_moved, run, format, runs)
 
 
-@router.post(
-    "/administrations/{name:segment}/release",
-    responses=documented(Action),
-    openapi_extra=accepts(Releasing),
-)
-async def release(
-    key: Admin, service: Service, run: NamedRun, asked: Annotated[Releasing, json_body(Releasing)]
-) -> Response:
+@router.post("/administrations/{name:segment}/release")
+async def release(visit: Admin, run: NamedRun, asked: Body[Releasing]) -> documents.Action:
     """Lock the final scores. 409 while one is missing or a concern is open, unless forced."""
-    return reply(await service.call(policies.release, run, key.name, **asdict(asked)))
+    return await visit.call(policies.release, run, visit.key.name, **asdict(asked))
 
 
-@router.get("/administrations/{name:segment}/history", responses=documented(list[Action]))
-async def list_actions(_: Staff, service: Service, run: NamedRun) -> Response:
+@router.get("/administrations/{name:segment}/history")
+async def list_actions(visit: Staff, run: NamedRun) -> list[documents.Action]:
     """What has been done to the administration as a whole, and by which key."""
-    return reply(await service.call(history.actions_in, run))
+    return await visit.call(history.actions_in, run)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from essaymark import files
@@ -39,13 +40,11 @@ _UNREAD_NOTES = "Notes that were not stored; raise a concern for any that is abo
 class RatingReading(Struct, frozen=True):
     """How to read a file of ratings. A column that is not named is found by its usual names."""
 
-    id: tuple[str, ...] = ()
-    rater: str | None = None
-    rater_name: str | None = None
-    """The rater of every row, for a file that has no such column."""
-    score: tuple[str, ...] = ()
-    """Where no rater is named, each of these columns is a rater."""
-    trait: tuple[str, ...] = ()
+    id: Annotated[tuple[str, ...], Meta(description="The ID column; several are joined.")] = ()
+    rater: Annotated[str | None, Meta(description="The column of raters' names.")] = None
+    rater_name: Annotated[str | None, Meta(description="The rater where a row names none.")] = None
+    score: Annotated[tuple[str, ...], Meta(description="The scores' column, or each rater's.")] = ()
+    trait: Annotated[tuple[str, ...], Meta(description="Each trait's column.")] = ()
     sheet: str | None = None
     encoding: str | None = None
 

@@ -1,19 +1,19 @@
 """What the routes of one API process share."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Annotated, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import anyio
-from fastapi import Depends, Request
+from fastapi import Request
 from sqlalchemy import Connection
 
 from essaymark.system.settings import Settings
+from essaymark_api.limits import RateLimiter
 from essaymark_api.metrics import Metrics
-from essaymark_api.rate_limit import RateLimiter
 from essaymark_api.waiting import Notices
-from essaymark_api.waker import Waker
 from essaymark_store.broker import Broker
 from essaymark_store.database import create_engine
 from essaymark_store.review.comparison import Comparisons
@@ -25,6 +25,30 @@ LOCK_TIMEOUT = "10s"
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+
+
+class Waker(threading.Thread):
+    """Wakes the workers from a thread, so that no request waits on Redis or fails with it."""
+
+    def __init__(self, broker: Broker) -> None:
+        super().__init__(name="waker", daemon=True)
+        self._broker = broker
+        self._wanted = threading.Event()
+        self._stopping = False
+
+    def wake(self) -> None:
+        """Call it after the commit that queued essays."""
+        self._wanted.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wanted.set()
+
+    def run(self) -> None:
+        while self._wanted.wait() and not self._stopping:
+            self._wanted.clear()
+            self._broker.wake(at_most=1)
+        self._broker.close()
 
 
 class Resources:
@@ -68,8 +92,5 @@ class Resources:
         self.engine.dispose()
 
 
-async def _resources(request: Request) -> Resources:
+def resources_of(request: Request) -> Resources:
     return request.app.state.resources
-
-
-Service = Annotated[Resources, Depends(_resources)]
