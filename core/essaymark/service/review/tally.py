@@ -1,12 +1,12 @@
 """Running totals and agreement for a group of essays, which are added and taken away one by one."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+import numpy as np
 from msgspec import Struct, field, structs
 
-from essaymark.evaluation import trim
+from essaymark.evaluation import statistics, trim
 from essaymark.records.prompts import Scale
 from essaymark.service.review.documents import RunningAgreement
 from essaymark.service.review.standing import Outcome, Standing
@@ -50,22 +50,19 @@ def running_agreement(
         return RunningAgreement(prompt_id, source, n, reason=reason)
 
     exact, adjacent = 100 * sums.exact / n, 100 * sums.adjacent / n
-    human_mean, machine_mean = sums.human / n, sums.machine / n
-    human_variance = sums.human_squares / n - human_mean**2
-    machine_variance = sums.machine_squares / n - machine_mean**2
-    if min(human_variance, machine_variance) < NO_VARIANCE:
+    totals = n, sums.human, sums.machine, sums.human_squares, sums.machine_squares, sums.products
+    moments = statistics.Moments.from_sums(np.array(totals, float))
+    if np.minimum(moments.first_variance, moments.second_variance) < NO_VARIANCE:
         reason = "the ratings or the machine's scores do not vary yet"
         return RunningAgreement(prompt_id, source, n, exact=exact, adjacent=adjacent, reason=reason)
 
-    covariance = sums.products / n - human_mean * machine_mean
-    difference = machine_mean - human_mean
     return RunningAgreement(
         prompt_id,
         source,
         n,
-        qwk=2 * covariance / (human_variance + machine_variance + difference**2),
-        r=covariance / math.sqrt(human_variance * machine_variance),
-        smd=difference / math.sqrt(human_variance * n / (n - 1)),
+        qwk=float(statistics.quadratic_weighted_kappa(moments)),
+        r=float(statistics.correlation(moments)),
+        smd=float(statistics.standardised_mean_difference(moments)),
         exact=exact,
         adjacent=adjacent,
     )
