@@ -31,7 +31,7 @@ class Note(Struct, frozen=True):
     """The marked text, if the markup hid it."""
 
 
-class TextRun(Struct, frozen=True):
+class MarkedRun(Struct, frozen=True):
     """Text that lies under the same marks throughout, and the notes whose marks end with it."""
 
     text: str
@@ -40,7 +40,7 @@ class TextRun(Struct, frozen=True):
 
 
 class Paragraph(Struct, frozen=True):
-    runs: list[TextRun]
+    runs: list[MarkedRun]
 
     @property
     def notes(self) -> list[Note]:
@@ -114,7 +114,7 @@ def marked_paragraphs(submitted: str, result: Result) -> list[Paragraph]:
         if start in starts:
             paragraphs.append(Paragraph([]))
         active.update(opening.get(start))
-        run = TextRun(text[start:end], tuple(sorted(+active)), tuple(ending.get(end, ())))
+        run = MarkedRun(text[start:end], tuple(sorted(+active)), tuple(ending.get(end, ())))
         paragraphs[-1].runs.append(run)
     return paragraphs
 
