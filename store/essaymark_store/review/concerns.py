@@ -65,5 +65,4 @@ def close(
     if not keys:
         raise ConflictError(f"Essay {essay_id!r} has no open concern.")
     standings.refresh(ledger, dict.fromkeys(keys))
-    ours = run.owns(essays)
-    return history.concerns(connection, ours, essays.c.essay_id == essay_id)
+    return history.concerns(connection, run.owns(essays), essays.c.essay_id == essay_id)

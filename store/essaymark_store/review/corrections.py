@@ -156,7 +156,7 @@ def void(
     rows = _given_by(ledger, ledger.essay(essay_id, revision).id, rater)
     if not rows:
         raise NotFoundError(f"{rater!r} has no rating of essay {essay_id!r}.")
-    _void(ledger, rows, rows[0].rater, reason, by, with_upload=False)
+    _void(ledger, rows, Cause("void", by, f"{rows[0].rater}: {reason.strip()}"), reason, False)
 
 
 def void_upload(connection: Connection, run: Run, upload: int, reason: str, by: str) -> Action:
@@ -174,7 +174,8 @@ def void_upload(connection: Connection, run: Run, upload: int, reason: str, by: 
     rows = connection.execute(its_own).all()
     if not rows:
         raise ConflictError(f"Every rating of upload {upload} is already void or corrected.")
-    moved = _void(ledger, rows, f"upload {upload}", reason, by, with_upload=True)
+    cause = Cause("void", by, f"upload {upload}: {reason.strip()}")
+    moved = _void(ledger, rows, cause, reason, with_upload=True)
     connection.execute(
         update(rating_uploads).where(ours, rating_uploads.c.number == upload).values(void=True)
     )
@@ -263,17 +264,10 @@ def _given_by(ledger: Ledger, essay_key: int, rater: str) -> list[Row[Any]]:
 
 
 def _void(
-    ledger: Ledger,
-    rows: Collection[Row[Any]],
-    source: str,
-    reason: str,
-    by: str,
-    *,
-    with_upload: bool,
+    ledger: Ledger, rows: Collection[Row[Any]], cause: Cause, reason: str, with_upload: bool
 ) -> int:
-    cause = Cause("void", by, f"{source}: {reason.strip()}")
     these = among(ratings.c.id, [row.id for row in rows])
-    _keep(ledger.connection, these, "void", by, reason.strip(), with_upload)
+    _keep(ledger.connection, these, "void", cause.key, reason.strip(), with_upload)
     ledger.connection.execute(delete(ratings).where(these))
     steps = slices(sorted({row.essay_key for row in rows}), standings.ESSAYS_PER_STEP)
     return sum(standings.refresh(ledger, dict.fromkeys(keys, cause)) for keys in steps)
