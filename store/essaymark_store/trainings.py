@@ -295,10 +295,11 @@ def renew(
     connection: Connection,
     lease: str,
     seconds: int,
-    progress: tuple[str, int, int | None] | None = None,
+    stage: str | None = None,
+    done: int | None = None,
+    total: int | None = None,
 ) -> bool:
     """Note the job's progress. False if it has ended, or another worker has taken it."""
-    stage, done, total = progress or (None, None, None)
     until = func.now() + timedelta(seconds=seconds)
     held = update(trainings).where(trainings.c.lease == lease)
     renewed = held.values(free_at=until, stage=stage, done=done, total=total)

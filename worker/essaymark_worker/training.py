@@ -46,7 +46,7 @@ class TrainingWorker:
         with self._lock, self._engine.begin() as connection:
             due = [] if self._progress else trainings.next_due(connection)
             at = None if self._has_ended else self._progress
-            if at and trainings.renew(connection, self._lease, self._lease_seconds, at):
+            if at and trainings.renew(connection, self._lease, self._lease_seconds, *at):
                 return []
             self._has_ended |= not due
             return None if self._has_ended else due
