@@ -14,7 +14,7 @@ from essaymark.system.settings import Settings, read_settings
 from essaymark_api import endpoints, pages, problems, routes
 from essaymark_api.limits import BodyLimit
 from essaymark_api.observation import RequestLog
-from essaymark_api.pages.routing import ProblemPages
+from essaymark_api.pages.routing import handle_error
 from essaymark_api.paths import EncodedPaths
 from essaymark_api.resources import Resources
 
@@ -50,7 +50,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             "4XX": {"description": "The request was refused; `detail` says why.", **problem},
             503: {"description": "Postgres is down or full; retry after `Retry-After`.", **problem},
         },
-        exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
+        exception_handlers=dict.fromkeys(problems.EXPECTED, handle_error),
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.resources = resources
@@ -60,7 +60,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.include_router(router)
     app.openapi()["components"]["schemas"] = endpoints.SCHEMAS  # FastAPI keeps this document.
     app.add_middleware(BodyLimit)
-    app.add_middleware(EncodedPaths)
-    app.add_middleware(ProblemPages)
+    app.add_middleware(EncodedPaths, refuse=handle_error)
     app.add_middleware(RequestLog, metrics=resources.metrics)
     return app

@@ -87,11 +87,13 @@ class _Signature:
         ]
         fields = []
         for name, each in signature.parameters.items():
-            kind, mark, *_ = (*get_args(each.annotation), None, None)
+            mark = getattr(each.annotation, "__metadata__", [None])[0]
             if isinstance(mark, params.Depends):
                 supplied.append(each)
-            elif mark in ("body", "query"):
-                (self._bodies if mark == "body" else self._queries)[name] = kind
+            elif mark == "body":
+                self._bodies[name] = get_args(each.annotation)[0]
+            elif mark == "query":
+                self._queries[name] = get_args(each.annotation)[0]
             elif name != "request":
                 default = msgspec.NODEFAULT if each.default is each.empty else each.default
                 fields.append((name, each.annotation, default))

@@ -4,13 +4,14 @@ Servers decode `%2F` before routing, which would make the ID `a/history` into an
 slashes and percent signs stay encoded until a `{name:segment}` parameter has been matched.
 """
 
+from collections.abc import Awaitable, Callable
 from urllib.parse import quote, unquote
 
+from fastapi import Request, Response
 from starlette.convertors import Convertor, register_url_convertor
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from essaymark.errors import InputError
-from essaymark_api import problems
 
 
 def encode(name: str) -> str:
@@ -39,14 +40,16 @@ register_url_convertor("rest", _Rest())
 
 
 class EncodedPaths:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(
+        self, app: ASGIApp, refuse: Callable[[Request, Exception], Awaitable[Response]]
+    ) -> None:
+        self._app, self._refuse = app, refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope["type"] == "http":
-            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-                app = problems.reply(InputError("The URL holds a NUL (%00)."))
             steps = map(unquote, scope["raw_path"].partition(b"?")[0].split(b"/"))
             scope["path"] = "/".join(s.replace("%", "%25").replace("/", "%2F") for s in steps)
+            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+                app = await self._refuse(Request(scope), InputError("The URL holds a NUL (%00)."))
         await app(scope, receive, send)

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 import msgspec
 import structlog
-from fastapi import Request, Response
+from fastapi import Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -29,10 +29,6 @@ _STATUS_OF: dict[type, HTTPStatus] = {
 }
 
 log = structlog.get_logger()
-
-
-async def handle(request: Request, error: Exception) -> Response:
-    return reply(error)
 
 
 def reply(error: Exception) -> Response:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from essaymark.system.settings import Settings
 from essaymark_api.limits import RateLimiter
-from essaymark_api.metrics import Metrics
+from essaymark_api.observation import Metrics
 from essaymark_api.waiting import Notices
 from essaymark_store.broker import Broker
 from essaymark_store.database import create_engine

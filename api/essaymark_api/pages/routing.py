@@ -14,10 +14,8 @@ from fastapi.routing import APIRoute
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from essaymark.errors import AccessError, ChoiceError, EssaymarkError
-from essaymark.service.protocol import Problem
 from essaymark_api import problems
 from essaymark_api.bodies import FORM, media_type
 from essaymark_api.endpoints import Router
@@ -151,37 +149,12 @@ async def _problem_page(
     return render(request, "problem.html", status, **context)
 
 
-class ProblemPages:
+async def handle_error(request: Request, error: Exception) -> Response:
     """Shows a browser a page where no page's route replied, as for an address with a typo."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not _is_from_a_browser(request := Request(scope)):
-            return await self._app(scope, receive, send)
-        is_problem = False
-
-        async def send_as_page(message: Message) -> None:
-            nonlocal is_problem
-            if message["type"] == "http.response.start":
-                is_problem = (b"content-type", problems.MEDIA_TYPE.encode()) in message["headers"]
-            if not is_problem:
-                await send(message)
-            elif message["type"] == "http.response.body":
-                problem = msgspec.json.decode(message["body"], type=Problem)
-                await (await _in_place_of(request, problem))(scope, receive, send)
-
-        return await self._app(scope, receive, send_as_page)
-
-
-def _is_from_a_browser(request: Request) -> bool:
     # Some HTTP libraries ask for HTML by default, but programs send a key.
-    headers = request.headers
-    return "text/html" in headers.get("accept", "") and "authorization" not in headers
-
-
-async def _in_place_of(request: Request, problem: Problem) -> Response:
+    if "text/html" not in request.headers.get("accept", "") or "authorization" in request.headers:
+        return problems.reply(error)
+    problem, _ = problems.describe(error)
     above = forms.address_of(request).partition("?")[0].rpartition("/")[0]
     if problem.status == HTTPStatus.METHOD_NOT_ALLOWED and not above.startswith("/v1"):
         return redirect(above if forms.OUR_OWN_PAGE.fullmatch(above) else "/")  # A form's address.

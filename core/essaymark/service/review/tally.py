@@ -15,7 +15,7 @@ from essaymark.service.review.standing import Outcome, Standing
 NO_VARIANCE = 1e-9
 
 
-class PairSums(Struct):
+class AgreementSums(Struct):
     n: int = 0
     exact: int = 0
     adjacent: int = 0
@@ -39,7 +39,7 @@ class PairSums(Struct):
 
 
 def running_agreement(
-    prompt_id: str | None, scored: int, rated: PairSums, rated_sample: PairSums
+    prompt_id: str | None, scored: int, rated: AgreementSums, rated_sample: AgreementSums
 ) -> RunningAgreement:
     """Essays rated for being odd or uncertain would understate agreement, so they are left out."""
     source: Literal["all", "sample"] = "all" if rated.n == scored else "sample"
@@ -79,8 +79,8 @@ class Tally(Struct):
     bases: dict[str, int] = {}
     feature_counts: dict[str, int] = {}
     feature_sums: dict[str, float] = {}
-    rated: PairSums = field(default_factory=PairSums)
-    rated_sample: PairSums = field(default_factory=PairSums)
+    rated: AgreementSums = field(default_factory=AgreementSums)
+    rated_sample: AgreementSums = field(default_factory=AgreementSums)
 
     def count_outcome(self, outcome: Outcome, features: Mapping[str, float], sign: int) -> None:
         """Add (`sign` 1) or take away (-1) what the machine found in an essay."""
