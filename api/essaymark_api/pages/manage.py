@@ -12,7 +12,7 @@ from essaymark_api.pages import prompt_form
 from essaymark_api.pages.rendering import address
 from essaymark_api.pages.routing import HOME, page_router
 from essaymark_api.pages.visits import AdminVisit, PageVisit, StaffVisit
-from essaymark_api.parameters import Number, convert
+from essaymark_api.parameters import Number
 from essaymark_store import (
     control,
     deletion,
@@ -130,8 +130,8 @@ async def show_decisions(visit: StaffVisit, run: NamedRun, model: str = "") -> R
 @router.post("/rescore")
 async def rescore(visit: AdminVisit, run: NamedRun) -> Response:
     form = await _form_on(visit, run)
-    wanted = {name: form.get(name) for name in ("model", "pairs", "extractions")}
-    asked = convert(wanted | {"by": visit.key.name}, Terms)
+    pairs, extractions = form.get("pairs"), form.get("extractions")
+    asked = Terms(model=form.get("model"), pairs=pairs, extractions=extractions, by=visit.key.name)
     size, model = counted(await visit.call(runs.total, run), "essay"), asked.model or run.model_name
     visit.confirm(f"Rescore {size} with model {model}?", UNTIL_SCORED, "Rescore")
     queued = await visit.call(control.rescore, run, asked)

@@ -103,7 +103,7 @@ async def add_ratings(visit: Staff, run: NamedRun, _: Query[RatingReading]) -> R
         listed = bodies.decode(await visit.request.body(), _UnreadList)
         sender = (visit.key.name, listed.source, listed.token)
         return await visit.call(ratings.add, run, _each_alone(listed), *sender)
-    return await receive_ratings(visit, run)
+    return await receive_ratings(visit, run)  # which reads the query with the form's fields
 
 
 async def receive_ratings(visit: Visit, run: Run) -> RatingReceipt:
