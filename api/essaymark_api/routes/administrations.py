@@ -17,7 +17,7 @@ from essaymark_api.bodies import Upload, file_bodies, media_type
 from essaymark_api.endpoints import JSON, Body, Query, Router, accepts, content
 from essaymark_api.essay_lists import MAX_LIST_BYTES, EssayList, ListedEssays
 from essaymark_api.parameters import Cursor, Force, Limit, Ordinal, Text, parse_upload
-from essaymark_store import control, deletion, intake, receipts, status
+from essaymark_store import control, deletion, intake, receipts, runs, status
 from essaymark_store.terms import Terms
 
 router = Router(prefix="/v1/administrations", tags=["administrations"])
@@ -148,8 +148,9 @@ async def retry(visit: Staff, run: NamedRun) -> Affected:
 
 
 @router.post("/{name:segment}/rescore", status_code=HTTPStatus.ACCEPTED)
-async def rescore(visit: Admin, run: NamedRun, asked: Body[Rescoring]) -> Affected:
+async def rescore(visit: Admin, name: str, asked: Body[Rescoring]) -> Affected:
     """Score every essay again, as a new run. Earlier runs keep their results."""
+    run = await visit.call(runs.current, visit.key.tenant_id, name)  # once the body has arrived
     given = msgspec.structs.asdict(asked)
     given["prompts"] = parse_prompts(msgspec.json.encode(asked.prompts or []))
     queued = await visit.call(control.rescore, run, Terms(**given, by=visit.key.name))
