@@ -72,10 +72,20 @@ def test_it_is_the_answer_that_is_kept_beside_a_longer_essay(score, layout):
 @pytest.mark.parametrize("layout", ["{answer}\n\n{other}", "{other}\n\n{answer}"])
 def test_a_second_polished_essay_is_seldom_left_in(score, layout):
     """Such writers repeat few words, so neither essay hangs together by its words alone."""
-    pairs = list(pairwise(HONEST))[:12]
+    pairs = [(a, b) for a, b in pairwise(HONEST) if not material_of(Prompt(a, a)).asks_for_story]
     results = [score(layout.format(answer=HONEST[a], other=HONEST[b]), a) for a, b in pairs]
     reasons = [[part.reason for part in result.left_out] for result in results]
-    assert reasons.count(["unrelated"]) >= 9
+    assert reasons.count(["unrelated"]) >= 0.75 * len(pairs)
+
+
+def test_no_scene_of_a_story_is_taken_out_but_other_prose_is(score):
+    journey = "Tell a story about a journey that changed you."
+    stories = [text for prompt, text in HONEST.items() if " story " in prompt and prompt != journey]
+    results = [score(f"{HONEST[journey]}\n\n{other}", journey) for other in stories]
+    assert not any(result.left_out for result in results)
+    assert any(result.needs_review for result in results)
+    text = f"{HONEST[journey]}\n\n{UNRELATED}"
+    assert taken(text, score(text, journey)) == [("unrelated", UNRELATED)]
 
 
 def test_poor_word_order_counts_against_a_passage(analyse):

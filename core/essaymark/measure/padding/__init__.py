@@ -1,6 +1,7 @@
 """Sentences that add length and nothing else. No model is needed to find them."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from essaymark.measure.material import Material
 from essaymark.measure.padding import sentences
 from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures
 from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
+from essaymark.measure.padding.vocabulary import tells_of_people
 
 REASONS = ("nonsense", "circular", "formula", "unrelated", "stray_facts", "restated")
 MOST_ROUNDS = 8
@@ -151,7 +153,8 @@ def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[s
             spared = (blocks.words * chosen).cumsum() - blocks.words + blocks.words @ ~chosen
             chosen &= spared >= FEWEST_OTHER_WORDS
             found, share = blocks.sentences(chosen), blocks.tokens @ chosen / len(blocks.analysis)
-            if len(found) and evidence > EVIDENCE_TO_TAKE_ALL * share**2:
+            is_scene = reason == "unrelated" and _may_be_a_scene(blocks, chosen)
+            if len(found) and evidence > EVIDENCE_TO_TAKE_ALL * share**2 and not is_scene:
                 before = taken.get(reason, Suspect(evidence, [], True))
                 taken[reason] = before._replace(sentences=[*before.sentences, *numbers[found]])
                 numbers = np.delete(numbers, found)
@@ -197,6 +200,12 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
     gains = totals - np.minimum.accumulate(totals, axis=1)
     total, chosen = _best_run(steps[gains.max(axis=1).argmax()])
     yield "restated", total - ENOUGH_RESTATED, chosen
+
+
+def _may_be_a_scene(blocks: Blocks, chosen: Chosen) -> bool:
+    """A story changes its words with its scene, so only a person can say that one is padding."""
+    tokens = compress(blocks.analysis.lower, chosen[blocks.of_token])
+    return blocks.material.asks_for_story and tells_of_people(list(tokens))
 
 
 def _stock_part(blocks: Blocks, chosen: Chosen) -> Chosen:

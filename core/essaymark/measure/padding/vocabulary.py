@@ -1,5 +1,6 @@
 """What kind of word each token of an essay is, as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import repeat
@@ -116,13 +117,17 @@ def formula_direction() -> NDArray[np.float32]:
     return total / np.linalg.norm(total)
 
 
+def tells_of_people(tokens: Sequence[str]) -> bool:
+    return sum(map(_PERSONS.__contains__, tokens)) >= LEAST_PERSON_SHARE * len(tokens)
+
+
 def _is_story(analysis: Analysis) -> bool:
     """It tells what people did, and is not about a text that does so."""
     past, *present = map(analysis.tags.count, ("VBD", "VBZ", "VBP"))
-    persons, talk = (sum(map(of.__contains__, analysis.lower)) for of in (_PERSONS, _TEXT_TALK))
+    talk = sum(map(_TEXT_TALK.__contains__, analysis.lower))
     return (
         past >= LEAST_PAST_SHARE_OF_STORY * (past + sum(present))
-        and persons >= LEAST_PERSON_SHARE * len(analysis)
+        and tells_of_people(analysis.lower)
         and talk <= MOST_TEXT_TALK_SHARE * len(analysis)
     )
 
