@@ -39,7 +39,7 @@ def test_each_folds_weights_are_those_of_a_fit_without_it(monkeypatch, most_in_a
     design, ratings = problem(effect)
     found = predictions(design, ridge.fit_weights(design, ratings, FOLDS, np.zeros(7)))
 
-    prior = ridge.prior_variances(design.free)
+    prior = ridge.prior_variances(design.free, np.zeros(design.dense.shape[1]))
     covariance = 1 + sum(v * k for v, k in zip(prior.parts, design.free.kernels, strict=False))
     if effect > 0:  # Otherwise the bounded column must count for nothing.
         covariance += ridge.BOUNDED_VARIANCE * np.outer(design.dense[:, 6], design.dense[:, 6])
@@ -75,6 +75,15 @@ def test_with_no_prior_mean_a_bounded_weight_grows_as_far_as_the_ratings_bear_ou
     design, ratings = problem(0.5)
     weights = ridge.fit_weights(design, ratings, FOLDS, np.zeros(7))
     assert weights.dense[6, -1] == pytest.approx(0.5, abs=0.07)
+
+
+def test_one_bounded_blocks_prior_mean_does_not_hold_another_at_zero():
+    random, groups = np.random.default_rng(0), ("development", "grammar", "organization")
+    blocks = [linear_block(g, [0], [1])._replace(is_bounded=g != groups[0]) for g in groups]
+    design = Design(blocks, random.normal(size=(100, 3)).astype(np.float32))
+    ratings = design.dense @ [0.3, 0.1, 0.2] + random.normal(0, 0.3, 100)
+    fitted = ridge.fit_weights(design, ratings, np.arange(100) % 5, np.array([0.3, 0.1, 0]))
+    assert fitted.dense[2, -1] == pytest.approx(0.2, abs=0.08)
 
 
 def test_pooled_weights_keep_a_bounded_one_in_its_direction():

@@ -81,7 +81,8 @@ def pooled_weights(design: Design, products: Numbers) -> Numbers:
     if not design.free.blocks:
         penalties = np.diag(_penalties(design))
         return nonnegative_solution(products[:-1, :-1] + penalties, products[:-1, -1])
-    prior, width = prior_variances(design.free), design.free.dense.shape[1]
+    width = design.free.dense.shape[1]
+    prior = prior_variances(design.free, np.zeros(width))
     penalties = np.diag(prior.noise / _column_variances(design.free, prior))
     # The free weights are eliminated, which leaves a small problem in the bounded ones.
     explained = np.linalg.solve(products[:width, :width] + penalties, products[:width, width:])
@@ -98,10 +99,12 @@ def nonnegative_solution(products: Numbers, moments: Numbers, free: Rows | None 
     return signs @ nnls(factor.T @ signs, np.linalg.solve(factor, moments))[0]
 
 
-def prior_variances(design: Design, bounded: float = BOUNDED_VARIANCE) -> Variances:
+def prior_variances(design: Design, prior_mean: Numbers) -> Variances:
     groups = [
-        bounded if each.is_bounded else GROUP_VARIANCES.get(each.basis.group, OTHER_GROUP_VARIANCE)
-        for each in design.blocks
+        (BOUNDED_VARIANCE_ABOUT_A_MEAN if prior_mean[span].any() else BOUNDED_VARIANCE)
+        if block.is_bounded
+        else GROUP_VARIANCES.get(block.basis.group, OTHER_GROUP_VARIANCE)
+        for block, span in zip(design.blocks, design.spans, strict=True)
     ]
     parts = [*groups, *NGRAM_VARIANCES[: len(design.ngrams)], PRIOR_MEAN_VARIANCE]
     return Variances(np.array(parts), NOISE_VARIANCE)
@@ -146,10 +149,9 @@ def _fit_ridge(whole: Design, ratings: Numbers, folds: Rows, prior_mean: Numbers
     prior_scores = design.dense @ free_means.astype(np.float32)
     rows = sample(len(design), MOST_ESSAYS_IN_A_KERNEL)
     kernels = [*whole.select(rows).kernels, prior_scores[rows] @ prior_scores[rows].T]
-    start = BOUNDED_VARIANCE_ABOUT_A_MEAN if bounded_mean.any() else BOUNDED_VARIANCE
     # As if nothing were bounded, or the free blocks would take the credit for what those explain.
     found = _maximise_marginal_likelihood(
-        kernels, prior_variances(whole, start), (ratings - bounded @ bounded_mean)[rows]
+        kernels, prior_variances(whole, prior_mean), (ratings - bounded @ bounded_mean)[rows]
     )
     is_free = np.ones(len(kernels), bool)
     is_free[len(design.blocks) : len(whole.blocks)] = False
