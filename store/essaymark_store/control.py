@@ -301,7 +301,8 @@ def _go_back(connection: Connection, abandoned: Run, run: Run, cause: Cause) -> 
     old_prompts = set(connection.scalars(answered.where(results.c.run_id == run.id)))
     given = prompts.load(connection, abandoned.pins.prompts)
     brought = set(connection.scalars(answered.where(latest, ~known))) - old_prompts
-    run = add_prompts(connection, run, {key: given[key] for key in given.keys() & brought})
+    added = {key: given[key] for key in given.keys() & brought}
+    run = add_prompts(connection, run, added, old_prompts)
     _check_move(connection, abandoned, run.model_name, run.pins)
 
     replaced = select(results.c.essay_key).join(stored, results.c.essay_key == stored.c.id)

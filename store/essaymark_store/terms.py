@@ -1,6 +1,6 @@
 """What a submission asks to be scored with, and how that becomes a run or joins one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -152,8 +152,16 @@ def _check_same_model(connection: Connection, run: Run, terms: Terms) -> None:
             )
 
 
-def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -> Run:
-    """A later wave may bring prompts, but none that would change an earlier essay's score."""
+def add_prompts(
+    connection: Connection,
+    run: Run,
+    given: Mapping[str, Prompt],
+    answered: Iterable[str | None] | None = None,
+) -> Run:
+    """A later wave may bring prompts, but none that would change an earlier essay's score.
+
+    A run that is not current lacks later essays, so say which prompts its own have `answered`.
+    """
     if not given:
         return run
     pinned = prompts.load(connection, run.pins.prompts)
@@ -168,10 +176,10 @@ def add_prompts(connection: Connection, run: Run, given: Mapping[str, Prompt]) -
     }
     if not new:
         return run
-    answered = next((p for p in listing.prompt_ids(connection, run) if match_prompt(p, new)), None)
-    if answered is not None:
+    answered = listing.prompt_ids(connection, run) if answered is None else answered
+    if (clash := next((each for each in answered if match_prompt(each, new)), None)) is not None:
         raise ConflictError(
-            f"Essays in {run.administration!r} already answer prompt {answered!r}, and were sent "
+            f"Essays in {run.administration!r} already answer prompt {clash!r}, and were sent "
             "without this text, scale, levels or rubric. "
             "Use `essaymark rescore --prompts` to change it."
         )
