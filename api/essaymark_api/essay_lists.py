@@ -100,19 +100,15 @@ class ListedEssays:
         return is_last
 
     def _survey(self, entries: Iterator[Any]) -> list[Any]:
-        strays = 0
-        for entry in entries:
+        for entry in _with_few_strays(entries):
             self._count += 1
-            strays += not (isinstance(entry, dict) and "text" in entry)
-            if strays > MAX_REJECTED_ROWS:
-                raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
             if self._entries is not None:
                 self._entries.append(entry)
         return []
 
     def _read_again(self) -> Iterator[Any]:
         members = self._members()
-        yield from next(value for key, value in members if key == LIST_KEY)
+        yield from _with_few_strays(next(value for key, value in members if key == LIST_KEY))
         for key, _ in members:
             if self._unsurveyed:
                 raise _unknown(key)
@@ -135,6 +131,15 @@ class ListedEssays:
         )
         columns = {name: json_cell(value) for name, value in others.items()}
         return EssayRow(row, essay, columns, unnamed or essay_id is None)
+
+
+def _with_few_strays(entries: Iterator[Any]) -> Iterator[Any]:
+    strays = 0
+    for entry in entries:
+        strays += not (isinstance(entry, dict) and "text" in entry)
+        if strays > MAX_REJECTED_ROWS:
+            raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
+        yield entry
 
 
 def _unknown(key: str) -> InputError:
