@@ -87,9 +87,10 @@ def cancel(connection: Connection, run: Run, by: str) -> Affected:
 
 def cancel_run(connection: Connection, run: Run) -> Sequence[int]:
     pending = and_(results.c.run_id == run.id, results.c.status.in_(PENDING))
-    # In the order in which their workers lock them, or the two could deadlock.
-    leased = select(results.c.essay_key).where(pending, results.c.lease.is_not(None))
-    connection.execute(leased.order_by(results.c.essay_key).with_for_update())
+    # In the order in which workers lock them, or the two could deadlock. Queued essays too, since
+    # a worker may lease one at any moment.
+    in_order = select(results.c.essay_key).where(pending).order_by(results.c.essay_key)
+    connection.execute(select(func.count()).select_from(in_order.with_for_update().subquery()))
     cancelled = update(results).where(pending).values(status="cancelled", **_NO_LEASE)
     keys = connection.scalars(cancelled.returning(results.c.essay_key)).all()
     notices.announce(connection)
