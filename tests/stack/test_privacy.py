@@ -56,10 +56,9 @@ def test_essay_text_is_in_no_log_redis_command_or_flower_page(stack):
     # A task takes nothing, or the number of a run or a webhook.
     assert all(re.fullmatch(r"[(\[]\d*,?[)\]]", task["args"]) for task in tasks.values())
     assert {task["kwargs"] for task in tasks.values()} == {"{}"}
-    workers = {task["worker"] for task in tasks.values()}
+    # Flower has a page only for a worker that has answered it, which a short-lived one may not.
+    workers = until(lambda: inspected_workers(stack), pause=0.5)
     paths = ["", "api/tasks", "broker", *(f"worker/{name}" for name in workers)]
-    # Flower has a worker's page only once the worker has answered its questions.
-    until(lambda: workers <= inspected_workers(stack))
     pages = [httpx.get(f"{stack.flower_url}/{path}", timeout=30) for path in paths]
     pages += [httpx.get(f"{stack.flower_url}/task/{key}") for key in list(tasks)[:10]]
     assert {page.status_code for page in pages} == {200}
