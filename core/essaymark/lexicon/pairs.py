@@ -14,6 +14,8 @@ PUNCTUATION = tuple(".,;:-\"'()")
 OTHER = 0
 """The number shared by names, figures, rare words and misspellings."""
 STEPS_PER_BIT = 2
+CACHED_TEXTS = 80
+"""More than a batch, which is screened as a whole before any essay's features are measured."""
 
 # Added to a pair's real and expected uses alike, so that a pair of rare words tells little.
 SMOOTHING_USES = 2.0
@@ -67,7 +69,7 @@ def adjacency(tokens: Sequence[str]) -> NDArray[np.float64]:
     return np.log2((uses + SMOOTHING_USES) / (expected + SMOOTHING_USES))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=CACHED_TEXTS)
 def adjacency_in_text(tokens: tuple[str, ...]) -> NDArray[np.float64]:
     """For every token, the first as if after a full stop. Features and signals both ask for it."""
     bits = adjacency((".", *tokens))
