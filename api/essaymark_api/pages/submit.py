@@ -17,6 +17,7 @@ from essaymark_api.pages.routing import page_router
 from essaymark_api.pages.visits import PageVisit, StaffVisit
 from essaymark_api.parameters import Cursor, FieldError, Ordinal
 from essaymark_store import intake, models, receipts, runs, status, uploads
+from essaymark_store.previews import Choices, Preview
 from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
 
@@ -137,7 +138,7 @@ async def _hold(visit: PageVisit, run: Run | None) -> Response:
     return redirect(UPLOAD.format(upload_id=upload_id))
 
 
-def _choices(form: dict[str, str], seen: uploads.Preview) -> uploads.Choices:
+def _choices(form: dict[str, str], seen: Preview) -> Choices:
     if not (name := form.get("administration", "").strip()):
         raise FieldError("administration", "needs a name")
     prompt_id = form.get("prompt_id", "").strip() or None
@@ -150,7 +151,7 @@ def _choices(form: dict[str, str], seen: uploads.Preview) -> uploads.Choices:
         **{each: form.get(each) for each in ("text", "base_score", "sheet", "encoding")},
     )
     from_file = parse_prompts(form["prompts"]) if "prompts" in form else {}
-    return uploads.Choices(
+    return Choices(
         administration=name,
         model=form.get("model"),
         reading=reading,
