@@ -81,9 +81,7 @@ def submit(
     part: Part | None = None,
 ) -> Receipt:
     """Store and queue the rows, in flat memory however many there are, and keep the receipt."""
-    is_new = runs.find(connection, tenant_id, administration) is None
-    remarks = namesake_notes(connection, tenant_id, administration)
-    run = open_run(connection, tenant_id, administration, terms)
+    run, is_new = open_run(connection, tenant_id, administration, terms)
     number = receipts.start(connection, run, part.submission if part else None)
     intake = _Intake(connection, run, terms, Priority.BULK, number)
     unread = iter(rows)
@@ -92,6 +90,7 @@ def submit(
         chunk = intake.take(chunk, unread)
     file = rows.report() if isinstance(rows, EssayFile) else part.file if part else None
     receipt = intake.finish()
+    remarks = _namesake_notes(connection, run) if is_new else []
     receipt = replace(receipt, file=file, notes=(*receipt.notes, *remarks))
 
     # An empty list that names a model or prompts prepares for essays that are sent one by one.
@@ -113,8 +112,8 @@ def submit(
 
 def submit_one(
     connection: Connection, tenant_id: int, essay: Essay, administration: str | None, terms: Terms
-) -> Run:
-    """Store an essay that somebody is waiting for: it goes ahead of the run's backlog."""
+) -> tuple[Run, list[str]]:
+    """Store an essay that somebody is waiting for, ahead of the run's backlog. Adds any notes."""
     if reason := rejection_reason(essay):
         raise InputError(f"The essay was not accepted: {reason}.")
     if administration is None:
@@ -123,29 +122,32 @@ def submit_one(
         administration = f"single-{model.name[:100]}-{model.version[:8]}"
         if runs.find(connection, tenant_id, administration) is None:
             terms = replace(terms, model=model.name)
-    run = open_run(connection, tenant_id, administration, terms)
+    run, is_new = open_run(connection, tenant_id, administration, terms)
     intake = _Intake(connection, run, terms, Priority.SINGLE)
     intake.take([EssayRow(1, essay, {})], iter(()))
     for rejected in intake.finish().rejected:
         error = ConflictError if rejected.reason in (REUSED, DELETED, RELEASED) else InputError
         raise error(f"The essay was not accepted: {rejected.reason}.")
-    return run
+    return run, _namesake_notes(connection, run) if is_new else []
 
 
 def spelt_as_stored(connection: Connection, tenant_id: int, name: str) -> str:
     """The administration that has this name but for case and spacing, or else the name itself."""
-    if runs.find(connection, tenant_id, name):
-        return name
+    return (
+        name if runs.find(connection, tenant_id, name) else _first_like(connection, tenant_id, name)
+    )
+
+
+def _first_like(connection: Connection, tenant_id: int, name: str) -> str:
     theirs = select(administrations.c.name).where(administrations.c.tenant_id == tenant_id)
     key, stored = folded(name), connection.scalars(theirs.order_by(administrations.c.id))
     return next((each for each in stored if folded(each) == key), name)
 
 
-def namesake_notes(connection: Connection, tenant_id: int, name: str | None) -> list[str]:
-    """To be asked before a submission makes the administration."""
-    if name is None or (namesake := spelt_as_stored(connection, tenant_id, name)) == name:
+def _namesake_notes(connection: Connection, new: Run) -> list[str]:
+    if (name := _first_like(connection, new.tenant_id, new.administration)) == new.administration:
         return []
-    return [f"This administration is new, and separate from {namesake!r}, which is spelt alike."]
+    return [f"This administration is new, and separate from {name!r}, which is spelt alike."]
 
 
 def _next_chunk(unread: Iterator[Row]) -> list[Row]:

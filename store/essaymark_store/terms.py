@@ -29,8 +29,10 @@ class Terms(Struct, frozen=True, kw_only=True):
     """The name of the key that asks, for the history."""
 
 
-def open_run(connection: Connection, tenant_id: int, administration: str, terms: Terms) -> Run:
-    """The run that new essays join, under the administration's lock. Creates both if need be."""
+def open_run(
+    connection: Connection, tenant_id: int, administration: str, terms: Terms
+) -> tuple[Run, bool]:
+    """The run that essays join, under the administration's lock, and whether both are new."""
     check_name("administration", administration)
     while (locked := runs.lock_administration(connection, tenant_id, administration)) is None:
         tenants.hold(connection, tenant_id)
@@ -39,14 +41,15 @@ def open_run(connection: Connection, tenant_id: int, administration: str, terms:
     run = runs.find(connection, tenant_id, administration)
     if run is None:
         name = terms.model or models.default_name(connection, tenant_id)
-        return runs.start(connection, locked, 1, name, pin(connection, tenant_id, name, terms))
+        pins = pin(connection, tenant_id, name, terms)
+        return runs.start(connection, locked, 1, name, pins), True
     if terms.model and not runs.total(connection, run):
         # Every row so far was rejected, perhaps for the very reason that the model was wrong.
         pins = pin(connection, tenant_id, terms.model, terms)
-        return runs.change(connection, run, model_name=terms.model, **pins.columns())
+        return runs.change(connection, run, model_name=terms.model, **pins.columns()), False
     _check_same_model(connection, run, terms)
     _card_to_score_with(connection, run.model_name, run.pins.model)
-    return add_prompts(connection, run, terms.prompts)
+    return add_prompts(connection, run, terms.prompts), False
 
 
 def pin(

@@ -121,7 +121,7 @@ async def paste_essay(visit: StaffVisit) -> Response:
     digest = hashlib.sha256(ascii((prompt_id, text)).encode()).hexdigest()
     essay = Essay(form.get("essay_id", "").strip() or digest[:16], text, prompt_id)
     terms = Terms(model=form.get("model"), replace="replace" in form, by=visit.key.name)
-    run = await visit.call(intake.submit_one, visit.key.tenant_id, essay, None, terms)
+    run, _ = await visit.call(intake.submit_one, visit.key.tenant_id, essay, None, terms)
     visit.service.waker.wake()
     return redirect(address(run.administration, "essays", essay.essay_id))
 

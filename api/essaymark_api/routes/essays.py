@@ -19,7 +19,6 @@ from essaymark_api.endpoints import Body, Router, reply
 from essaymark_api.parameters import Force, Text, Wait
 from essaymark_store import control, deletion, essays, intake, results
 from essaymark_store.review import history
-from essaymark_store.runs import Run
 from essaymark_store.terms import Terms
 
 Which = Annotated[str | None, Meta(description="Needed only when several hold the ID.")]
@@ -46,12 +45,9 @@ async def submit_essay(
     prompt_id = None if new.prompt_id in (None, "") else str(new.prompt_id)
     essay, key = Essay(essay_id, new.text, prompt_id, new.base_score), visit.key
     terms = Terms(model=new.model, replace=replace, by=key.name)
-
-    def submit(connection: Connection) -> tuple[Run, list[str]]:
-        notes = intake.namesake_notes(connection, key.tenant_id, new.administration)
-        return intake.submit_one(connection, key.tenant_id, essay, new.administration, terms), notes
-
-    run, notes = await visit.call(submit)
+    run, notes = await visit.call(
+        intake.submit_one, key.tenant_id, essay, new.administration, terms
+    )
     name = run.administration
     visit.service.waker.wake()
     location = f"{router.prefix}/{paths.encode(essay_id)}?administration={paths.encode(name)}"
