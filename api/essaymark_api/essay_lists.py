@@ -1,7 +1,5 @@
 """`{"essays": [...]}` as rows. Each is read on its own, so a bad one is rejected alone."""
 
-import os
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
@@ -24,11 +22,10 @@ from essaymark_store.intake import MAX_REJECTED_ROWS
 
 MAX_LIST_BYTES = 512 << 20
 KEPT_IN_MEMORY_BYTES = 4 << 20
-"""A longer list is read twice if anything, such as its prompts, may come after its essays."""
+"""A longer list is read twice, since its prompts or model may come after its essays."""
 
 _BODY = "The request's body"
-_BLOCK_BYTES, _TAIL_BYTES = 1 << 20, 64
-_ENDS_IN_A_LIST = re.compile(rb"\]\s*\}?\s*\Z")
+_BLOCK_BYTES = 1 << 16
 
 
 class ListedEssay(Struct, gc=False):
@@ -49,20 +46,18 @@ class EssayList(Struct, forbid_unknown_fields=True):
 
 
 _FIELDS = frozenset(ListedEssay.__struct_fields__)
+_LABELS = (str, int, Raw)
 
 
 class ListedEssays:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._entries: list[Any] | None = [] if source.size <= KEPT_IN_MEMORY_BYTES else None
-        self._count, self._unsurveyed = 0, False
+        self._count = 0
         members: dict[str, Any] = {}
         for key, value in self._members():
             if key not in EssayList.__struct_fields__ or key in members:
-                raise _unknown(key)
-            if isinstance(value, Iterator) and self._entries is None and self._is_last(members):
-                members[key], self._unsurveyed = [], True
-                break
+                raise InputError(f"{_BODY} has an unknown or repeated field, {key[:50]!a}.")
             members[key] = self._survey(value) if isinstance(value, Iterator) else value
         prompts = members.pop("prompts", None)
         self.prompts = {} if prompts is None else parse_prompts(_encoded(prompts))
@@ -80,7 +75,7 @@ class ListedEssays:
                 yield files.checked(self._row(row, fields, row in unnamed))
             except (ValueError, RecursionError) as error:
                 given = fields.get("essay_id") if isinstance(fields, dict) else None
-                named = json_cell(given)[:MAX_ID_CHARACTERS] if isinstance(given, str | Raw) else ""
+                named = json_cell(given)[:MAX_ID_CHARACTERS] if type(given) in _LABELS else ""
                 reason = f"the row is not an essay: {error}"
                 yield Rejection(row, reason, named if named.isprintable() else "", None, {})
 
@@ -89,37 +84,26 @@ class ListedEssays:
         blocks = iter(partial(self._source.file.read, _BLOCK_BYTES), b"")
         return JsonDocument(_BODY, _as_text(blocks)).members()
 
-    def _is_last(self, before: dict[str, Any]) -> bool:
-        """Whether the body ends with the essays: of its fields, only prompts are also a list."""
-        file, place = self._source.file, self._source.file.tell()
-        file.seek(-_TAIL_BYTES, os.SEEK_END)
-        is_last = "part" not in before and bool(_ENDS_IN_A_LIST.search(file.read()))
-        for start in () if "prompts" in before else range(0, self._source.size, _BLOCK_BYTES):
-            file.seek(start)
-            is_last = is_last and b'"prompts"' not in file.read(_BLOCK_BYTES + _TAIL_BYTES)
-        file.seek(place)
-        return is_last
-
     def _survey(self, entries: Iterator[Any]) -> list[Any]:
-        for entry in _with_few_strays(entries):
+        strays = 0
+        for entry in entries:
             self._count += 1
+            strays += not (isinstance(entry, dict) and "text" in entry)
+            if strays > MAX_REJECTED_ROWS:
+                raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
             if self._entries is not None:
                 self._entries.append(entry)
         return []
 
     def _read_again(self) -> Iterator[Any]:
-        members = self._members()
-        yield from _with_few_strays(next(value for key, value in members if key == LIST_KEY))
-        for key, _ in members:
-            if self._unsurveyed:
-                raise _unknown(key)
+        return next(value for key, value in self._members() if key == LIST_KEY)
 
     def _row(self, row: int, fields: Any, unnamed: bool) -> EssayRow:
         if not isinstance(fields, dict) or not isinstance(text := fields.get("text"), str):
             raise ValueError("it needs to be an object with a string under `text`")
         essay_id, prompt_id = _label(fields, "essay_id"), _label(fields, "prompt_id")
         base_score = fields.get("base_score")
-        if not isinstance(base_score, Raw | float | None):
+        if base_score is not None and type(base_score) not in (Raw, int, float):
             raise ValueError("`base_score` is not a number")
         if not isinstance(nested := fields.get("columns", {}), dict):
             raise ValueError("`columns` is not an object")
@@ -128,27 +112,14 @@ class ListedEssays:
             f"{self._source.digest}-{row}" if essay_id is None else essay_id,
             text,
             prompt_id or None,
-            float(bytes(base_score)) if isinstance(base_score, Raw) else base_score,
+            float(json_cell(base_score)) if isinstance(base_score, Raw | int) else base_score,
         )
         columns = {name: json_cell(value) for name, value in others.items()}
         return EssayRow(row, essay, columns, unnamed or essay_id is None)
 
 
-def _with_few_strays(entries: Iterator[Any]) -> Iterator[Any]:
-    strays = 0
-    for entry in entries:
-        strays += not (isinstance(entry, dict) and "text" in entry)
-        if strays > MAX_REJECTED_ROWS:
-            raise TooLargeError(f"The list has over {MAX_REJECTED_ROWS:,} rows with no text.")
-        yield entry
-
-
-def _unknown(key: str) -> InputError:
-    return InputError(f"{_BODY} has an unknown or repeated field, {key[:50]!a}.")
-
-
 def _label(fields: dict[str, Any], name: str) -> str | None:
-    if not isinstance(value := fields.get(name), str | Raw | None):
+    if (value := fields.get(name)) is not None and type(value) not in _LABELS:
         raise ValueError(f"`{name}` is neither a string nor a number")
     return None if value is None else json_cell(value)
 

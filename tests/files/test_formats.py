@@ -6,7 +6,7 @@ import pytest
 
 from essaymark import files
 from essaymark.errors import InputError, TooLargeError
-from essaymark.files import archives
+from essaymark.files import archives, json_rows
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -165,3 +165,18 @@ def test_files_that_people_saved_give_every_essay(shared, name, count, first_id)
         assert essays[0].essay_id == first_id.format(digest=source.digest)
     assert len({essay.essay_id for essay in essays}) == len(essays) == count
     assert name != "multiline_crlf.csv" or "\n" in essays[0].text
+
+
+@pytest.mark.parametrize("at_once", [1, 30, 70, 200, 5000])
+def test_a_json_list_reads_the_same_wherever_it_is_cut(monkeypatch, at_once):
+    monkeypatch.setattr(json_rows, "CHARACTERS_AT_ONCE", at_once)
+    rows = [
+        *('{"text": "A brace }, {\\"text\\": \\"}]"}', '{"n": 1.10, "in": {"a": [{}]}}', "7"),
+        *('{"n": 123456789012345678901234567890}', '{"n": NaN}', '{"text": "\\ud800 é\t"}'),
+    ] * 5
+    document = f'{{"essays": [{" , ".join(rows)}], "prompts": [{{"id": 1}}]}}'
+    members = json_rows.JsonDocument("list", document).members()
+    read = [json.dumps(row, default=lambda raw: float(bytes(raw))) for row in next(members)[1]]
+    exactly = {"parse_int": float, "strict": False, "parse_constant": str}
+    assert [json.loads(r, **exactly) for r in read] == [json.loads(r, **exactly) for r in rows]
+    assert next(members)[0] == "prompts"

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -15,13 +16,17 @@ from essaymark.files.table import MAX_COLUMNS, Notes, Row, Table, check_row_coun
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 LIST_KEY = "essays"
 MAX_VALUE_CHARACTERS = 8 << 20
+CHARACTERS_AT_ONCE = 1 << 16
 LINES_TO_TELL_THE_KIND = 5
 
-# Numbers stay as they were written, so that 1.10 and 3.91E+11 survive. Unlike msgspec, this parser
-# takes NaN and halves of surrogate pairs, which many encoders write and which spoil only one row.
-_DECODER = json.JSONDecoder(parse_int=Raw, parse_float=Raw, strict=False)
+# Numbers stay as they were written, so that 1.10 and 3.91E+11 survive. The lenient parser takes NaN
+# and halves of surrogate pairs, which many encoders write and which spoil only one row. The strict
+# one is ten times as fast.
+_LENIENT = json.JSONDecoder(parse_int=Raw, parse_float=Raw, strict=False)
+_STRICT = msgspec.json.Decoder(float_hook=Raw)
+_REFUSED = (msgspec.DecodeError, RecursionError, UnicodeError)
 _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:\{|\[\s*["0-9\[]|\]|\Z))')
-_MARK = re.compile(r"\s*(\S?)")
+_MARK = re.compile(r"\S")
 
 Entries = Iterable[tuple[int, Any]]
 
@@ -32,6 +37,7 @@ class JsonDocument:
     def __init__(self, name: str, pieces: Iterable[str]) -> None:
         self._name, self._pieces = name, iter(pieces)
         self._text, self._position, self._dropped, self._whole = "", 0, 0, False
+        self._tried_up_to = 0
 
     def members(self) -> Iterator[tuple[str, Any]]:
         """Each key with its value. The list is an iterator: use it up before the next key."""
@@ -49,9 +55,24 @@ class JsonDocument:
             raise self._refusal("Extra data")
 
     def _list(self) -> Iterator[Any]:
-        for number, _ in enumerate(self._each("[", "]"), 1):
+        rows = (row for _ in self._each("[", "]") for row in self._several() or [self._value()])
+        for number, row in enumerate(rows, 1):
             check_row_count(self._name, number)
-            yield self._value()
+            yield row
+
+    def _several(self) -> list[Any]:
+        """The rows up to a closing brace some way on, if they make a list by themselves."""
+        self._look_ahead(CHARACTERS_AT_ONCE)
+        start, rows = self._position, []
+        if self._dropped + start >= self._tried_up_to:
+            end = self._text.rfind("}", start, start + CHARACTERS_AT_ONCE) + 1
+            with suppress(*_REFUSED):
+                rows = _STRICT.decode(f"[{self._text[start:end]}]")
+            if rows:
+                self._position = end
+            else:
+                self._tried_up_to = self._dropped + start + CHARACTERS_AT_ONCE
+        return rows
 
     def _each(self, opening: str, closing: str) -> Iterator[None]:
         self._pass(opening)
@@ -67,26 +88,32 @@ class JsonDocument:
             raise self._refusal(f"Expecting {mark!r}")
         self._position += 1
 
-    def _next_mark(self) -> str:
-        if not self._whole and len(self._text) - self._position < MAX_VALUE_CHARACTERS:
+    def _look_ahead(self, characters: int) -> None:
+        size = len(self._text) - self._position
+        if size < characters and not self._whole:
             pieces = [self._text[self._position :]]
-            size = len(pieces[0])
-            while size < 1.5 * MAX_VALUE_CHARACTERS and not self._whole:
+            while size < 1.5 * characters and not self._whole:
                 piece = next(self._pieces, None)
                 self._whole = piece is None
                 pieces.append(piece or "")
                 size += len(pieces[-1])
             self._dropped += self._position
             self._text, self._position = "".join(pieces), 0
-        found = _MARK.match(self._text, self._position)
-        assert found
-        self._position = found.start(1)
-        return found[1]
+
+    def _next_mark(self) -> str:
+        while not (found := _MARK.search(self._text, self._position)):
+            self._position = len(self._text)
+            if self._whole:
+                return ""
+            self._look_ahead(CHARACTERS_AT_ONCE)
+        self._position = found.start()
+        return found[0]
 
     def _value(self) -> Any:
         self._next_mark()
+        self._look_ahead(MAX_VALUE_CHARACTERS)
         try:
-            value, self._position = _DECODER.raw_decode(self._text, self._position)
+            value, self._position = _LENIENT.raw_decode(self._text, self._position)
         except json.JSONDecodeError as error:
             cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 10
             if cut and not self._whole:
@@ -112,6 +139,8 @@ def json_cell(value: Any) -> str:
     """A value as a table's cell. Raises ValueError or RecursionError if it cannot be one."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, Raw):
         return bytes(value).decode()
     if value is None or isinstance(value, float):
@@ -135,8 +164,10 @@ def _is_json_lines(lines: Iterator[str]) -> bool:
 
 
 def _entry(line: str) -> Any:
+    with suppress(*_REFUSED):
+        return _STRICT.decode(line)
     try:
-        return _DECODER.decode(line)
+        return _LENIENT.decode(line)
     except json.JSONDecodeError as error:
         return InputError(f"the line is not JSON: {error.msg} at character {error.pos + 1}")
     except RecursionError:
