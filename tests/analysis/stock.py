@@ -22,8 +22,9 @@ def agreement_with_stock(analyser: Analyser, texts: Sequence[str]) -> dict[str, 
     total: Counter[str] = Counter()
     for text, ours in zip(texts, analyser.analyse(texts), strict=True):
         docs = []
-        for tokens in tokenizer.tokens(read_text(text).text):
-            forms = [token.form for token in tokens]
+        tokens = tokenizer.tokens(read_text(text).text)
+        for paragraph in tokens.paragraphs:
+            forms = tokens.forms[paragraph.start : paragraph.stop]
             doc = Doc(nlp.vocab, [f.word for f in forms], [f.space_after for f in forms])
             for token, form in zip(doc, forms, strict=True):
                 token.norm_ = form.norm or token.norm_

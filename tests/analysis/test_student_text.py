@@ -69,7 +69,7 @@ def test_capitals_run_on_across_a_division_sign(tokenizer):
 
 def test_a_long_run_without_spaces_is_not_cached(tokenizer):
     before = tokenizer._cached_tokens.cache_info()
-    assert tokenizer.tokens(read_text("a-" * 100).text)
+    assert tokenizer.tokens(read_text("a-" * 100).text).words
     assert tokenizer._cached_tokens.cache_info() == before
 
 
@@ -113,7 +113,7 @@ def test_a_run_of_punctuation_is_one_token(tokenizer):
 def test_counted_words_are_the_analysed_words_and_lose_no_character(tokenizer, text):
     paragraphs = tokenizer.paragraphs(text)
     analysed = tokenizer.tokens(read_text(text, whole=True).text)
-    assert paragraphs == [[token.word for token in tokens] for tokens in analysed]
+    assert paragraphs == [[analysed.words[i] for i in each] for each in analysed.paragraphs]
     kept, written = "".join(map("".join, paragraphs)), "".join(text.split())
     assert kept.lower().replace("-", "") == written.lower().replace("-", "")
 
@@ -125,7 +125,7 @@ def test_counted_words_are_the_analysed_words_and_lose_no_character(tokenizer, t
 )
 def test_the_shortcut_for_ordinary_words_cuts_where_spacy_does(tokenizer, before, word, after):
     def cuts(tokens):
-        return [(token.start, token.end, token.form.space_after) for token in tokens]
+        return [(token.word, token.form.space_after) for token in tokens]
 
     chunk = before + word + after
     assert cuts(tokenizer._split_chunk(chunk)) == cuts(tokenizer._split_unusual(chunk))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from essaymark.measure.errors import find_errors
 from essaymark.measure.features import measured_features, writing_features
-from essaymark.measure.features.meaning import likeness, meaning_of
+from essaymark.measure.features.meaning import likeness, meaning_of, vectors_of
 from essaymark.measure.features.sources import Source
 from essaymark.measure.frozen import count_ngrams
 from essaymark.model.groups import DIRECTED, GROUPS, LAYOUT
@@ -84,9 +84,11 @@ def test_ngrams_of_wording_ignore_case_and_spacing_but_not_order(analyse):
 
 
 def test_near_synonyms_are_closer_in_meaning_than_unrelated_words():
-    danger, risk, kitchen = (meaning_of([word]) for word in ("danger", "risk", "kitchen"))
+    danger, risk, kitchen = (
+        meaning_of(vectors_of([word])) for word in ("danger", "risk", "kitchen")
+    )
     assert likeness(danger, risk) > likeness(danger, kitchen) + 0.3
-    assert likeness(danger, meaning_of(["the", "qzx"])) == 0
+    assert likeness(danger, meaning_of(vectors_of(["the", "qzx"]))) == 0
 
 
 @given(st.text(st.sampled_from("ab I.,!\n'\"1é@"), max_size=40).filter(str.strip))

@@ -2,48 +2,33 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
-from itertools import accumulate, chain, pairwise, starmap
-from typing import NamedTuple
+from itertools import chain, compress, count
+from operator import ne
 
 import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis.characters import Omission
-from essaymark.analysis.convolutions import PADDING, Convolutions
+from essaymark.analysis.convolutions import PADDING, TokenEncoder, Window
 from essaymark.analysis.graphs import Floats
 from essaymark.analysis.lemmas import Lemmatiser
 from essaymark.analysis.lexicon import is_name
 from essaymark.analysis.paratext import citations
 from essaymark.analysis.reading import Body, read_text
-from essaymark.analysis.record import Analysis, Entity
+from essaymark.analysis.record import Analysis
 from essaymark.analysis.spacy_internals import Pipeline
 from essaymark.analysis.stepping import Parse, Parser, Recogniser
-from essaymark.analysis.tokenizer import Tokenizer
-from essaymark.analysis.tokens import Form, Token, is_word
+from essaymark.analysis.tokenizer import Tokenised, Tokenizer
+from essaymark.analysis.tokens import is_word
 from essaymark.records.results import LeftOut
 from essaymark.system.processes import batches_by_size
 
-BATCH_CHARACTERS = 120_000
-"""Enough text to share the fixed cost of each parser step, and little enough to stay in cache."""
+BATCH_CHARACTERS = 200_000
+"""Enough text to share the fixed cost of each parser step, and little enough to spare memory."""
 NAME_REACH = 2
-"""Entities are looked for this many tokens to either side of a proper noun, capital or figure."""
-
-
-class _Encoded(NamedTuple):
-    """A text's tokens in context, before any parser step."""
-
-    text: str
-    body: Body
-    tokens: list[Token]
-    paragraphs: tuple[range, ...]
-    forms: list[Form]
-    """With a gap around each paragraph."""
-    places: NDArray[np.intp]
-    """Each token's, among the forms."""
-    vectors: Floats
-    tag_scores: Floats
-    for_parser: Floats
+"""Entities are looked for this many tokens to either side of a proper noun or a capital."""
 
 
 class Analyser:
@@ -54,9 +39,9 @@ class Analyser:
         self._tokenizer = Tokenizer()
         self._lemmatiser = Lemmatiser()
         heads = [pipeline.tagger, pipeline.parser.projection]
-        self._shared_encoder = Convolutions(pipeline.shared_network, heads)
+        self._shared_encoder = TokenEncoder("shared", pipeline.shared_network, heads)
         heads = [pipeline.recogniser.projection]
-        self._entity_encoder = Convolutions(pipeline.entity_network, heads)
+        self._entity_encoder = TokenEncoder("entities", pipeline.entity_network, heads)
         self._parser = Parser(pipeline.parser)
         self._recogniser = Recogniser(pipeline.recogniser)
 
@@ -67,92 +52,84 @@ class Analyser:
         """
         analyses: dict[int, Analysis] = {}
         for numbers in _batches(texts):
-            batch = [self._encode(texts[number], whole) for number in numbers]
-            parses = self._parser.parse(
-                [each.for_parser for each in batch], [each.paragraphs for each in batch]
-            )
-            analyses.update(zip(numbers, map(self._record, batch, parses), strict=True))
+            batch = self._analyse([texts[number] for number in numbers], whole)
+            analyses.update(zip(numbers, batch, strict=True))
         return [analyses[number] for number in range(len(texts))]
 
-    def _encode(self, text: str, whole: bool) -> _Encoded:
-        body = read_text(text, whole=whole)
-        paragraphs = self._tokenizer.tokens(body.text)
+    def _analyse(self, texts: Sequence[str], whole: bool) -> Iterator[Analysis]:
+        bodies = [read_text(text, whole=whole) for text in texts]
+        tokens = [self._tokenizer.tokens(body.text) for body in bodies]
+        windows = list(map(self._window, tokens))
+        vectors, tag_scores, for_parser = zip(*self._shared_encoder.encode(windows), strict=True)
+        parses = self._parser.parse(for_parser, [each.paragraphs for each in tokens])
+        analyses = list(map(self._record, texts, bodies, tokens, vectors, tag_scores, parses))
+        return self._with_entities(analyses, windows)
+
+    def _window(self, tokens: Tokenised) -> Window:
         gap = [PADDING] * self._shared_encoder.reach  # Keeps paragraphs out of each other's view.
-        forms = gap.copy()
-        places: list[int] = []
-        for tokens in paragraphs:
-            places += range(len(forms), len(forms) + len(tokens))
-            forms += [token.form for token in tokens]
+        forms, places = gap.copy(), np.arange(len(tokens.words))
+        for paragraph in tokens.paragraphs:
+            places[paragraph.start : paragraph.stop] += len(forms) - paragraph.start
+            forms += tokens.forms[paragraph.start : paragraph.stop]
             forms += gap
-        vectors, tag_scores, for_parser = self._shared_encoder.run(forms, places)
-        return _Encoded(
-            text=text,
-            body=body,
-            tokens=[token for tokens in paragraphs for token in tokens],
-            paragraphs=tuple(starmap(range, pairwise(accumulate(map(len, paragraphs), initial=0)))),
-            forms=forms,
-            places=np.array(places, np.intp),
-            vectors=vectors,
-            tag_scores=tag_scores,
-            for_parser=for_parser,
-        )
+        return Window(forms, places)
 
-    def _entities(
-        self, encoded: _Encoded, tags: Sequence[str], sentences: Sequence[range]
-    ) -> tuple[Entity, ...]:
+    def _with_entities(self, analyses: list[Analysis], whole: list[Window]) -> Iterator[Analysis]:
         """The second encoder would cost as much as the first, but few tokens are near a name."""
-        openers = {sentence.start for sentence in sentences}
-        likely = [
-            number
-            for number, (token, tag) in enumerate(zip(encoded.tokens, tags, strict=True))
-            if tag in ("NNP", "NNPS")
-            or (first := token.word[0]).isdigit()
-            or (
-                first.isupper()
-                and token.word != "I"
-                and (number not in openers or is_name(token.word.lower()))
-            )
-        ]
-        if not likely:
-            return ()
-        near = _around(np.array(likely), NAME_REACH, len(tags))
-        places = encoded.places[near]
-        seen = _around(places, self._entity_encoder.reach, len(encoded.forms))
-        forms = [encoded.forms[place] for place in seen.tolist()]
-        _, readings = self._entity_encoder.run(forms, seen.searchsorted(places))
-        return self._recogniser.recognise(readings, near.tolist(), openers)
+        nears = [_around(_likely_names(each), NAME_REACH, len(each)) for each in analyses]
+        windows = []
+        for near, (forms, places) in zip(nears, whole, strict=True):
+            if len(near):
+                seen = _around(places[near], self._entity_encoder.reach, len(forms))
+                shown = [forms[place] for place in seen.tolist()]
+                windows.append(Window(shown, seen.searchsorted(places[near])))
+        encoded = self._entity_encoder.encode(windows)
+        for analysis, near in zip(analyses, nears, strict=True):
+            if len(near):
+                openers = {sentence.start for sentence in analysis.sentences}
+                entities = self._recogniser.recognise(next(encoded)[1], near.tolist(), openers)
+                analysis = replace(analysis, entities=entities)
+            yield analysis
 
-    def _record(self, encoded: _Encoded, parse: Parse) -> Analysis:
-        tokens, sentences = encoded.tokens, parse.sentences
-        words = tuple([token.word for token in tokens])
-        starts = tuple([token.start for token in tokens])
-        best_tags = encoded.tag_scores.argmax(axis=1).tolist()
-        tags = tuple(map(self._pipeline.tag_names.__getitem__, best_tags))
-        runner_up, best = np.sort(encoded.tag_scores, axis=1)[:, -2:].T
-        sums = np.add.reduceat(encoded.vectors, np.array([s.start for s in sentences], np.intp))
+    def _record(
+        self,
+        text: str,
+        body: Body,
+        tokens: Tokenised,
+        vectors: Floats,
+        tag_scores: Floats,
+        parse: Parse,
+    ) -> Analysis:
+        sentences, starts = parse.sentences, tokens.starts
+        best = np.arange(len(tag_scores)), tag_scores.argmax(axis=1)
+        tags = tuple(map(self._pipeline.tag_names.__getitem__, best[1].tolist()))
+        best_scores, tag_scores[best] = tag_scores[best], -np.inf
+        sums = np.add.reduceat(vectors, np.array([s.start for s in sentences], np.intp))
         lengths = np.array([len(sentence) for sentence in sentences], np.float32)[:, None]
         return Analysis(
-            text=encoded.text,
-            words=words,
+            text=text,
+            words=tokens.words,
+            lower=tokens.lower,
+            word_indices=tokens.word_indices,
             starts=starts,
-            ends=tuple([token.end for token in tokens]),
-            touches=tuple([token.touches for token in tokens]),
+            ends=tokens.ends,
+            touches=tokens.touches,
             tags=tags,
-            lemmas=tuple(map(self._lemmatiser.lemma, words, tags)),
+            lemmas=tuple(map(self._lemmatiser.lemma, tokens.lower, tags)),
             heads=parse.heads,
             labels=parse.labels,
             sentences=sentences,
-            paragraphs=encoded.paragraphs,
-            entities=self._entities(encoded, tags, sentences),
-            masks=frozenset([index for index, token in enumerate(tokens) if token.is_mask]),
+            paragraphs=tokens.paragraphs,
+            entities=(),
+            masks=tokens.masks,
             citations=frozenset(
                 index
-                for start, end in citations(encoded.body.text)
+                for start, end in citations(body.text)
                 for index in range(bisect_left(starts, start), bisect_left(starts, end))
             ),
-            tag_margins=best - runner_up,
+            tag_margins=best_scores - tag_scores[best[0], tag_scores.argmax(axis=1)],
             sentence_vectors=np.divide(sums, lengths, dtype=np.float32),
-            left_out=dict(map(self._left_out, encoded.body.omissions)),
+            left_out=dict(map(self._left_out, body.omissions)),
         )
 
     def _left_out(self, omission: Omission) -> tuple[LeftOut, list[list[str]]]:
@@ -165,6 +142,20 @@ class Analyser:
 def shared_analyser() -> Analyser:
     """The one analyser that a process needs."""
     return Analyser()
+
+
+def _likely_names(analysis: Analysis) -> NDArray[np.intp]:
+    words, lower = analysis.words, analysis.lower
+    openers = {sentence.start for sentence in analysis.sentences}
+    likely = [
+        index
+        for index in compress(count(), map(ne, words, lower))
+        if words[index][0].isupper()
+        and words[index] != "I"
+        and (index not in openers or is_name(lower[index]))
+    ]
+    likely += compress(count(), map({"NNP", "NNPS"}.__contains__, analysis.tags))
+    return np.array(likely, np.intp)
 
 
 def _around(places: NDArray[np.intp], reach: int, size: int) -> NDArray[np.intp]:

@@ -30,7 +30,7 @@ class Lemmatiser:
         self.lemma = lru_cache(2**15)(self._lemma)
 
     def _lemma(self, word: str, tag: str) -> str:
-        word = word.lower()
+        """Of a lower-case word."""
         if tag.startswith(("VB", "MD")) and word in _CONTRACTED_VERBS:
             return _CONTRACTED_VERBS[word]
         if tag == "RB" and word in ("n't", "nt"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from essaymark.analysis.tokens import is_word
+from essaymark.analysis.lexicon import adjacency
 from essaymark.records.results import LeftOut
 
 
@@ -26,6 +26,9 @@ class Analysis:
     """As submitted, with any markup: `starts` and `ends` index it, in code points."""
     words: tuple[str, ...]
     """As a rater reads them: straight quotes, no look-alike letters or invisible characters."""
+    lower: tuple[str, ...]
+    word_indices: tuple[int, ...]
+    """The tokens that are words: not punctuation, numbers, clitics such as `'s`, or masks."""
     starts: tuple[int, ...]
     ends: tuple[int, ...]
     touches: tuple[bool, ...]
@@ -40,7 +43,7 @@ class Analysis:
     sentences: tuple[range, ...]
     paragraphs: tuple[range, ...]
     entities: tuple[Entity, ...]
-    """Only those at or beside a proper noun, a figure, or a capital within a sentence."""
+    """Only those at or beside a proper noun, or a capital within a sentence."""
     masks: frozenset[int]
     """Tokens that stand for a removed name or number, such as `@PERSON1`."""
     citations: frozenset[int]
@@ -66,21 +69,11 @@ class Analysis:
         return all(np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b for a, b in pairs)
 
     @cached_property
-    def lower(self) -> tuple[str, ...]:
-        return tuple(map(str.lower, self.words))
-
-    @cached_property
-    def word_indices(self) -> tuple[int, ...]:
-        """The tokens that are words: not punctuation, numbers, clitics such as `'s`, or masks."""
-        lower, starts, ends, masks = self.lower, self.starts, self.ends, self.masks
-        return tuple(
-            i
-            for i, word in enumerate(lower)
-            if is_word(word)
-            and i not in masks
-            # The tokenizer also cuts `dont`, `im` and `cannot`, each of which is one word.
-            and not (i and starts[i] == ends[i - 1] and lower[i - 1].isalpha())
-        )
+    def adjacency(self) -> NDArray[np.float64]:
+        """Each token's PMI with the one before, the first as if after a full stop."""
+        bits = adjacency((".", *self.lower))
+        bits.flags.writeable = False
+        return bits
 
     @cached_property
     def children(self) -> tuple[tuple[int, ...], ...]:
@@ -105,17 +98,19 @@ class Analysis:
         position = np.searchsorted(kept, np.arange(len(self) + 1)).tolist()
 
         def picked(values: tuple) -> tuple:
-            return tuple([values[index] for index in kept])
+            return tuple(map(values.__getitem__, kept))
 
         def moved(runs: Iterable[range]) -> tuple[range, ...]:
             return tuple(filter(None, (range(position[r.start], position[r.stop]) for r in runs)))
 
-        def remaining(tokens: frozenset[int]) -> frozenset[int]:
-            return frozenset(position[i] for i in tokens if position[i] < position[i + 1])
+        def remaining(tokens: Iterable[int]) -> list[int]:
+            return [position[i] for i in tokens if position[i] < position[i + 1]]
 
         return Analysis(
             text=self.text,
             words=picked(self.words),
+            lower=picked(self.lower),
+            word_indices=tuple(remaining(self.word_indices)),
             starts=picked(self.starts),
             ends=picked(self.ends),
             touches=tuple(
@@ -132,8 +127,8 @@ class Analysis:
                 for start, stop, label in self.entities
                 if position[start] < position[stop]
             ),
-            masks=remaining(self.masks),
-            citations=remaining(self.citations),
+            masks=frozenset(remaining(self.masks)),
+            citations=frozenset(remaining(self.citations)),
             tag_margins=self.tag_margins[kept],
             sentence_vectors=self.sentence_vectors[numbers],
             left_out=self.left_out,

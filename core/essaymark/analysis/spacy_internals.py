@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import spacy
@@ -12,12 +12,20 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from essaymark.analysis.graphs import Affine, Block, Floats
+from essaymark.analysis.graphs import Affine, Floats
 from essaymark.analysis.tokens import Form
 from essaymark.system.downloads import language_model
 
 NO_TOKEN = -1
 """What a state sees in an empty slot. As an index, it names the last row."""
+
+
+class Block(NamedTuple):
+    """A maxout layer and its normalisation."""
+
+    maxout: Affine
+    gain: Floats
+    shift: Floats
 
 
 def _layers(model: Any, name: str) -> list[Any]:
@@ -61,7 +69,7 @@ class Transitions:
     """A parser's or recogniser's transition system, and the weights that score its moves."""
 
     def __init__(self, pipe: Any) -> None:
-        self._pipe = pipe
+        self._pipe, self.name = pipe, pipe.name
         projection, self.output = map(_affine, _layers(pipe.model, "linear"))
         # One more column, zero for real tokens, is set in the row that stands for "no token".
         self.projection = Affine(

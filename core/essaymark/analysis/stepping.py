@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 
-from essaymark.analysis import graphs
-from essaymark.analysis.graphs import Floats
+from essaymark.analysis.graphs import Floats, Graph, open_network
 from essaymark.analysis.record import Entity
 from essaymark.analysis.spacy_internals import NO_TOKEN, Transitions
 
@@ -24,7 +23,14 @@ class Parse(NamedTuple):
 class _Stepper:
     def __init__(self, transitions: Transitions) -> None:
         self._transitions = transitions
-        self._scorer = graphs.move_scorer(transitions.hidden, transitions.output)
+        self._scorer = open_network(f"{transitions.name}-moves-1", self._build)
+
+    def _build(self, graph: Graph) -> list[str]:
+        """From the tokens that each state looks at to a score for every move."""
+        tokens, context = graph.input("tokens", np.float32), graph.input("context", np.int32)
+        side_by_side = graph.apply("Flatten", graph.apply("Gather", tokens, context))
+        states = graph.maxout(side_by_side, self._transitions.hidden)
+        return [graph.affine(states, self._transitions.output)]
 
     def _scores(self, tokens: Floats, context: NDArray[np.int32]) -> Floats:
         return self._scorer.run(None, {"tokens": tokens, "context": context})[0]

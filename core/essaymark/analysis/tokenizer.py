@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress, count
+from operator import add, attrgetter
+from typing import NamedTuple
 
 import regex
 import spacy.tokenizer
@@ -12,7 +14,7 @@ from spacy.vocab import Vocab
 from essaymark.analysis.characters import MappedText, read_characters
 from essaymark.analysis.layout import LINE, unwrapped
 from essaymark.analysis.lexicon import is_name
-from essaymark.analysis.tokens import MASK, Form, Token, stand_in
+from essaymark.analysis.tokens import MASK, Form, Token, is_word, stand_in
 from essaymark.system.downloads import language_model
 
 CACHED_CHUNKS = 2**15
@@ -54,6 +56,29 @@ _CAPITALS = re.compile(r"[A-Z]{2}[^a-zß-ÿ]{10,}(?![a-z])")
 _CAPITAL_WORD = re.compile(rf"(?P<mask>{MASK})|[A-ZÀ-Þ]+(?:'[A-Z]+)?")
 _OPENS_SENTENCE = re.compile(r"""(?:^|[.!?]|[,:]\s")[\s"'()]*$""")
 
+# Dictionaries are quicker with the very string that they were given before.
+_lower = lru_cache(CACHED_CHUNKS)(str.lower)
+
+
+class Tokenised(NamedTuple):
+    """As in `Analysis`."""
+
+    words: tuple[str, ...]
+    lower: tuple[str, ...]
+    forms: tuple[Form, ...]
+    starts: tuple[int, ...]
+    ends: tuple[int, ...]
+    touches: tuple[bool, ...]
+    masks: frozenset[int]
+    word_indices: tuple[int, ...]
+    paragraphs: tuple[range, ...]
+
+
+class _Cut(NamedTuple):
+    word: str
+    form: Form
+    is_mask: bool = False
+
 
 class Tokenizer:
     def __init__(self) -> None:
@@ -63,34 +88,39 @@ class Tokenizer:
         self._special_stems = frozenset(
             stem for case in self._special_cases for stem in re.findall(r"[A-Za-z]{2,}", case)
         )
-        self._cached_tokens = lru_cache(CACHED_CHUNKS)(self._split_chunk)
+        self._cached_tokens = lru_cache(CACHED_CHUNKS)(self._chunk_tokens)
         self._words_of = lru_cache(8 * CACHED_CHUNKS)(self._chunk_words)
 
-    def tokens(self, body: MappedText) -> list[list[Token]]:
-        """The tokens of each line of a text that has been read, with offsets as submitted."""
-        reading, starts, ends = body
-        cached, split = self._cached_tokens, self._split_chunk
-        paragraphs = [
-            [
-                Token(t.word, at + t.start, at + t.end, t.form, t.is_mask, t.start > 0)
-                for chunk, at in zip(
-                    chunks, accumulate(map(len, chunks), initial=offset), strict=False
-                )
-                # The cache counts chunks, and one chunk can be a whole essay.
-                for t in (cached(chunk) if len(chunk) <= LONGEST_CHUNK else split(chunk))
-            ]
-            for offset, paragraph in _paragraphs(reading)
-            for chunks in (_CHUNK.findall(paragraph),)
-        ]
-        if isinstance(starts, range):  # Nothing was edited.
-            return paragraphs
-        return [
-            [
-                Token(t.word, starts[t.start], ends[t.end - 1], t.form, t.is_mask, t.touches)
-                for t in tokens
-            ]
-            for tokens in paragraphs
-        ]
+    def tokens(self, body: MappedText) -> Tokenised:
+        """Of a text that has been read, with a paragraph on each line."""
+        tokens: list[Token] = []
+        starts: list[int] = []
+        paragraphs = []
+        for offset, paragraph in _paragraphs(body.text):
+            chunks = _CHUNK.findall(paragraph)
+            is_plain = max(map(len, chunks)) <= LONGEST_CHUNK
+            found = map(self._cached_tokens if is_plain else self._any_tokens, chunks)
+            own = list(chain.from_iterable(found))
+            paragraphs.append(range(len(tokens), len(tokens) + len(own)))
+            tokens += own
+            starts += accumulate(map(attrgetter("width"), own[:-1]), initial=offset)
+        words, lower, forms, masks, are_words, touches, _ = (
+            list(zip(*tokens, strict=True)) or [()] * 7
+        )
+        ends = list(map(add, starts, map(len, words)))
+        if not isinstance(body.starts, range):  # Something was edited.
+            starts, ends = [body.starts[at] for at in starts], [body.ends[at - 1] for at in ends]
+        return Tokenised(
+            words=words,
+            lower=lower,
+            forms=forms,
+            starts=tuple(starts),
+            ends=tuple(ends),
+            touches=touches,
+            masks=frozenset(compress(count(), masks)),
+            word_indices=tuple(compress(count(), are_words)),
+            paragraphs=tuple(paragraphs),
+        )
 
     def paragraphs(self, text: str) -> list[list[str]]:
         """The words alone of a plain text, which is several times faster."""
@@ -101,38 +131,47 @@ class Tokenizer:
         ]
 
     def _chunk_words(self, chunk: str) -> tuple[str, ...]:
-        return tuple([token.word for token in self._split_chunk(chunk)])
+        return tuple([cut.word for cut in self._split_chunk(chunk)])
 
-    def _split_chunk(self, chunk: str) -> tuple[Token, ...]:
-        """The tokens of a run of characters without spaces, which spaces may follow."""
-        chunk = chunk.rstrip()
+    def _any_tokens(self, chunk: str) -> tuple[Token, ...]:
+        """The cache counts chunks, and one chunk can be a whole essay."""
+        return (self._cached_tokens if len(chunk) <= LONGEST_CHUNK else self._chunk_tokens)(chunk)
+
+    def _chunk_tokens(self, chunk: str) -> tuple[Token, ...]:
+        """Of a run of characters without spaces, which spaces may follow."""
+        tokens: list[Token] = []
+        cuts, spaces = self._split_chunk(chunk.rstrip()), len(chunk) - len(chunk.rstrip())
+        for number, (word, form, is_mask) in enumerate(cuts, 1):
+            lower = _lower(word) if len(word) <= LONGEST_CHUNK else word.lower()
+            # `dont`, `im` and `cannot` are cut too, and each is one word.
+            counts = is_word(lower) and not is_mask and not (tokens and tokens[-1].lower.isalpha())
+            width = len(word) + spaces * (number == len(cuts))
+            tokens.append(Token(word, lower, form, is_mask, counts, bool(tokens), width))
+        return tuple(tokens)
+
+    def _split_chunk(self, chunk: str) -> list[_Cut]:
         ordinary = _ORDINARY.fullmatch(chunk) if len(chunk) <= LONGEST_CHUNK else None
         if ordinary is None or not self._special_stems.isdisjoint(ordinary.groups()):
             return self._split_unusual(chunk)
-        return tuple(
-            Token(
-                word,
-                *ordinary.span(group),
-                Form(word, "", ordinary.end(group) == len(chunk)),
-                False,
-            )
+        return [
+            _Cut(word, Form(word, "", ordinary.end(group) == len(chunk)))
             for group, word in enumerate(ordinary.groups(), start=1)
             if word
-        )
+        ]
 
-    def _split_unusual(self, chunk: str) -> tuple[Token, ...]:
-        tokens: list[Token] = []
+    def _split_unusual(self, chunk: str) -> list[_Cut]:
+        cuts: list[_Cut] = []
         done = 0
         for whole in _WHOLE.finditer(chunk):
-            tokens += self._split_text(chunk, done, whole.start())
+            cuts += self._split_text(chunk, done, whole.start())
             word, is_mask = whole[0], whole["mask"] is not None
             seen = stand_in(word) if is_mask else ":)" if whole["emoji"] else word[:3]
             done = whole.end()
             space_after = done == len(chunk) or chunk[done].isalpha()
-            tokens.append(Token(word, whole.start(), done, Form(seen, "", space_after), is_mask))
-        return (*tokens, *self._split_text(chunk, done, len(chunk)))
+            cuts.append(_Cut(word, Form(seen, "", space_after), is_mask))
+        return [*cuts, *self._split_text(chunk, done, len(chunk))]
 
-    def _split_text(self, chunk: str, start: int, end: int) -> Iterator[Token]:
+    def _split_text(self, chunk: str, start: int, end: int) -> Iterator[_Cut]:
         text = chunk[start:end]
         if len(text) > LONGEST_CHUNK:
             parts = _PLAIN_CUT.findall(text)
@@ -147,7 +186,7 @@ class Tokenizer:
             for word, norm in pieces:
                 stop = start + len(word)
                 space_after = stop == part_end and (stop < end or end == len(chunk))
-                yield Token(word, start, stop, Form(word, norm, space_after), False)
+                yield _Cut(word, Form(word, norm, space_after))
                 start = stop
 
 

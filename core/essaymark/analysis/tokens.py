@@ -1,6 +1,7 @@
 """A token before tagging, which tokens count as words, and the masks that do not."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import regex
 from msgspec import Struct
@@ -34,14 +35,18 @@ class Form(Struct, frozen=True, gc=False, cache_hash=True):
     space_after: bool
 
 
-class Token(Struct, frozen=True, gc=False):
+class Token(NamedTuple):
+    """One of the tokens of a run of characters without spaces."""
+
     word: str
-    start: int
-    end: int
+    lower: str
     form: Form
     is_mask: bool
-    touches: bool = False
+    is_word: bool
+    touches: bool
     """Whether it follows the token before with no space."""
+    width: int
+    """Its length with the spaces after it."""
 
 
 @lru_cache(maxsize=2**15)

@@ -11,8 +11,8 @@ import numpy as np
 
 from essaymark import __version__
 from essaymark.analysis import Analysis
+from essaymark.analysis.graphs import Floats
 from essaymark.analysis.pretrained import encoder
-from essaymark.analysis.pretrained.runtime import Floats
 from essaymark.measure.errors.detector import Detection, Evidence, shared_detector
 from essaymark.system.atomic import replacing
 

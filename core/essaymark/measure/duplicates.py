@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from essaymark.analysis.reading import read_text
 from essaymark.measure.cohort import SUBJECT, subject_of
+from essaymark.measure.frozen import MIXER, hashed
 
 Key = TypeVar("Key")
 
@@ -24,7 +25,6 @@ LEAST_RESEMBLANCE = 0.5
 PAIRS_COMPARED_AT_ONCE = 10_000
 
 _WORD = re.compile(r"\w+")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Fingerprints are stored, so these must not depend on any library's random numbers.
 _MULTIPLIERS = np.array([zlib.crc32(b"%d" % n) | 1 for n in range(HASHES)], np.uint32)[:, None]
 
@@ -37,9 +37,8 @@ def fingerprint(text: str, prompt_id: str | None = None) -> bytes | None:
 
 def minhash(words: Sequence[str]) -> bytes:
     """Two texts share about as many of these 16-bit hashes as they do of their trigrams."""
-    words = [*words, *[""] * (3 - len(words))]
-    hashes = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.uint64, len(words))
-    runs = ((hashes[:-2] * _MIXER + hashes[1:-1]) * _MIXER + hashes[2:]) * _MIXER
+    hashes = hashed([*words, *[""] * (3 - len(words))])
+    runs = ((hashes[:-2] * MIXER + hashes[1:-1]) * MIXER + hashes[2:]) * MIXER
     least = (_MULTIPLIERS * (runs >> np.uint64(32)).astype(np.uint32)).min(axis=1)
     return least.astype("<u2").tobytes()
 

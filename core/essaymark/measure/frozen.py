@@ -30,7 +30,7 @@ MAX_COUNT = 255
 STEM_LETTERS = 5
 SHORTEST_CONTENT_WORD = 3
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
 
@@ -55,11 +55,11 @@ def stem_of(word: str) -> int:
 def count_ngrams(analysis: Analysis) -> tuple[Ngrams, ...]:
     """One set of counts for each of `KINDS`. Only bucket numbers leave here, never text."""
     lower = analysis.lower
-    words, tags = _hashed(lower), _hashed(analysis.tags)
-    function_words = np.array([word in STOP_WORDS for word in lower], bool)
+    words, tags = hashed(lower), hashed(analysis.tags)
+    function_words = np.frombuffer(bytes(map(STOP_WORDS.__contains__, lower)), bool)
     skeleton = np.where(function_words, words, tags)
-    heads = np.array(analysis.heads, np.intp)
-    arcs = _joined(_joined(tags * _MIXER, _hashed(analysis.labels)), tags[heads])
+    heads = np.fromiter(analysis.heads, np.intp)
+    arcs = _joined(_joined(tags * MIXER, hashed(analysis.labels)), tags[heads])
     return (
         _counted(_runs(_characters(lower), WORDING_ORDERS)),
         _counted(_runs(_characters(analysis.words), SPELLING_ORDERS)),
@@ -71,20 +71,26 @@ def _characters(tokens: Sequence[str]) -> Hashes:
     return np.frombuffer(f" {' '.join(tokens)} ".encode(), np.uint8).astype(np.uint64)
 
 
-def _hashed(tokens: Sequence[str]) -> Hashes:
-    return np.fromiter(map(crc32, map(str.encode, tokens)), np.uint64, len(tokens))
+def hashed(tokens: Sequence[str]) -> Hashes:
+    return np.frombuffer(b"".join(map(_hash, tokens)), "<u8")
+
+
+@lru_cache(maxsize=2**15)
+def _hash(token: str) -> bytes:
+    return crc32(token.encode()).to_bytes(8, "little")
 
 
 def _joined(first: Hashes, second: Hashes) -> Hashes:
-    return ((first ^ (first >> np.uint64(29))) + second) * _MIXER
+    return ((first ^ (first >> np.uint64(29))) + second) * MIXER
 
 
 def _runs(items: Hashes, orders: Sequence[int]) -> Iterable[Hashes]:
-    hashes = items * _MIXER
+    hashes = items * MIXER
     for order in range(1, max(orders) + 1):
+        if order > 1:
+            hashes = _joined(hashes[:-1], items[order - 1 :])
         if order in orders:
             yield hashes
-        hashes = _joined(hashes[:-1], items[order:])
 
 
 def _counted(hashes: Iterable[Hashes]) -> Ngrams:

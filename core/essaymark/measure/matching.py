@@ -72,13 +72,17 @@ def taken_sentences(
     # Most sentences share too few trigrams to be worth comparing, and this count shows it at once.
     is_shared = map(ne, places, count() if source is essay else repeat(None))
     shared = list(accumulate(chain(is_shared, (0, 0)), initial=0))
-    matches = {
+    judged = [n for n, sentence in enumerate(sentences) if len(sentence) >= FEWEST_JUDGED_WORDS]
+    found = {
         number: _match(essay, sentence, source, places)
-        if _is_enough(shared[sentence.stop] - shared[sentence.start], sentence)
-        else NO_MATCH
-        for number, sentence in enumerate(sentences)
-        if len(sentence) >= FEWEST_JUDGED_WORDS
+        for number in judged
+        if _is_enough(
+            shared[(sentence := sentences[number]).stop] - shared[sentence.start], sentence
+        )
     }
+    if all(match.share < SOMEWHAT_ALIKE for match in found.values()):
+        return set()
+    matches = dict.fromkeys(judged, NO_MATCH) | found
     taken = {number for likeness in likenesses for number in _alike(sentences, matches, likeness)}
     if taken:
         taken.update(list(_short_neighbours(essay, sentences, source, taken)))

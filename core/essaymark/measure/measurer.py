@@ -21,7 +21,7 @@ from essaymark.knowledge import Knowledge
 from essaymark.measure.duplicates import minhash
 from essaymark.measure.errors import find_errors
 from essaymark.measure.features import Measurement, deep_values, measured_features, writing_features
-from essaymark.measure.features.sources import Source
+from essaymark.measure.features.sources import SourceText
 from essaymark.measure.frozen import count_ngrams
 from essaymark.measure.material import material_of
 from essaymark.measure.own_text import OwnText, mended_text, own_text, without_misstatements
@@ -225,8 +225,8 @@ def _analysed(text: str) -> Analysis:
 
 
 @lru_cache(CACHED_SOURCES)
-def source_of(text: str | None) -> Source | None:
-    return Source.of(_analysed(text)) if text and text.strip() else None
+def source_of(text: str | None) -> SourceText | None:
+    return SourceText.of(_analysed(text)) if text and text.strip() else None
 
 
 @lru_cache(CACHED_PASSAGES)

@@ -16,7 +16,7 @@ from operator import itemgetter
 import numpy as np
 
 from essaymark.analysis import Analysis
-from essaymark.analysis.lexicon import STOP_WORDS, adjacency, frequencies, is_name
+from essaymark.analysis.lexicon import STOP_WORDS, frequencies, is_name
 from essaymark.measure.features import conventions, discourse, style, vocabulary
 from essaymark.measure.features.coherence import RECENT_SENTENCES
 from essaymark.measure.features.sources import BORROWED_PHRASE_WORDS
@@ -116,9 +116,10 @@ class Places:
         found = {
             self._lower[start]: range(start, stop)
             for start, stop, _ in self._own.entities
-            if (tags[start] == "NNP" and words[start].isalpha()) or words[start][0].isdigit()
-            if words[start] != "Dear"
+            if tags[start] == "NNP" and words[start].isalpha() and words[start] != "Dear"
         }
+        figures = (i for i, tag in enumerate(tags) if tag == "CD" and words[i][0].isdigit())
+        found |= {words[i]: range(i, i + 1) for i in figures}
         return found.values() if len(found) > 1 else ()
 
     def linking_words(self) -> Runs:
@@ -316,7 +317,7 @@ class Places:
 
     @cached_property
     def _bits(self) -> np.ndarray:
-        return adjacency(self._lower)
+        return self._own.adjacency[1:]
 
     def _pairs(self, strengths: np.ndarray, least: float) -> Runs:
         strong = np.flatnonzero(strengths > least)

@@ -3,8 +3,6 @@
 Scoring uses `einsum` and elementwise sums, never BLAS, whose rounding can depend on threads.
 """
 
-from itertools import pairwise
-
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
@@ -33,6 +31,11 @@ class Scaling(Struct, frozen=True, eq=False):
         deviations = (powered(values, self.powers) - self.means) * self.units
         return np.where(np.isnan(deviations), 0, deviations.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS))
 
+    def telling(self, values: np.ndarray) -> np.ndarray:
+        """Which features are measured here and varied in training, as one of the prompt does only
+        where its text was given both times."""
+        return ~np.isnan(values) & (self.units > 0)
+
     def select(self, columns: np.ndarray | list[int]) -> "Scaling":
         return Scaling(self.powers[columns], self.means[columns], self.units[columns])
 
@@ -42,11 +45,8 @@ class _Basis(Struct, frozen=True, eq=False):
     columns: np.ndarray
     """Positions in the model's own list of features."""
 
-    def applies(self, values: np.ndarray, scaling: Scaling) -> np.ndarray:
-        """Whether any feature is measured here that varied in training, as one of the prompt does
-        only where its text was given both times."""
-        counts = ~np.isnan(values[..., self.columns]) & (scaling.units[self.columns] > 0)
-        return counts.any(axis=-1)
+    def applies(self, telling: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduce(telling.take(self.columns, axis=-1), axis=-1)
 
 
 class Piecewise(_Basis, frozen=True, tag=True):
@@ -56,8 +56,9 @@ class Piecewise(_Basis, frozen=True, tag=True):
 
     def expand(self, deviations: Numbers) -> Numbers:
         """Of one essay, or of a matrix with a row for each."""
-        own = deviations[..., self.columns]
-        return np.concatenate([own.clip(*stretch) for stretch in pairwise(self.edges)], axis=-1)
+        own, edges = deviations.take(self.columns, axis=-1), np.array(self.edges)[:, None]
+        parts = np.minimum(np.maximum(own[..., None, :], edges[:-1]), edges[1:])
+        return parts.reshape(*own.shape[:-1], -1)
 
 
 class Gaussian(_Basis, frozen=True, tag=True):

@@ -136,10 +136,9 @@ class Model(Struct, frozen=True, eq=False, kw_only=True, dict=True):
         self, essay: Measurement, scorer: PromptModel, base_score: float | None = None
     ) -> Inputs:
         values = essay.values[self.columns]
-        deviations = scorer.scaling.apply(values)
+        deviations, telling = scorer.scaling.apply(values), scorer.scaling.telling(values)
         expansions = [
-            (b.group, b.expand(deviations) if b.applies(values, scorer.scaling) else None)
-            for b in self.bases
+            (b.group, b.expand(deviations) if b.applies(telling) else None) for b in self.bases
         ]
         kinds = zip(essay.ngrams, scorer.ngram_scalings, strict=False)
         return Inputs(

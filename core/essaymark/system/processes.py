@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,7 +47,8 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)  # Spares the last collection, which takes 0.1 s.
 
 
-BATCH_ITEMS = 32
+FIRST_BATCH_ITEMS, BATCH_ITEMS = 32, 64
+"""Larger batches are parsed faster, but a short job should still use every core."""
 BATCHES_AHEAD_PER_JOB = 3
 
 Item = TypeVar("Item")
@@ -77,7 +78,8 @@ def map_batches(
 ) -> Iterator[tuple[Item, Outcome]]:
     """Each item with its outcome. The processes are forked, so they share what is loaded."""
     stream = iter(items)
-    batches = iter(lambda: list(islice(stream, BATCH_ITEMS)), [])
+    sizes = chain(repeat(FIRST_BATCH_ITEMS, jobs * BATCHES_AHEAD_PER_JOB), repeat(BATCH_ITEMS))
+    batches = takewhile(bool, (list(islice(stream, size)) for size in sizes))
     first = list(islice(batches, jobs))
     if len(first) < 2 or "fork" not in multiprocessing.get_all_start_methods():
         for batch in chain(first, batches):

@@ -204,7 +204,7 @@ class Design:
         deviations = scaling.apply(values)
         columns, centres = [np.empty((len(values), 0), np.float32)], []
         for basis, whitening, _ in blocks:
-            expansion, applies = basis.expand(deviations), basis.applies(values, scaling)
+            expansion, applies = basis.expand(deviations), basis.applies(scaling.telling(values))
             centres.append(expansion[applies].sum(axis=0) / max(applies.sum(), 1))
             centred = (expansion - centres[-1]) * applies[:, None]
             columns.append((centred @ whitening).astype(np.float32))

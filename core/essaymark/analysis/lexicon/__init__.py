@@ -1,6 +1,6 @@
 """What is known of English words apart from any essay. NOTICE credits the sources."""
 
-from essaymark.analysis.lexicon.pairs import adjacency, adjacency_in_text
+from essaymark.analysis.lexicon.pairs import adjacency
 from essaymark.analysis.lexicon.words import (
     STOP_WORDS,
     frequencies,
@@ -13,7 +13,6 @@ from essaymark.analysis.lexicon.words import (
 __all__ = [
     "STOP_WORDS",
     "adjacency",
-    "adjacency_in_text",
     "frequencies",
     "frequency",
     "is_attested",

@@ -1,7 +1,7 @@
 """How usual it is in edited English for one token to follow another."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from itertools import repeat
 from typing import NamedTuple
@@ -14,8 +14,6 @@ PUNCTUATION = tuple(".,;:-\"'()")
 OTHER = 0
 """The number shared by names, figures, rare words and misspellings."""
 STEPS_PER_BIT = 2
-CACHED_TEXTS = 80
-"""More than a batch, which is screened as a whole before any essay's features are measured."""
 
 # Added to a pair's real and expected uses alike, so that a pair of rare words tells little.
 SMOOTHING_USES = 2.0
@@ -67,11 +65,3 @@ def adjacency(tokens: Sequence[str]) -> NDArray[np.float64]:
     word_uses = pairs.word_uses[numbers]
     expected = word_uses[:-1] * word_uses[1:] / pairs.total_uses
     return np.log2((uses + SMOOTHING_USES) / (expected + SMOOTHING_USES))
-
-
-@lru_cache(maxsize=CACHED_TEXTS)
-def adjacency_in_text(tokens: tuple[str, ...]) -> NDArray[np.float64]:
-    """For every token, the first as if after a full stop. Features and signals both ask for it."""
-    bits = adjacency((".", *tokens))
-    bits.flags.writeable = False
-    return bits

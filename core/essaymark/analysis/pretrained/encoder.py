@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.analysis.pretrained.runtime import Floats, GraphBuilder, open_transformer
+from essaymark.analysis.graphs import Floats
+from essaymark.analysis.pretrained.runtime import GraphBuilder, open_transformer
 from essaymark.analysis.pretrained.weights import ROBERTA
 from essaymark.analysis.tokens import stand_in
 

@@ -10,9 +10,9 @@ import numpy as np
 import onnxruntime
 import tokenizers
 from filelock import FileLock
-from numpy.typing import NDArray
 from safetensors import safe_open
 
+from essaymark.analysis.graphs import Floats, Graph, open_session, session_options
 from essaymark.analysis.pretrained.weights import (
     TOKENIZER,
     WEIGHTS,
@@ -26,15 +26,12 @@ from essaymark.analysis.pretrained.weights import (
 from essaymark.errors import UnavailableError
 from essaymark.system.atomic import replacing
 
-Floats = NDArray[np.float32]
-
 LARGEST_WEIGHT = 63
 """Seven bits: AVX2 adds pairs of byte products in 16 bits, which eight could saturate."""
 GRAPH, HASHES = "graph.onnx", "sha256.json"
-_MICROSOFT_OPERATORS = frozenset({"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"})
 
 
-class Tokenizer:
+class PieceTokenizer:
     """Marks such as `<mask>` are plain text to it when a writer types them."""
 
     def __init__(self, file: Path) -> None:
@@ -56,38 +53,18 @@ class Tokenizer:
 
 
 class Transformer(NamedTuple):
-    tokenizer: Tokenizer
+    tokenizer: PieceTokenizer
     session: onnxruntime.InferenceSession
     """Activations are quantised over a whole run's input, so a run must never mix essays."""
 
 
-class GraphBuilder:
-    """Values are known by their names. An array given as an operand becomes a constant."""
-
+class GraphBuilder(Graph):
     def __init__(self, weights: Path) -> None:
-        import onnx  # Slow to import, and needed once on a machine.
-
-        self._onnx = onnx
+        super().__init__(opset=17)
         self._weights = safe_open(weights, "numpy")
-        opsets = [{"version": 17}, {"domain": "com.microsoft", "version": 1}]
-        self._model = onnx.ModelProto(ir_version=9, opset_import=opsets)
-        self._graph = self._model.graph
 
     def tensor(self, name: str) -> Floats:
         return self._weights.get_tensor(name)
-
-    def input(self, name: str, dtype: type = np.int64) -> str:
-        kind = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._graph.input.add(name=name, type={"tensor_type": {"elem_type": kind}})
-        return name
-
-    def apply(self, operator: str, *operands: str | NDArray, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        output = f"value{len(self._graph.node)}"
-        domain = "com.microsoft" if operator in _MICROSOFT_OPERATORS else ""
-        node = self._onnx.helper.make_node(operator, names, [output], domain=domain, **attributes)
-        self._graph.node.append(node)
-        return output
 
     def product(self, rows: str, weights: Floats, bias: Floats | None = None) -> str:
         """`rows @ weights.T + bias` in integers, with a scale for each output."""
@@ -104,9 +81,7 @@ class GraphBuilder:
         return self.apply("LayerNormalization", rows, gain, shift, epsilon=epsilon)
 
     def save(self, outputs: Sequence[str], folder: Path) -> None:
-        for name in outputs:
-            self._graph.output.add(name=name, type={"tensor_type": {"elem_type": 1}})
-        options = _options()
+        options = session_options()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folder / GRAPH)
         # Weights in a file of their own are mapped, not read. Saving their packed form too keeps
@@ -116,12 +91,7 @@ class GraphBuilder:
             "save_external_prepacked_constant_initializers": "1",
         }.items():
             options.add_session_config_entry(f"session.{name}", value)
-        _session(self._model.SerializeToString(), options)
-
-    def _constant(self, values: NDArray) -> str:
-        name = f"constant{len(self._graph.initializer)}"
-        self._graph.initializer.append(self._onnx.numpy_helper.from_array(values, name))
-        return name
+        open_session(self.serialised(outputs), options)
 
 
 def open_transformer(
@@ -138,7 +108,8 @@ def open_transformer(
                 f"{model.repository} could not be prepared in {folder.parent}: {error.strerror}. "
                 "The first use of a deep model needs 1.5 GB in a writable ESSAYMARK_CACHE."
             ) from error
-    return Transformer(Tokenizer(folder / TOKENIZER), _session(folder / GRAPH, _options()))
+    session = open_session(folder / GRAPH, session_options())
+    return Transformer(PieceTokenizer(folder / TOKENIZER), session)
 
 
 def _is_whole(folder: Path) -> bool:
@@ -163,18 +134,3 @@ def _build(model: Pretrained, build: Callable[[GraphBuilder], Sequence[str]], fo
             graph.save(build(graph), partial)
             hashes = {path.name: sha256(path) for path in partial.iterdir()}
             (partial / HASHES).write_text(json.dumps(hashes))
-
-
-def _options() -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
-    # No thread pool: processes give the parallelism, and a session then survives a fork.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False
-    options.log_severity_level = 3
-    return options
-
-
-def _session(
-    graph: Path | bytes, options: onnxruntime.SessionOptions
-) -> onnxruntime.InferenceSession:
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from essaymark.analysis import Analysis
 from essaymark.measure.features import coherence, conventions, discourse, style, vocabulary
 from essaymark.measure.features.meaning import DIMENSIONS, TOPICS, topic_nearness
-from essaymark.measure.features.sources import Source, source_use
+from essaymark.measure.features.sources import SourceText, source_use
 from essaymark.measure.features.wording import Wording
 from essaymark.measure.frozen import Ngrams
 from essaymark.records.results import WritingError
@@ -55,16 +55,16 @@ class Measurement(NamedTuple):
 def writing_features(
     analysis: Analysis,
     errors: Sequence[WritingError],
-    prompt: Source | None = None,
-    passage: Source | None = None,
+    prompt: SourceText | None = None,
+    passage: SourceText | None = None,
     faithful_use: float | None = None,
 ) -> dict[str, dict[str, float]]:
     """By group, then by name. The analysis must hold at least one sentence."""
     wording = Wording(analysis, errors)
     return {
-        "grammar": conventions.grammar(wording, errors),
-        "usage": conventions.usage(wording, errors),
-        "mechanics": conventions.mechanics(wording, errors),
+        "grammar": conventions.grammar(wording),
+        "usage": conventions.usage(wording),
+        "mechanics": conventions.mechanics(wording),
         "style": style.style(wording),
         "organization": discourse.organization(wording),
         "development": discourse.development(wording),
@@ -98,6 +98,8 @@ def measured_features(deep: bool = False) -> tuple[Feature, ...]:
     one_word = Analysis(
         text="word",
         words=("word",),
+        lower=("word",),
+        word_indices=(0,),
         starts=(0,),
         ends=(4,),
         touches=(False,),
@@ -124,5 +126,5 @@ def feature_columns(deep: bool = False) -> dict[str, int]:
 
 
 def _content(wording: Wording) -> dict[str, float]:
-    values = [*wording.meaning.tolist(), *topic_nearness(wording.counts).tolist()]
+    values = [*wording.meaning.tolist(), *topic_nearness(wording.vectors).tolist()]
     return dict(zip(_CONTENT_NAMES, values, strict=True))

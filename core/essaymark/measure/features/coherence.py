@@ -20,16 +20,17 @@ def coherence(wording: Wording) -> dict[str, float]:
     half = len(topics) // 2
     distant = mean([_overlap(a, b) for a, b in zip(topics, topics[half:], strict=False)][:half])
     linked = [
-        any(topic & earlier for earlier in topics[max(number - RECENT_SENTENCES, 0) : number])
+        not all(map(topic.isdisjoint, topics[max(number - RECENT_SENTENCES, 0) : number]))
         for number, topic in enumerate(topics)
     ]
+    recurring = {topic for topic, uses in wording.topics.items() if uses > 1}
     opening, body, close = wording.opening, wording.body, wording.close
     steps = np.diff(wording.analysis.sentence_vectors.astype(np.float64), axis=0)
     return {
         "neighbour_overlap": neighbours,
         "local_cohesion": neighbours - distant,
         "linked_sentences": mean(linked[1:]),
-        "isolated_sentences": mean([all(wording.topics[w] == 1 for w in t) for t in topics]),
+        "isolated_sentences": mean(list(map(recurring.isdisjoint, topics))),
         "opening_followed_up": len(opening & body) / max(len(opening), 1),
         "close_returns_to_opening": _overlap(opening, close),
         "close_sums_up": len(close & body) / max(len(close), 1),

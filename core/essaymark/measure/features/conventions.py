@@ -1,14 +1,11 @@
 """Grammar, usage and mechanics: how often the essay breaks the conventions of written English."""
 
-from collections import Counter
-from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from essaymark.analysis.lexicon import adjacency_in_text
 from essaymark.measure.errors import CODES
 from essaymark.measure.features.wording import Wording
-from essaymark.records.results import WritingError
 
 DOUBTFUL_TAG_MARGIN = 3.0
 UNUSUAL_PAIR_BITS = -2
@@ -16,25 +13,25 @@ COLLOCATION_BITS = 4
 SENTENCE_ENDS = frozenset(".!?\"')")
 
 
-def grammar(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
+def grammar(wording: Wording) -> dict[str, float]:
     margins = wording.analysis.tag_margins
-    return _error_rates("grammar", wording, errors) | {
-        "tag_certainty": float(np.mean(margins, dtype=np.float64)),
+    return _error_rates("grammar", wording) | {
+        "tag_certainty": float(margins.sum(dtype=np.float64)) / len(margins),
         "doubtful_tags": wording.rate(int(np.count_nonzero(margins < DOUBTFUL_TAG_MARGIN))),
         "unparsed_words": wording.label_rate("dep", "intj", "meta"),
     }
 
 
-def usage(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
-    pmi = adjacency_in_text(wording.analysis.lower)[1:]
-    return _error_rates("usage", wording, errors) | {
+def usage(wording: Wording) -> dict[str, float]:
+    pmi = wording.adjacency
+    return _error_rates("usage", wording) | {
         "idiomatic_wording": float(pmi.sum()) / max(len(pmi), 1),
         "unusual_word_pairs": wording.rate(int(np.count_nonzero(pmi < UNUSUAL_PAIR_BITS))),
         "collocations": wording.rate(int(np.count_nonzero(pmi > COLLOCATION_BITS))),
     }
 
 
-def mechanics(wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
+def mechanics(wording: Wording) -> dict[str, float]:
     analysis = wording.analysis
     words, sentences = analysis.words, analysis.sentences
     misspelt = {analysis.lower[place] for place in wording.marked["spelling"]}
@@ -42,7 +39,7 @@ def mechanics(wording: Wording, errors: Sequence[WritingError]) -> dict[str, flo
     for place in wording.marked["run_on"]:
         if analysis.tags[place + 1 : place + 2] == (",",):
             unspliced[place + 1], commas = ".", commas - 1
-    return _error_rates("mechanics", wording, errors) | {
+    return _error_rates("mechanics", wording) | {
         "misspelt_vocabulary": len(misspelt) / max(len(wording.counts), 1),
         "lower_case_openings": sum(words[s[0]].islower() for s in sentences) / wording.sentences,
         "unclosed_sentences": sum(words[s[-1]][-1] not in SENTENCE_ENDS for s in sentences)
@@ -57,8 +54,11 @@ def mechanics(wording: Wording, errors: Sequence[WritingError]) -> dict[str, flo
     }
 
 
-def _error_rates(group: str, wording: Wording, errors: Sequence[WritingError]) -> dict[str, float]:
-    counts = Counter(error.code for error in errors)
-    codes = sorted(code for code in CODES if CODES[code] == group)
-    rates = {f"{code}_errors": wording.rate(counts[code]) for code in codes}
+def _error_rates(group: str, wording: Wording) -> dict[str, float]:
+    rates = {name: wording.rate(len(wording.marked[code])) for code, name in _names(group)}
     return {f"{group}_errors": sum(rates.values())} | rates
+
+
+@cache
+def _names(group: str) -> list[tuple[str, str]]:
+    return [(code, f"{code}_errors") for code in sorted(CODES) if CODES[code] == group]

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
-
-import numpy as np
+from itertools import compress, count
+from operator import countOf
 
 from essaymark.analysis.lexicon.lists import read_lines
-from essaymark.measure.features.wording import Wording, mean
+from essaymark.measure.features.wording import Wording, deviation, mean
 
 PARAGRAPH_WORDS = 20
 """A shorter line is a title, a greeting or a signature."""
@@ -16,20 +16,25 @@ FULL_PARAGRAPH_WORDS = 70
 MAIN_PARAGRAPHS = 5
 CLOSING_SHARE = 0.25
 CLAUSE_LABELS = ("ROOT", "advcl", "ccomp", "relcl", "acl")
+TRANSITIONS = {
+    kind: [tuple(phrase.split()) for phrase in listed.split(";")]
+    for kind, listed in (line.split(":") for line in read_lines(__package__, "transitions.txt"))
+}
+_OPENERS = frozenset(words[0] for phrases in TRANSITIONS.values() for words in phrases)
 
 
 def organization(wording: Wording) -> dict[str, float]:
     sizes = _paragraph_sizes(wording)
     full = sum(size >= FULL_PARAGRAPH_WORDS for size in sizes)
-    is_divided, unevenness = len(sizes) > 1, float(np.std(sizes)) / mean(sizes)
+    is_divided, unevenness = len(sizes) > 1, deviation(sizes) / mean(sizes)
     solid = sum(size for size in sizes if size >= SOLID_PARAGRAPH_WORDS)
     main = [*sorted(sizes, reverse=True), *[0] * MAIN_PARAGRAPHS][:MAIN_PARAGRAPHS]
-    found = connectives(wording.analysis.lower, range(len(wording.analysis)))
+    lower = wording.analysis.lower
+    found = connectives(lower, compress(count(), map(_OPENERS.__contains__, lower)))
     kinds = Counter(kind for _, _, kind in found)
     openings = {sentence.start for sentence in wording.analysis.sentences}
     paragraph_starts = {paragraph.start for paragraph in wording.analysis.paragraphs}
     closing = len(wording.analysis) * (1 - CLOSING_SHARE)
-    all_kinds = sorted({kind for phrases in _phrases().values() for _, kind in phrases})
     return {
         "paragraphs": len(sizes),
         "full_paragraphs": full,
@@ -54,7 +59,7 @@ def organization(wording: Wording) -> dict[str, float]:
         "transition_kinds": len(kinds),
         "transition_openings": sum(start in openings for start, _, _ in found) / wording.sentences,
         "concludes": any(kind == "conclusion" and start >= closing for start, _, kind in found),
-    } | {f"{kind}_transitions": wording.rate(kinds[kind]) for kind in all_kinds}
+    } | {f"{kind}_transitions": wording.rate(kinds[kind]) for kind in sorted(TRANSITIONS)}
 
 
 def development(wording: Wording) -> dict[str, float]:
@@ -67,7 +72,7 @@ def development(wording: Wording) -> dict[str, float]:
         "clauses": sum(wording.labels[label] for label in CLAUSE_LABELS),
         "modifiers": wording.labels["amod"] + wording.labels["prep"],
         "ideas": len(wording.topics),
-        "developed_ideas": sum(count > 1 for count in wording.topics.values()),
+        "developed_ideas": len(wording.topics) - countOf(wording.topics.values(), 1),
         "body_paragraph_length": mean(sizes[1:-1] or sizes),
         "quotations": wording.tags["``"],
         "numbers": wording.tags["CD"],
@@ -77,32 +82,29 @@ def development(wording: Wording) -> dict[str, float]:
 
 
 def _paragraph_sizes(wording: Wording) -> list[int]:
-    analysis = wording.analysis
-    bounds = [paragraph.start for paragraph in analysis.paragraphs] + [len(analysis)]
-    sizes = np.diff(np.searchsorted(analysis.word_indices, bounds))
-    return sizes[sizes >= PARAGRAPH_WORDS].tolist() or [wording.size]
+    return [size for size in wording.paragraph_lengths if size >= PARAGRAPH_WORDS] or [wording.size]
 
 
 def connectives(
     lower: tuple[str, ...], places: Iterable[int]
 ) -> list[tuple[int, tuple[str, ...], str]]:
     """The first token, words and kind of each transition that begins at one of the places."""
-    phrases = _phrases()
-    return [
-        (index, phrase, kind)
-        for index in places
-        if (word := lower[index]) in phrases
-        for phrase, kind in phrases[word]
-        if lower[index : index + len(phrase)] == phrase
-    ]
+    found, beginnings = [], _beginnings()
+    for start in places:
+        stop = start + 1
+        while (kinds := beginnings.get(lower[start:stop])) is not None and stop <= len(lower):
+            found += [(start, lower[start:stop], kind) for kind in kinds]
+            stop += 1
+    return found
 
 
 @cache
-def _phrases() -> dict[str, list[tuple[tuple[str, ...], str]]]:
-    by_first_word: dict[str, list[tuple[tuple[str, ...], str]]] = {}
-    for line in read_lines(__package__, "transitions.txt"):
-        kind, _, listed = line.partition(":")
-        for phrase in listed.split(";"):
-            words = tuple(phrase.split())
-            by_first_word.setdefault(words[0], []).append((words, kind))
-    return by_first_word
+def _beginnings() -> dict[tuple[str, ...], list[str]]:
+    """The first words of each transition, however many, with the kinds of those that are whole."""
+    kinds: dict[tuple[str, ...], list[str]] = {}
+    for kind, phrases in TRANSITIONS.items():
+        for words in phrases:
+            for size in range(1, len(words) + 1):
+                kinds.setdefault(words[:size], [])
+            kinds[words].append(kind)
+    return kinds

@@ -17,16 +17,14 @@ _PLAIN_FORMS = [("", ""), ("s", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("in
 Meaning = NDArray[np.float64]
 
 
-class _Table(NamedTuple):
+class _WordVectors(NamedTuple):
     rows: dict[str, int]
     vectors: NDArray[np.int8]
     topics: NDArray[np.float32]
     """A column for each cluster of common English words."""
 
 
-def meaning_of(words: Iterable[str]) -> Meaning:
-    """The mean vector of distinct lower-case words. Function words and rare ones have none."""
-    vectors = _vectors(words)
+def meaning_of(vectors: NDArray[np.int8]) -> Meaning:
     return vectors.sum(axis=0, dtype=np.int64) / max(len(vectors), 1)
 
 
@@ -38,14 +36,14 @@ def directions(words: Iterable[str]) -> NDArray[np.float32]:
 @lru_cache(maxsize=2**14)
 def _direction(word: str) -> bytes:
     forms = (word[: len(word) - len(end)] + new for end, new in _PLAIN_FORMS if word.endswith(end))
-    vector = _vectors(forms)[:1].sum(axis=0, dtype=np.float32)
+    vector = vectors_of(forms)[:1].sum(axis=0, dtype=np.float32)
     return (vector / max(np.linalg.norm(vector), np.float32(1))).tobytes()
 
 
-def topic_nearness(words: Iterable[str]) -> NDArray[np.float32]:
+def topic_nearness(vectors: NDArray[np.int8]) -> NDArray[np.float32]:
     """For each topic, how near the nearest of the words comes to it."""
     # Sums of small whole numbers are exact, so BLAS's order of adding cannot show.
-    return (_vectors(words).astype(np.float32) @ _table().topics).max(axis=0, initial=0)
+    return (vectors.astype(np.float32) @ _table().topics).max(axis=0, initial=0)
 
 
 def likeness(first: Meaning, second: Meaning) -> float:
@@ -53,14 +51,15 @@ def likeness(first: Meaning, second: Meaning) -> float:
     return float((first * second).sum()) / lengths if lengths else 0.0
 
 
-def _vectors(words: Iterable[str]) -> NDArray[np.int8]:
+def vectors_of(words: Iterable[str]) -> NDArray[np.int8]:
+    """Of lower-case words. Function words and rare ones have none."""
     rows, vectors, _ = _table()
-    return vectors[[rows[word] for word in words if word in rows]]
+    return vectors.take([rows[word] for word in words if word in rows], axis=0)
 
 
 @cache
-def _table() -> _Table:
+def _table() -> _WordVectors:
     with files(__package__).joinpath(VECTORS_FILE).open("rb") as file, np.load(file) as stored:
         words = stored["words"].tobytes().decode().split()
         rows = dict(zip(words, range(len(words)), strict=True))
-        return _Table(rows, stored["vectors"], stored["topics"].T.astype(np.float32))
+        return _WordVectors(rows, stored["vectors"], stored["topics"].T.astype(np.float32))

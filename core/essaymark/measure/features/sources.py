@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ UNKNOWN = math.nan
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     """A prompt's text or its passage, indexed once for all its essays."""
 
     uses: dict[str, int]
@@ -26,7 +27,7 @@ class Source:
     meaning: Meaning
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Source":
+    def of(cls, analysis: Analysis) -> "SourceText":
         wording = Wording(analysis)
         first_use: dict[str, float] = {}
         for number, topic in enumerate(wording.sentence_topics):
@@ -36,54 +37,56 @@ class Source:
         return cls(dict(wording.topics), phrases, first_use, wording.meaning)
 
 
-_ABSENT = Source({}, frozenset(), {}, np.zeros(DIMENSIONS))
+_ABSENT = SourceText({}, frozenset(), {}, np.zeros(DIMENSIONS))
 
 
 def source_use(
-    wording: Wording, prompt: Source | None, passage: Source | None, faithful_use: float
+    wording: Wording, prompt: SourceText | None, passage: SourceText | None, faithful_use: float
 ) -> dict[str, float]:
     asked, read = prompt or _ABSENT, passage or _ABSENT
-    of_prompt = _shared("prompt", wording, asked) | {
+    phrases = _phrases(wording.words) if prompt or passage else []
+    echoed, borrowed = (bytes(map(each.phrases.__contains__, phrases)) for each in (asked, read))
+    of_prompt = _shared("prompt", wording, asked, echoed) | {
         "opening_on_prompt": len(wording.opening & asked.uses.keys()) / max(len(asked.uses), 1),
         "close_on_prompt": len(wording.close & asked.uses.keys()) / max(len(asked.uses), 1),
     }
     details = [word for word in wording.topics if read.uses.get(word) == 1]
-    of_passage = _shared("passage", wording, read) | {
+    of_passage = _shared("passage", wording, read, borrowed) | {
         "passage_coverage": len({int(read.first_use[word] * PASSAGE_PARTS) for word in details}),
-        "own_ideas": sum(word not in read.uses for word in wording.topics),
-        "unquoted_phrases": wording.rate(_unquoted_phrases(wording, read)),
+        "own_ideas": len(wording.topics.keys() - read.uses),
+        "unquoted_phrases": wording.rate(_unquoted_phrases(wording, borrowed)),
         "faithful_use": math.sqrt(faithful_use),
     }
     return _if_given(prompt, of_prompt) | _if_given(passage, of_passage)
 
 
-def _if_given(source: Source | None, features: dict[str, float]) -> dict[str, float]:
+def _if_given(source: SourceText | None, features: dict[str, float]) -> dict[str, float]:
     return features if source else dict.fromkeys(features, UNKNOWN)
 
 
-def _shared(name: str, wording: Wording, source: Source) -> dict[str, float]:
+def _shared(name: str, wording: Wording, source: SourceText, is_taken: bytes) -> dict[str, float]:
     uses, topics = source.uses, wording.topics
-    shared = [word for word in topics if word in uses]
-    product = sum(math.sqrt(topics[word] * uses[word]) for word in shared)
-    phrases = _phrases(wording.words) if source.phrases else []
+    shared = topics.keys() & uses.keys()
+    # An exact sum, since a set's order differs between processes.
+    product = math.fsum([math.sqrt(topics[word] * uses[word]) for word in shared])
     return {
         f"{name}_similarity": product / math.sqrt(max(topics.total() * sum(uses.values()), 1)),
         f"{name}_likeness": likeness(wording.meaning, source.meaning),
         f"{name}_words": len(shared) / max(len(uses), 1),
-        f"{name}_share": sum(topics[word] for word in shared) / max(topics.total(), 1),
-        f"{name}_phrases": wording.rate(sum(map(source.phrases.__contains__, phrases))),
+        f"{name}_share": sum(map(topics.__getitem__, shared)) / max(topics.total(), 1),
+        f"{name}_phrases": wording.rate(is_taken.count(1)),
     }
 
 
-def _unquoted_phrases(wording: Wording, passage: Source) -> int:
+def _unquoted_phrases(wording: Wording, is_borrowed: bytes) -> int:
     """Phrases borrowed from the passage, in sentences that hold no quotation mark."""
-    if not passage.phrases:
-        return 0
-    lower = wording.analysis.lower
-    sentences = (lower[each.start : each.stop] for each in wording.analysis.sentences)
-    quoting = np.repeat(['"' in sentence for sentence in sentences], wording.sentence_lengths)
-    phrases = zip(_phrases(wording.words), quoting.tolist(), strict=False)
-    return sum(phrase in passage.phrases for phrase, quoted in phrases if not quoted)
+    lower, edges = wording.analysis.lower, pairwise(accumulate(wording.sentence_lengths, initial=0))
+    return sum(
+        found
+        for sentence, (start, stop) in zip(wording.analysis.sentences, edges, strict=True)
+        if (found := is_borrowed.count(1, start, stop))
+        and '"' not in lower[sentence.start : sentence.stop]
+    )
 
 
 def _phrases(words: list[str]) -> list[tuple[str, ...]]:

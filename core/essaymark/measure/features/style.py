@@ -1,12 +1,12 @@
 """Style: the variety, construction and voice of the essay's sentences."""
 
 import math
-from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 
 from essaymark.analysis.lexicon.lists import read_words
-from essaymark.measure.features.wording import Wording
+from essaymark.measure.features.wording import Wording, deviation, mean
 
 SHORT_SENTENCE_WORDS = 7
 LONG_SENTENCE_WORDS = 40
@@ -21,27 +21,27 @@ def style(wording: Wording) -> dict[str, float]:
 
 def _sentences(wording: Wording) -> dict[str, float]:
     analysis, lengths, words = wording.analysis, wording.sentence_lengths, wording.words
-    logs = np.log1p(lengths)
     openings = [sentence.start for sentence in analysis.sentences]
-    phrases = list(zip(*(words[i:] for i in range(REPEATED_PHRASE_WORDS)), strict=False))
-    tag_pairs = Counter(zip(analysis.tags, analysis.tags[1:], strict=False))
+    phrases = set(zip(*(words[i:] for i in range(REPEATED_PHRASE_WORDS)), strict=False))
+    repeats = max(len(words) - REPEATED_PHRASE_WORDS + 1, 0) - len(phrases)
+    overlong = sum(length for length in lengths if length > LONG_SENTENCE_WORDS)
     return {
         "sentence_length": wording.size / wording.sentences,
-        "sentence_length_variety": float(logs.std()),
-        "longest_sentence": float(lengths.max()),
-        "short_sentences": float(np.mean(lengths < SHORT_SENTENCE_WORDS)),
-        "overlong_sentences": float(lengths[lengths > LONG_SENTENCE_WORDS].sum()) / wording.size,
+        "sentence_length_variety": deviation(list(map(math.log1p, lengths))),
+        "longest_sentence": max(lengths),
+        "short_sentences": mean([length < SHORT_SENTENCE_WORDS for length in lengths]),
+        "overlong_sentences": overlong / wording.size,
         "opening_variety": len({analysis.lower[i] for i in openings}) / wording.sentences,
         "pronoun_openings": sum(analysis.tags[i] == "PRP" for i in openings) / wording.sentences,
         "conjunction_openings": sum(analysis.tags[i] == "CC" for i in openings) / wording.sentences,
-        "repeated_phrases": wording.rate(len(phrases) - len(set(phrases))),
+        "repeated_phrases": wording.rate(repeats),
         "commonest_word": max(wording.topics.values(), default=0) / wording.sentences,
-        "syntactic_variety": len(tag_pairs) / math.sqrt(len(analysis)),
+        "syntactic_variety": len(set(pairwise(analysis.tags))) / math.sqrt(len(analysis)),
     }
 
 
 def _constructions(wording: Wording) -> dict[str, float]:
-    heads = np.array(wording.analysis.heads)
+    heads = np.fromiter(wording.analysis.heads, np.intp)
     return {
         "dependency_length": float(np.log1p(np.abs(heads - np.arange(len(heads)))).mean()),
         "adverbial_clauses": wording.label_rate("advcl"),

@@ -4,20 +4,14 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import pairwise, starmap
-from typing import NamedTuple
-
-import numpy as np
+from itertools import chain, islice, pairwise, repeat, starmap
 
 from essaymark.analysis import Analysis
-from essaymark.analysis.lexicon import STOP_WORDS, frequency, is_spelt_right
+from essaymark.analysis.lexicon import STOP_WORDS, frequencies
 from essaymark.measure.errors.spelling import likeliest
-from essaymark.measure.features.meaning import meaning_of
+from essaymark.measure.features.meaning import meaning_of, vectors_of
 from essaymark.records.results import WritingError
 
-CACHED_WORDS = 50_000
-LONGEST_WORD = 30
 FRAME_SHARE = 0.2
 """The part of the essay at either end that counts as its opening or its close."""
 
@@ -30,6 +24,7 @@ class Wording:
         """By kind, the first token of each error."""
         for error in errors:
             self.marked[error.code].append(bisect_left(analysis.starts, error.start))
+        self.adjacency = analysis.adjacency[1:]
         self.analysis = analysis = _with_fragments_joined(analysis, self.marked["fragment"])
         lower, lemmas = _respelt(analysis, self.marked["spelling"])
         indices = analysis.word_indices
@@ -39,21 +34,20 @@ class Wording:
         self.tags = Counter(analysis.tags)
         self.labels = Counter(analysis.labels)
 
-        entries = {word: _look_up(word) for word in self.counts if len(word) <= LONGEST_WORD}
-        self.known = {word: entry.frequency for word, entry in entries.items() if entry.known}
+        zipf = frequencies()
+        self.known = {word: zipf[word] for word in self.counts if word in zipf}
         """Zipf frequencies of the words that are spelt right: a misspelling is no rare word."""
 
-        self.meaning = meaning_of(self.counts)
+        self.vectors = vectors_of(self.counts)
+        self.meaning = meaning_of(self.vectors)
 
-        bounds = [sentence.start for sentence in analysis.sentences] + [len(analysis)]
-        edges = np.searchsorted(indices, bounds)
-        self.sentence_lengths = np.diff(edges)
-        self.sentence_topics = [
-            {lemmas[i] for i in indices[start:stop] if lower[i] not in STOP_WORDS}
-            for start, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True)
-        ]
+        self.sentence_lengths = _sizes(indices, analysis.sentences)
+        self.paragraph_lengths = _sizes(indices, analysis.paragraphs)
+        content = [index for index in indices if lower[index] not in STOP_WORDS]
+        stream = map(lemmas.__getitem__, content)
+        self.sentence_topics = [set(islice(stream, n)) for n in _sizes(content, analysis.sentences)]
         """Per sentence, the lemmas of its content words."""
-        self.topics = Counter(lemma for topic in self.sentence_topics for lemma in sorted(topic))
+        self.topics = Counter(chain.from_iterable(self.sentence_topics))
         self.sentences = max(len(analysis.sentences), 1)
 
         topics, frame = self.sentence_topics, max(round(self.sentences * FRAME_SHARE), 1)
@@ -66,17 +60,28 @@ class Wording:
         return 100 * count / self.size
 
     def tag_rate(self, *tags: str) -> float:
-        return self.rate(sum(self.tags[tag] for tag in tags))
+        return 100 * sum(map(self.tags.__getitem__, tags)) / self.size
 
     def label_rate(self, *labels: str) -> float:
-        return self.rate(sum(self.labels[label] for label in labels))
+        return 100 * sum(map(self.labels.__getitem__, labels)) / self.size
 
     def word_rate(self, *words: str) -> float:
-        return self.rate(sum(self.counts[word] for word in words))
+        return 100 * sum(map(self.counts.get, words, repeat(0))) / self.size
 
 
 def mean(values: Sequence[float]) -> float:
     return sum(values) / len(values) if values else 0.0
+
+
+def deviation(values: Sequence[float]) -> float:
+    """Of so few values that numpy would be slower."""
+    centre = mean(values)
+    return mean([(value - centre) ** 2 for value in values]) ** 0.5
+
+
+def _sizes(indices: Sequence[int], runs: Sequence[range]) -> list[int]:
+    """How many of the tokens fall in each run."""
+    return [bisect_left(indices, run.stop) - bisect_left(indices, run.start) for run in runs]
 
 
 def _respelt(analysis: Analysis, misspelt: Sequence[int]) -> tuple[Sequence[str], Sequence[str]]:
@@ -100,13 +105,3 @@ def _with_fragments_joined(analysis: Analysis, fragments: Sequence[int]) -> Anal
     bounds = [*(analysis.sentences[number].start for number in kept), len(analysis)]
     sentences = tuple(starmap(range, pairwise(bounds)))
     return replace(analysis, sentences=sentences, sentence_vectors=analysis.sentence_vectors[kept])
-
-
-class _Entry(NamedTuple):
-    known: bool
-    frequency: float
-
-
-@lru_cache(CACHED_WORDS)
-def _look_up(word: str) -> _Entry:
-    return _Entry(is_spelt_right(word), frequency(word))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from essaymark.analysis import Analysis
-from essaymark.analysis.lexicon import adjacency_in_text
 from essaymark.measure.material import Material
 from essaymark.measure.padding.vocabulary import Vocabulary, formula_direction
 
@@ -44,7 +43,7 @@ class Blocks:
         self.misspelt = self.total((rows["letters"] > 0) & ~rows["legible"])
         self.of_token = np.repeat(np.arange(len(self.tokens)), self.tokens)
         self.names, self.new_names = self._count_names()
-        bits = adjacency_in_text(analysis.lower).clip(-ADJACENCY_CAP, ADJACENCY_CAP)
+        bits = analysis.adjacency.clip(-ADJACENCY_CAP, ADJACENCY_CAP)
         is_judged = rows["legible"] & np.append(True, rows["legible"][:-1])
         self.disorder = (LEAST_ORDINARY_ADJACENCY - bits) * is_judged
         """For each token. Only legible pairs are judged: poor spelling is not poor word order."""
