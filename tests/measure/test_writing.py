@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from essaymark.measure.errors import find_errors
 from essaymark.measure.features import measured_features, writing_features
 from essaymark.measure.features.meaning import likeness, meaning_of, vectors_of
-from essaymark.measure.features.sources import Source
+from essaymark.measure.features.sources import SourceText
 from essaymark.measure.frozen import count_ngrams
 from essaymark.model.groups import DIRECTED, GROUPS, LAYOUT
 
@@ -69,7 +69,7 @@ def test_a_conclusion_counts_only_near_the_end(analyse):
 
 
 def test_use_of_a_passage_is_unknown_without_one_and_rises_with_shared_words(analyse):
-    passage = Source.of(analyse(PARAGRAPH))
+    passage = SourceText.of(analyse(PARAGRAPH))
     drawing, ignoring = analyse("Boats bring timber to towns."), analyse("Cats sleep all day.")
     assert math.isnan(features(drawing)["passage_words"])
     assert features(ignoring, None, passage)["passage_words"] == 0
@@ -94,7 +94,7 @@ def test_near_synonyms_are_closer_in_meaning_than_unrelated_words():
 @given(st.text(st.sampled_from("ab I.,!\n'\"1é@"), max_size=40).filter(str.strip))
 def test_any_text_has_finite_features(analyser, text):
     [analysis] = analyser.analyse([text])
-    source = Source.of(analysis)
+    source = SourceText.of(analysis)
     assert np.isfinite(list(features(analysis, source, source).values())).all()
 
 

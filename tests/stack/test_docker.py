@@ -83,6 +83,11 @@ def test_the_compose_files_commands_make_a_healthy_service(tmp_path, empty_datab
             assert "Secure" not in proxy.get(page).headers["Set-Cookie"]
 
 
+def test_the_python_that_builds_the_image_runs():
+    (script,) = re.findall(r'python -c[\s\\]+"(.*)"', (DOCKER / "Dockerfile").read_text())
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_the_images_user_owns_the_folders_that_commands_write_in():
     final = (DOCKER / "Dockerfile").read_text().rpartition("\nFROM ")[2]
     user, cache, home = (
