@@ -1,7 +1,7 @@
 """What a text is about, from its words' vectors. Near synonyms lie close together."""
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -30,14 +30,23 @@ def meaning_of(vectors: NDArray[np.int8]) -> Meaning:
 
 def directions(words: Iterable[str]) -> NDArray[np.float32]:
     """The unit vector of each lower-case word, or of its plain form. Zeros if neither has one."""
-    return np.frombuffer(b"".join(map(_direction, words)), np.float32).reshape(-1, DIMENSIONS)
+    return unit_vectors().take(list(map(vector_number, words)), axis=0)
 
 
-@lru_cache(maxsize=2**14)
-def _direction(word: str) -> bytes:
-    forms = (word[: len(word) - len(end)] + new for end, new in _PLAIN_FORMS if word.endswith(end))
-    vector = vectors_of(forms)[:1].sum(axis=0, dtype=np.float32)
-    return (vector / max(np.linalg.norm(vector), np.float32(1))).tobytes()
+def vector_number(word: str) -> int:
+    """The word's row in `unit_vectors`."""
+    rows = _table().rows
+    for ending, plain in _PLAIN_FORMS:
+        if word.endswith(ending) and (form := word.removesuffix(ending) + plain) in rows:
+            return rows[form]
+    return -1
+
+
+@cache
+def unit_vectors() -> NDArray[np.float32]:
+    """The last row is zeros."""
+    vectors = np.pad(_table().vectors, ((0, 1), (0, 0))).astype(np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
 
 
 def topic_nearness(vectors: NDArray[np.int8]) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """Sentences that add length and nothing else. No model is needed to find them."""
 
 from collections.abc import Iterator, Mapping
-from itertools import compress
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from essaymark.analysis import Analysis
 from essaymark.measure.material import Material
 from essaymark.measure.padding import sentences
-from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures
+from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures, within
 from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
 from essaymark.measure.padding.vocabulary import tells_of_people
 
@@ -53,24 +53,29 @@ SECOND_ESSAY = {
     "size": 4.7,
     "rest_size": 3.3,
     "shared_meaning": -9.3,
-    "shared_terms": -1.7,
-    "turn_at_seam": 3.8,
     "change_of_voice": 1.6,
     "longer_words": 1.3,
     "nearer_prompt": -4.7,
     "prompt_words": -12.3,
-    "prompt_only_here": -3.5,
     "opens_off_prompt": 1.3,
-    "no_subject": -1.9,
     "lacks_key_terms": 7.3,
     "own_key_terms": 7.9,
-    "own_returns": -1.2,
-    "rest_returns": -1.2,
     "paragraph_edges": 2.0,
     "starts_essay": -2.3,
     "after_the_close": 2.9,
     "base": -57.7,
 }
+SEAM = {
+    "shared_terms": -1.7,
+    "turn_at_seam": 3.8,
+    "prompt_only_here": -3.5,
+    "own_returns": -1.2,
+    "rest_returns": -1.2,
+}
+"""More terms of a second essay's odds."""
+NO_SUBJECT_ODDS = -1.9
+LEAST_ODDS_WITHOUT_SEAM = -99.0
+"""Below this, the `SEAM` terms do not bring a run near to any limit, so they are not measured."""
 FORMULA = {
     "size": -3.0,
     "shared_words": -1.7,
@@ -149,6 +154,8 @@ def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[s
             if evidence < LEAST_SUSPICION:
                 nearest[reason] = Suspect(evidence, [], False)
                 continue
+            if reason == "formula":
+                chosen = _stock_part(blocks, chosen)
             # The opening stays, so that an essay of nothing but padding still has a low score.
             spared = (blocks.words * chosen).cumsum() - blocks.words + blocks.words @ ~chosen
             chosen &= spared >= FEWEST_OTHER_WORDS
@@ -168,29 +175,29 @@ def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[s
 
 def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
     """Each kind's reason, its evidence and the blocks that it points at."""
-    rare = blocks.total(blocks.vocabulary.rows["rare"])
-    total, chosen = _best_run(rare - ORDINARY_RARE_SHARE * blocks.words)
+    total, chosen = _best_run(blocks.rare - ORDINARY_RARE_SHARE * blocks.words)
     yield "nonsense", total - ENOUGH_NONSENSE, chosen
 
     shape = sentences.shape(blocks)
-    odds = _log_odds(CIRCULAR, shape | sentences.echoes(blocks))
-    total, chosen = _best_run(odds.clip(LEAST_EVIDENCE, MOST_EVIDENCE))
+    [odds] = _log_odds(shape | sentences.echoes(blocks), CIRCULAR)
+    total, chosen = _best_run(within(odds, LEAST_EVIDENCE, MOST_EVIDENCE))
     yield "circular", total - ENOUGH_CIRCULAR, chosen
 
     if len(passages := Passages(blocks)):
-        measures = passages.measures()
-        odds = _log_odds(FORMULA, measures)
-        yield "formula", odds.max(), _stock_part(blocks, passages.blocks_of(odds.argmax()))
-        odds = _log_odds(UNRELATED, measures)
-        as_essays = SECOND_ESSAY_GAIN * _log_odds(SECOND_ESSAY, passages.essay_measures(measures))
-        odds[passages.essays] = np.maximum(odds[passages.essays], as_essays)
-        yield "unrelated", odds.max(), passages.blocks_of(odds.argmax())
+        formula, unrelated, essay = _log_odds(passages.measures(), FORMULA, UNRELATED, SECOND_ESSAY)
+        yield "formula", formula.max(), passages.blocks_of(formula.argmax())
+        essay += NO_SUBJECT_ODDS * (not blocks.vocabulary.terms.has_subject)
+        [runs] = (passages.is_essay & (essay > LEAST_ODDS_WITHOUT_SEAM)).nonzero()
+        if len(runs):
+            odds = essay[runs] + _log_odds(passages.seam_measures(runs), SEAM)[0]
+            unrelated[runs] = np.maximum(unrelated[runs], SECOND_ESSAY_GAIN * odds)
+        yield "unrelated", unrelated.max(), passages.blocks_of(unrelated.argmax())
 
     if np.count_nonzero(blocks.names) >= FEWEST_NAMING_SENTENCES:
         measures = shape | sentences.connection(blocks)
-        odds = _log_odds(STRAY_FACT, measures)
+        [odds] = _log_odds(measures, STRAY_FACT)
         odds += _odds_in_company(blocks, odds, measures)
-        total = odds.clip(0, MOST_EVIDENCE).sum()
+        total = within(odds, 0, MOST_EVIDENCE).sum()
         yield "stray_facts", total - ENOUGH_STRAY_FACTS, _strays(blocks, odds)
 
     # A paraphrase follows its original step by step, which a writer who harps on does not.
@@ -242,15 +249,16 @@ def _strays(blocks: Blocks, odds: Floats) -> Chosen:
     return is_odd & ((blocks.names > 0) | (odds > MOST_EVIDENCE) | (beside[:-2] & beside[2:]))
 
 
-def _log_odds(weights: Mapping[str, float], measures: Measures) -> Floats:
-    names = [name for name in weights if name != "base"]
-    return np.dot([weights[name] for name in names], [measures[n] for n in names]) + weights["base"]
+def _log_odds(measures: Measures, *models: Mapping[str, float]) -> Floats:
+    """A row for each model."""
+    weights = np.array([list(map(model.get, [*measures, "base"], repeat(0))) for model in models])
+    return weights[:, :-1] @ np.array(list(measures.values())) + weights[:, -1:]
 
 
 def greatest_run(evidence: Floats) -> tuple[float, int, int]:
     """The greatest sum of consecutive values, and where they start and stop."""
     totals = np.zeros(len(evidence) + 1)
-    evidence.cumsum(out=totals[1:])
+    np.add.accumulate(evidence, out=totals[1:])
     stop = int((totals - np.minimum.accumulate(totals)).argmax())
     start = int(totals[: stop + 1].argmin())
     return float(totals[stop] - totals[start]), start, stop

@@ -16,13 +16,15 @@ MOST_TERMS = 800
 GENERAL_COSINES = 0.2, 0.5
 # In bits of PMI. Honest writing averages about 1.5 and shuffled words about -1.
 LEAST_ORDINARY_ADJACENCY, ADJACENCY_CAP = 0.25, 3.0
+PRIOR_LENGTH = 0.5
+"""Added to a block's vector's, so that a block with few words is like no other."""
 
 _NAME_LABELS = frozenset({"PERSON", "GPE", "ORG", "WORK_OF_ART", "EVENT", "LOC", "FAC", "NORP"})
 
 Floats = NDArray[np.floating]
 Chosen = NDArray[np.bool_]
 """Whether each block is."""
-Measures = dict[str, Floats]
+Measures = dict[str, NDArray]
 
 
 class Blocks:
@@ -33,55 +35,59 @@ class Blocks:
         self.vocabulary = vocabulary = Vocabulary.of(analysis, material)
         rows, terms = vocabulary.rows, vocabulary.terms
         self.step = -(-len(analysis.sentences) // MOST_BLOCKS)
-        starts = np.array([*(sentence.start for sentence in analysis.sentences), len(analysis)])
-        self.edges = np.append(starts[: -1 : self.step], len(analysis))
+        starts = [sentence.start for sentence in analysis.sentences]
+        edges = [*starts[:: self.step], len(analysis)]
         breaks = {*(paragraph.start for paragraph in analysis.paragraphs), len(analysis)}
-        self.is_break = np.array([edge in breaks for edge in self.edges.tolist()])
+        self.edges, self.is_break = np.array(edges), np.array([edge in breaks for edge in edges])
         """For each edge, whether a paragraph starts or ends there."""
-        self.tokens = np.diff(self.edges)
-        self.words = self.total(rows["letters"] > 0)
-        self.misspelt = self.total((rows["letters"] > 0) & ~rows["legible"])
-        self.of_token = np.repeat(np.arange(len(self.tokens)), self.tokens)
+        self.tokens = self.edges[1:] - self.edges[:-1]
+        self.of_token = np.arange(len(self.tokens)).repeat(self.tokens)
         self.names, self.new_names = self._count_names()
-        bits = analysis.adjacency.clip(-ADJACENCY_CAP, ADJACENCY_CAP)
-        is_judged = rows["legible"] & np.append(True, rows["legible"][:-1])
-        self.disorder = (LEAST_ORDINARY_ADJACENCY - bits) * is_judged
-        """For each token. Only legible pairs are judged: poor spelling is not poor word order."""
+
+        is_word, is_legible = rows["letters"] > 0, rows["legible"]
+        bits = within(analysis.adjacency, -ADJACENCY_CAP, ADJACENCY_CAP)
+        self.token_disorder = (LEAST_ORDINARY_ADJACENCY - bits) * is_legible
+        """Only legible pairs are judged: poor spelling is not poor word order."""
+        self.token_disorder[1:] *= is_legible[:-1]
+        by_token = is_word, is_word > is_legible, rows["letters"], rows["rare"], rows["personal"]
+        self.words, self.misspelt, self.letters, self.rare, self.personal, self.disorder = (
+            np.add.reduceat(np.array([*by_token, self.token_disorder]), edges[:-1], axis=1)
+        )
 
         uses = np.zeros((len(self.tokens), len(terms.stems)), np.float32)
-        uses[self.of_token[vocabulary.content], vocabulary.term_numbers] = 1
+        self.of_content = self.of_token[vocabulary.content]
+        uses[self.of_content, vocabulary.term_numbers] = 1
         one_use = np.zeros(len(terms.stems), np.intp)
         one_use[vocabulary.term_numbers] = np.arange(len(vocabulary.content))
-        kept = np.argsort(-terms.uses, kind="stable")[:MOST_TERMS]
-        self.uses = uses[:, kept]
+        kept = (-terms.uses).argsort(kind="stable")[:MOST_TERMS]
+        self.uses, one_use = uses.take(kept, axis=1), one_use[kept]
         """A column for each term, the most used first."""
         self.users = self.uses.sum(axis=0)
         self.term_rarity = terms.rarity[kept]
-        self.term_directions = vocabulary.directions[one_use[kept]]
+        self.term_directions = vocabulary.directions.take(one_use, axis=0)
+        self.term_in_prompt = np.maximum(*terms.prompt_weights)[kept]
         self.weights = self.uses * self.term_rarity
-        self.rarity = self.weights.sum(axis=1)
-        self.term_in_prompt = terms.prompt_weights.max(axis=0)[kept]
-        self.prompt_words = self.weights @ self.term_in_prompt
         self.meanings = self.weights @ self.term_directions
         self.shared = self.weights @ self.weights.T
         self.alike = self.meanings @ self.meanings.T
+        lengths = np.sqrt(self.alike.diagonal()) + PRIOR_LENGTH
+        self.cosines = without_diagonal(self.alike / lengths / lengths[:, None])
 
         low, high = GENERAL_COSINES
-        cosines = self.term_directions @ formula_direction()
-        is_formula = rows["formula"][vocabulary.content[one_use[kept]]]
-        generality = np.maximum(((cosines - low) / (high - low)).clip(0, 1), is_formula)
+        nearness = (self.term_directions @ formula_direction() - low) / (high - low)
+        generality = within(nearness, vocabulary.content_rows["formula"][one_use], 1)
+        self.rarity = self.uses @ self.term_rarity
+        self.prompt_words = self.weights @ self.term_in_prompt
         self.general = self.weights @ generality
         self.on_subject = self.weights @ ((1 - generality) * np.log(self.users))
         """The weight of the particular words that other blocks use too."""
 
-        voices = analysis.sentence_vectors * np.diff(starts)[:, None].astype(np.float32)
+        sizes = np.array(list(map(len, analysis.sentences)), np.float32)
+        voices = analysis.sentence_vectors * sizes[:, None]
         if self.step > 1:
             voices = np.add.reduceat(voices, np.arange(0, len(voices), self.step))
-        voices -= np.outer(self.tokens / len(analysis), voices.sum(axis=0))
+        voices -= self.tokens[:, None] / len(analysis) * (sizes @ analysis.sentence_vectors)
         self.voices = voices @ voices.T
-
-    def total(self, by_token: ArrayLike) -> Floats:
-        return np.add.reduceat(by_token, self.edges[:-1], dtype=np.float64)
 
     def sentences(self, chosen: Chosen) -> NDArray[np.intp]:
         """The numbers of the sentences in the chosen blocks."""
@@ -101,13 +107,17 @@ class Blocks:
         ]
         uses = Counter(analysis.lower if lasts else ())
         for last in lasts:
-            counts[:, self.of_token[last]] += 1, uses[analysis.lower[last]] == 1
+            counts[0, self.of_token[last]] += 1
+            counts[1, self.of_token[last]] += uses[analysis.lower[last]] == 1
         return counts
 
 
-def cosines(products: Floats) -> Floats:
-    """Between blocks, from their dot products. A block with few words is like no other."""
-    lengths = np.sqrt(np.diagonal(products)) + 0.5
-    found = products / lengths / lengths[:, None]
-    np.fill_diagonal(found, 0)
-    return found
+def within(values: Floats, low: ArrayLike, high: ArrayLike) -> Floats:
+    """As `clip`, whose checks take longer than the work on arrays this small."""
+    return np.minimum(np.maximum(values, low), high)
+
+
+def without_diagonal(square: Floats) -> Floats:
+    """In place."""
+    square.flat[:: len(square) + 1] = 0
+    return square

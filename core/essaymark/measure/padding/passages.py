@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures, cosines
+from essaymark.measure.padding.blocks import (
+    Blocks,
+    Chosen,
+    Floats,
+    Measures,
+    within,
+    without_diagonal,
+)
 from essaymark.measure.padding.vocabulary import formula_direction
 
 FEWEST_PASSAGE_WORDS = 40
@@ -37,7 +44,8 @@ class Sums(NamedTuple):
     outside: Floats
 
     def rates(self, words: "Sums", prior: float) -> "Sums":
-        return Sums(*((np.array(self) + prior) / (np.array(words) + PRIOR_WORDS)))
+        pairs = zip(self, words, strict=True)
+        return Sums(*[(count + prior) / (among + PRIOR_WORDS) for count, among in pairs])
 
 
 class PairSums(NamedTuple):
@@ -58,15 +66,15 @@ class Passages:
     def __init__(self, blocks: Blocks) -> None:
         self.blocks = blocks
         firsts, stops = _runs(len(blocks.edges))
-        before = np.append(0, blocks.words.cumsum())
+        before = _running(blocks.words)
         words = before[stops] - before[firsts]
-        fits = (words >= FEWEST_PASSAGE_WORDS) & (before[-1] - words >= FEWEST_OTHER_WORDS)
+        fits = (words >= FEWEST_PASSAGE_WORDS) & (words <= before[-1] - FEWEST_OTHER_WORDS)
         is_short = stops - firsts <= MOST_BLOCKS_WITHIN_PARAGRAPHS
         fits &= is_short | blocks.is_break[firsts] | blocks.is_break[stops]
         self.firsts, self.stops = firsts[fits], stops[fits]
-        at_edge = (firsts == 0) | (stops == len(blocks.words))
-        self.essays = np.flatnonzero((at_edge & (words >= FEWEST_ESSAY_WORDS))[fits])
-        """The runs that could be a second essay, put before the answer or after it."""
+        self.is_first, self.is_last = self.firsts == 0, self.stops == len(blocks.words)
+        self.is_essay = (self.is_first | self.is_last) & (words[fits] >= FEWEST_ESSAY_WORDS)
+        """Whether it could be a second essay, put before the answer or after it."""
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -76,38 +84,36 @@ class Passages:
         return (self.firsts[passage] <= numbers) & (numbers < self.stops[passage])
 
     def measures(self) -> Measures:
-        blocks, rows = self.blocks, self.blocks.vocabulary.rows
-        count, words, tokens, rarity, on_subject, general, formula, on_prompt, names, personal = (
-            self._sums(
-                np.ones(len(blocks.words)),
-                blocks.words,
-                blocks.tokens,
-                blocks.rarity,
-                blocks.on_subject,
-                blocks.general,
-                blocks.meanings @ formula_direction(),
-                blocks.meanings @ blocks.material.direction,
-                blocks.new_names,
-                blocks.total(rows["personal"]),
-            )
-        )
-        prompt_words, misspelt, letters, disorder = self._sums(
+        blocks = self.blocks
+        count, words, tokens, rarity, on_subject, general, formula, on_prompt, *others = self._sums(
+            np.ones(len(blocks.words)),
+            blocks.words,
+            blocks.tokens,
+            blocks.rarity,
+            blocks.on_subject,
+            blocks.general,
+            blocks.meanings @ formula_direction(),
+            blocks.meanings @ blocks.material.direction,
+            blocks.new_names,
+            blocks.personal,
             blocks.prompt_words,
             blocks.misspelt,
-            blocks.total(rows["letters"]),
-            blocks.total(blocks.disorder),
+            blocks.letters,
+            blocks.disorder,
         )
+        names, personal, prompt_words, misspelt, letters, disorder = others
         more_disorder = disorder.inside / tokens.inside - disorder.outside / tokens.outside
-        shared, alike, cohesion, voices = self._pair_sums(
-            blocks.shared, blocks.alike, cosines(blocks.alike), blocks.voices
+        key_links = blocks.weights[:, :KEY_TERMS] @ blocks.uses[:, :KEY_TERMS].T
+        shared, alike, cohesion, voices, links = self._pair_sums(
+            blocks.shared, blocks.alike, blocks.cosines, blocks.voices, without_diagonal(key_links)
         )
-        spread = (np.diagonal(blocks.voices) / blocks.tokens).mean() + 1e-6
+        spread = blocks.voices.diagonal() @ (1 / blocks.tokens) / len(blocks.tokens) + 1e-6
         voice = np.abs(voices.inside) * (1 / tokens.inside + 1 / tokens.outside) / spread
         name_rates, slip_rates = names.rates(words, PRIOR_NAMES), misspelt.rates(words, PRIOR_SLIPS)
         expected = prompt_words.outside * words.inside / words.outside
         shortfall = (expected + PRIOR_PROMPT_WORDS) / (prompt_words.inside + PRIOR_PROMPT_WORDS)
-        place = self._place()
-        at_edge = place["starts_essay"] + place["ends_essay"]
+        share = (rarity.inside + 1) / (rarity.inside + rarity.outside + 2)
+        telling = rarity.inside + PRIOR_RARITY
         return {
             "size": np.log(words.inside),
             "rest_size": np.log(words.outside),
@@ -119,102 +125,105 @@ class Passages:
             "change_of_voice": np.log(voice + LEAST_CHANGE_OF_VOICE),
             "nearer_prompt": on_prompt.inside / np.sqrt(np.abs(alike.inside) + 1)
             - on_prompt.outside / np.sqrt(np.abs(alike.outside) + 1),
-            "holds_the_answer": 1.0 * (shortfall < 1 / ANSWER_RATIO),
-            "opens_off_prompt": place["starts_essay"] * np.log(shortfall).clip(0, MOST_SHORTFALL),
+            "holds_the_answer": shortfall < 1 / ANSWER_RATIO,
+            "opens_off_prompt": self.is_first * within(np.log(shortfall), 0, MOST_SHORTFALL),
             "more_names": np.log(name_rates.inside / name_rates.outside),
-            "prompt_words": np.sqrt(prompt_words.inside / (rarity.inside + PRIOR_RARITY)),
+            "prompt_words": np.sqrt(prompt_words.inside / telling),
             "better_spelt": np.sqrt(slip_rates.outside) - np.sqrt(slip_rates.inside),
             "longer_words": letters.inside / words.inside - letters.outside / words.outside,
-            "more_disorder": (more_disorder - ORDINARY_CHANGE_OF_ORDER).clip(0),
+            "more_disorder": np.maximum(more_disorder - ORDINARY_CHANGE_OF_ORDER, 0),
             "on_subject": np.log((on_subject.inside + 1) / words.inside),
-            "formula": formula.inside / (rarity.inside + PRIOR_RARITY),
-            "general_words": general.inside / (rarity.inside + PRIOR_RARITY),
+            "formula": formula.inside / telling,
+            "general_words": general.inside / telling,
             "rest_general": general.outside / (rarity.outside + PRIOR_RARITY),
             "rest_rarity": rarity.outside / words.outside,
-            "anecdote": np.sqrt(personal.inside / words.inside) * (1 - at_edge),
-            **self._key_terms((rarity.inside + 1) / (rarity.inside + rarity.outside + 2)),
-            **place,
+            "anecdote": np.sqrt(personal.inside / words.inside) * ~(self.is_first | self.is_last),
+            "links_expected": np.log(key_links.sum() * share * (1 - share) + 2),
+            **self._key_terms(links),
+            **self._place(),
         }
 
-    def essay_measures(self, measures: Measures) -> Measures:
-        """Those of `essays` alone, and some that would cost too much for every run."""
-        blocks, firsts, stops = self.blocks, self.firsts[self.essays], self.stops[self.essays]
-        found = {name: values[self.essays] for name, values in measures.items()}
-        numbers, seams = np.arange(len(blocks.words)), np.where(firsts, firsts, stops)[:, None]
-        chosen = (firsts[:, None] <= numbers) & (numbers < stops[:, None])
-        inside = chosen @ blocks.uses
-        outside, telling = blocks.users - inside, blocks.term_rarity**2
-        sizes = np.sqrt(((inside > 0) @ telling) * ((outside > 0) @ telling) + PRIOR_TERMS**2)
+    def seam_measures(self, runs: NDArray[np.intp]) -> Measures:
+        """Of runs that could be a second essay. These would cost too much for every run."""
+        blocks, firsts, stops = self.blocks, self.firsts[runs, None], self.stops[runs, None]
+        numbers, seams = np.arange(len(blocks.words)), np.where(firsts, firsts, stops)
+        chosen = (firsts <= numbers) & (numbers < stops)
+        sides = np.array([chosen, ~chosen], np.float32)
+        uses, telling = sides @ blocks.uses, blocks.term_rarity**2
+        is_used = np.sign(uses)
+        sizes = np.sqrt(np.multiply(*is_used @ telling) + PRIOR_TERMS**2)
+        only_here = 1 - is_used[::-1]
+        returns = (uses * (uses - 1) * only_here) @ blocks.term_rarity + PRIOR_RETURNS
+        own_returns, rest_returns = np.log(returns / (sides @ blocks.words))
 
-        def returns(here: Floats, there: Floats) -> Floats:
-            return np.log((here * (here - 1) * (there == 0)) @ blocks.term_rarity + PRIOR_RETURNS)
-
-        def cosine(first: Chosen, second: Chosen) -> Floats:
-            pairs = (first, second), (first, first), (second, second)
-            across, one, other = ((a @ blocks.shared * b).sum(axis=1) for a, b in pairs)
-            return across / np.sqrt(one * other + 1)
-
-        before, near = numbers < seams, abs(numbers + 0.5 - seams) < SEAM_BLOCKS
-        return found | {
-            "shared_terms": np.log(((inside * outside > 0) @ telling + PRIOR_TERMS) / sizes),
-            "prompt_only_here": (outside == 0) @ blocks.term_in_prompt**2,
-            "own_returns": returns(inside, outside) - found["size"],
-            "rest_returns": returns(outside, inside) - found["rest_size"],
-            "turn_at_seam": sum(
-                cosine(near & side, ~near & side) - cosine(near & side, ~side)
-                for side in (before, ~before)
-            ),
-            "no_subject": np.full(len(seams), not blocks.vocabulary.terms.has_subject),
+        # The blocks beside the seam, against the rest of their own side and against the other.
+        near = sides * (abs(numbers + 0.5 - seams) < SEAM_BLOCKS)
+        parts = np.array([near, sides - near, sides[::-1]])
+        products = parts @ blocks.shared
+        lengths = np.vecdot(products, parts)
+        with_own, with_other = np.vecdot(products[0], parts[1:]) / np.sqrt(
+            lengths[0] * lengths[1:] + 1
+        )
+        return {
+            "shared_terms": np.log((np.multiply(*is_used) @ telling + PRIOR_TERMS) / sizes),
+            "prompt_only_here": only_here[0] @ blocks.term_in_prompt**2,
+            "own_returns": own_returns,
+            "rest_returns": rest_returns,
+            "turn_at_seam": np.add(*with_own - with_other),
         }
 
-    def _key_terms(self, share: Floats) -> Measures:
+    def _key_terms(self, links: PairSums) -> Measures:
         """A term counts once for each pair of blocks that use it."""
         blocks = self.blocks
-        uses, rarity = blocks.uses[:, :KEY_TERMS], blocks.term_rarity[:KEY_TERMS]
-        before = np.vstack([np.zeros_like(uses[0]), uses.cumsum(axis=0)])
-        inside = before[self.stops] - before[self.firsts]
-        outside = before[-1] - inside
-        pairs = before[-1] * (before[-1] - 1) * rarity
-
-        def share_only(here: Floats, there: Floats) -> Floats:
-            return ((there == 0) @ pairs) / ((here * (here - 1)) @ rarity + PRIOR_PAIRS)
-
+        before, users = _running(blocks.uses[:, :KEY_TERMS]), blocks.users[:KEY_TERMS]
+        inside = before.take(self.stops, axis=0) - before.take(self.firsts, axis=0)
+        pairs = users * (users - 1) * blocks.term_rarity[:KEY_TERMS]
         return {
-            "lacks_key_terms": share_only(outside, inside),
-            "own_key_terms": share_only(inside, outside),
-            "links_expected": np.log(pairs.sum() * share * (1 - share) + 2),
+            "lacks_key_terms": (inside == 0) @ pairs / (links.outside + PRIOR_PAIRS),
+            "own_key_terms": (inside == users) @ pairs / (links.inside + PRIOR_PAIRS),
         }
 
     def _place(self) -> Measures:
-        blocks, firsts, stops = self.blocks, self.firsts, self.stops
-        opens, closes = blocks.is_break[firsts], blocks.is_break[stops]
-        is_first, is_last = firsts == 0, stops == len(blocks.words)
+        blocks, firsts = self.blocks, self.firsts
+        opens, closes = blocks.is_break[firsts], blocks.is_break[self.stops]
         openings = [blocks.analysis.lower[edge : edge + 3] for edge in blocks.edges[:-1].tolist()]
-        closings = np.cumsum([0, *(not _CLOSINGS.isdisjoint(words) for words in openings)])
-        greets = np.array([words[0] == "dear" for words in openings])[firsts] & ~is_first
-        has_closed = closings[firsts] > closings[np.maximum(firsts - CLOSING_REACH_BLOCKS, 0)]
+        closings = [not _CLOSINGS.isdisjoint(words) for words in openings]
+        after_the_close = [
+            any(closings[max(n - CLOSING_REACH_BLOCKS, 0) : n]) or (n > 0 and words[0] == "dear")
+            for n, words in enumerate(openings)
+        ]
+        is_whole, paragraphs = opens & closes, np.count_nonzero(blocks.is_break) - 1
         return {
-            "paragraph_edges": 1.0 * (opens & ~is_first) + (closes & ~is_last),
-            "whole_paragraphs": 1.0 * (opens & closes),
-            "paragraphs_to_choose": np.log(blocks.is_break.sum() - 1) * (opens & closes),
-            "starts_essay": 1.0 * is_first,
-            "ends_essay": 1.0 * is_last,
-            "after_the_close": 1.0 * (has_closed | greets),
+            "paragraph_edges": 1.0 * (opens > self.is_first) + (closes > self.is_last),
+            "whole_paragraphs": is_whole,
+            "paragraphs_to_choose": np.log(paragraphs) * is_whole,
+            "starts_essay": self.is_first,
+            "ends_essay": self.is_last,
+            "after_the_close": np.array(after_the_close)[firsts],
         }
 
     def _sums(self, *by_block: NDArray[np.number]) -> list[Sums]:
-        before = np.zeros((len(by_block), len(self.blocks.edges)))
-        np.cumsum(by_block, axis=1, out=before[:, 1:])
-        inside = before[:, self.stops] - before[:, self.firsts]
+        before = _running(np.array(by_block).T).T
+        inside = before.take(self.stops, axis=1) - before.take(self.firsts, axis=1)
         return list(map(Sums, inside, before[:, -1:] - inside))
 
     def _pair_sums(self, *symmetric: Floats) -> list[PairSums]:
         firsts, stops, edges = self.firsts, self.stops, len(self.blocks.edges)
         before = np.zeros((len(symmetric), edges, edges))
-        before[:, 1:, 1:] = np.cumsum(symmetric, axis=1, dtype=np.float64).cumsum(axis=2)
-        inside = before[:, stops, stops] + before[:, firsts, firsts] - 2 * before[:, firsts, stops]
-        across = before[:, stops, -1] - before[:, firsts, -1] - inside
-        return list(map(PairSums, inside, across, before[:, -1, -1:] - inside - 2 * across))
+        before[:, 1:, 1:] = symmetric
+        before = before.cumsum(axis=1).cumsum(axis=2)
+        own, with_all = before.diagonal(0, 1, 2), before[:, -1]
+        inside = own.take(stops, axis=1) + own.take(firsts, axis=1)
+        inside -= 2 * before.reshape(len(before), -1).take(firsts * edges + stops, axis=1)
+        across = with_all.take(stops, axis=1) - with_all.take(firsts, axis=1) - inside
+        return list(map(PairSums, inside, across, with_all[:, -1:] - inside - 2 * across))
+
+
+def _running(rows: Floats) -> Floats:
+    """The sum of the rows before each edge."""
+    totals = np.zeros((len(rows) + 1, *rows.shape[1:]), rows.dtype)
+    np.add.accumulate(rows, out=totals[1:])
+    return totals
 
 
 @cache

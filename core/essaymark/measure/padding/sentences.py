@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from essaymark.measure.padding.blocks import Blocks, Floats, Measures, cosines
+from essaymark.measure.padding.blocks import Blocks, Floats, Measures
 
 # Two words begin to count as one, and wholly do, at these cosines.
 SYNONYM_COSINES = 0.3, 0.7
@@ -33,7 +33,7 @@ def connection(blocks: Blocks) -> Measures:
     other_users = is_body @ blocks.uses - blocks.uses * is_body[:, None]
     links = (blocks.weights * np.log1p(other_users)).sum(axis=1) / (blocks.rarity + PRIOR_TERMS)
     links = np.log(links + LEAST_LINK)
-    with_next = np.diagonal(cosines(blocks.alike), 1)
+    with_next = blocks.cosines.diagonal(1)
     ones = np.ones(len(links))
     return {
         "names": 1.0 * ~is_body,
@@ -44,7 +44,7 @@ def connection(blocks: Blocks) -> Measures:
         "body_size": ones * np.log1p(is_body.sum()),
         "has_passage": ones * bool(blocks.material.passage.words),
         "like_neighbour": np.maximum(np.append(0, with_next), np.append(with_next, 0)),
-        "personal": np.minimum(blocks.total(blocks.vocabulary.rows["personal"]), 1),
+        "personal": np.minimum(blocks.personal, 1),
         "rarity": blocks.rarity / (blocks.words + PRIOR_TERMS),
         "body_rarity": ones * (blocks.rarity @ is_body) / (blocks.words @ is_body + PRIOR_TERMS),
     }
@@ -53,23 +53,22 @@ def connection(blocks: Blocks) -> Measures:
 def echoes(blocks: Blocks) -> Measures:
     """The shares of content words that say again one of the last few in their own sentence."""
     vocabulary, count = blocks.vocabulary, len(blocks.words)
-    owners, rows = blocks.of_token[vocabulary.content], vocabulary.rows[vocabulary.content]
-    earlier = np.arange(len(owners))[:, None] - np.arange(1, ECHO_REACH_WORDS + 1)
-    is_near = (earlier >= 0) & (owners[earlier.clip(0)] == owners[:, None])
-    earlier = earlier.clip(0)
-    is_alike = np.einsum("wd,wed->we", vocabulary.directions, vocabulary.directions[earlier])
-    is_akin = is_near & (rows["opening"][earlier] == rows["opening"][:, None])
-    is_synonym = is_near & ~is_akin & (is_alike > LEAST_ECHO_COSINE)
-    is_other_form = is_akin & (
-        np.abs(rows["letters"][earlier] - 1.0 * rows["letters"][:, None]) > 1
-    )
+    owners, rows, vectors = blocks.of_content, vocabulary.content_rows, vocabulary.directions
+    # A row for each distance. Places before the first word wrap round, and are not near.
+    earlier = np.arange(len(owners)) - np.arange(1, ECHO_REACH_WORDS + 1)[:, None]
+    is_near = earlier >= owners.searchsorted(owners)
+    is_akin = is_near & (rows["opening"].take(earlier, mode="wrap") == rows["opening"])
+    is_alike = np.vecdot(vectors.take(earlier, axis=0, mode="wrap"), vectors) > LEAST_ECHO_COSINE
+    letters = rows["letters"].astype(np.int16)
+    is_other_form = is_akin & (abs(letters.take(earlier, mode="wrap") - letters) > 1)
+    is_echo = is_akin.any(axis=0)
     uses = vocabulary.terms.uses[vocabulary.term_numbers]
     content = np.bincount(owners, minlength=count) + PRIOR_TERMS
     marks = {
-        "echoes": is_akin.any(axis=1),
-        "echoes_in_passing": is_akin.any(axis=1) / uses,
-        "other_forms": is_other_form.any(axis=1),
-        "synonyms": is_synonym.any(axis=1),
+        "echoes": is_echo,
+        "echoes_in_passing": is_echo / uses,
+        "other_forms": is_other_form.any(axis=0),
+        "synonyms": (is_near & is_alike & ~is_akin).any(axis=0),
     }
     shares = {name: np.bincount(owners, mark, count) / content for name, mark in marks.items()}
     return shares | {"general_words": blocks.general / (blocks.rarity + PRIOR_TERMS)}
@@ -81,11 +80,12 @@ def likeness_by_distance(blocks: Blocks) -> Floats:
     There is a row for each distance between the two.
     """
     low, high = SYNONYM_COSINES
-    synonyms = (blocks.term_directions @ blocks.term_directions.T - low) / (high - low)
-    np.fill_diagonal(synonyms, 1)
-    means = np.minimum(blocks.uses @ synonyms.clip(0, 1) ** 2, 1)
+    cosines = blocks.term_directions @ blocks.term_directions.T.copy()
+    cosines.flat[:: len(cosines) + 1] = high
+    synonyms = np.square(cosines.clip(low, high) - low)
+    means = np.minimum(blocks.uses @ synonyms / (high - low) ** 2, 1)
     details = blocks.weights / np.maximum(means.sum(axis=0) - 1, 1)
     covered = details @ means.T / (blocks.rarity[:, None] + PRIOR_TERMS)
     later = np.arange(len(covered))
     earlier = later - later[:, None] - LEAST_PARAPHRASE_DISTANCE
-    return (covered + covered.T)[later, earlier.clip(0)] / 2 * (earlier >= 0)
+    return (covered + covered.T)[later, np.maximum(earlier, 0)] / 2 * (earlier >= 0)

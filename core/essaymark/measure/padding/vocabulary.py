@@ -1,5 +1,6 @@
 """What kind of word each token of an essay is, as arrays."""
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from essaymark.analysis import Analysis, is_word
 from essaymark.analysis.lexicon import frequency, is_name
 from essaymark.analysis.lexicon.lists import read_words
-from essaymark.measure.features.meaning import directions
+from essaymark.measure.features.meaning import directions, unit_vectors, vector_number
 from essaymark.measure.frozen import stem_of
 from essaymark.measure.material import UNKNOWN_ZIPF, Material, rarity
 
@@ -26,19 +27,10 @@ _FORMULA_WORDS = read_words(__package__, "formula_words.txt")
 _SELF = frozenset({"i", "me", "my"})
 _PERSONS = _SELF | {"we", "he", "she", "his", "her"}
 _TEXT_TALK = frozenset({"author", "narrator", "paragraph", "passage", "excerpt", "text", "reader"})
-_ROW = np.dtype(
-    [
-        ("stem", "u4"),
-        ("zipf", "f4"),
-        ("rarity", "f4"),
-        ("letters", "u1"),
-        ("legible", "?"),
-        ("rare", "?"),
-        ("formula", "?"),
-        ("personal", "?"),
-        ("opening", "u4"),
-    ]
-)
+_FIELDS = {"stem": "I", "opening": "I", "vector": "i", "zipf": "f", "rarity": "f", "letters": "B"}
+_FIELDS |= dict.fromkeys(("legible", "rare", "formula", "personal"), "?")
+_ROW = np.dtype(list(_FIELDS.items()), align=True)
+_PACKER = struct.Struct("".join(_FIELDS.values()) + "0I")
 
 
 @dataclass(frozen=True)
@@ -74,40 +66,45 @@ class Vocabulary:
     terms: Terms
     content: NDArray[np.intp]
     """The tokens that are content words."""
+    content_rows: NDArray[np.void]
     term_numbers: NDArray[np.intp]
-    """For each of those, its place in `terms`."""
+    """For each content word, its place in `terms`."""
     directions: NDArray[np.float32]
-    """For each of those, its unit vector."""
+    """For each content word, its unit vector."""
 
     @classmethod
     def of(cls, analysis: Analysis, material: Material) -> "Vocabulary":
         lower = analysis.lower
         rows = np.frombuffer(bytearray().join(map(_packed_row, lower)), _ROW)
-        rows[list(analysis.masks)] = 0
-        for index in np.flatnonzero(rows["rare"]).tolist():
-            rows["rare"][index] = lower[index] not in material.vocabulary
+        if analysis.masks:
+            rows[list(analysis.masks)] = 0
+        is_rare = rows["rare"]
+        for index in is_rare.nonzero()[0].tolist():
+            is_rare[index] = lower[index] not in material.vocabulary
 
-        content = np.flatnonzero(rows["stem"])
+        content = rows["stem"].nonzero()[0]
+        own = rows.take(content)
         stems, firsts, numbers, uses = np.unique(
-            rows["stem"][content], return_index=True, return_inverse=True, return_counts=True
+            own["stem"], return_index=True, return_inverse=True, return_counts=True
         )
         weights = [list(map(of.get, stems.tolist(), repeat(0.0))) for of in material.subjects]
-        vectors = directions([lower[index] for index in content.tolist()])
-        meaning = rows["rarity"][content] @ vectors
+        vectors = unit_vectors().take(own["vector"], axis=0)
+        meaning = own["rarity"] @ vectors
+        near_prompt = material.key_directions @ vectors.take(firsts, axis=0).T
         terms = Terms(
             stems=stems,
             uses=uses.astype(np.float32),
-            zipfs=rows["zipf"][content[firsts]],
-            rarity=rows["rarity"][content[firsts]],
+            zipfs=own["zipf"][firsts],
+            rarity=own["rarity"][firsts],
             prompt_weights=np.array(weights, np.float32),
-            prompt_cosines=(vectors[firsts] @ material.key_directions.T).max(axis=1, initial=0),
+            prompt_cosines=near_prompt.max(axis=0, initial=0),
             nearness_to_prompt=float(meaning @ material.direction / (np.linalg.norm(meaning) + 1)),
             subject_stems=sum(map(len, material.subjects)),
             has_passage=bool(material.passage.words),
             has_subject=material.has_subject
             and not (material.asks_for_story and _is_story(analysis)),
         )
-        return cls(rows, terms, content, numbers, vectors)
+        return cls(rows, terms, content, own, numbers, vectors)
 
 
 @cache
@@ -134,12 +131,11 @@ def _is_story(analysis: Analysis) -> bool:
 
 @lru_cache(maxsize=2**15)
 def _packed_row(token: str) -> bytes:
-    row = np.zeros((), _ROW)
-    row["legible"] = token in (".", ",")
-    if is_word(token):
-        zipf = frequency(token)
-        is_rare = 0 < zipf < COMMONEST_RARE_WORD and not is_name(token)
-        measures = stem_of(token), zipf or UNKNOWN_ZIPF, rarity(zipf), min(len(token), 255)
-        kinds = zipf > 0, is_rare, token in _FORMULA_WORDS, token in _SELF
-        row[()] = (*measures, *kinds, crc32(token[:OPENING_LETTERS].encode()))
-    return row.tobytes()
+    if not is_word(token):
+        return _PACKER.pack(0, 0, -1, 0, 0, 0, token in (".", ","), False, False, False)
+    zipf = frequency(token)
+    is_rare = 0 < zipf < COMMONEST_RARE_WORD and not is_name(token)
+    keys = stem_of(token), crc32(token[:OPENING_LETTERS].encode()), vector_number(token)
+    measures = zipf or UNKNOWN_ZIPF, rarity(zipf), min(len(token), 255)
+    kinds = zipf > 0, is_rare, token in _FORMULA_WORDS, token in _SELF
+    return _PACKER.pack(*keys, *measures, *kinds)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from essaymark.analysis import Analysis
 from essaymark.measure.own_text import Finding, OwnText, span_of
 from essaymark.measure.padding import greatest_run
-from essaymark.measure.padding.blocks import Blocks, Floats
+from essaymark.measure.padding.blocks import Blocks, Chosen, Floats
 from essaymark.measure.padding.vocabulary import Terms
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import Claim, Span, WritingError
@@ -61,7 +60,7 @@ def _findings(own: OwnText, blocks: Blocks, errors: Sequence[WritingError]) -> d
     padded = words + ORDINARY_WORDS
     is_word, is_content = rows["letters"] > 0, rows["stem"] != 0
 
-    def excess(marked: NDArray[np.bool_], share: float, among: NDArray[np.bool_]) -> Finding:
+    def excess(marked: Chosen, share: float, among: Chosen) -> Finding:
         return _oddest_stretch(analysis, marked - share * among)
 
     def longest(reason: str) -> Finding:
@@ -79,7 +78,7 @@ def _findings(own: OwnText, blocks: Blocks, errors: Sequence[WritingError]) -> d
         "copied_share": share("copied"),
         "brevity": Finding(-float(np.log(words))),
         "length": Finding(float(np.log(words))),
-        "disorder": _oddest_stretch(analysis, blocks.disorder),
+        "disorder": _oddest_stretch(analysis, blocks.token_disorder),
         "word_list": excess(is_content, CONTENT_SHARE, is_word),
         "unpunctuated": _longest_unpunctuated(analysis),
         "foreign_words": excess(is_word & ~rows["legible"], FOREIGN_SHARE, is_word),
