@@ -25,6 +25,7 @@ from tests.releases.drift import MAX_MEAN_CHANGE, MIN_SHARE_SAME, Drift, Scores
 
 ROOT = Path(__file__).parents[1]
 RELEASES = {"0.1.0": "c4719ff"}
+CACHE = platformdirs.user_cache_path("essaymark-drift")
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,13 @@ class Release:
     def __init__(self, commit: str, cache: Path) -> None:
         self.commit, self.folder = commit, cache / commit
         self.source = self.folder / "source"
+        self.program = self.source / ".venv/bin/essaymark"
 
     def model(self, case: Case, rows: list[dict[str, str]]) -> Path:
         model = self.folder / f"{case.name}.model"
         if model.exists():
             return model
-        self._install()
+        self.install()
         if case.trained_on:
             self._run("train", case, rows, *case.options.split(), "--out", model)
         else:
@@ -92,14 +94,14 @@ class Release:
         with out.open(encoding="utf-8") as lines:
             return {r["essay_id"]: (r["score"], r["raw_score"]) for r in map(json.loads, lines)}
 
-    def _install(self) -> None:
-        if (self.source / ".venv/bin/essaymark").exists():
+    def install(self) -> None:
+        if self.program.exists():
             return
         self.source.mkdir(parents=True, exist_ok=True)
         archive = subprocess.check_output(["git", "archive", self.commit], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=self.source, check=True)
         environment = {name: v for name, v in os.environ.items() if name != "VIRTUAL_ENV"}
-        sync = ["uv", "sync", "--quiet", "--no-dev", "--no-compile-bytecode"]
+        sync = ["uv", "sync", "--quiet", "--no-dev", "--compile-bytecode"]
         subprocess.run(sync, cwd=self.source, env=environment, check=True)
 
     def _run(self, command: str, case: Case, rows: list[dict[str, str]], *options: object) -> None:
@@ -110,8 +112,7 @@ class Release:
             writer.writerows(rows)
         prompts = ("--prompts", case.prompts) if case.prompts else ()
         arguments = map(str, (command, file, "--jobs=1", *prompts, *options))
-        program = self.source / ".venv/bin/essaymark"
-        subprocess.run([program, *arguments], stdout=subprocess.DEVNULL, check=True)
+        subprocess.run([self.program, *arguments], stdout=subprocess.DEVNULL, check=True)
         file.unlink()
 
 
@@ -136,8 +137,7 @@ def measure(release: Release, case: Case, count: int) -> Drift:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default_cache = platformdirs.user_cache_path("essaymark-drift")
-    parser.add_argument("--cache", type=Path, default=default_cache)
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--essays", type=int, default=150, help="to score with each model")
     parser.add_argument("--only", action="append", choices=[case.name for case in CASES])
     arguments = parser.parse_args()

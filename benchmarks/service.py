@@ -1,6 +1,6 @@
 """The whole product's speed and memory, beside stock spaCy. Run it on an otherwise idle machine.
 
-python -m benchmarks.service [throughput latency start scaling memory asap] [--essays 5000]
+python -m benchmarks.service [throughput release latency start scaling memory asap] [--essays 5000]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
@@ -19,12 +20,13 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.drift import CACHE, RELEASES, Release
 from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark import Essay
 from essaymark.system.downloads import language_model
 from tests.practice import EXAMPLES, write_essays
 from tests.public_data import essay_rows, sample_rows, shared_data
-from tests.real_stack import Stack, User, cpu_seconds
+from tests.real_stack import ESSAYMARK, Stack, User, cpu_seconds
 
 MODEL_NAME = "trained"
 TIMED_ESSAYS = 5000
@@ -47,15 +49,16 @@ def megabytes(processes: list[psutil.Process], kind: str = "pss") -> float:
 
 
 class Benchmark:
-    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
-        self.folder, self.options, self.user = folder, options, User(folder / "home")
+    def __init__(self, folder: Path, options: argparse.Namespace, program: Path = ESSAYMARK):
+        self.folder, self.options, self.user = folder, options, User(folder / "home", program)
         self.rows = sample_rows("persuade", TIMED_ESSAYS)
         self.essays = [Essay(row["essay_id"], row["text"], row["prompt_id"]) for row in self.rows]
         self.numbers = count()
 
     @property
     def model(self) -> Path:
-        path: Path = self.options.model or self.folder / "persuade.model"
+        name = "persuade.model" if self.user.program == ESSAYMARK else "released.model"
+        path: Path = (self.options.models or self.folder) / name
         if not path.exists():
             timed = {essay.essay_id for essay in self.essays}
             with (self.folder / "training.csv").open("w", encoding="utf-8", newline="") as file:
@@ -71,7 +74,7 @@ class Benchmark:
         return write_essays(self.folder / f"essays-{next(self.numbers)}.csv", essays)
 
     def warm(self, stack: Stack) -> None:
-        stack.client.add_model(MODEL_NAME, self.model, replace=True)
+        stack.run("models", "add", self.model, f"--name={MODEL_NAME}", "--replace")
         self.submit(stack, self.file_of(self.essays[-200:]))
 
     def submit(self, stack: Stack, file: Path) -> None:
@@ -119,6 +122,26 @@ class Benchmark:
         for name, cpu in spent.items():
             each = 1000 * cpu / len(essays) / self.options.rounds
             report(f"  CPU of {name} during submit", f"{each:.2f} ms an essay")
+
+    def release(self) -> None:
+        """Each with a model that it trained on the same essays."""
+        *_, (version, commit) = RELEASES.items()
+        release = Release(commit, CACHE)
+        release.install()
+        (folder := self.folder / version).mkdir()
+        old = Benchmark(folder, self.options, release.program)
+        file = self.file_of(self.essays[: self.options.essays])
+
+        def compare(work: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
+            taken = alternate({"ours": ours, "theirs": theirs}, self.options.rounds)
+            rate, before = (self.options.essays / took for took in taken.values())
+            report(work, f"{rate:.1f} essays/s", f"{rate / before:.2f}x {version} ({before:.1f})")
+
+        with Stack(self.user.home) as stack, Stack(old.user.home, program=release.program) as other:
+            self.warm(stack)
+            old.warm(other)
+            compare("submit", partial(self.submit, stack, file), partial(old.submit, other, file))
+        compare("score --jobs 2", partial(self.score, file, 2), partial(old.score, file, 2))
 
     def latency(self) -> None:
         ours, stock = [], []
@@ -211,7 +234,7 @@ class Benchmark:
         report(work, f"{took:.0f} s", f"peak {peak:,.0f} MB (PSS of every process)")
 
 
-PARTS = ("throughput", "latency", "start", "scaling", "memory", "asap")
+PARTS = ("throughput", "release", "latency", "start", "scaling", "memory", "asap")
 
 
 def main() -> None:
@@ -220,7 +243,7 @@ def main() -> None:
     parser.add_argument("--essays", type=int, default=TIMED_ESSAYS)
     parser.add_argument("--stock-essays", type=int, default=400, help="how many stock parses")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--model", type=Path, help="where to keep the trained model between runs")
+    parser.add_argument("--models", type=Path, help="a folder to keep trained models in")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")

@@ -44,8 +44,8 @@ def cpu_seconds(process: psutil.Process) -> float:
 class User:
     """Somebody who types commands, and who can never reach the developer's own service."""
 
-    def __init__(self, home: Path, **settings: object) -> None:
-        self.home = home
+    def __init__(self, home: Path, program: Path = ESSAYMARK, **settings: object) -> None:
+        self.home, self.program = home, program
         self.environment = {
             **{n: v for n, v in os.environ.items() if n in KEPT_SETTINGS or "ESSAYMARK_" not in n},
             **{f"ESSAYMARK_{n.upper()}": str(v) for n, v in {"home": home, **settings}.items()},
@@ -53,7 +53,7 @@ class User:
 
     def launch(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:
         piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [ESSAYMARK, *map(str, arguments)]
+        command = [self.program, *map(str, arguments)]
         return subprocess.Popen(command, env=self.environment, text=True, **{**piped, **options})
 
     def run(
@@ -82,7 +82,7 @@ class User:
 
 
 class Stack(User):
-    def __init__(self, home: Path, workers: int = 2, **settings: object) -> None:
+    def __init__(self, home: Path, workers: int = 2, **settings: Any) -> None:
         super().__init__(home, **settings)
         self._workers = workers
         self.output = home / "up.txt"
