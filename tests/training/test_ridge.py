@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from essaymark.errors import ModelError
 from essaymark.measure.frozen import BUCKETS
 from essaymark.training import ridge
 from essaymark.training.design import Design, linear_block
@@ -48,6 +49,13 @@ def test_each_folds_weights_are_those_of_a_fit_without_it(monkeypatch, most_in_a
         noisy = covariance[used][:, used] + prior.noise * np.eye(used.sum())
         expected = covariance[:, used] @ np.linalg.solve(noisy, ratings[used])
         assert found[:, fold] == pytest.approx(expected, abs=0.02)
+
+
+def test_a_fit_that_does_not_converge_makes_no_model(monkeypatch):
+    monkeypatch.setattr(ridge, "MOST_ESSAYS_IN_A_KERNEL", 50)
+    monkeypatch.setattr(ridge, "MOST_ITERATIONS", 1)
+    with pytest.raises(ModelError, match="did not converge"):
+        ridge.fit_weights(*problem(), FOLDS, np.zeros(7))
 
 
 def test_a_prior_mean_is_believed_in_one_group_and_not_in_another():

@@ -14,6 +14,7 @@ from scipy import linalg
 from scipy.optimize import nnls
 from scipy.sparse.linalg import LinearOperator, cg
 
+from essaymark.errors import ModelError
 from essaymark.measure.frozen import BUCKETS
 from essaymark.model.base import Numbers
 from essaymark.training.design import Design, Matrix
@@ -52,7 +53,7 @@ SCARCITY_PENALTY = 100.0
 PRIOR_MEAN_PENALTY = 0.5
 
 RESIDUAL_TOLERANCE = 3e-3
-MOST_ITERATIONS = 100
+MOST_ITERATIONS = 1000
 ROWS_AT_A_TIME = 4096
 
 
@@ -280,13 +281,17 @@ class _System(NamedTuple):
             lambda weights: self._gather(self._predict(weights)) + self.noise * weights,
             dtype=np.float32,
         )
-        weights, _ = cg(
+        weights, stopped_short = cg(
             operator,
             self._gather(ratings),
             start.ravel(),
             rtol=RESIDUAL_TOLERANCE,
             maxiter=MOST_ITERATIONS,
         )
+        if stopped_short:
+            raise ModelError(
+                f"The fit did not converge in {MOST_ITERATIONS} steps. Train on fewer essays."
+            )
         return self._dense_weights(ratings - self._predict(weights)), weights.reshape(start.shape)
 
     def _dense_weights(self, scores: Matrix) -> Numbers:
