@@ -7,7 +7,9 @@ COPY . /source
 RUN python -m venv /opt/essaymark \
     && /opt/essaymark/bin/pip install --no-cache-dir /source \
     && /opt/essaymark/bin/python -c \
-        "from essaymark.system.downloads import language_model, server_programs; language_model(); server_programs()" \
+        "from essaymark.system.downloads import server_programs; server_programs()" \
+    && /opt/essaymark/bin/python -c \
+        "from essaymark.analysis.analyser import Analyser; Analyser()" \
     && mkdir /var/cache/essaymark/encoders
 
 FROM python:3.12-slim

@@ -84,8 +84,8 @@ def test_the_compose_files_commands_make_a_healthy_service(tmp_path, empty_datab
 
 
 def test_the_python_that_builds_the_image_runs():
-    (script,) = re.findall(r'python -c[\s\\]+"(.*)"', (DOCKER / "Dockerfile").read_text())
-    subprocess.run([sys.executable, "-c", script], check=True)
+    servers, analyser = re.findall(r'python -c[\s\\]+"(.*)"', (DOCKER / "Dockerfile").read_text())
+    subprocess.run([sys.executable, "-c", f"{servers}\n{analyser}"], check=True)
 
 
 def test_the_images_user_owns_the_folders_that_commands_write_in():

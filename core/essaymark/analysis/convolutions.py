@@ -31,8 +31,8 @@ class Window(NamedTuple):
 class TokenEncoder:
     def __init__(self, name: str, network: TokenNetwork, heads: Sequence[Affine]) -> None:
         self._network = network
-        self._mixer = open_network(f"{name}-mixer-1", partial(_mixer, network.mix))
-        self._encoder = open_network(f"{name}-1", partial(_encoder, network.convolutions, heads))
+        self._mixer = open_network(f"{name}-mixer", partial(_mixer, network.mix))
+        self._encoder = open_network(name, partial(_encoder, network.convolutions, heads))
         self.reach = len(network.convolutions)
         """How many tokens each one sees on either side."""
         self._start_afresh(CACHED_FORMS)

@@ -4,6 +4,7 @@ import gzip
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from essaymark.system.settings import read_settings
 
 Floats = NDArray[np.float32]
 
+_BUILDERS = ("graphs.py", "convolutions.py", "stepping.py", "spacy_internals.py")
+"""A kept graph is named after this code, so that a stale one is never run."""
 _MICROSOFT_OPERATORS = frozenset({"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"})
 
 
@@ -82,8 +85,9 @@ class Graph:
 def open_network(
     name: str, build: Callable[[Graph], Sequence[str]]
 ) -> onnxruntime.InferenceSession:
-    """A part of spaCy's model. `build` returns the outputs; change the `name` when it changes."""
-    path = read_settings().cache / "graphs" / f"{LANGUAGE_MODEL.name}-{name}.onnx.gz"
+    """A part of spaCy's model, built once and kept. `build` returns the outputs."""
+    code = zlib.crc32(b"".join(files(__package__).joinpath(n).read_bytes() for n in _BUILDERS))
+    path = read_settings().cache / "graphs" / f"{LANGUAGE_MODEL.name}-{code:x}-{name}.onnx.gz"
     try:
         content = gzip.decompress(path.read_bytes())  # For its checksum.
     except (OSError, EOFError, zlib.error):

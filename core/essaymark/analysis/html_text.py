@@ -148,7 +148,7 @@ class _Gap(NamedTuple):
 
 
 @dataclass
-class _Run:
+class _TextNode:
     """The characters between two tags, without the white space at either end."""
 
     start: int
@@ -206,7 +206,7 @@ def _written(gap: _Gap) -> str:
     return "\n" * min(gap.breaks, MOST_BREAKS) or " " * gap.space
 
 
-def _skeleton(text: str) -> tuple[str, list[_Run]]:
+def _skeleton(text: str) -> tuple[str, list[_TextNode]]:
     """The document with a number in place of each run, since a parsed tree forgets its places."""
     opening = {tag.start() for tag in _tags(text)}
     last_comment = text.rfind("-->")
@@ -218,7 +218,7 @@ def _skeleton(text: str) -> tuple[str, list[_Run]]:
     # On one line, a token's column is its offset.
     flat = _BRACKET.sub(kept, text).translate(_ONE_LINE)
     pieces: list[str] = []
-    runs: list[_Run] = []
+    runs: list[_TextNode] = []
     entities: list[Edit] = []
 
     def add_run(start: int, end: int) -> None:
@@ -227,7 +227,7 @@ def _skeleton(text: str) -> tuple[str, list[_Run]]:
         before, _, after = between.partition(content) if content else (between, "", "")
         pieces.extend((before.replace("\ufeff", ""), f"{len(runs)};" if content else "", after))
         if content:
-            runs.append(_Run(start + len(before), end - len(after), entities.copy()))
+            runs.append(_TextNode(start + len(before), end - len(after), entities.copy()))
 
     done = 0
     for token in turbohtml.tokenize(flat, resolve_references=False, capture_source=True):
@@ -248,7 +248,7 @@ def _skeleton(text: str) -> tuple[str, list[_Run]]:
     return "".join(pieces), runs
 
 
-def _lay_out(skeleton: str, runs: list[_Run]) -> None:
+def _lay_out(skeleton: str, runs: list[_TextNode]) -> None:
     """Give each run its style and its gap."""
     # turbohtml does not expand this shorthand.
     document = turbohtml.parse(_BACKGROUND.sub("background-color:", skeleton))
@@ -369,7 +369,7 @@ def _colour(value: str) -> Colour | None:
     return tuple(colour.to("srgb")) if colour.alpha else _CLEAR
 
 
-def _has_own_lines(text: str, shown: list[_Run]) -> bool:
+def _has_own_lines(text: str, shown: list[_TextNode]) -> bool:
     """Whether tags were only put round a text, or its words, whose own lines still divide it."""
     if not shown:
         return False
@@ -384,7 +384,7 @@ def _has_own_lines(text: str, shown: list[_Run]) -> bool:
     )
 
 
-def _edits_within(text: str, run: _Run, keeps_lines: bool) -> list[Edit]:
+def _edits_within(text: str, run: _TextNode, keeps_lines: bool) -> list[Edit]:
     if keeps_lines:
         return run.entities
     spaces = [(*found.span(), " ") for found in _SPACES.finditer(text, run.start, run.end)]
@@ -393,7 +393,7 @@ def _edits_within(text: str, run: _Run, keeps_lines: bool) -> list[Edit]:
     )
 
 
-def _hidden(source: MappedText, runs: list[_Run]) -> Omission | None:
+def _hidden(source: MappedText, runs: list[_TextNode]) -> Omission | None:
     """Nothing for hidden space, which editors leave everywhere."""
     text = " ".join(" ".join(html.unescape(source.text[r.start : r.end]) for r in runs).split())
     omission = source.omission("hidden", runs[0].start, runs[-1].end)

@@ -135,7 +135,7 @@ _NOTE_MARK = re.compile(r"[⁰¹²³⁴-⁹]+|\[\d{1,3}(?:(?:[,–-] ?|\]\[)\d{1
 _BEFORE_NOTE_MARK = re.compile(r"""[^\W\d][.,;:!?"”]{1,2}$""")
 
 
-class _Part(NamedTuple):
+class _Paratext(NamedTuple):
     reason: str
     first: int
     last: int
@@ -174,8 +174,8 @@ def citations(body: MappedText) -> list[tuple[int, int]]:
     return [(starts[found.start()], ends[found.end() - 1]) for found in _CITATION.finditer(text)]
 
 
-def _merged(parts: Sequence[_Part]) -> list[_Part]:
-    merged: list[_Part] = []
+def _merged(parts: Sequence[_Paratext]) -> list[_Paratext]:
+    merged: list[_Paratext] = []
     for part in parts:
         if merged and merged[-1].reason == part.reason and merged[-1].last + 1 == part.first:
             part = part._replace(first=merged.pop().first)
@@ -183,10 +183,10 @@ def _merged(parts: Sequence[_Part]) -> list[_Part]:
     return merged
 
 
-def _front_matter(lines: Sequence[re.Match[str]], has_heading: bool) -> Iterator[_Part]:
+def _front_matter(lines: Sequence[re.Match[str]], has_heading: bool) -> Iterator[_Paratext]:
     first = 0
     if has_heading and len(lines[0][0]) <= LONGEST_HEADER_LINE and not _is_greeting(lines[0][0]):
-        yield _Part("title", 0, 0)
+        yield _Paratext("title", 0, 0)
         first = 1
     if len(lines) < first + 2 or len(lines[first][0]) > LONGEST_HEADER_LINE:
         return
@@ -222,7 +222,9 @@ def _front_matter(lines: Sequence[re.Match[str]], has_heading: bool) -> Iterator
         is_short = (
             number - first < header and len(lines[number - first][0].split()) < MOST_NAME_WORDS
         )
-        yield _Part("header" if is_short or kind in ("field", "name") else "title", number, number)
+        yield _Paratext(
+            "header" if is_short or kind in ("field", "name") else "title", number, number
+        )
 
 
 def _kind(
@@ -306,7 +308,7 @@ def _is_title_case(words: list[str]) -> bool:
     )
 
 
-def _back_matter(lines: Sequence[re.Match[str]]) -> Iterator[_Part]:
+def _back_matter(lines: Sequence[re.Match[str]]) -> Iterator[_Paratext]:
     """The references, and a count of words before or after them."""
     texts = [line[0] for line in lines]
     numbers = range(1, len(lines))
@@ -317,10 +319,10 @@ def _back_matter(lines: Sequence[re.Match[str]]) -> Iterator[_Part]:
     listed = next(filter(None, lists), None)
     listed = listed or _list_without_heading(lines[:end])
     if listed and listed[0] - 1 in counts:
-        yield _Part("header", listed[0] - 1, listed[0] - 1)
-    yield from (_Part("references", number, number) for number in listed)
+        yield _Paratext("header", listed[0] - 1, listed[0] - 1)
+    yield from (_Paratext("references", number, number) for number in listed)
     if end < len(lines):
-        yield _Part("header", end, end)
+        yield _Paratext("header", end, end)
 
 
 def _list_under(lines: Sequence[re.Match[str]], heading: int) -> list[int]:

@@ -23,7 +23,7 @@ class Parse(NamedTuple):
 class _Stepper:
     def __init__(self, transitions: Transitions) -> None:
         self._transitions = transitions
-        self._scorer = open_network(f"{transitions.name}-moves-1", self._build)
+        self._scorer = open_network(f"{transitions.name}-moves", self._build)
 
     def _build(self, graph: Graph) -> list[str]:
         """From the tokens that each state looks at to a score for every move."""

@@ -24,7 +24,8 @@ LEAST_RESEMBLANCE = 0.5
 """Jaccard similarity of word trigrams: about one word in nine changed."""
 PAIRS_COMPARED_AT_ONCE = 10_000
 
-_WORD = re.compile(r"\w+")
+# Words are cached, so an endless one is cut short.
+_WORD = re.compile(r"(\w{1,100})\w*")
 # Fingerprints are stored, so these must not depend on any library's random numbers.
 _MULTIPLIERS = np.array([zlib.crc32(b"%d" % n) | 1 for n in range(HASHES)], np.uint32)[:, None]
 

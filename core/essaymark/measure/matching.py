@@ -33,17 +33,17 @@ class Likeness(NamedTuple):
     """Whether such a stretch must run on in the source as it does in the essay."""
 
 
-class Match(NamedTuple):
+class Overlap(NamedTuple):
     share: float
     shift: int
     """From the sentence's place in the essay to its place in the source, in words."""
 
 
-NO_MATCH = Match(0.0, 0)
+NO_OVERLAP = Overlap(0.0, 0)
 
 
 @dataclass(frozen=True)
-class Indexed:
+class TrigramIndex:
     """Lower-case words, their runs of three, and the first place of each run."""
 
     words: list[str]
@@ -51,7 +51,7 @@ class Indexed:
     places: dict[Trigram, int]
 
     @classmethod
-    def of(cls, words: list[str]) -> "Indexed":
+    def of(cls, words: list[str]) -> "TrigramIndex":
         runs = list(zip(words, words[1:], words[2:], strict=False))
         places = dict(zip(reversed(runs), range(len(runs) - 1, -1, -1), strict=True))
         return cls(words, runs, places)
@@ -63,7 +63,7 @@ def words_of(text: str) -> list[str]:
 
 
 def taken_sentences(
-    essay: Indexed, sentences: Sequence[range], source: Indexed, *likenesses: Likeness
+    essay: TrigramIndex, sentences: Sequence[range], source: TrigramIndex, *likenesses: Likeness
 ) -> set[int]:
     """The numbers of the sentences, which are runs of the essay's words, that meet any likeness."""
     if not source.places:
@@ -82,14 +82,16 @@ def taken_sentences(
     }
     if all(match.share < SOMEWHAT_ALIKE for match in found.values()):
         return set()
-    matches = dict.fromkeys(judged, NO_MATCH) | found
+    matches = dict.fromkeys(judged, NO_OVERLAP) | found
     taken = {number for likeness in likenesses for number in _alike(sentences, matches, likeness)}
     if taken:
         taken.update(list(_short_neighbours(essay, sentences, source, taken)))
     return taken
 
 
-def _match(essay: Indexed, sentence: range, source: Indexed, places: Sequence[int | None]) -> Match:
+def _match(
+    essay: TrigramIndex, sentence: range, source: TrigramIndex, places: Sequence[int | None]
+) -> Overlap:
     """Shared trigrams vote for where the sentence came from, and it is compared with that place."""
     limit = sentence.start if source is essay else len(source.words)
     shifts = [
@@ -98,13 +100,13 @@ def _match(essay: Indexed, sentence: range, source: Indexed, places: Sequence[in
         if place is not None and place < limit
     ]
     if not _is_enough(len(shifts), sentence):
-        return NO_MATCH
+        return NO_OVERLAP
     shift = mode(shifts)
     start = max(sentence.start + shift - SLACK_WORDS, 0)
     there = source.words[start : max(min(sentence.stop + shift + SLACK_WORDS, limit), 0)]
     in_order = LCSseq.similarity(essay.words[sentence.start : sentence.stop], there)
     # A sentence pieced together from several places has nearly all its trigrams in the source.
-    return Match(max(in_order, len(shifts)) / len(sentence), shift)
+    return Overlap(max(in_order, len(shifts)) / len(sentence), shift)
 
 
 def _is_enough(shared_trigrams: int, sentence: range) -> bool:
@@ -112,7 +114,7 @@ def _is_enough(shared_trigrams: int, sentence: range) -> bool:
 
 
 def _alike(
-    sentences: Sequence[range], matches: dict[int, Match], likeness: Likeness
+    sentences: Sequence[range], matches: dict[int, Overlap], likeness: Likeness
 ) -> Iterator[int]:
     stretches: list[list[int]] = []
     for before, number in pairwise([-1, *matches]):
@@ -133,7 +135,7 @@ def _alike(
 
 
 def _short_neighbours(
-    essay: Indexed, sentences: Sequence[range], source: Indexed, taken: set[int]
+    essay: TrigramIndex, sentences: Sequence[range], source: TrigramIndex, taken: set[int]
 ) -> Iterator[int]:
     """Sentences too short to judge, such as headings, go with the taken text around them."""
     last = len(sentences) - 1

@@ -14,7 +14,7 @@ from essaymark.analysis.lexicon.lists import read_words
 from essaymark.analysis.reading import read_text
 from essaymark.measure.features.meaning import directions
 from essaymark.measure.frozen import stem_of
-from essaymark.measure.matching import Indexed, words_of
+from essaymark.measure.matching import TrigramIndex, words_of
 from essaymark.records.prompts import Prompt
 
 CACHED_PROMPTS = 256
@@ -42,8 +42,8 @@ _INSTRUCTIONS = read_words(__package__, "instructions.txt")
 
 @dataclass(frozen=True)
 class Material:
-    prompt: Indexed
-    passage: Indexed
+    prompt: TrigramIndex
+    passage: TrigramIndex
     vocabulary: frozenset[str]
     subjects: tuple[dict[int, float], dict[int, float]]
     """Of the prompt and of the passage: stems weighted by use and rarity, as a unit vector."""
@@ -81,8 +81,8 @@ def _material(text: str, source_text: str) -> Material:
     if len(prompt) > LONGEST_PROMPT_WORDS:
         prompt, passage = [], prompt + passage
     return Material(
-        prompt=Indexed.of(prompt),
-        passage=Indexed.of(passage),
+        prompt=TrigramIndex.of(prompt),
+        passage=TrigramIndex.of(passage),
         vocabulary=frozenset(prompt + passage),
         subjects=subjects,
         direction=_unit(_direction(telling[0]) + _direction(telling[1])),

@@ -13,8 +13,8 @@ from essaymark.analysis import Analysis
 from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.matching import (
     FEWEST_JUDGED_WORDS,
-    Indexed,
     Likeness,
+    TrigramIndex,
     taken_sentences,
     words_of,
 )
@@ -89,7 +89,7 @@ def _repeats_and_copies(analysis: Analysis, material: Material) -> tuple[dict[st
     """The numbers of those sentences, by reason, and how many trigrams recur in the others."""
     wordings = [" ".join(analysis.lower[part.start : part.stop]) for part in analysis.sentences]
     words = list(map(words_of, wordings))
-    essay = Indexed.of(list(chain.from_iterable(words)))
+    essay = TrigramIndex.of(list(chain.from_iterable(words)))
     sentences = list(starmap(range, pairwise(accumulate(map(len, words), initial=0))))
 
     def word_count(numbers: Iterable[int]) -> int:
@@ -114,7 +114,7 @@ def _repeats_and_copies(analysis: Analysis, material: Material) -> tuple[dict[st
             allowance -= length
     kept = sorted(set(range(len(sentences))) - repeated - copied)
     if len(kept) < len(sentences):
-        essay = Indexed.of([word for number in kept for word in words[number]])
+        essay = TrigramIndex.of([word for number in kept for word in words[number]])
     return {"repeated": repeated, "copied": copied}, len(essay.trigrams) - len(essay.places)
 
 

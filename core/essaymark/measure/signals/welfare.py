@@ -10,7 +10,7 @@ from itertools import groupby
 
 from essaymark.analysis import Analysis
 from essaymark.analysis.lexicon.lists import read_lines
-from essaymark.measure.matching import Indexed, words_of
+from essaymark.measure.matching import TrigramIndex, words_of
 from essaymark.measure.material import Material
 from essaymark.measure.own_text import span_of
 from essaymark.records.results import Advisory, Span
@@ -45,7 +45,7 @@ def _discloses(words: Sequence[str], material: Material) -> bool:
     cues, disclosure = _rules()
     if cues.isdisjoint(words) or not disclosure.search(" ".join(words).replace("'", "")):
         return False
-    runs = Indexed.of(words_of(" ".join(words))).places
+    runs = TrigramIndex.of(words_of(" ".join(words))).places
     return not runs or not runs.keys() <= material.passage.places.keys()
 
 
