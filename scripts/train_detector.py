@@ -136,7 +136,7 @@ def rows_of(texts: Sequence[Labelled], roles: Sequence[str], edits: Sequence[str
     role_numbers = {role: number for number, role in enumerate(roles, 1)}
     for text, spans, given in texts:
         (analysis,) = analyse([text])
-        pieces, evidence = encoder.pieces(analysis), detector.Evidence.of(analysis)
+        pieces, evidence = encoder.pieces(analysis), detector.TokenFeatures.of(analysis)
         windows = [encoder.states(pieces.ids[w.start : w.stop]) for w in pieces.windows]
         labels = np.full(len(analysis), RIGHT)
         for (start, end), label in zip(spans, given, strict=True):

@@ -13,7 +13,7 @@ from essaymark import __version__
 from essaymark.analysis import Analysis
 from essaymark.analysis.graphs import Floats
 from essaymark.analysis.pretrained import encoder
-from essaymark.measure.errors.detector import Detection, Evidence, shared_detector
+from essaymark.measure.errors.detector import Detection, TokenFeatures, shared_detector
 from essaymark.system.atomic import replacing
 
 
@@ -35,7 +35,7 @@ class DeepReader:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def read(self, analysis: Analysis, heartbeat: Callable[[], None]) -> Encoding:
-        pieces, evidence = self._encoder.pieces(analysis), Evidence.of(analysis)
+        pieces, evidence = self._encoder.pieces(analysis), TokenFeatures.of(analysis)
         if self._folder is None:
             return self._encode(pieces, evidence, heartbeat)
         inputs = [np.asarray(each).tobytes() for each in (pieces.ids, pieces.last, *evidence)]
@@ -50,7 +50,7 @@ class DeepReader:
         return found
 
     def _encode(
-        self, pieces: encoder.Pieces, evidence: Evidence, heartbeat: Callable[[], None]
+        self, pieces: encoder.Pieces, evidence: TokenFeatures, heartbeat: Callable[[], None]
     ) -> Encoding:
         total, projected = np.zeros(encoder.WIDTH), []
         for window in pieces.windows:

@@ -113,13 +113,17 @@ class Places:
     def details(self) -> Runs:
         """Names and figures, but no mask, and no number that is written out."""
         words, tags = self._words, self._tags
-        found = {
-            self._lower[start]: range(start, stop)
+        names = [
+            range(start, stop)
             for start, stop, _ in self._own.entities
             if tags[start] == "NNP" and words[start].isalpha() and words[start] != "Dear"
-        }
-        figures = (i for i, tag in enumerate(tags) if tag == "CD" and words[i][0].isdigit())
-        found |= {words[i]: range(i, i + 1) for i in figures}
+        ]
+        figures = [
+            range(i, i + 1 + (tags[i + 1 : i + 2] == ("CD",)))  # As in "3 million".
+            for i, tag in enumerate(tags)
+            if tag == "CD" and words[i][0].isdigit()
+        ]
+        found = {self._lower[run.start]: run for run in sorted(names + figures, key=itemgetter(0))}
         return found.values() if len(found) > 1 else ()
 
     def linking_words(self) -> Runs:
@@ -312,7 +316,7 @@ class Places:
 
     @cached_property
     def _long_words(self) -> set[str]:
-        long = {word for word in self._words if len(word) >= vocabulary.LONG_WORD_LETTERS}
+        long = {word for word in set(self._words) if len(word) >= vocabulary.LONG_WORD_LETTERS}
         return frequencies().keys() & long
 
     @cached_property
@@ -344,7 +348,7 @@ class Places:
         return len(self._topics(sentence) & self._opening_topics)
 
     def _is_on_prompt(self, tokens: range) -> bool:
-        stems = {stem_of(self._lower[index]) for index in tokens}
+        stems = set(map(stem_of, set(self._lower[tokens.start : tokens.stop])))
         return len(stems & material_of(self._prompt).subjects[0].keys()) >= FEWEST_SHARED_TOPICS
 
     def _size(self, tokens: range) -> int:

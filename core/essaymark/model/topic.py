@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from essaymark.measure.padding.vocabulary import Terms
+from essaymark.measure.padding.vocabulary import Stems
 
 FEWEST_ESSAYS_USING_STEM = 3
 MOST_STEMS = 5000
@@ -53,7 +53,7 @@ class TopicNorms(Struct, frozen=True):
             raise ValueError("the table of stems is cut short")
 
 
-def fit_topic(essays: Sequence[Terms]) -> tuple[TopicNorms, list[float]]:
+def fit_topic(essays: Sequence[Stems]) -> tuple[TopicNorms, list[float]]:
     """One prompt's topic, and how far off it each of its essays is when left out."""
     stems, users, uses = _counted(essays)
     table = _table(stems, users / len(essays), 1000 * uses / max(uses.sum(), 1), users)
@@ -66,12 +66,12 @@ def fit_topic(essays: Sequence[Terms]) -> tuple[TopicNorms, list[float]]:
     return topic, [_distance(topic, likeness) for likeness in likenesses]
 
 
-def off_topic(topic: TopicNorms, terms: Terms) -> float:
+def off_topic(topic: TopicNorms, terms: Stems) -> float:
     """In standard deviations below the training essays, summed over the likenesses."""
     return _distance(topic, _likenesses(topic, terms, left_out=False))
 
 
-def fit_common_stems(essays: Sequence[tuple[str | None, Terms]]) -> TopicNorms:
+def fit_common_stems(essays: Sequence[tuple[str | None, Stems]]) -> TopicNorms:
     """What writers say on any prompt: each stem's mean share, leaving out its keenest prompt."""
     by_prompt = defaultdict(list)
     for prompt_id, terms in essays:
@@ -87,7 +87,7 @@ def fit_common_stems(essays: Sequence[tuple[str | None, Terms]]) -> TopicNorms:
     return TopicNorms(_table(stems, shares, np.zeros(len(stems)), users), len(essays), 0.0)
 
 
-def off_prompt(common: TopicNorms, terms: Terms) -> dict[str, float]:
+def off_prompt(common: TopicNorms, terms: Stems) -> dict[str, float]:
     """For a prompt with no training essays. Words that suit any prompt count for little.
 
     An essay that argues from examples also uses few of the prompt's words, but it does not keep
@@ -116,7 +116,7 @@ def off_prompt(common: TopicNorms, terms: Terms) -> dict[str, float]:
     return found
 
 
-def _likenesses(topic: TopicNorms, terms: Terms, left_out: bool) -> NDArray[np.float64]:
+def _likenesses(topic: TopicNorms, terms: Stems, left_out: bool) -> NDArray[np.float64]:
     shares, rates = _looked_up(topic, terms)
     if left_out:
         is_kept = shares * topic.essays > FEWEST_ESSAYS_USING_STEM + 0.5
@@ -140,7 +140,7 @@ def _likenesses(topic: TopicNorms, terms: Terms, left_out: bool) -> NDArray[np.f
     )
 
 
-def _prompt_likeness(terms: Terms, discount: NDArray[np.float64] | float) -> float:
+def _prompt_likeness(terms: Stems, discount: NDArray[np.float64] | float) -> float:
     """The cosine with the prompt's text or its passage, whichever is higher."""
     weights = terms.uses * terms.rarity * discount
     return float(
@@ -148,7 +148,7 @@ def _prompt_likeness(terms: Terms, discount: NDArray[np.float64] | float) -> flo
     )
 
 
-def _prompt_covered(terms: Terms) -> float:
+def _prompt_covered(terms: Stems) -> float:
     """The share of the prompt's telling words that the essay uses, by weight."""
     return float((terms.prompt_weights[0] ** 2).sum())
 
@@ -159,7 +159,7 @@ def _distance(topic: TopicNorms, likenesses: NDArray[np.float64]) -> float:
 
 
 def _counted(
-    essays: Sequence[Terms],
+    essays: Sequence[Stems],
 ) -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.intp]]:
     """The stems, how many essays use each, and how often in all."""
     every = np.concatenate([terms.stems for terms in essays])
@@ -177,7 +177,7 @@ def _table(stems: NDArray, shares: NDArray, per_thousand: NDArray, users: NDArra
     return table.tobytes()
 
 
-def _looked_up(topic: TopicNorms, terms: Terms) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _looked_up(topic: TopicNorms, terms: Stems) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     table = np.frombuffer(topic.stems, _STEM)
     rows = table[table["stem"].searchsorted(terms.stems, side="right") - 1]
     is_known = (rows["stem"] == terms.stems).astype(np.float64)

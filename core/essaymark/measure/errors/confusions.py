@@ -22,21 +22,23 @@ def _alternatives() -> dict[str, list[str]]:
 
 
 def confused_words(tokens: Tokens) -> Iterator[WritingError]:
-    lower, alternatives = tokens.lower, _alternatives()
+    lower, alternatives, bits = tokens.lower, _alternatives(), tokens.analysis.adjacency
+    written_fits = bits.copy()
+    written_fits[:-1] += bits[1:]
     trials = [
         (index, word)
-        for index in tokens.with_word(alternatives.keys())
-        if MASK not in (tokens.tags[index - 1], tokens.tags[index + 1])
+        for index in (written_fits <= MOST_WRITTEN_FIT_BITS).nonzero()[0].tolist()
+        if lower[index] in alternatives
+        and MASK not in (tokens.tags[index - 1], tokens.tags[index + 1])
         and "-" not in (lower[index - 1], lower[index + 1])
         and (tokens.words[index].islower() or tokens.follows_stop(index))
-        for word in (lower[index], *alternatives[lower[index]])
+        for word in alternatives[lower[index]]
     ]
+    if not trials:
+        return
     bits = adjacency([t for i, word in trials for t in (lower[i - 1] or ".", word, lower[i + 1])])
-    written_fit = 0.0
     for (index, word), fit in zip(trials, (bits[0::3] + bits[1::3]).tolist(), strict=True):
-        if word == lower[index]:
-            written_fit = fit
-        elif written_fit <= MOST_WRITTEN_FIT_BITS and fit >= LEAST_FIT_BITS:
+        if fit >= LEAST_FIT_BITS:
             commoner_by = BITS_PER_ZIPF * (frequency(word) - frequency(lower[index]))
-            if fit - written_fit + commoner_by >= LEAST_ADVANTAGE_BITS:
+            if fit - written_fits[index] + commoner_by >= LEAST_ADVANTAGE_BITS:
                 yield tokens.error("confused_word", f'Probably "{word}" is meant.', index)

@@ -146,7 +146,7 @@ class Detection(NamedTuple):
     """Of being wrong, over all tokens. It counts the slips that are too doubtful to mark."""
 
 
-class Evidence(NamedTuple):
+class TokenFeatures(NamedTuple):
     """What the lexicon and the parser know of each token."""
 
     numbers: Floats
@@ -157,7 +157,7 @@ class Evidence(NamedTuple):
     """The tokens that it may have to agree with: its head, and its subject or else itself."""
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Evidence":
+    def of(cls, analysis: Analysis) -> "TokenFeatures":
         zipf = np.array([frequency(word) for word in analysis.lower])
         unknown = (zipf == 0) & [word.isalpha() for word in analysis.words]
         lower = np.array([word.islower() for word in analysis.words])
@@ -191,7 +191,7 @@ class Detector:
         """The first layer, on one window's states. It is all that needs keeping of them."""
         return np.hstack(list(states)) @ self._weights["states"]
 
-    def detect(self, evidence: Evidence, projected: Floats) -> Detection:
+    def detect(self, evidence: TokenFeatures, projected: Floats) -> Detection:
         """`projected` has a row for each token."""
 
         def layer(name: str, *inputs: Floats) -> Floats:

@@ -3,25 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+from operator import itemgetter
 
 from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.errors.tokens import Tokens
 from essaymark.records.results import WritingError
 
-
-class _Slot(NamedTuple):
-    offset: int
-    choices: frozenset[str]
-    excluded: bool
-
-
-class _Pattern(NamedTuple):
-    code: str
-    message: str
-    marked: int
-    """How many tokens the error covers, from the one that the pattern is filed under."""
-    slots: tuple[_Slot, ...]
+# Python unpacks plain tuples several times as fast as named ones.
+_Slot = tuple[int, frozenset[str], bool]
+"""An offset, its words and tags, and whether those are excluded."""
+_Pattern = tuple[str, str, int, tuple[_Slot, ...]]
+"""A code, a message, how many tokens are marked, and the slots beside the first of those."""
 
 
 def listed_errors(tokens: Tokens) -> Iterator[WritingError]:
@@ -29,9 +21,8 @@ def listed_errors(tokens: Tokens) -> Iterator[WritingError]:
     for index in tokens.with_word(patterns.keys()):
         for code, message, marked, slots in patterns[lower[index]]:
             for offset, choices, excluded in slots:
-                if (
-                    lower[index + offset] in choices or tags[index + offset] in choices
-                ) == excluded:
+                place = index + offset
+                if (lower[place] in choices or tags[place] in choices) is excluded:
                     break
             else:
                 yield tokens.error(code, message, index, index + marked - 1)
@@ -54,7 +45,7 @@ def _patterns() -> dict[str, list[_Pattern]]:
             message = advice if advice.endswith(".") else f'Write "{advice}".'
             words, marked, slots = _parse(notation.split(), classes)
             for word in words:
-                by_word[word].append(_Pattern(code, message, marked, slots))
+                by_word[word].append((code, message, marked, slots))
     return dict(by_word)
 
 
@@ -67,6 +58,6 @@ def _parse(
     for position, part in enumerate(parts):
         names = part.strip("{}").removeprefix("~").split("|")
         choices = frozenset(choice for name in names for choice in classes.get(name, [name]))
-        slots.append(_Slot(position - first, choices, excluded=part.startswith("~")))
-    words = slots.pop(first).choices
-    return words, last - first + 1, tuple(sorted(slots, key=lambda slot: slot.excluded))
+        slots.append((position - first, choices, part.startswith("~")))
+    _, words, _ = slots.pop(first)
+    return words, last - first + 1, tuple(sorted(slots, key=itemgetter(2)))

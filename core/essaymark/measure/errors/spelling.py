@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import takewhile
-from string import ascii_lowercase
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, LCSseq
 
@@ -233,30 +234,50 @@ def _stray_letters(word: str, meant: str) -> int:
 def _neighbours(word: str, sound: str) -> set[str]:
     """Writers seldom get the first letter wrong, so only one edit is tried there."""
     reach = 2 if len(word) < LONG else 4
-    candidates = _candidates(word[0], len(word))
+    words, letters = _candidates(word[0], len(word))
+    # An edit brings in one letter at most, and takes out one, which rules out most words cheaply.
+    own = np.uint32(_letters(word))
+    strays = np.maximum(np.bitwise_count(letters & ~own), np.bitwise_count(~letters & own))
+    near = words[strays <= reach].tolist()
     matches = process.extract(
-        word, candidates, scorer=OSA.distance, score_cutoff=reach, limit=NEAREST_WORDS
+        word, near, scorer=OSA.distance, score_cutoff=reach, limit=NEAREST_WORDS
     )
     found = {match[0] for match in matches} | set(_by_sound().get(sound, ())[:NEAREST_WORDS])
-    others = [word[1] + word[0] + word[2:], word[1:]]
+    by_tail, swapped = _by_tail(), word[1] + word[0] + word[2:]
+    found.update(w for w in (swapped, word[1:]) if w in by_tail.get(w[1:], ()))
     if len(word) > SHORT:
-        others += [letter + rest for letter in ascii_lowercase for rest in (word, word[1:])]
-    known = frequencies()
-    return found.union(w for w in known.keys() & others if known[w] >= FAMILIAR and not is_name(w))
+        found.update(by_tail.get(word, ()), by_tail.get(word[1:], ()))
+    return found
+
+
+def _letters(word: str) -> int:
+    """A bit for each letter that it has."""
+    return sum({1 << (ord(letter) % 32) for letter in word})
 
 
 @lru_cache(maxsize=2048)
-def _candidates(initial: str, length: int) -> list[str]:
-    """Commonest first, which settles ties."""
-    return [word for word in _by_initial()[initial] if abs(len(word) - length) <= 2]
+def _candidates(initial: str, length: int) -> tuple[NDArray[np.object_], NDArray[np.uint32]]:
+    """Words and their `_letters`. The commonest come first, which settles ties."""
+    words, letters, lengths = _by_initial(initial)
+    is_near = abs(lengths - length) <= 2
+    return words[is_near], letters[is_near]
+
+
+@lru_cache(maxsize=64)
+def _by_initial(initial: str) -> tuple[NDArray[np.object_], NDArray[np.uint32], NDArray[np.intp]]:
+    words = [word for word in _words_above(RAREST_SUGGESTION) if word[0] == initial]
+    letters = np.fromiter(map(_letters, words), np.uint32)
+    return np.array(words, object), letters, np.fromiter(map(len, words), np.intp)
 
 
 @cache
-def _by_initial() -> dict[str, list[str]]:
-    by_initial = defaultdict(list)
-    for word in _words_above(RAREST_SUGGESTION):
-        by_initial[word[0]].append(word)
-    return by_initial
+def _by_tail() -> dict[str, list[str]]:
+    """Familiar words, by all but their first letter."""
+    by_tail = defaultdict(list)
+    for word in _words_above(FAMILIAR):
+        if frequency(word) >= FAMILIAR and not is_name(word):
+            by_tail[word[1:]].append(word)
+    return by_tail
 
 
 @cache
@@ -267,6 +288,7 @@ def _by_sound() -> dict[str, list[str]]:
     return by_sound
 
 
+@cache
 def _words_above(rarest: float) -> list[str]:
     words = takewhile(lambda item: item[1] >= rarest, frequencies().items())
     plain = (w for w, zipf in words if w.isalpha() and (zipf >= COMMON or not is_name(w)))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from essaymark.analysis import Analysis
 from essaymark.records.results import WritingError
@@ -56,7 +57,8 @@ class Tokens:
         self._label_places = _places(analysis.labels)
 
     def with_word(self, words: Iterable[str]) -> list[int]:
-        return sorted(i for word in self.places.keys() & words for i in self.places[word])
+        places = self.places
+        return sorted(chain.from_iterable(map(places.__getitem__, places.keys() & words)))
 
     def with_label(self, *labels: str) -> list[int]:
         return [index for label in labels for index in self._label_places.get(label, ())]
@@ -76,7 +78,10 @@ class Tokens:
 
     def finite_verb(self, head: int) -> int | None:
         """The word that carries the clause's tense: its first auxiliary, or the verb itself."""
-        verb = min([head, *self.dependents(head, AUXILIARY_LABELS)])
+        verb = head
+        for child in self.children[head]:
+            if child < verb and self.labels[child] in AUXILIARY_LABELS:
+                verb = child
         return verb if self.tags[verb] in FINITE_TAGS else None
 
     def error(self, code: str, message: str, first: int, last: int | None = None) -> WritingError:

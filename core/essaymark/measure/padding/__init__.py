@@ -74,7 +74,7 @@ SEAM = {
 }
 """More terms of a second essay's odds."""
 NO_SUBJECT_ODDS = -1.9
-LEAST_ODDS_WITHOUT_SEAM = -99.0
+LEAST_ODDS_WITHOUT_SEAM = -16.0
 """Below this, the `SEAM` terms do not bring a run near to any limit, so they are not measured."""
 FORMULA = {
     "size": -3.0,

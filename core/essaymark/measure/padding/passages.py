@@ -1,7 +1,7 @@
 """Each run of an essay's sentences, measured against the rest of the essay."""
 
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,16 +39,20 @@ LEAST_OVERLAP, LEAST_CHANGE_OF_VOICE = 0.03, 0.1
 _CLOSINGS = frozenset({"conclusion", "conclude", "summary", "overall", "sincerely", "thank"})
 
 
-class Sums(NamedTuple):
+@dataclass(slots=True)
+class Sums:
     inside: Floats
     outside: Floats
 
     def rates(self, words: "Sums", prior: float) -> "Sums":
-        pairs = zip(self, words, strict=True)
-        return Sums(*[(count + prior) / (among + PRIOR_WORDS) for count, among in pairs])
+        return Sums(
+            (self.inside + prior) / (words.inside + PRIOR_WORDS),
+            (self.outside + prior) / (words.outside + PRIOR_WORDS),
+        )
 
 
-class PairSums(NamedTuple):
+@dataclass(slots=True)
+class PairSums:
     """Over pairs of blocks that are both inside, on either side, or both outside."""
 
     inside: Floats

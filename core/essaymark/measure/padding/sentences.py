@@ -82,7 +82,9 @@ def likeness_by_distance(blocks: Blocks) -> Floats:
     low, high = SYNONYM_COSINES
     cosines = blocks.term_directions @ blocks.term_directions.T.copy()
     cosines.flat[:: len(cosines) + 1] = high
-    synonyms = np.square(cosines.clip(low, high) - low)
+    synonyms = cosines.clip(low, high, out=cosines)
+    synonyms -= low
+    synonyms *= synonyms
     means = np.minimum(blocks.uses @ synonyms / (high - low) ** 2, 1)
     details = blocks.weights / np.maximum(means.sum(axis=0) - 1, 1)
     covered = details @ means.T / (blocks.rarity[:, None] + PRIOR_TERMS)

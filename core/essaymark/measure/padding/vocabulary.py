@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import repeat
 from zlib import crc32
 
@@ -19,6 +19,7 @@ from essaymark.measure.material import UNKNOWN_ZIPF, Material, rarity
 
 COMMONEST_RARE_WORD = 3.4
 OPENING_LETTERS = 4
+CACHED_TOKENS = 2**15
 LEAST_PAST_SHARE_OF_STORY = 0.2
 # Shares of a story's tokens.
 LEAST_PERSON_SHARE, MOST_TEXT_TALK_SHARE = 0.02, 0.008
@@ -34,7 +35,7 @@ _PACKER = struct.Struct("".join(_FIELDS.values()) + "0I")
 
 
 @dataclass(frozen=True)
-class Terms:
+class Stems:
     """An essay's distinct content stems, sorted."""
 
     stems: NDArray[np.uint32]
@@ -63,7 +64,7 @@ class Vocabulary:
     not supplied by the prompt or passage. `opening` hashes the first letters, which `help` and
     `helpful` share.
     """
-    terms: Terms
+    terms: Stems
     content: NDArray[np.intp]
     """The tokens that are content words."""
     content_rows: NDArray[np.void]
@@ -75,7 +76,7 @@ class Vocabulary:
     @classmethod
     def of(cls, analysis: Analysis, material: Material) -> "Vocabulary":
         lower = analysis.lower
-        rows = np.frombuffer(bytearray().join(map(_packed_row, lower)), _ROW)
+        rows = np.frombuffer(bytearray().join(map(_ROWS.__getitem__, lower)), _ROW)
         if analysis.masks:
             rows[list(analysis.masks)] = 0
         is_rare = rows["rare"]
@@ -84,16 +85,16 @@ class Vocabulary:
 
         content = rows["stem"].nonzero()[0]
         own = rows.take(content)
-        stems, firsts, numbers, uses = np.unique(
-            own["stem"], return_index=True, return_inverse=True, return_counts=True
-        )
+        stems = np.array(sorted(set(own["stem"].tolist())), np.uint32)
+        numbers, firsts = stems.searchsorted(own["stem"]), np.full(len(stems), len(own))
+        np.minimum.at(firsts, numbers, np.arange(len(own)))
         weights = [list(map(of.get, stems.tolist(), repeat(0.0))) for of in material.subjects]
         vectors = unit_vectors().take(own["vector"], axis=0)
         meaning = own["rarity"] @ vectors
         near_prompt = material.key_directions @ vectors.take(firsts, axis=0).T
-        terms = Terms(
+        terms = Stems(
             stems=stems,
-            uses=uses.astype(np.float32),
+            uses=np.bincount(numbers).astype(np.float32),
             zipfs=own["zipf"][firsts],
             rarity=own["rarity"][firsts],
             prompt_weights=np.array(weights, np.float32),
@@ -129,7 +130,18 @@ def _is_story(analysis: Analysis) -> bool:
     )
 
 
-@lru_cache(maxsize=2**15)
+class _Rows(dict[str, bytes]):
+    """Twice as quick as `lru_cache`, which reorders its entries at every use."""
+
+    def __missing__(self, token: str) -> bytes:
+        if len(self) >= CACHED_TOKENS:
+            self.clear()
+        return self.setdefault(token, _packed_row(token))
+
+
+_ROWS = _Rows()
+
+
 def _packed_row(token: str) -> bytes:
     if not is_word(token):
         return _PACKER.pack(0, 0, -1, 0, 0, 0, token in (".", ","), False, False, False)

@@ -10,7 +10,7 @@ from essaymark.analysis import Analysis
 from essaymark.measure.own_text import Finding, OwnText, span_of
 from essaymark.measure.padding import greatest_run
 from essaymark.measure.padding.blocks import Blocks, Chosen, Floats
-from essaymark.measure.padding.vocabulary import Terms
+from essaymark.measure.padding.vocabulary import Stems
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import Claim, Span, WritingError
 
@@ -33,7 +33,7 @@ class Signals:
     words: int
     values: dict[str, float]
     spans: dict[str, tuple[Span, ...]]
-    terms: Terms
+    terms: Stems
 
 
 def measure_signals(
