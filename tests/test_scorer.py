@@ -70,10 +70,11 @@ def test_an_essay_is_scored_on_its_prompts_scale_or_rejected_by_name():
 def test_a_fault_in_one_essay_fails_it_alone_and_keeps_its_text_out_of_the_log(monkeypatch, caplog):
     scorer, screen = Scorer(), measurer.screen
 
-    def faulty(analysis, prompt):
-        if "secret" in analysis.text:
-            raise KeyError(analysis.text)
-        return screen(analysis, prompt)
+    def faulty(analyses, prompts):
+        for analysis in analyses:
+            if "secret" in analysis.text:
+                raise KeyError(analysis.text)
+        return screen(analyses, prompts)
 
     monkeypatch.setattr(measurer, "screen", faulty)
     results = scorer.score([TEXT, f"{TEXT} My secret diary.", TEXT])

@@ -18,6 +18,10 @@ REWORDED = MIDDLE.replace("tiring", "hard").replace("night", "day").replace("fix
 REWORDED = REWORDED.replace("frightened", "scared").replace("wind", "gale")
 
 
+def own(analysis, prompt):
+    return screen([analysis], [prompt])[0].own.analysis
+
+
 @pytest.mark.parametrize(
     "padded",
     [
@@ -37,7 +41,7 @@ REWORDED = REWORDED.replace("frightened", "scared").replace("wind", "gale")
     ids=range(12),
 )
 def test_repeated_and_pasted_text_is_not_the_writers(analyse, padded):
-    assert screen(analyse(padded), PROMPT).own.analysis.words == analyse(ESSAY).words
+    assert own(analyse(padded), PROMPT).words == analyse(ESSAY).words
 
 
 @pytest.mark.parametrize(
@@ -52,21 +56,19 @@ def test_repeated_and_pasted_text_is_not_the_writers(analyse, padded):
 )
 def test_quotation_and_parallel_wording_are_kept(analyse, addition):
     analysis = analyse(f"{ESSAY} {addition}")
-    assert screen(analysis, PROMPT).own.analysis == analysis
+    assert own(analysis, PROMPT) == analysis
 
 
 def test_a_pasted_prompt_is_known_by_its_instructions_when_its_text_is_not_given(analyse):
     pasted = f"Lighthouses once needed keepers. Many of them lived alone. {QUESTION}"
-    assert screen(analyse(f"{pasted}\n\n{ESSAY}"), None).own.analysis.words == analyse(ESSAY).words
+    assert own(analyse(f"{pasted}\n\n{ESSAY}"), None).words == analyse(ESSAY).words
 
 
 def test_a_passage_given_within_the_prompts_text_may_be_quoted_but_not_pasted(analyse):
     prompt = Prompt("p", f"{PASSAGE} {PASSAGE} {UNRELATED} {QUESTION}")
     quoting = f'{ESSAY} The text says, "{PASSAGE.split(". ")[0]}."'
-    assert screen(analyse(quoting), prompt).own.analysis == analyse(quoting)
-    assert (
-        screen(analyse(f"{ESSAY}\n\n{PASSAGE}"), prompt).own.analysis.words == analyse(ESSAY).words
-    )
+    assert own(analyse(quoting), prompt) == analyse(quoting)
+    assert own(analyse(f"{ESSAY}\n\n{PASSAGE}"), prompt).words == analyse(ESSAY).words
 
 
 def test_errors_in_a_repeat_count_once(analyse):

@@ -8,7 +8,7 @@ from essaymark import Essay, Scorer
 from essaymark.measure.material import material_of
 from essaymark.measure.measurer import screen
 from essaymark.measure.padding import REASONS
-from essaymark.measure.padding.blocks import Blocks
+from essaymark.measure.padding.blocks import blocks_of
 from essaymark.measure.padding.passages import Passages
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import LEFT_OUT_REASONS
@@ -90,7 +90,7 @@ def test_no_scene_of_a_story_is_taken_out_but_other_prose_is(score):
 
 def test_poor_word_order_counts_against_a_passage(analyse):
     def most_disorder(text):
-        blocks = Blocks(analyse(text), material_of(PROMPT))
+        [blocks] = blocks_of([analyse(text)], [material_of(PROMPT)])
         return Passages(blocks).measures()["more_disorder"].max()
 
     salad = " ".join(Random(0).sample(content_words(ESSAY), 45))
@@ -126,6 +126,6 @@ def test_examples_are_left_alone_and_beat_tautologies(shared):
 
 def test_padding_is_found_among_more_sentences_than_are_compared_one_by_one(analyse):
     text = "\n\n".join([*list(HONEST.values())[:12], RARE])
-    own = screen(analyse(text), None).own
+    own = screen([analyse(text)], [None])[0].own
     assert len(analyse(text).sentences) > 128
     assert any(part.reason == "nonsense" for part in own.left_out)

@@ -45,7 +45,7 @@ UNSCORABLE = {
     ids=lambda value: value[:20],
 )
 def test_an_unscorable_response_has_its_reason(analyse, text, reason):
-    assert screen(analyse(text), PROMPT).reason == reason
+    assert screen([analyse(text)], [PROMPT])[0].reason == reason
 
 
 @pytest.mark.parametrize(
@@ -62,4 +62,4 @@ def test_an_unscorable_response_has_its_reason(analyse, text, reason):
     ],
 )
 def test_a_short_or_weak_honest_answer_can_be_scored(analyse, text):
-    assert screen(analyse(text), PROMPT).reason is None
+    assert screen([analyse(text)], [PROMPT])[0].reason is None

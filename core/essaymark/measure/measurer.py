@@ -24,7 +24,7 @@ from essaymark.measure.features import Measurement, deep_values, measured_featur
 from essaymark.measure.features.sources import SourceText
 from essaymark.measure.frozen import count_ngrams
 from essaymark.measure.material import material_of
-from essaymark.measure.own_text import OwnText, mended_text, own_text, without_misstatements
+from essaymark.measure.own_text import OwnText, mended_text, own_texts, without_misstatements
 from essaymark.measure.signals import Signals, measure_signals
 from essaymark.measure.signals.unscorable import unscorable_reason
 from essaymark.measure.signals.welfare import welfare
@@ -99,7 +99,7 @@ class Measurer:
     ) -> list[Findings]:
         """Step by step over the whole batch. No essay's findings may depend on its neighbours."""
         with _one_thread():
-            batch = [screen(*pair) for pair in zip(analyses, prompts, strict=True)]
+            batch = screen(analyses, prompts)
             return list(map(self._with_ceilings, batch, self._measure(batch, self.deep)))
 
     def warm_up(self) -> None:
@@ -118,7 +118,7 @@ class Measurer:
             return findings
 
         def measured(version: Analysis) -> Measurement | None:
-            return self._measure([screen(version, essay.prompt)], False)[0].measurement
+            return self._measure(screen([version], [essay.prompt]), False)[0].measurement
 
         ceilings = {}
         if mended := measured(analyse([mended_text(essay.analysis.text, wrong)])[0]):
@@ -182,9 +182,9 @@ class Measurer:
         )
 
 
-def screen(analysis: Analysis, prompt: Prompt | None) -> Screening:
-    own = own_text(analysis, material_of(prompt))
-    return Screening(analysis, prompt, own, unscorable_reason(analysis, own))
+def screen(analyses: Sequence[Analysis], prompts: Sequence[Prompt | None]) -> list[Screening]:
+    owns = own_texts(analyses, list(map(material_of, prompts)))
+    return list(map(Screening, analyses, prompts, owns, map(unscorable_reason, analyses, owns)))
 
 
 def analyse(texts: Sequence[str]) -> list[Analysis]:

@@ -20,7 +20,7 @@ from essaymark.measure.matching import (
 )
 from essaymark.measure.material import Material
 from essaymark.measure.padding import find_padding
-from essaymark.measure.padding.blocks import Blocks
+from essaymark.measure.padding.blocks import Blocks, blocks_of
 from essaymark.records.results import Claim, LeftOut, Span
 
 # Parallel sentences ("The first reason is...") are alike too, so a looser match must be longer.
@@ -41,6 +41,9 @@ _TASK_WORDING = re.compile("|".join(read_lines(__package__, "task_wording.txt"))
 _ATTRIBUTION = re.compile(
     r'"|\b(?:according|article|author|excerpt|paragraph|passage|quote|says|source|state[sd]|text)\b'
 )
+
+Repeats = tuple[dict[str, set[int]], int]
+"""The numbers of repeated and of copied sentences, and how many trigrams recur in the others."""
 
 
 class Finding(NamedTuple):
@@ -69,24 +72,34 @@ class OwnText:
         return tuple(Span(part.start, part.end) for part in self.left_out if part.reason == reason)
 
 
-def own_text(analysis: Analysis, material: Material) -> OwnText:
-    taken, repeated_trigrams = _repeats_and_copies(analysis, material)
-    kept = sorted(set(range(len(analysis.sentences))).difference(*taken.values()))
-    rest, blocks, suspects = analysis.keep_sentences(kept), None, {}
-    if kept:
-        blocks, found = find_padding(rest, material)
-        rest = blocks.analysis
+def own_texts(analyses: Sequence[Analysis], materials: Sequence[Material]) -> list[OwnText]:
+    """Each step runs over the whole batch, which keeps its tables in the processor's cache."""
+    repeats = list(map(_repeats_and_copies, analyses, materials))
+    kept = [
+        sorted(set(range(len(analysis.sentences))).difference(*taken.values()))
+        for analysis, (taken, _) in zip(analyses, repeats, strict=True)
+    ]
+    blocks = blocks_of(list(map(Analysis.keep_sentences, analyses, kept)), materials)
+    return list(map(_without_padding, analyses, repeats, kept, blocks))
+
+
+def _without_padding(
+    analysis: Analysis, repeats: Repeats, kept: Sequence[int], blocks: Blocks | None
+) -> OwnText:
+    (taken, repeated_trigrams), suspects = repeats, {}
+    if blocks:
+        blocks, found = find_padding(blocks)
         for reason, suspect in found.items():
             numbers = {kept[number] for number in suspect.sentences}
             spans = (span_of(analysis, *_tokens(analysis, each)) for each in _stretches(numbers))
             suspects[reason] = Finding(float(suspect.evidence), tuple(spans))
             if suspect.is_taken_out:
                 taken[reason] = numbers
+    rest = blocks.analysis if blocks else analysis.keep_sentences(())
     return OwnText(rest, _left_out(analysis, taken), repeated_trigrams, blocks, suspects)
 
 
-def _repeats_and_copies(analysis: Analysis, material: Material) -> tuple[dict[str, set[int]], int]:
-    """The numbers of those sentences, by reason, and how many trigrams recur in the others."""
+def _repeats_and_copies(analysis: Analysis, material: Material) -> Repeats:
     wordings = [" ".join(analysis.lower[part.start : part.stop]) for part in analysis.sentences]
     words = list(map(words_of, wordings))
     essay = TrigramIndex.of(list(chain.from_iterable(words)))

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from essaymark.analysis import Analysis
-from essaymark.measure.material import Material
 from essaymark.measure.padding import sentences
 from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures, within
 from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
-from essaymark.measure.padding.vocabulary import tells_of_people
+from essaymark.measure.padding.vocabulary import Vocabulary, tells_of_people
 
 REASONS = ("nonsense", "circular", "formula", "unrelated", "stray_facts", "restated")
 MOST_ROUNDS = 8
@@ -141,12 +139,13 @@ class Suspect(NamedTuple):
     is_taken_out: bool
 
 
-def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[str, Suspect]]:
+def find_padding(blocks: Blocks) -> tuple[Blocks, dict[str, Suspect]]:
     """What is left, and by reason what was taken out, or else what came nearest to that.
 
     It takes out one find at a time, since padding hides other padding.
     """
-    numbers, blocks = np.arange(len(analysis.sentences)), Blocks(analysis, material)
+    analysis, material = blocks.analysis, blocks.material
+    numbers = np.arange(len(analysis.sentences))
     taken: dict[str, Suspect] = {}
     for _ in range(MOST_ROUNDS):
         nearest = {}
@@ -165,7 +164,8 @@ def find_padding(analysis: Analysis, material: Material) -> tuple[Blocks, dict[s
                 before = taken.get(reason, Suspect(evidence, [], True))
                 taken[reason] = before._replace(sentences=[*before.sentences, *numbers[found]])
                 numbers = np.delete(numbers, found)
-                blocks = Blocks(analysis.keep_sentences(numbers.tolist()), material)
+                rest = analysis.keep_sentences(numbers.tolist())
+                blocks = Blocks(rest, material, Vocabulary.of(rest, material))
                 break
             nearest[reason] = Suspect(evidence, numbers[found].tolist(), False)
         else:
