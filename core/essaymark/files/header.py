@@ -68,7 +68,7 @@ class Candidate(Struct, frozen=True):
     certainty: Certainty
 
 
-class _Evidence(Struct, frozen=True):
+class _HeaderSigns(Struct, frozen=True):
     names: int
     spans: bool
     """It has a cell over the longest column, and over most others."""
@@ -89,7 +89,7 @@ def is_filled(cells: Sequence[str]) -> bool:
 
 def find_header(head: Sequence[NumberedRow], wanted: Iterable[str]) -> Candidate:
     """The likeliest of a file's first filled rows; on a tie, the earliest."""
-    rows = list(_evidence([cells[:MAX_COLUMNS] for _, cells in head], wanted))
+    rows = list(_signs([cells[:MAX_COLUMNS] for _, cells in head], wanted))
     candidates, essays_above = [], 0
     over_writers = next((n for n, row in enumerate(rows) if row.names_writers and row.spans), 0)
     for position, row in enumerate(rows):
@@ -114,14 +114,14 @@ def find_header(head: Sequence[NumberedRow], wanted: Iterable[str]) -> Candidate
     return max(candidates, key=lambda candidate: candidate.points)
 
 
-def _certainty(row: _Evidence) -> Certainty:
+def _certainty(row: _HeaderSigns) -> Certainty:
     if row.like_neighbour and row.names <= WANTED_NAME:
         return "data"
     named = row.names + LIKE_AN_ESSAY_ROW * row.prose > 0
     return "header" if named or row.over_codes else "unsure"
 
 
-def _evidence(cells: list[list[str]], wanted: Iterable[str]) -> Iterator[_Evidence]:
+def _signs(cells: list[list[str]], wanted: Iterable[str]) -> Iterator[_HeaderSigns]:
     rows = [[cell.strip() for cell in row] for row in cells]
     # A cell's shape has 0 for each number and address, so that S1 is like S27.
     shapes = [{i: _DIGITS.sub("0", c[:50]) for i, c in enumerate(row) if c} for row in rows]
@@ -140,7 +140,7 @@ def _evidence(cells: list[list[str]], wanted: Iterable[str]) -> Iterator[_Eviden
             uses[i, c] == 1 and _WRITER_LABEL.fullmatch(c) for i, c in shape.items()
         ) and all(len(cell) <= LONGEST_QUESTION and _ASKS.search(cell) for cell in prose)
         points = [_name_points(row[i], keys) for i, c in shape.items() if uses[i, c] < 3]
-        yield _Evidence(
+        yield _HeaderSigns(
             names=sum(points),
             spans=_longest_column(rows[position + 1 :]) in shape and 2 * len(shape) > width,
             narrower=len(shape) < width,

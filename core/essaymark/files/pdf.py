@@ -37,7 +37,7 @@ _LINE_END_HYPHENS = "\x02\ufffe"
 
 
 @dataclass
-class _Line:
+class _PrintedLine:
     page: int
     runs: list[TextRun]
     left: float
@@ -73,7 +73,7 @@ def read_pdf(content: bytes) -> list[TextRun]:
     return [*_paragraphs(body), TextRun("", has_note=len(body) < len(lines))]
 
 
-def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
+def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_PrintedLine]:
     page = document[number]
     text = page.get_textpage()
     count = text.count_chars()
@@ -91,7 +91,7 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
             "Run text recognition (OCR) on it, or type it"
         )
 
-    line: _Line | None = None
+    line: _PrintedLine | None = None
     space = may_break = False
     for index in range(count):
         character = chr(pdfium.FPDFText_GetUnicode(text, index) or 0xFFFD)
@@ -105,7 +105,7 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_Line]:
             line = None
         if line is None:
             in_margin = min(y - bottom, top - y) < MARGIN_POINTS
-            line = _Line(number, [], box[0], box[2], y, size, in_margin=in_margin)
+            line = _PrintedLine(number, [], box[0], box[2], y, size, in_margin=in_margin)
         elif space:
             line.first_word = line.first_word or line.right - line.left
             line.runs.append(line.runs[-1]._replace(text=" "))
@@ -131,7 +131,7 @@ def _baseline_and_size(text: pypdfium2.PdfTextPage, index: int) -> tuple[float, 
     return y.value, abs(pdfium.FPDFText_GetFontSize(text, index)) * hypot(matrix.c, matrix.d)
 
 
-def _in_reading_order(page: list[_Line]) -> list[_Line]:
+def _in_reading_order(page: list[_PrintedLine]) -> list[_PrintedLine]:
     """A text box is drawn last, wherever it stands. Columns are drawn as they are read."""
     downwards = sorted(page, key=lambda line: -line.baseline)
     beside = sum(
@@ -172,15 +172,15 @@ def _holds(box: Box, x: float, y: float) -> bool:
     return box[0] <= x <= box[2] and box[1] <= y <= box[3]
 
 
-def _without_page_headers(lines: list[_Line]) -> list[_Line]:
+def _without_page_headers(lines: list[_PrintedLine]) -> list[_PrintedLine]:
     """Lines in the top or bottom margin that number the page, or recur in the same place."""
 
-    def pattern(line: _Line) -> tuple[str, int]:
+    def pattern(line: _PrintedLine) -> tuple[str, int]:
         return re.sub(r"\d+", "0", line.text), round(line.baseline)
 
     uses = Counter(pattern(line) for line in lines if line.in_margin)
 
-    def is_header(line: _Line) -> bool:
+    def is_header(line: _PrintedLine) -> bool:
         with_name = rf"[\w' -]{{1,30}} {line.page + 1}"
         numbers_page = _PAGE_NUMBER.fullmatch(line.text) or re.fullmatch(with_name, line.text)
         return line.in_margin and bool(numbers_page or uses[pattern(line)] > 1)
@@ -188,7 +188,7 @@ def _without_page_headers(lines: list[_Line]) -> list[_Line]:
     return [line for line in lines if not is_header(line)]
 
 
-def _without_footnotes(page: list[_Line], size: float) -> list[_Line]:
+def _without_footnotes(page: list[_PrintedLine], size: float) -> list[_PrintedLine]:
     """They end the page, in smaller type, and open with a number that is raised in the text."""
     marks = {line.runs[index].text for line in page for index in line.raised}
     last = max((n for n, line in enumerate(page) if line.size > SMALLER_TYPE * size), default=None)
@@ -201,23 +201,23 @@ def _without_footnotes(page: list[_Line], size: float) -> list[_Line]:
     return body
 
 
-def _paragraphs(lines: list[_Line]) -> Iterator[TextRun]:
+def _paragraphs(lines: list[_PrintedLine]) -> Iterator[TextRun]:
     inked = [line for line in lines if not (line.runs[0].faint or line.runs[-1].faint)] or lines
     left, right = min(line.left for line in inked), max(line.right for line in inked)
     pairs = list(pairwise(lines))
 
-    def had_room(line: _Line, following: _Line, is_finished: bool) -> bool:
+    def had_room(line: _PrintedLine, following: _PrintedLine, is_finished: bool) -> bool:
         word = following.first_word or following.right - following.left
         # A space may be one that does not break, so a line with no stop must have more to spare.
         return line.right + word + (0.5 if is_finished else 5) * line.size < right
 
-    def gap(line: _Line, following: _Line) -> float:
+    def gap(line: _PrintedLine, following: _PrintedLine) -> float:
         return line.baseline - following.baseline if line.page == following.page else 0
 
     wrapping = [gap(*pair) for pair in pairs if pair[1].text[0].islower() and gap(*pair) > 0]
     usual_gap = median(wrapping) if wrapping else float("inf")
 
-    def ends_paragraph(line: _Line, following: _Line, opens: bool) -> bool:
+    def ends_paragraph(line: _PrintedLine, following: _PrintedLine, opens: bool) -> bool:
         if gap(line, following) > WIDER_GAP * usual_gap:
             return True
         is_finished = _SENTENCE_END.search(line.text[-4:]) is not None
