@@ -22,7 +22,7 @@ from essaymark.knowledge import STARTER
 from essaymark.records.prompts import read_prompts
 from tests.public_data import essay_rows, shared_data
 
-SET_ASIDE = ("does-the-electoral-college-work", "4")
+SET_ASIDE = ("3", "5")
 READ = 50
 
 Outcomes = Iterator[tuple[str, bool]]
