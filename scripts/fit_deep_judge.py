@@ -26,7 +26,7 @@ HEADER = """\
 def suspects(text: str, prompt: str) -> Iterator[tuple[str, Cues]]:
     """The words that may conflict, in the claims that the fast judge leaves open."""
     tree, judge = Tree(analyse(text)), DeepJudge(shared_entailment().infer, 0)
-    for claim in find_claims(tree, passages()[prompt], None):
+    for claim in find_claims(tree, passages()[prompt], None, is_deep=True):
         if isinstance(claim, PassageClaim) and claim.verdict == "unverified":
             for _, difference, cues in judge.suspects(doubts_about(claim.compared)):
                 yield tree.text(difference.tokens), cues

@@ -53,17 +53,17 @@ def check_facts(
 ) -> Checked:
     """With an entailment model to `infer` by, the deep judge reads what the fast one left open."""
     tree = Tree(analysis)
-    claims = list(islice(find_claims(tree, passage, repository), MAX_CLAIMS))
+    claims = list(islice(find_claims(tree, passage, repository, bool(infer)), MAX_CLAIMS))
     faithful = faithful_use(claims, passage) if passage else None
     if infer:
         DeepJudge(infer, len(analysis)).reconsider(claims)
     repositories = (passage.repository if passage else None, repository)
-    counts = count_facts(tree, list(filter(None, repositories)))
+    counts = count_facts(tree, tuple(filter(None, repositories)))
     return Checked(Facts(*counts, reported(claims)), faithful)
 
 
 def find_claims(
-    tree: Tree, passage: Passage | None, repository: Extractions | None
+    tree: Tree, passage: Passage | None, repository: Extractions | None, is_deep: bool
 ) -> Iterator[Judged]:
     """With the fast judge's verdicts: by the passage first, and then by the knowledge."""
     # `Rwandan` is no entity, but `Rwandan genocide` is a name.
@@ -74,15 +74,17 @@ def find_claims(
     known = {n for n in names - local if repository and is_known(tree, n, repository)}
     triples = Triples(tree, names if known else set(), {})
     mentions = known | {token for token, name in triples.anaphors.items() if name.name in known}
+    masses = list(map(passage.mass, tree.lemmas)) if passage and not is_deep else None
     for sentence in tree.sentences:
-        part = slice(sentence.start, sentence.stop)
-        is_near = passage and ("CD" in tree.tags[part] or passage.touches(tree.lemmas[part]))
+        is_near = passage and (
+            not masses or passage.may_settle(masses[sentence.start : sentence.stop])
+        )
         is_named = mentions and not mentions.isdisjoint(sentence)
         if not (is_near or is_named) or tree.is_question(sentence):
             continue
         clauses, settled = verb_clauses(tree, sentence), set[int]()
         if passage and is_near:
-            for claim in passage_claims(tree, sentence, clauses, passage):
+            for claim in passage_claims(tree, sentence, clauses, passage, masses):
                 if claim.verdict != "unverified":
                     settled.update(claim.compared[0].statement.tokens)
                 yield claim

@@ -4,11 +4,11 @@ Released models were trained on these counts, so they keep their meaning. No ver
 """
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 from essaymark.analysis import Analysis
-from essaymark.facts.counts.filters import Context, find_matches, passes_filters
+from essaymark.facts.counts.filters import Context, Match, find_matches, passes_filters
 from essaymark.facts.counts.queries import Query, queries_of, variants
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.terms import Terms, terms_of
@@ -18,8 +18,10 @@ from essaymark.records.results import Facts
 
 MAX_QUERIES = 2000
 
+Places = tuple[tuple[Extractions, Terms], ...]
 
-def count_facts(tree: Tree, repositories: Sequence[Extractions]) -> tuple[int, int, int, int]:
+
+def count_facts(tree: Tree, repositories: tuple[Extractions, ...]) -> tuple[int, int, int, int]:
     """Entities, queries, matched queries and filtered matches.
 
     A name or a query that is repeated counts once, and a list of names counts as one name.
@@ -59,16 +61,30 @@ def _fullest_names(names: list[str]) -> dict[str, Terms]:
 
 
 def _look_up(
-    analysis: Analysis, query: Query, repositories: Sequence[Extractions]
+    analysis: Analysis, query: Query, repositories: tuple[Extractions, ...]
 ) -> tuple[bool, bool]:
     """Whether any variant of the query has a match, and whether any passes the filters."""
-    places = [(each, form) for each in repositories for form in each.forms_of(query.entity)[:1]]
-    matched = False
+    places, matched = _places(query.entity, repositories), False
     for phrase in variants(query.words, query.tags) if places else ():
-        matches = [match for each, entity in places for match in find_matches(each, entity, phrase)]
-        if matches:
-            matched = True
+        is_matched, passes, pending = _outcome(places, phrase)
+        matched = matched or is_matched
+        if pending:
             context = Context(analysis.words[query.context.start : query.context.stop])
-            if passes_filters(matches, context):
-                return True, True
+            passes = passes_filters(pending, context)
+        if passes:
+            return True, True
     return matched, False
+
+
+@lru_cache(maxsize=2**12)
+def _places(entity: str, repositories: tuple[Extractions, ...]) -> Places:
+    return tuple((each, form) for each in repositories for form in each.forms_of(entity)[:1])
+
+
+@lru_cache(maxsize=2**15)
+def _outcome(places: Places, phrase: Terms) -> tuple[bool, bool, list[Match]]:
+    """The same for one variant in any essay; with its matches, if that depends on the context."""
+    matches = [match for each, entity in places for match in find_matches(each, entity, phrase)]
+    context = Context(())
+    passes = bool(matches) and passes_filters(matches, context)
+    return bool(matches), passes, matches if context.was_read else []

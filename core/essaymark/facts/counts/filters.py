@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from essaymark.analysis.lexicon import frequency
@@ -10,7 +10,7 @@ from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import MAX_ARGUMENT_WORDS, Row
 from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
-from essaymark.facts.syntax.predicates import read_predicate
+from essaymark.facts.syntax.predicates import is_hedged, is_negated, read_predicate
 
 MAX_MATCHES = 16
 """Of a query's matches, at most this many are read: enough to tell their pattern."""
@@ -38,29 +38,27 @@ class Match(NamedTuple):
     """The paper's mARG for the first phrase, and for the second."""
 
 
-@lru_cache(maxsize=2**14)
-def find_matches(repository: Extractions, first: Terms, second: Terms) -> tuple[Match, ...]:
+def find_matches(repository: Extractions, first: Terms, second: Terms) -> list[Match]:
     found = repository.between(first, second, MAX_MATCHES)
-    return tuple(
-        [Match(row, (first, second), row[2::-2] if back else row[:3:2]) for row, back in found]
-    )
+    return [Match(row, (first, second), row[2::-2] if back else row[:3:2]) for row, back in found]
 
 
 class Context:
     """The paper's EC: the essay's sentence, or sentences. Few matches depend on it."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self._words = words
+        self._words, self._terms, self.was_read = words, frozenset[str](), False
 
-    @cached_property
+    @property
     def terms(self) -> frozenset[str]:
-        return frozenset(normalise(" ".join(self._words)))
+        if not self.was_read:
+            self._terms, self.was_read = frozenset(normalise(" ".join(self._words))), True
+        return self._terms
 
 
-@lru_cache(maxsize=2**13)
 def predicate_filter(predicate: str) -> bool:
     """False for a modal, hedged or future predicate."""
-    return not read_predicate(predicate).hedged
+    return not is_hedged(predicate)
 
 
 def argument_filter(argument: Terms, matched: str, context: Context) -> bool:
@@ -73,19 +71,17 @@ def argument_filter(argument: Terms, matched: str, context: Context) -> bool:
     return after <= context.terms and len(before - context.terms) <= MAX_UNSEEN_WORDS_BEFORE
 
 
-def match_specific_filters(matches: Sequence[Match], context: Context) -> list[Match]:
-    return [
-        match
-        for match in matches
-        if predicate_filter(match.row.predicate)
-        and argument_filter(match.sought[0], match.arguments[0], context)
+def match_specific_filters(match: Match, context: Context) -> bool:
+    return (
+        argument_filter(match.sought[0], match.arguments[0], context)
         and argument_filter(match.sought[1], match.arguments[1], context)
-    ]
+        and predicate_filter(match.row.predicate)
+    )
 
 
 def negation_filter(rows: Sequence[Row]) -> bool:
     """False where too many matches deny the connection for everybody to accept it."""
-    denials = sum([row.times for row in rows if read_predicate(row.predicate).negated])
+    denials = sum([row.times for row in rows if is_negated(row.predicate)])
     return not denials or denials <= MAX_NEGATION_RATIO * (sum(row.times for row in rows) - denials)
 
 
@@ -108,7 +104,7 @@ def diversity_filter(matches: Sequence[Match], context: Context) -> bool:
 
 
 def passes_filters(matches: Sequence[Match], context: Context) -> bool:
-    kept = match_specific_filters(matches, context)
+    kept = [match for match in matches if match_specific_filters(match, context)]
     rows = [match.row for match in kept]
     return bool(kept) and negation_filter(rows) and diversity_filter(kept, context)
 

@@ -10,7 +10,7 @@ from essaymark.analysis.lexicon import STOP_WORDS, frequency
 from essaymark.facts.repository.terms import Terms, terms_of
 from essaymark.facts.syntax.entities import Entities, expand_anaphors, find_entities
 from essaymark.facts.syntax.names import DATE
-from essaymark.facts.syntax.tree import NOUN_TAGS, PREPOSITIONS, SUBJECTS, Tree
+from essaymark.facts.syntax.tree import NOUN_TAGS, PREPOSITIONS, SUBJECTS, Tree, among
 
 PATHS = ("↑", "↓", "↑↑", "↓↓", "↑↓", "↑↓↓", "↑↓↓↓", "↑↑↓")
 MAX_MENTION_QUERIES = 12
@@ -22,7 +22,8 @@ VERY_FREQUENT = 5.6
 CAPITALISED_FREQUENCY = 0.001
 """Rarer than any word in the vocabulary, though not than one outside it."""
 
-_PREFIXES = frozenset(path[:length] for path in PATHS for length in range(1, len(path) + 1))
+_PREFIXES = {path[:length] for path in PATHS for length in range(len(path) + 1)}
+_STEPS = {path: [(s, path + s) for s in "↑↓" if path + s in _PREFIXES] for path in _PREFIXES}
 _INSIDE_PHRASE = frozenset(
     {"compound", "nmod", "amod", "det", "punct", "cc", "conj", "aux", "case"}
 )
@@ -47,7 +48,7 @@ def queries_of(tree: Tree, entities: Entities) -> Iterator[Query]:
     analysis = tree.analysis
     for sentence, mentions, context in expand_anaphors(tree, entities.counted):
         context = context[-MAX_CONTEXT_TOKENS:]
-        has_verb = mentions and any(map(tree.is_verb, sentence))
+        has_verb = mentions and among(tree.verbs, sentence)
         for mention, name in mentions.items():
             entity = tree.text(tree.tokens(name))
             is_linked = has_verb or tree.labels[mention] == "poss"
@@ -68,10 +69,8 @@ def select_noun_phrases(tree: Tree, entity: int) -> Iterator[tuple[int, str]]:
     seen = set(tree.conjuncts(tree.first_conjunct(entity)))
     reached = [(entity, "")]
     for node, path in reached:
-        for step, move in (("↑", _up), ("↓", _down)):
-            if (longer := path + step) not in _PREFIXES:
-                continue
-            for other in move(tree, node)[:MAX_STEPS]:
+        for step, longer in _STEPS[path]:
+            for other in (_up if step == "↑" else _down)(tree, node)[:MAX_STEPS]:
                 if other not in seen:
                     seen.add(other)
                     reached.append((other, longer))
@@ -100,13 +99,12 @@ def _down(tree: Tree, node: int) -> list[int]:
     pending = list(tree.children[node])
     for child in pending:
         label = tree.labels[child]
+        if label in _INSIDE_PHRASE:
+            continue
         if label in PREPOSITIONS and not tree.is_noun(child):
             pending += tree.children[child]
-        elif label not in _INSIDE_PHRASE:
-            if tree.children[child]:
-                below += tree.conjuncts(child)
-            elif tree.is_noun(child):
-                below.append(child)
+        elif tree.children[child] or tree.is_noun(child):
+            below += tree.conjuncts(child)
     return below
 
 

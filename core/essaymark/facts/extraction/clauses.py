@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.names import DATE, PLACES
-from essaymark.facts.syntax.tree import SUBJECTS, Tree
+from essaymark.facts.syntax.tree import SUBJECTS, VERB_TAGS, Tree, among
 
 Kind = Literal["main", "subordinate", "coordinate", "relative", "participial", "adverbial"]
 Verbless = Literal["apposition", "possessive", "title", "setting"]
@@ -45,11 +45,9 @@ def find_clauses(tree: Tree, sentence: range) -> list[Clause]:
 
 
 def verb_clauses(tree: Tree, sentence: range) -> list[Clause]:
-    tags, labels = tree.tags, tree.labels
-    verbs = [token for token in sentence if tags[token][:2] == "VB"]
     clauses: dict[int, Clause] = {}
-    for verb in verbs:
-        if labels[verb] in _NOT_CLAUSES and tree.child(verb, *SUBJECTS) is None:
+    for verb in among(tree.verbs, sentence):
+        if tree.labels[verb] in _NOT_CLAUSES and tree.child(verb, *SUBJECTS) is None:
             continue
         if clause := _clause(tree, verb, clauses):
             clauses[verb] = clause
@@ -58,7 +56,7 @@ def verb_clauses(tree: Tree, sentence: range) -> list[Clause]:
 
 def verbless_clauses(tree: Tree, sentence: range) -> Iterator[Clause]:
     """What appositions, possessives, titles and the prepositions after a name say."""
-    for node in sentence:
+    for node in (node for node in sentence if tree.labels[node] in ("appos", "poss", "prep")):
         label, head = tree.labels[node], tree.heads[node]
         if label == "appos" and tree.is_noun(node) and tree.is_noun(head):
             if not any(map(tree.is_hyphen, range(node - 1, node + 2))):
@@ -179,11 +177,13 @@ def is_asserted(tree: Tree, node: int, speakers: frozenset[str] = WORDS["speaker
     """
     # What a noun phrase takes for granted stays so, whoever is said to believe the rest.
     is_presupposed = not tree.is_verb(node)
-    for inner in filter(tree.is_verb, (node, *tree.ancestors(node))):
+    for inner in (node, *tree.ancestors(node)):
+        if tree.tags[inner] not in VERB_TAGS:
+            continue
         label, outer = tree.labels[inner], tree.heads[inner]
-        words = [tree.lower[token] for token in tree.children[inner]]
-        is_inverted = label == "advcl" and words[:1] == ["had"]  # `Had Orwell written ...`
-        if is_inverted or not WORDS["conditions"].isdisjoint((*words, tree.lower[inner])):
+        words = [*map(tree.lower.__getitem__, (*tree.children[inner], inner))]
+        is_inverted = label == "advcl" and words[0] == "had" and len(words) > 1  # `Had Orwell ...`
+        if is_inverted or not WORDS["conditions"].isdisjoint(words):
             return False
         is_complement = label == "ccomp" or (label in ("acl", "relcl") and _is_whole(tree, inner))
         if is_complement and not is_presupposed and not _vouches(tree, outer, inner, speakers):

@@ -29,6 +29,8 @@ MAX_ROWS_LOOKED_UP = 20_000
 DOMINANT_SHARE = 0.6
 """`Newton` means Isaac Newton if he has this share of the rows of everything called Newton."""
 
+_ONE = np.uint32(1)
+
 Slots = NDArray[np.integer]
 
 
@@ -60,6 +62,7 @@ class Extractions:
         self._bucket = lru_cache(CACHED_BLOCKS // 4)(self._read_bucket)
         self._sentences = lru_cache(CACHED_SENTENCE_BLOCKS)(self._read_sentences)
         self._slots = lru_cache(CACHED_LOOKUPS)(self._find_slots)
+        self.bearers = lru_cache(CACHED_LOOKUPS)(self._bearers)
         self.resolve = lru_cache(CACHED_LOOKUPS)(self._resolve)
         self.forms_of = lru_cache(CACHED_LOOKUPS)(self._forms_of)
 
@@ -120,9 +123,9 @@ class Extractions:
             return []
         # A row's two slots differ in their last bit.
         is_rarer = len(ones) <= len(others)
-        slots = _common(ones ^ 1, others) ^ 1 if is_rarer else _common(others ^ 1, ones)
-        sample = slots[:: -(-len(slots) // limit) or 1].tolist()
-        return [(self._row(slot // 2), slot % 2 == 1) for slot in sample]
+        slots = _common(ones ^ _ONE, others) if is_rarer else _common(others ^ _ONE, ones)
+        sample = slots[:: -(-len(slots) // limit)].tolist() if len(slots) else ()
+        return [(self._row(slot // 2), slot % 2 != is_rarer) for slot in sample]
 
     def look_up(self, entity: str, phrase: str | None = None) -> list[Row]:
         """The query <entity, ?, phrase>, unfiltered. The best attested rows come first."""
@@ -138,7 +141,7 @@ class Extractions:
 
         return sorted(rows, key=rank)
 
-    def bearers(self, terms: Terms) -> Counter[str]:
+    def _bearers(self, terms: Terms) -> Counter[str]:
         """The subjects that a name, short name or alias may stand for, and how well known."""
         key, weights = " ".join(terms), Counter[str]()
         for known in self._bucket(bucket_of(key, self._summary.buckets)):

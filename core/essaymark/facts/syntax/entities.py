@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cache
+from itertools import compress, count
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
@@ -88,16 +89,23 @@ def expand_anaphors(
     beyond the paper: any subject is carried on, also by `it`, and a topic, whose gender is given.
     """
     people: dict[int, set[str | None]] = {}
+    if not entities:
+        return
+    # Only a name or a pronoun carries a name on, and only a subject can take it away.
+    telling = {*tree.names, *compress(count(), map(PRONOUNS.__contains__, tree.lower))}
+    if genders is not None:
+        telling.update(compress(count(), map(SUBJECTS.__contains__, tree.labels)))
     context, widely, known = range(0), genders is not None, genders or {}
     for sentence in tree.sentences:
-        found = {node: node for node in filter(entities.__contains__, sentence)}
-        if not found and not people:
+        if not people and entities.isdisjoint(sentence):
             continue
+        found = {node: node for node in filter(entities.__contains__, sentence)}
+        tokens = list(filter(telling.__contains__, sentence))
         # A topic stays in reach until another subject takes its pronoun.
         carried = {
             person: own
             for person, own in people.items()
-            if _resolve(tree, person, own if person in known else {*own}, sentence, found, widely)
+            if _resolve(tree, person, own if person in known else {*own}, tokens, found, widely)
             or person in known
         }
         own = [node for node, name in found.items() if node == name]
@@ -107,8 +115,11 @@ def expand_anaphors(
         people = {person: _genders(tree, person, genders) for person in new}
         for person in new[:LIST_LENGTH]:
             # `In his novel, Dickens ...`
-            owners = (t for t in range(sentence.start, person) if widely and tree.tags[t] == "PRP$")
-            later = [*owners, *range(person + 1, sentence.stop)]
+            later = [
+                t
+                for t in tokens
+                if t > person or (widely and t < person and tree.tags[t] == "PRP$")
+            ]
             _resolve(tree, person, {*people[person]}, later, found, widely)
         context = range(context.start if carried else sentence.start, sentence.stop)
         people = dict([*reversed(people.items()), *carried.items()][:LIST_LENGTH])

@@ -6,6 +6,8 @@ short. So a name is a run of capitalised words, and the recogniser mainly says w
 
 import re
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import not_
 from typing import NamedTuple
 
 from essaymark.analysis import Analysis
@@ -58,7 +60,8 @@ class _Finder:
     def names(self) -> Iterator[Name]:
         # Most tokens are in lower case, and most of the rest are `I` or only open a sentence.
         openers = {s.start for s in self.sentences if self.lower[s.start] in STOP_WORDS}
-        marked = {t for t, w in enumerate(self.words) if not w.islower() and w not in _UNMARKED}
+        not_lower = compress(count(), map(not_, map(str.islower, self.words)))
+        marked = {token for token in not_lower if self.words[token] not in _UNMARKED}
         stop, sentences = 0, iter(self.sentences)
         for start in sorted(marked.union(self.kinds) - openers):
             while start >= self.sentence.stop:

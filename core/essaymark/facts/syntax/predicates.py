@@ -16,6 +16,7 @@ DIRECT, SETTING = "", "in"
 _FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
 _BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
 _PARTICIPLES = frozenset(forms[-1] for forms in _FORMS)
+_WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
 _LINKS = dict.fromkeys(("in", "at", "on", "during", "within", "inside", "off"), SETTING)
 _EMPTY = WORDS["light"] | WORDS["copulas"] | WORDS["praise"] | WORDS["negations"]
 _NOT_CONTENT = _EMPTY | WORDS["prepositions"] | WORDS["hedges"]
@@ -49,8 +50,6 @@ class Reading(NamedTuple):
     """All that it supports, as evidence."""
     stems: tuple[str, ...]
     """Of its content words, the chief one first."""
-    negated: bool
-    hedged: bool
 
 
 @lru_cache(maxsize=2**15)
@@ -58,7 +57,7 @@ def stem(word: str) -> str:
     """Of an idiom such as `came_up_with`, only the first word changes."""
     first, joint, rest = word.partition("_")
     # A stemmer may not be shared between threads.
-    return Stemmer.Stemmer("english").stemWord(_BASE.get(first, first)) + joint + rest
+    return Stemmer.Stemmer("english", 0).stemWord(_BASE.get(first, first)) + joint + rest
 
 
 def _lexicon(field: str) -> dict[str, list[str]]:
@@ -70,6 +69,7 @@ def _lexicon(field: str) -> dict[str, list[str]]:
 
 
 _SAYS, _INVERSES, _PRODUCTS = _lexicon("words"), _lexicon("inverse"), _lexicon("products")
+_IDIOM_ENDS = {idiom.partition("_")[2] for idiom in (*_EMPTY, *_SAYS, *_INVERSES)}
 
 
 def has_one(what: str, sense: Sense) -> bool:
@@ -82,13 +82,31 @@ def turned(senses: Senses) -> Senses:
     return frozenset(Sense.of(name, not way, link) for name, way, link in senses if not link)
 
 
+def _words(predicate: str) -> list[str]:
+    return _WORD.findall(predicate.lower().replace("n't", " n't"))
+
+
+@lru_cache(maxsize=2**14)
+def is_negated(predicate: str) -> bool:
+    return not WORDS["negations"].isdisjoint(_words(predicate))
+
+
+@lru_cache(maxsize=2**14)
+def is_hedged(predicate: str) -> bool:
+    return not WORDS["hedges"].isdisjoint(_words(predicate))
+
+
+def is_plain(predicate: str) -> bool:
+    return not (is_negated(predicate) or is_hedged(predicate))
+
+
 @lru_cache(maxsize=2**14)
 def read_predicate(predicate: str) -> Reading:
-    words = re.findall(r"'s\b|n't\b|[^\W_]+", predicate.lower().replace("n't", " n't"))
-    negated, hedged = (not WORDS[kind].isdisjoint(words) for kind in ("negations", "hedges"))
-    for length, start in product((3, 2), range(len(words))):
+    words = _words(predicate)
+    for length, start in product((3, 2), range(len(words) - 1)):
         idiom = "_".join(words[start : start + length])
-        if idiom in _EMPTY or stem(idiom) in _SAYS or stem(idiom) in _INVERSES:
+        is_known = idiom.partition("_")[2] in _IDIOM_ENDS
+        if is_known and (idiom in _EMPTY or stem(idiom) in _SAYS or stem(idiom) in _INVERSES):
             words[start : start + length] = [idiom]
     link = words[-1] if words and words[-1] in WORDS["prepositions"] else ""
     content = [word for word in words if word not in _NOT_CONTENT]
@@ -107,7 +125,7 @@ def read_predicate(predicate: str) -> Reading:
         shows.update(Sense.of(other, inverse, joint) for other in implied)
     shows |= {LOCATED, PART} if shows & {LOCATED, PART} else set()
     needs = frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s.relation, ()))
-    return Reading(needs, frozenset(shows), tuple(map(stem, content)), negated, hedged)
+    return Reading(needs, frozenset(shows), tuple(map(stem, content)))
 
 
 def _is_participle(word: str) -> bool:

@@ -1,12 +1,14 @@
 """A text's dependency trees, with each name and each date folded into one node."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import compress, count, filterfalse
 
 from essaymark.analysis import Analysis
 from essaymark.facts.syntax.names import DATE, MAX_SENTENCE_TOKENS, Name, find_names
 
 NOUN_TAGS = frozenset({"NN", "NNS", "NNP", "NNPS"})
+VERB_TAGS = frozenset({"VB", "VBD", "VBG", "VBN", "VBP", "VBZ"})
 SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "csubjpass"})
 OWNERS = SUBJECTS | {"poss"}
 OBJECTS = frozenset({"dobj", "attr", "acomp", "oprd"})
@@ -15,6 +17,11 @@ PREMODIFIERS = frozenset({"compound", "amod", "nummod", "nmod", "det", "advmod",
 
 _ARGUMENTS = SUBJECTS | {"dobj", "pobj"}
 _AS_NOUN = {"xcomp": "dobj", "pcomp": "pobj", "csubj": "nsubj", "csubjpass": "nsubjpass"}
+
+
+def among(nodes: list[int], tokens: range) -> list[int]:
+    """Of sorted nodes."""
+    return nodes[bisect_left(nodes, tokens.start) : bisect_left(nodes, tokens.stop)]
 
 
 class Tree:
@@ -31,6 +38,10 @@ class Tree:
         for name in find_names(analysis):
             self._fold(name)
         self._nodes = list(self.names)
+        self._spans = {node: range(name.start, name.stop) for node, name in self.names.items()}
+        self.verbs = list(compress(count(), map(VERB_TAGS.__contains__, self.tags)))
+        self.named = {t: n for node, n in self._spans.items() if self.is_name(node) for t in n}
+        """For each token of a name, all of its tokens."""
 
     def _fold(self, name: Name) -> None:
         tokens = range(name.start, name.stop)
@@ -76,13 +87,20 @@ class Tree:
 
     def names_in(self, tokens: range) -> list[int]:
         """The nodes of the names and dates among these tokens."""
-        nodes = self._nodes
-        return nodes[bisect_left(nodes, tokens.start) : bisect_left(nodes, tokens.stop)]
+        return among(self._nodes, tokens)
 
     def ancestors(self, node: int) -> Iterator[int]:
         while self.heads[node] != node:
             node = self.heads[node]
             yield node
+
+    def subtree(self, node: int, apart: Container[int]) -> list[int]:
+        """The tokens at and below a node, in order, without the subtrees of those `apart`."""
+        tokens = [node]
+        for token in tokens:
+            if below := self.children[token]:
+                tokens += filterfalse(apart.__contains__, below)
+        return sorted(set(tokens).union(*filter(None, map(self._spans.get, tokens))))
 
     def child(self, node: int, *labels: str) -> int | None:
         for child in self.children[node]:
@@ -97,7 +115,9 @@ class Tree:
         """The node, and those joined to it by `and`, `or` or the commas of a list."""
         found = [node]
         for member in found:
-            found += self.all_children(member, "conj")
+            for child in self.children[member]:
+                if self.labels[child] == "conj":
+                    found.append(child)
         return found
 
     def first_conjunct(self, node: int) -> int:
@@ -109,7 +129,7 @@ class Tree:
         return self.tags[node] in NOUN_TAGS and node not in self.analysis.masks
 
     def is_verb(self, node: int) -> bool:
-        return self.tags[node].startswith("VB")
+        return self.tags[node] in VERB_TAGS
 
     def is_name(self, node: int) -> bool:
         return node in self.names and self.names[node].kind != DATE
@@ -126,12 +146,11 @@ class Tree:
         return self.names[node].kind if node in self.names else None
 
     def tokens(self, node: int) -> range:
-        name = self.names.get(node)
-        return range(name.start, name.stop) if name else range(node, node + 1)
+        return self._spans.get(node) or range(node, node + 1)
 
     def node_of(self, token: int) -> int:
         """The name that holds the token, or else the token."""
-        return self.heads[token] if token in self.tokens(self.heads[token]) else token
+        return self.heads[token] if token in self._spans.get(self.heads[token], ()) else token
 
     def base_phrase(self, node: int) -> range:
         """The node and the modifiers just before it, back to any possessor."""
@@ -144,15 +163,14 @@ class Tree:
                 break
             if self.labels[child] in PREMODIFIERS:
                 start = self._leftmost(child)
-        while start > 1 and self.is_hyphen(start - 1) and node not in self.names:
+        while start > 1 and node not in self.names and self.is_hyphen(start - 1):
             start -= 2
         return range(start, own.stop)
 
     def is_hyphen(self, token: int) -> bool:
         """Whether the token joins two parts of a word, as in `co-founder`."""
-        if not 0 < token < len(self.lower) - 1 or self.lower[token] not in "-–":
-            return False
-        return self.analysis.touches[token] and self.analysis.touches[token + 1]
+        is_joined = token > 0 and self.analysis.touches[token : token + 2] == (True, True)
+        return is_joined and self.lower[token] in "-–"
 
     def _leftmost(self, node: int) -> int:
         while (before := self.children[node]) and before[0] < node:

@@ -6,6 +6,7 @@ passage's own statement but for one thing, which excludes what the passage has i
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from essaymark.analysis.lexicon import frequency
@@ -27,6 +28,7 @@ CHECKABLE = 3.5
 """With less, a clause is too empty to report: `the face was located`."""
 AROUND, MAX_OTHERS = 4, 40
 
+_DENIER = attrgetter("is_denied")
 _RELATIVE = {"later", "ago", "after", "since"}
 
 
@@ -317,7 +319,7 @@ class Comparison:
 
 
 def _is_denied(words: list[Word]) -> bool:
-    return any(word.is_denied for word in words)
+    return any(map(_DENIER, words))
 
 
 def _weight(words: Iterable[Word]) -> float:

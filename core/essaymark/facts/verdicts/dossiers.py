@@ -23,6 +23,7 @@ from essaymark.facts.syntax.predicates import (
     LOCATED,
     OWNS,
     Senses,
+    is_plain,
     read_predicate,
     stem,
     turned,
@@ -77,7 +78,7 @@ def _entries(rows: Iterable[Row]) -> Iterator[tuple[str, Entry]]:
     """Each row as it is said of its subject, and of its value."""
     for row in rows:
         for subject, predicate, value in dict.fromkeys((Fact(*row[:3]), Fact.of(*row[:3]))):
-            senses, shows, stems, *_ = read_predicate(predicate)
+            senses, shows, stems = read_predicate(predicate)
             # `wrote preface to` is not `wrote`.
             senses = senses if len(stems) < 2 or predicate != row.predicate else frozenset()
             # In a thing's own article, `is palace in` says where it is, whatever the noun.
@@ -87,11 +88,6 @@ def _entries(rows: Iterable[Row]) -> Iterator[tuple[str, Entry]]:
             yield value, Entry(turned(senses), turned(shows), subject, predicate, row)
             if IS in senses and country_named(nation := re.split("[ -]", value)[0]):
                 yield subject, Entry(frozenset({FROM}), frozenset({FROM}), nation, predicate, row)
-
-
-def is_plain(predicate: str) -> bool:
-    reading = read_predicate(predicate)
-    return not (reading.negated or reading.hedged)
 
 
 def links(repository: Extractions, fact: Fact) -> Iterator[Entry]:

@@ -27,6 +27,9 @@ from essaymark.facts.syntax.predicates import (
     Sense,
     Senses,
     has_one,
+    is_hedged,
+    is_negated,
+    is_plain,
     read_predicate,
     stem,
     turned,
@@ -36,7 +39,6 @@ from essaymark.facts.verdicts.dossiers import (
     Entry,
     Fact,
     dossier,
-    is_plain,
     without_praise,
     years_in,
 )
@@ -72,7 +74,7 @@ def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
     reading, links = read_predicate(fact.predicate), list(dossiers.links(repository, fact))
     if matches := {entry.row for entry in links if _says(entry, fact)}:
         rows = sorted(matches, key=lambda row: (-row.times, not row.is_from_own_article, row))
-        denials = [row for row in rows if read_predicate(row.predicate).negated]
+        denials = [row for row in rows if is_negated(row.predicate)]
         rest = [row for row in rows if row not in denials]
         if negation_filter(rows):
             return Finding("supported", rest)
@@ -104,8 +106,8 @@ def _says(entry: Entry, fact: Fact) -> bool:
     # Borders and capitals move.
     is_former = entry.row.predicate.startswith("was ") and fact.predicate.startswith("is ")
     # `is not planet in` has lost the word that was denied, such as `largest`.
-    is_cut = evidence.negated and len(evidence.stems) + (LOCATED in shows) > 1
-    if evidence.hedged or is_other or is_cut or (is_former and LOCATED in shows):
+    is_cut = is_negated(entry.predicate) and len(evidence.stems) + (LOCATED in shows) > 1
+    if is_hedged(entry.predicate) or is_other or is_cut or (is_former and LOCATED in shows):
         return False
     shows |= {s._replace(relation=f"~{term}") for s in shows for term in implied_by(s.relation[1:])}
     return bool(shows & claim.senses) and {*claim.stems[1:]} <= {*evidence.stems}
@@ -141,7 +143,7 @@ def _same_sentences(fact: Fact, repository: Extractions) -> Iterator[Row]:
     """Those of either side's own article with the predicate's words, and then the other side."""
     link, own = fact.predicate.rpartition(" ")[2], repository.resolve(fact.subject)
     joints = {"in", "at", "on"} if link in ("in", "at", "on") else {link} & WORDS["prepositions"]
-    senses, _, stems, *_ = read_predicate(fact.predicate)
+    senses, _, stems = read_predicate(fact.predicate)
     for row, opening in dossiers.linking_sentences(repository, fact):
         before, allowed = opening[-REACH:], (joints or {"", "of"}) if row.subject == own else {"by"}
         joint = next((word for word in before[:-5:-1] if word in WORDS["prepositions"]), "")
@@ -205,7 +207,7 @@ def _namesakes(claimed: str, repository: Extractions, today: bool) -> set[str]:
 
 def possible_rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, Entry]]:
     """Each with the side of the claim whose place it takes."""
-    (subject, _, value), (senses, shows, stems, *_) = fact, read_predicate(fact.predicate)
+    (subject, _, value), (senses, shows, stems) = fact, read_predicate(fact.predicate)
     sort, its_sort, senses = _sort(subject, repository), _sort(value, repository), senses - {PART}
     # Many are a role model, or fought in a war; few made or led one thing.
     is_held = any(s.relation in _SINGLE or s.relation in ("create", "own") for s in shows)

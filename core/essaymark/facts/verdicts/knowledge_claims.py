@@ -11,7 +11,7 @@ from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.terms import country_named, terms_of
 from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import is_ordinary
-from essaymark.facts.syntax.predicates import IS, read_predicate
+from essaymark.facts.syntax.predicates import IS, is_plain, read_predicate
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.dossiers import Fact
 from essaymark.facts.verdicts.knowledge import EVERYDAY, Finding, judge
@@ -90,10 +90,9 @@ def _is_checkable(tree: Tree, clause: Clause, triple: Triple, known: set[int]) -
     (subject, predicate, value), text = triple, triple.subject.text
     if known.isdisjoint((subject.name, value.name)):
         return False
-    reading = read_predicate(predicate)
     is_private = subject.is_name and subject.name not in known and " " not in text
     is_private = is_private and bool(gender_of(text) or not frequency(text.lower()))
-    if IS in reading.senses and subject.is_name:
+    if subject.is_name and IS in read_predicate(predicate).senses:
         # `a country, Spain` and `the novel Emma` only say what is meant.
         is_label = not clause.verb_group or country_named(text)
         is_empty = (is_label and _is_everyday(tree, value)) or value.text in WORDS["works"]
@@ -103,7 +102,7 @@ def _is_checkable(tree: Tree, clause: Clause, triple: Triple, known: set[int]) -
     else:
         is_empty = not all(_is_specific(tree, phrase) for phrase in (subject, value))
     is_opinion = any(not _OPINIONS.isdisjoint(p.text.split()) for p in (subject, value))
-    is_stated = not (reading.negated or reading.hedged) and is_asserted(tree, clause.verb)
+    is_stated = is_plain(predicate) and is_asserted(tree, clause.verb)
     return is_stated and not (is_private or is_empty or is_opinion)
 
 

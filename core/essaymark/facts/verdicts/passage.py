@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, starmap
+from math import ceil
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -16,13 +17,15 @@ from essaymark.facts.lists import WORDS, antonyms_of, implied_by
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.words import Word, read_words, term_of
+from essaymark.facts.verdicts.words import HEAVIEST, Word, is_numeral, read_words, term_of
 
 TOPIC_SENTENCES = 6
 """A word in this many sentences (fewer, of a short passage) or in the prompt is the topic."""
-TOPIC_WEIGHT = 0.6
+TOPIC_WEIGHT, UNIT_WEIGHT = 0.6, 2.0
 NEAR = 2.0
 """A claim that shares this weight with a sentence may be about the passage."""
+SETTLING = 3.5
+"""With less, the fast judge would neither report nor contradict it."""
 CANDIDATES, RUNNER_UP = 3, 0.6
 INSTRUCTION_SHARE = 0.7
 """A sentence with this share of its words in the prompt is the task, copied into the passage."""
@@ -102,40 +105,56 @@ class Passage:
         self.speakers |= {word for word in tree.lower if term_of(word)[0] in self.topic}
         self.speakers -= {"people", "person"}
         self.size = sum(len(each.words) for each in self.sentences)
-        # Each term has one long integer, with 16 bits for each sentence: 2 if that has the term,
-        # and 1 if it implies or opposes it. So one addition weighs a word against every sentence.
-        self._holders = defaultdict[str, int](int)
-        ones = sum(1 << _BITS * each.number for each in self.sentences)
+        # Each term has one long integer, with 16 bits for each sentence: 1 if that has the term,
+        # or implies or opposes it. So one addition weighs a word against every sentence.
+        self._holders, self._width = defaultdict[str, int](int), _BITS * len(self.sentences)
         for each in self.sentences:
-            implied = {*each.before, *each.meaning, *each.opposed, *unit_terms(each.words)}
-            for term in (*implied, *{word.term for word in each.words}):
+            for term in {*each.before, *each.meaning, *each.opposed, *unit_terms(each.words)}:
                 self._holders[term] += 1 << _BITS * each.number
+        self._ones = sum(1 << _BITS * each.number for each in self.sentences)
+        self._tops = self._ones * _TOP
 
         self.lemmas = dict(zip(tree.lower + tree.lemmas, tree.lemmas * 2, strict=True))
         self._by_initial = defaultdict(list)
         for word in self.lemmas:
             self._by_initial[word[:1]].append(word)
-        self.read, self._mass = lru_cache(2**13)(self._read), lru_cache(2**13)(self._weigh)
-        self._floor, self._tops = ones * (_TOP - int(2 * 10 * NEAR)), ones * _TOP
+        self.read, self.mass = lru_cache(2**13)(self._read), lru_cache(2**13)(self._weigh)
+        self._share = lru_cache(2**13)(self._find_share)
 
-    def touches(self, lemmas: Iterable[str]) -> bool:
-        """Whether any sentence has enough of these words for a closer look to be worth its time."""
-        return bool(sum(map(self._mass, {*map(self.read, lemmas)}), self._floor) & self._tops)
+    def may_settle(self, masses: Iterable[int], share: float = 0) -> bool:
+        """Whether a sentence has enough of these words for a verdict, and this share of them."""
+        total = sum(filter(None, masses))
+        return bool(self._reaching(total, max(10 * SETTLING, share * (total >> self._width))))
 
-    def near(self, terms: Iterable[tuple[str, float]]) -> list[Sentence]:
-        """The sentences that share most with these terms, if that is enough."""
-        # The floor lifts a sentence to its top bit if it shares enough.
-        total, shared = sum(map(self._mass, set(terms))), {}
-        reaching = (total + self._floor) & self._tops
+    def _weigh(self, lemma: str) -> int:
+        """The most that a word shares with each sentence; above those, what lacking it costs."""
+        term, weight = self.read(lemma)
+        if is_numeral(lemma):
+            return self._ones * int(10 * HEAVIEST)
+        needed = (term not in self.topic) << self._width
+        return (self._holders.get(term, 0) + needed) * ceil(10 * weight)
+
+    def near(self, words: list[Word]) -> list[Sentence]:
+        """The sentences that share most with these words, if that is enough."""
+        terms = {(word.term, word.weight) for word in words}
+        terms.update([(unit, UNIT_WEIGHT) for unit in unit_terms(words)])
+        total = sum(filter(None, starmap(self._share, terms)))
+        reaching, shared = self._reaching(total, 20 * NEAR), []
         while reaching:
             number = reaching.bit_length() // _BITS - 1
-            shared[number] = (total >> _BITS * number) % _TOP
+            shared.append((total >> _BITS * number & _TOP - 1, -number))
             reaching ^= _TOP << _BITS * number
-        best = sorted(shared, key=lambda number: (-shared[number], number))[:CANDIDATES]
-        return [self.sentences[n] for n in best if shared[n] >= RUNNER_UP * shared[best[0]]]
+        best = sorted(shared, reverse=True)[:CANDIDATES]
+        return [self.sentences[-number] for mass, number in best if mass >= RUNNER_UP * best[0][0]]
 
-    def _weigh(self, word: tuple[str, float]) -> int:
-        return self._holders.get(word[0], 0) * int(10 * word[1])
+    def _find_share(self, term: str, weight: float) -> int:
+        """A sentence that has the term itself counts it twice."""
+        own = sum(1 << _BITS * number for number in self.postings.get(term, ()))
+        return (self._holders.get(term, 0) + own) * int(10 * weight)
+
+    def _reaching(self, total: int, least: float) -> int:
+        """Lifts each sentence that has this much to its top bit."""
+        return total + self._ones * (_TOP - int(least)) & self._tops
 
     def _read(self, lemma: str) -> tuple[str, float]:
         term, weight = term_of(lemma)

@@ -1,6 +1,5 @@
 """Claims about a reading passage: each is a clause that is near one of its sentences."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
@@ -13,7 +12,6 @@ from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
 from essaymark.records.results import PASSAGE, Claim, Conflict, Evidence, Verdict
 
-UNIT_WEIGHT = 2.0
 SURE = {"number": 1.3, "name": 2.15, "word": 2.75, "denial": 3.0}
 """The likelihood at which the fast judge contradicts, by kind of difference."""
 
@@ -53,14 +51,14 @@ class PassageClaim:
 
 
 def passage_claims(
-    tree: Tree, sentence: range, clauses: list[Clause], passage: Passage
+    tree: Tree, sentence: range, clauses: list[Clause], passage: Passage, masses: list[int] | None
 ) -> Iterator[PassageClaim]:
-    """With the fast judge's verdicts."""
-    for statement in _statements(tree, sentence, clauses, passage):
-        terms = [(word.term, word.weight) for word in statement.words]
-        terms += [(unit, UNIT_WEIGHT) for unit in unit_terms(statement.words)]
+    """With the fast judge's verdicts. Given tokens' `masses`, only those that it may settle."""
+    for statement in _statements(tree, sentence, clauses, passage, masses):
         compared = []
-        for near in (each for each in passage.near(terms) if statement.reservations <= each.lemmas):
+        for near in passage.near(statement.words):
+            if not statement.reservations <= near.lemmas:
+                continue
             compared.append(comparison := Comparison(statement, near, passage))
             if comparison.is_same_statement:
                 yield PassageClaim([comparison], "supported")
@@ -91,30 +89,30 @@ def _nearness(each: Comparison) -> float:
 
 
 def _statements(
-    tree: Tree, sentence: range, clauses: list[Clause], passage: Passage
+    tree: Tree, sentence: range, clauses: list[Clause], passage: Passage, masses: list[int] | None
 ) -> Iterator[Statement]:
     """Each asserted clause. One that is only reported stays part of the one above."""
-    finite = {c.verb: c for c in clauses if c.kind not in ("participial", "adverbial")}
-    stated = {v: c for v, c in finite.items() if is_asserted(tree, v, passage.speakers)}
-    owned, heads = defaultdict(list), tree.heads
-    for token in sentence:
-        node = token
-        while node not in stated and heads[node] != node:
-            node = heads[node]
-        owned[node].append(token)
-    words = read_words(tree, sentence, passage.read) if stated else []
-    said = set(tree.lemmas[sentence.start : sentence.stop])
+    finite = [c for c in clauses if c.kind not in ("participial", "adverbial")]
+    stated = {c.verb: c for c in finite if is_asserted(tree, c.verb, passage.speakers)}
+    reported = [c.verb for c in finite if c.verb not in stated and tree.labels[c.verb] == "ccomp"]
+    said = tree.lemmas[sentence.start : sentence.stop]
     for verb, clause in stated.items():
+        is_whole = len(stated) == 1 and tree.heads[verb] == verb
+        own = list(sentence) if is_whole else tree.subtree(verb, stated)
         is_apart = clause.kind in ("relative", "coordinate")
-        tokens = [*tree.base_phrase(clause.subject), *owned[verb]] if is_apart else owned[verb]
-        own = set(tokens)
-        kept = [word for word in words if word.token in own]
+        tokens = [*tree.base_phrase(clause.subject), *own] if is_apart else own
+        if masses and not passage.may_settle(map(masses.__getitem__, tokens), 0.5):
+            continue
+        reserved = _RESERVING.intersection(map(tree.lower.__getitem__, own))
+        reserved |= WORDS["conditions"].intersection(said)
+        if reported:
+            reserved |= {tree.lemmas[tree.heads[inner]] for inner in reported if inner in tokens}
+        if not passage.lemmas.keys() >= reserved:
+            continue
+        kept = read_words(tree, sentence, passage.read, sorted(set(tokens)))
         # `The author of the article explains` says nothing by itself.
-        says = any(word.token > verb or word.amount for word in kept)
-        if len(kept) > 1 and (says or tree.lemmas[verb] not in _INTRODUCING):
-            reserved = {tree.lower[token] for token in owned[verb]} & _RESERVING
-            reported = (v for v in finite.keys() - stated.keys() if tree.labels[v] == "ccomp")
-            reserved |= {tree.lemmas[heads[inner]] for inner in reported if inner in tokens}
-            reserved |= said & WORDS["conditions"]
-            is_personal = bool(said & _OPINING) or tree.lower[clause.subject] in ("i", "we", "you")
-            yield Statement(tree, clause, kept, tokens, frozenset(reserved), is_personal)
+        says = (word.token > verb or word.amount for word in kept)
+        if len(kept) > 1 and (tree.lemmas[verb] not in _INTRODUCING or any(says)):
+            is_personal = tree.lower[clause.subject] in ("i", "we", "you")
+            is_personal = is_personal or not _OPINING.isdisjoint(said)
+            yield Statement(tree, clause, kept, tokens, reserved, is_personal)

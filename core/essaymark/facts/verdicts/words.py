@@ -1,7 +1,7 @@
 """A sentence's content words, as a claim's are compared with those of its evidence."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
@@ -85,15 +85,13 @@ class Word:
     kind: Kind
     denier: int | None
     """The token that denies it, such as `not`."""
+    is_denied: bool
     amount: Amount | None
+    _role: tuple[str, str] | None = None
 
     @property
     def lower(self) -> str:
         return self.tree.lower[self.token]
-
-    @property
-    def is_denied(self) -> bool:
-        return self.denier is not None
 
     @property
     def sort(self) -> str | None:
@@ -113,6 +111,8 @@ class Word:
 
     def role(self) -> tuple[str, str]:
         """What it is to which word, whatever the voice. `is` joins its two sides directly."""
+        if self._role:
+            return self._role
         tree = self.tree
         node = tree.first_conjunct(tree.node_of(self.phrase[-1]))
         role, head = _ROLES.get(tree.labels[node], tree.labels[node]), tree.heads[node]
@@ -121,16 +121,18 @@ class Word:
         if tree.lemmas[head] == "be" and role != "ROOT":
             parties = tree.all_children(head, "nsubj", "attr", "acomp")
             role, head = "modifier", next((party for party in parties if party != node), head)
-        return role, stem(tree.lemmas[head])
+        self._role = role, stem(tree.lemmas[head])
+        return self._role
 
     def wording(self, with_verb: bool = False) -> range:
         """With its unit of measure; or from the start of its verb, with whatever denies it."""
+        if not (with_verb or self.amount):
+            return self.phrase
         tree, start, stop = self.tree, self.phrase.start, self.phrase.stop
         if with_verb:
             starts = (start, verb_parts(tree, self.verb)[0][0], self.denier or start)
             return range(min(each for each in starts if start - each <= 2 * REACH), stop)
-        has_unit = self.amount and tree.heads[stop - 1] == stop and tree.is_noun(stop)
-        return range(start, stop + bool(has_unit))
+        return range(start, stop + (tree.heads[stop - 1] == stop and tree.is_noun(stop)))
 
 
 @lru_cache(maxsize=2**15)
@@ -141,31 +143,46 @@ def term_of(lemma: str) -> tuple[str, float]:
     return stem(terms[0]), min(HEAVIEST, max(LIGHTEST, COMMONEST - frequency(lemma)))
 
 
-def read_words(tree: Tree, sentence: range, read: Read = term_of) -> list[Word]:
+def is_numeral(word: str) -> bool:
+    return word in _IN_WORDS or word[:1].isdigit()
+
+
+def read_words(
+    tree: Tree, sentence: range, read: Read = term_of, tokens: Sequence[int] = ()
+) -> list[Word]:
+    """Those of the sentence, or of these of its tokens."""
     lower, lemmas, masks = tree.lower, tree.lemmas, tree.analysis.masks
-    names = map(tree.tokens, filter(tree.is_name, tree.names_in(sentence)))
-    named, words, stop = {token: name for name in names for token in name}, list[Word](), 0
-    denied = _deniers(tree, sentence)
-    for token in [token for token in sentence if lower[token] not in _EMPTY or token in named]:
-        if token < stop or token in masks:
+    named, words, stop = tree.named, list[Word](), 0
+    denied = (
+        {}
+        if _DENIERS.isdisjoint(lower[sentence.start : sentence.stop])
+        else _deniers(tree, sentence)
+    )
+    for token in tokens or sentence:
+        if (
+            ((word := lower[token]) in _EMPTY and token not in named)
+            or token < stop
+            or token in masks
+        ):
             continue
-        word, amount, stop = lower[token], None, token + 1
-        is_named = token in named or word in _MONTHS
-        term, weight = read(word if is_named else _LESSER.get(word) or lemmas[token])
+        amount, stop, name = None, token + 1, named.get(token)
+        kind: Kind = "name" if name or word in _MONTHS else "word"
+        term, weight = read(word if kind == "name" else _LESSER.get(word) or lemmas[token])
         if word in _IN_WORDS or word[0].isdigit():
-            in_name = is_named and token - 1 in named
+            in_name = kind == "name" and token - 1 in named
             stop, amount = _amount(tree, token, sentence.stop, in_name, read)
             # `paragraph 3`, `(Duffer, 14)`
             is_cited = lemmas[token - 1] in WORDS["citing"] or lower[stop : stop + 1] == (")",)
-            term = f"{amount.value:g}" if amount and not is_cited else ""
+            term, kind = f"{amount.value:g}" if amount and not is_cited else "", "number"
             weight = LIGHTEST if amount and amount.slack == ROUGH else HEAVIEST
-        elif is_named and word.rstrip(".") in ("i", "ii", "iii"):
+        elif name and word.rstrip(".") in ("i", "ii", "iii"):
             # `World War I.` may have run into the next sentence.
-            term, weight, named[token] = str(word.count("i")), 1.0, range(named[token].start, stop)
+            term, weight, name = str(word.count("i")), 1.0, range(name.start, stop)
         if term:
-            kind: Kind = "number" if amount else "name" if is_named else "word"
-            phrase = named.get(token) or range(token, stop)
-            words.append(Word(tree, token, phrase, term, weight, kind, denied.get(token), amount))
+            phrase, denier = name or range(token, stop), denied.get(token)
+            words.append(
+                Word(tree, token, phrase, term, weight, kind, denier, token in denied, amount)
+            )
     return words
 
 
@@ -173,8 +190,14 @@ def _deniers(tree: Tree, sentence: range) -> dict[int, int]:
     """For each token that is denied, the token that denies it."""
     denied = {}
     for denier in [token for token in sentence if tree.lower[token] in _DENIERS]:
+        # A denial inside a lesser clause ends with that.
+        lesser = (
+            verb for verb in tree.ancestors(denier) if tree.labels[verb] in ("relcl", "advcl")
+        )
+        clause = next(lesser, None)
         for token in range(denier + 1, sentence.stop) if _denies(tree, denier) else ():
-            if _ends_denial(tree, token) or not _is_below(tree, token, denier):
+            is_below = clause in (None, token) or clause in tree.ancestors(token)
+            if not is_below or _ends_denial(tree, token):
                 break
             denied[token] = denier
     return denied
@@ -186,12 +209,6 @@ def _denies(tree: Tree, token: int) -> bool:
     if word in ("few", "no") and tree.lower[token - 1] in ("a", "the", "next", "first", "last"):
         return False
     return after == "than" if word == "rather" else after not in ("only", "matter", "doubt")
-
-
-def _is_below(tree: Tree, token: int, denier: int) -> bool:
-    """A denial inside a lesser clause ends with that."""
-    clause = next((v for v in tree.ancestors(denier) if tree.labels[v] in ("relcl", "advcl")), None)
-    return clause in (None, token) or clause in tree.ancestors(token)
 
 
 def _ends_denial(tree: Tree, token: int) -> bool:
