@@ -54,7 +54,7 @@ class Preparation:
             raise NotReadyError
         if code:
             unexplained = (
-                f"The weights could not be prepared (code {code}); run `essaymark encoders`."
+                f"The weights could not be prepared (code {code}). Run `essaymark encoders`."
             )
             self._cause = self._process.communicate()[0].strip() or unexplained
             self._process, self._retry_at = None, time.monotonic() + REFUSAL_SECONDS

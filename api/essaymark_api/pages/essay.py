@@ -5,6 +5,7 @@ from typing import Literal
 
 from fastapi import Response
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from essaymark import reports
@@ -16,7 +17,8 @@ from essaymark_api.access import NamedRun
 from essaymark_api.pages.rendering import address, standalone
 from essaymark_api.pages.routing import HOME, page_router
 from essaymark_api.pages.visits import AdminVisit, PageVisit, StaffVisit
-from essaymark_api.parameters import Count, FieldError, convert
+from essaymark_api.pages.wording import for_a_page
+from essaymark_api.parameters import FieldError, Ordinal, convert
 from essaymark_store import essays, runs
 from essaymark_store.review import concerns, corrections, queue
 from essaymark_store.review.ledger import Ledger
@@ -54,7 +56,7 @@ class _Decision(Struct):
     rater: str = ""
     trait: str = ""
     reason: str = ""
-    through: Count | None = None
+    through: Ordinal | None = None
 
 
 @router.get("/essays/{essay_id:segment}")
@@ -97,7 +99,7 @@ def _essay_page(connection: Connection, visit: PageVisit, run: Run, essay_id: st
     history = essays.history(connection, run.tenant_id, essay_id, run.administration)
     place = _place(history, choice.result)
     shown = history.results[place]
-    result = shown.result
+    result = replace(shown.result, notes=tuple(map(for_a_page, shown.result.notes)))
     revision = next(each for each in history.revisions if each.revision == result.revision)
     text = revision.text
     ledger = Ledger(connection, runs.numbered(connection, run, shown.run))

@@ -31,6 +31,10 @@ _IN_A_PAGE = {
     r"with `essaymark rescore`": "by rescoring it",
     r"Use `essaymark rescore --prompts`": "Use the administration's Prompts page",
     r"with `essaymark models add[^`]*`": "on the Models page",
+    r"On a machine with a network, run .*? to it\.|Run `essaymark encoders`\.": (
+        "Ask whoever runs this service to install the weights of deep models."
+    ),
+    r"`essaymark retry` then": "“Retry” then",
     r" \(--base-score, base_score\)": " (choose its column under “Base score”)",
     r" A column's number, from 1, or the start of a long name will do\.": "",
     r" `essaymark train` makes one\.": "",

@@ -18,6 +18,7 @@ from essaymark_api.parameters import (
     Count,
     Limit,
     Number,
+    Ordinal,
     Subgroups,
     Text,
 )
@@ -45,7 +46,7 @@ class Closing(Struct, forbid_unknown_fields=True):
 
     essay_id: Text
     note: str
-    through: Count | None = None
+    through: Ordinal | None = None
 
 
 class Releasing(Struct, forbid_unknown_fields=True):
