@@ -261,8 +261,7 @@ def _remembered(connection: Connection, run: Run, source: Source, reading: Readi
 
     One that would be found anyway stays unnamed, since naming it can change the IDs that are made.
     """
-    kept = receipts.page(connection, run, None, MOST_LISTED).receipts
-    last = next((each.file for each in kept if each.file and each.file.text), None)
+    last = receipts.page(connection, run).last_table()
     if last is None or reading.text or reading.id or reading.prompt:
         return reading
     with suppress(InputError):

@@ -110,7 +110,9 @@ def finish(
     )
 
 
-def page(connection: Connection, run: Run, before: int | None, limit: int) -> ReceiptPage:
+def page(
+    connection: Connection, run: Run, before: int | None = None, limit: int = 100
+) -> ReceiptPage:
     """The newest first."""
     query = _RECEIPTS.where(run.owns(receipts))
     if before is not None:

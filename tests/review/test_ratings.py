@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from essaymark.analysis.pretrained.weights import REMEDY
 from essaymark.model import Model
 from tests.review.programme import SPRING, outcome, table
 from tests.service import model_file
@@ -215,3 +216,23 @@ def test_a_rating_that_names_an_impossible_row_is_rejected_under_its_place(sprin
     assert [
         each["row"] for each in spring.post("ratings", ratings=[rating]).json()["rejected"]
     ] == [1]
+
+
+def test_a_file_of_ratings_may_have_the_id_columns_that_the_essays_had(spring, api):
+    essays = b"Centre,Seat,text\nK,7,An essay.\nK,8,Another essay.\n"
+    api.post(f"{SPRING}/essays?id=Centre&id=Seat", content=essays).raise_for_status()
+    ratings = b"id,seat,centre,rater,score\n1,8,K,Pat,4\n"
+    receipt = api.post(f"{SPRING}/ratings", content=ratings).json()
+    assert (receipt["accepted"], receipt["unused_columns"]) == (1, ["id"])
+    assert "'Centre' and 'Seat', as in the file of essays" in receipt["notes"][0]
+    (rating,) = table(api.get(f"{SPRING}/ratings?format=csv"))
+    ours = f"essay_id,Centre,Seat,rater,score\n{rating['essay_id']},,,Pat,4\n".encode()
+    assert api.post(f"{SPRING}/ratings", content=ours).json()["duplicate"] == 1
+
+
+def test_a_failed_essays_page_names_no_command(spring, api):
+    note = f"A deep model needs weights. {REMEDY} It is kept: `essaymark retry` then scores it."
+    spring.score({"lost": outcome(status="failed", notes=(note,))})
+    page = api.get("/administrations/spring/essays/lost").text
+    assert "Ask whoever runs this service" in page and "“Retry” then scores it" in page
+    assert "`essaymark" not in page

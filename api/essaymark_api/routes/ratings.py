@@ -25,7 +25,7 @@ from essaymark_api.endpoints import JSON, Body, Query, Router, accepts, content
 from essaymark_api.exports import Format, export_rated_essays, export_ratings
 from essaymark_api.parameters import Subgroups, Text, parse_upload
 from essaymark_api.routes.essays import Which
-from essaymark_store import essays, results, trainings
+from essaymark_store import essays, receipts, results, trainings
 from essaymark_store.review import assignments, corrections, evaluation, history, ratings
 from essaymark_store.runs import Run
 from essaymark_store.tenants import Caller
@@ -35,18 +35,18 @@ MAX_RATINGS_FILE_BYTES = 256 << 20
 router = Router(prefix="/v1", tags=["ratings"])
 
 
-class _Upload(Struct, forbid_unknown_fields=True, kw_only=True):
+class _RatingSource(Struct, forbid_unknown_fields=True, kw_only=True):
     source: Text | None = None
     token: Annotated[Text, Meta(max_length=100)] | None = None
 
 
-class RatingList(_Upload):
+class RatingList(_RatingSource):
     """`source` names the file that they came from. Requests with one `token` make one upload."""
 
     ratings: list[NewRating]
 
 
-class _UnreadList(_Upload):
+class _UnreadList(_RatingSource):
     ratings: list[Raw]
 
 
@@ -108,7 +108,8 @@ async def add_ratings(visit: Staff, run: NamedRun, _: Query[RatingReading]) -> R
 
 async def receive_ratings(visit: Visit, run: Run) -> RatingReceipt:
     def add(connection: Connection, upload: Upload) -> RatingReceipt:
-        file = RatingFile(upload.source, parse_upload(visit.request, upload.fields, RatingReading))
+        reading = parse_upload(visit.request, upload.fields, RatingReading)
+        file = RatingFile(upload.source, reading, receipts.page(connection, run).last_table())
         return file.account(ratings.add(connection, run, file, visit.key.name, upload.source.name))
 
     async with visit.upload(MAX_RATINGS_FILE_BYTES) as upload:

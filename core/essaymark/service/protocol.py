@@ -145,6 +145,10 @@ class ReceiptPage(Struct, frozen=True):
     receipts: tuple[KeptReceipt, ...]
     next_cursor: str | None
 
+    def last_table(self) -> FileReport | None:
+        """How the newest of their files that had columns was read."""
+        return next((each.file for each in self.receipts if each.file and each.file.text), None)
+
 
 class KeptRejection(Struct, frozen=True):
     receipt: int

@@ -14,7 +14,7 @@ from essaymark.errors import InputError
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import Result
 from essaymark.service.client.transport import Transport, administration_path, essay_path, segment
-from essaymark.service.protocol import Affected, RatingReceipt, RejectedRow
+from essaymark.service.protocol import Affected, RatingReceipt, ReceiptPage, RejectedRow
 from essaymark.service.review.documents import (
     Action,
     Comparison,
@@ -82,9 +82,10 @@ class Reviewing(Transport):
         from essaymark import files
         from essaymark.service.review.rating_file import RatingFile, RatingReading
 
+        receipts = self.call(ReceiptPage, "GET", f"{administration_path(administration)}/receipts")
         # Read to the end first, so that a file which breaks halfway stores nothing.
         with files.open_source(Path(path)) as source:
-            file = RatingFile(source, RatingReading(**columns))
+            file = RatingFile(source, RatingReading(**columns), receipts.last_table())
             entries = list(file)
         name = Path(source.name).name.encode(errors="replace").decode()
         return file.account(self.add_ratings(administration, entries, progress, source=name))

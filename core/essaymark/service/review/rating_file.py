@@ -1,7 +1,7 @@
 """Reading ratings from a file with a row per rating or per essay."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from essaymark import files
 from essaymark.errors import InputError
 from essaymark.files.essay_file import ID_JOINER
-from essaymark.files.table import name_key
+from essaymark.files.table import column_label, name_key
 from essaymark.records.prompts import MAX_LEVEL_CHARACTERS
-from essaymark.service.protocol import RatingReceipt, RejectedRow
+from essaymark.service.protocol import FileReport, RatingReceipt, RejectedRow
 from essaymark.service.review.documents import NewRating
 from essaymark.service.review.sheets import TRAIT_PREFIX
 from essaymark.service.review.standing import UNSCORABLE, WELFARE
@@ -57,17 +57,23 @@ class _Pair(Struct, frozen=True):
 
 
 class RatingFile:
-    """Iterate over it once, then let it `account` for the rows and columns that gave no rating."""
+    """Iterate over it once, then let it `account` for the rows and columns that gave no rating.
 
-    def __init__(self, source: files.Source, reading: RatingReading) -> None:
+    It may have its IDs in the same columns as the file of `essays` had.
+    """
+
+    def __init__(
+        self, source: files.Source, reading: RatingReading, essays: FileReport | None = None
+    ) -> None:
         if reading.rater and reading.rater_name:
             raise InputError("Give either the column of raters or one rater's name, not both.")
-        named = [*reading.id, *reading.score, *reading.trait]
+        essays_ids = essays.id if essays else ()
+        named = [*(reading.id or essays_ids), *reading.score, *reading.trait]
         wanted = [*named, *files.ID_NAMES, *RATER_NAMES, *RATING_NAMES]
         table = files.read_table(source, wanted, sheet=reading.sheet, encoding=reading.encoding)
         self._table, self._rater_name = table, reading.rater_name
         self._holds_results = table.find(RESULT_NAMES) is not None
-        self._ids = [table.index(name) for name in reading.id] or [self._id_column()]
+        self._ids = [table.index(name) for name in reading.id] or self._id_columns(essays_ids)
         self._revision, self._trait = table.find(["revision"]), table.find(["trait"])
         self._ended, self._note = table.find(["ended"]), table.find(["note"])
         self._scale = table.find(["scale"])
@@ -109,10 +115,16 @@ class RatingFile:
             unused_columns=tuple(name for index, name in enumerate(names) if index not in used),
         )
 
-    def _id_column(self) -> int:
-        if (index := self._table.find(files.ID_NAMES)) is None:
+    def _id_columns(self, of_essays: Sequence[str]) -> list[int]:
+        table = self._table
+        # Our own sheets have `essay_id`, whatever the essays' file called it.
+        if of_essays and all(map(table.matches, of_essays)) and not table.matches("essay_id"):
+            names = " and ".join(map(column_label, of_essays))
+            table.notes.add(f"Essay IDs were read from {names}, as in the file of essays.")
+            return list(map(table.index, of_essays))
+        if (index := table.find(files.ID_NAMES)) is None:
             raise self._question("has no column of essay IDs; name it.")
-        return index
+        return [index]
 
     def _trait_columns(self, named: Iterable[str]) -> dict[str, int]:
         table = self._table
