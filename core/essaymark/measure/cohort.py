@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 from zlib import crc32
 
 import numpy as np
@@ -28,12 +29,12 @@ ESSAYS_AT_ONCE = 10_000
 
 def subject_of(words: Sequence[str], prompt_id: str | None) -> bytes:
     """The hashes of the prompt ID and of the stems that weigh most, by use and rarity."""
-    weights: Counter[int] = Counter()
+    weights: dict[int, int] = {}
     for word, uses in Counter(words).items():
         stem, weight = _weighted_stem(word)
-        weights[stem] += uses * weight
-    del weights[0]
-    heaviest = weights.most_common(KEY_STEMS)
+        if stem:
+            weights[stem] = weights.get(stem, 0) + uses * weight
+    heaviest = sorted(weights.items(), key=itemgetter(1), reverse=True)[:KEY_STEMS]
     stems, kept = zip(*heaviest, *[(0, 0)] * (KEY_STEMS - len(heaviest)), strict=True)
     prompt = crc32((prompt_id or "").encode())
     return np.array((prompt, stems, np.minimum(kept, MOST_WEIGHT)), SUBJECT).tobytes()
