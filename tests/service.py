@@ -106,6 +106,7 @@ def work(engine, redis_url, tmp_path_factory):
         return sum(turn["essays"] for turn in iter(score_all.turn, None))
 
     score_all.turn = lambda: worker.take_turn("lease")
+    score_all.worker = worker
     yield score_all
     broker.close()
 

@@ -77,7 +77,7 @@ _NOTE_ENGINE = (
     .values(engines=func.array_append(tables.runs.c.engines, __version__))
 )
 _HEAD = (
-    select(results.c.essay_key, results.c.attempts, results.c.text_bytes)
+    select(*results.c["essay_key", "attempts", "text_bytes", "priority"])
     .where(results.c.run_id == bindparam("run"), text("status = 'queued'"))
     .order_by(results.c.priority, results.c.essay_key)
     .limit(bindparam("most"))
@@ -136,9 +136,14 @@ def claim(
     seconds: float,
     most: int,
     most_bytes: int,
+    backlog_bytes: int = 0,
     untried_only: bool = False,
 ) -> list[Leased]:
-    """Lease the run's next essays. The attempt is counted now, in case the worker never returns."""
+    """Lease the run's next essays. The attempt is counted now, in case the worker never returns.
+
+    It may take `backlog_bytes` while `most` essays are queued. The last ones go in smaller batches,
+    so that the workers finish together.
+    """
     # A lease that a crash of Postgres forgets leaves its essays queued, so the disk is not awaited.
     connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
     head = connection.execute(_HEAD, {"run": run.id, "most": most}).all()
@@ -148,7 +153,10 @@ def claim(
     if runs.by_id(connection, run.id).pins != run.pins:
         return []  # A wave has brought prompts that the caller's scorer does not know.
     # An essay that has been tried before may be what killed its worker, so it goes alone.
-    fresh = list(takewhile(lambda row: not row.attempts, head))
+    # One that somebody is waiting for is not held up by a batch of bulk essays.
+    fresh = list(takewhile(lambda row: not row.attempts and row.priority == head[0].priority, head))
+    if len(head) == most:
+        most_bytes = max(most_bytes, backlog_bytes)
     fitting = sum(size <= most_bytes for size in accumulate(row.text_bytes for row in fresh))
     keys = [row.essay_key for row in head[: max(fitting, 1)]]
     connection.execute(

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from msgspec.structs import replace
 
 from essaymark.errors import ModelError
@@ -8,6 +10,7 @@ from essaymark.scorer import Scorer
 from essaymark_store import control, intake, results
 from essaymark_store.tenants import DEFAULT
 from essaymark_store.terms import Terms
+from essaymark_worker import batches
 from tests.service import example_texts, rows
 
 
@@ -60,3 +63,18 @@ def test_new_prompts_have_only_the_essays_read_again_whose_scores_can_move(call,
     call(control.rescore, call.run("a"), Terms())
     work()
     assert len(read) == 4
+
+
+def test_batches_grow_with_a_backlog_until_a_single_essay_comes(call, work, monkeypatch):
+    essay = Essay("", "Ten bytes.")
+    # Twenty essays a second, whatever the clock says.
+    monkeypatch.setattr(batches, "time", SimpleNamespace(monotonic=lambda: len(scored) / 20))
+    scored, score = [], Scorer.score
+    monkeypatch.setattr(Scorer, "score", lambda s, some: scored.extend(some) or score(s, some))
+    backlog = [EssayRow(n, replace(essay, essay_id=f"e{n}"), {}) for n in range(1, 401)]
+    call(intake.submit, DEFAULT, "a", backlog, Terms())
+    work.worker._bytes_per_second[False] = 200
+    assert [work.turn()["essays"] for _ in range(7)] == [10, 12, 15, 18, 22, 24, 24]
+    call(intake.submit_one, DEFAULT, replace(essay, essay_id="urgent"), "a", Terms())
+    # The last batches are short again, since fewer than 250 essays are left.
+    assert [work.turn()["essays"] for _ in range(6)] == [1, 10, 12, 15, 10, 10]

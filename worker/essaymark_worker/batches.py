@@ -25,6 +25,9 @@ from essaymark_worker.scorers import NotReadyError, ScorerCache
 BATCH_SECONDS = {False: 0.5, True: 2.0}
 """Long enough to spread the cost of a lease, short enough that nobody waits long for a turn."""
 FIRST_BYTES_PER_SECOND = {False: 100_000, True: 4_000}
+BACKLOG_SECONDS, BACKLOG_GROWTH = 1.2, 1.25
+"""Longer batches cost less an essay. They grow until a small one shows that others want a turn."""
+BATCHES_PER_LEASE = 10
 HEARTBEAT_SECONDS = 0.5
 MAX_BATCH_ESSAYS = 250
 LONG_ESSAY_CHARACTERS = 20_000
@@ -48,6 +51,7 @@ class BatchWorker:
         self._engine, self._broker, self._scorers = engine, broker, scorers
         self._lease_seconds = lease_seconds
         self._bytes_per_second: dict[bool, float] = dict(FIRST_BYTES_PER_SECOND)
+        self._last_bytes = 0
 
     def take_turn(self, lease: str, *, interrupting: bool = False) -> Turn | None:
         """None if there was nothing to take. A turn `interrupting` a deep one is a fast run's."""
@@ -55,6 +59,8 @@ class BatchWorker:
             return None
         run, scorer = found
         deep = isinstance(scorer, Scorer) and scorer.model.deep
+        speed = self._bytes_per_second[deep]
+        longest = min(BACKLOG_SECONDS, self._lease_seconds / BATCHES_PER_LEASE)
         with self._engine.begin() as connection:
             batch = queue.claim(
                 connection,
@@ -62,7 +68,8 @@ class BatchWorker:
                 lease,
                 seconds=self._lease_seconds,
                 most=MAX_BATCH_ESSAYS,
-                most_bytes=round(self._bytes_per_second[deep] * BATCH_SECONDS[deep]),
+                most_bytes=round(speed * BATCH_SECONDS[deep]),
+                backlog_bytes=round(min(speed * longest, self._last_bytes * BACKLOG_GROWTH)),
                 # An essay that kills its worker must not take the interrupted ones with it again.
                 untried_only=interrupting,
             )
@@ -127,7 +134,8 @@ class BatchWorker:
         finally:
             signal.alarm(0)
         seconds = time.monotonic() - started
-        speed = sum(len(each.essay.text.encode()) for each in batch) / seconds
+        self._last_bytes = sum(len(each.essay.text.encode()) for each in batch)
+        speed = self._last_bytes / seconds
         weight = min(seconds / BATCH_SECONDS[deep], 1) / 2
         self._bytes_per_second[deep] += weight * (speed - self._bytes_per_second[deep])
         if deep or any(len(each.essay.text) > LONG_ESSAY_CHARACTERS for each in batch):
