@@ -68,6 +68,14 @@ def test_the_verdict_comes_first_and_the_folder_holds_this_reports_tables(run, t
     assert not (tmp_path / "out/subgroups.csv").exists()
 
 
+@pytest.mark.parametrize("name", ["levels.csv", "agreement.csv"])
+def test_a_report_spares_the_users_file_that_is_named_like_a_table(run, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert name in run("machine,human\n1,1\n2,3\n", "--out", ".", code=1).stderr
+    assert (tmp_path / name).read_text() == "mine"
+    assert {path.name for path in tmp_path.iterdir()} == {name, "scores.csv"}
+
+
 @pytest.mark.parametrize(
     ("options", "code", "message"),
     [

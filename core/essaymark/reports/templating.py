@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from essaymark import __version__, files
 from essaymark.analysis import readable_text
-from essaymark.errors import counted
+from essaymark.errors import InputError, counted
 from essaymark.records.results import LEFT_OUT_REASONS
 from essaymark.reports import charts, formatting
 
@@ -60,10 +60,14 @@ def write_folder(
     folder: Path, page: str, name: str, figures: object, tables: Mapping[str, list[dict[str, Any]]]
 ) -> Path:
     """A page, its figures as `name`.json and its tables as CSV. Returns the page's path."""
-    for table, records in tables.items():
-        files.write_records(folder / f"{table}.csv", records)
-    with files.open_output(folder / f"{name}.json") as file:
+    # The figures mark the folder as an earlier report's, so they are written first.
+    marker, paths = folder / f"{name}.json", [folder / f"{table}.csv" for table in tables]
+    if not marker.exists() and (foreign := next(filter(Path.exists, paths), None)):
+        raise InputError(f"The report would replace or remove {foreign}; name another folder.")
+    with files.open_output(marker) as file:
         file.write(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")
+    for path, records in zip(paths, tables.values(), strict=True):
+        files.write_records(path, records)
     with files.open_output(folder / REPORT_FILE) as file:
         file.write(page.encode())
     return folder / REPORT_FILE
