@@ -79,3 +79,17 @@ def test_a_prompts_spelling_is_forgiven_and_an_unlisted_prompt_left_out(study, t
 
 def test_a_column_that_is_not_there_is_named(study):
     assert "grade" in study("--score=grade", code=1).stderr
+
+
+def test_a_starter_can_be_named(study):
+    assert "Studied 25 essays" in study("--model=starter-learners").stdout
+
+
+def test_what_is_ignored_or_left_out_of_a_comparison_is_said(study, tmp_path):
+    (tmp_path / "prompts.json").write_text('[{"prompt_id": "arts"}]')
+    text = " ".join(SENTENCES)
+    (tmp_path / "news.csv").write_text(f"essay_id,text\n1,{text}\n3,Too,many,cells\n2,Qzx.\n")
+    said = study("--base-score=engine", "--prompts=prompts.json", "--compare=news.csv").stderr
+    assert "--prompts is ignored" in said
+    assert "Left out 1 row of news.csv" in said
+    assert "Texts of news.csv without a profile, which are left out of Figure 1: 1." in said

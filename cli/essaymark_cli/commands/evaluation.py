@@ -180,7 +180,10 @@ def _figures(agreement: "Agreement | LevelAgreement", names: Sequence[str]) -> l
     help="Other texts to draw in Figure 1: an essay file or a folder. May be repeated.",
 )
 @click.option(
-    "--model", type=EXISTING_FILE, help="The model for base scores.  [default: the starter]"
+    "--model",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="The model for base scores, or a starter by name.  [default: starter]",
 )
 @options.prompts
 @options.pack
@@ -220,6 +223,8 @@ def study(
     others = {str(path): _essays(path) for path in compare}
     given = any(each.essay.base_score is not None for each in rated.essays)
     base = None if given and not model else Scorer(model, prompts=prompts)
+    if prompts and base is None:
+        warn("--prompts is ignored, since the file gives the base scores.")
     knowledge = open_pack(pack)
 
     with progress_bars() as progress:
@@ -244,8 +249,13 @@ def _essays(path: Path) -> list["Essay"]:
     from essaymark import files
 
     with files.open_source(path) as source:
-        rows = files.read_essays(source)
-        return [row.essay for row in rows if isinstance(row, files.EssayRow)]
+        rows = list(files.read_essays(source))
+    if rejected := [row for row in rows if isinstance(row, files.Rejection)]:
+        first = rejected[0]
+        warn(
+            f"Left out {counted(len(rejected), 'row')} of {path}. Row {first.row}: {first.reason}."
+        )
+    return [row.essay for row in rows if isinstance(row, files.EssayRow)]
 
 
 def _print_study(findings: "Study") -> None:

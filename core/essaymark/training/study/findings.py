@@ -30,12 +30,13 @@ class Study(Struct, frozen=True, kw_only=True):
 
 
 def conduct_study(
-    observations: list[StudiedEssay], collections: Mapping[str, Sequence[Profile]]
+    observations: list[StudiedEssay], collections: Mapping[str, Sequence[Profile | None]]
 ) -> Study:
     """Correlations are always within a prompt, since prompts differ in scale and in topic."""
     profiled = [each for each in observations if each.profile]
     profiles = [each.profile for each in observations if each.profile]
     samples = [PromptProfiles.of(*group) for group in by_prompt(profiled).items()]
+    others = {name: list(filter(None, texts)) for name, texts in collections.items()}
     gaps = {
         "Essays without a profile, which count only towards the tables of facts": (
             len(observations) - len(profiled)
@@ -47,19 +48,18 @@ def conduct_study(
             len(observations) - sum(map(len, by_prompt(observations).values()))
         ),
     }
+    for name, texts in collections.items():
+        gap = f"Texts of {name} without a profile, which are left out of Figure 1"
+        gaps[gap] = len(texts) - len(others[name])
     return Study(
         essays=len(observations),
         shape=describe_shape("Essays", profiles) if profiles else None,
-        collections=[describe_shape(name, texts) for name, texts in collections.items() if texts],
+        collections=[describe_shape(name, texts) for name, texts in others.items() if texts],
         correlations=[score_against_profile(sample) for sample in samples],
         augmentation=augment_base(samples),
         facts=describe_fact_use(observations),
         notes=[
             *(f"{gap}: {count:,}." for gap, count in gaps.items() if count),
-            *(
-                f"No text in {name} has a profile."
-                for name, texts in collections.items()
-                if not texts
-            ),
+            *(f"No text in {name} has a profile." for name, texts in others.items() if not texts),
         ],
     )

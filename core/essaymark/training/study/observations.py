@@ -106,13 +106,13 @@ def observe(
 
 def profile_collection(
     name: str, essays: Sequence[Essay], knowledge: Knowledge, jobs: int, progress: Progress
-) -> list[Profile]:
+) -> list[Profile | None]:
     profiles = partial(with_analyses, work=lambda _, batch: [_profile(a, knowledge) for a in batch])
     found = []
     for done, (_, each) in enumerate(map_batches(profiles, essays, jobs), 1):
         found.append(each)
         progress(f"Measuring {name}", done, len(essays))
-    return [each for each in found if each]
+    return found
 
 
 def _base_score(result: Result) -> float | None:
