@@ -88,3 +88,9 @@ def test_importing_a_file_again_changes_nothing(knowledge, tmp_path):
     assert (tmp_path / "pack" / "extractions.bin").read_bytes() == before
     knowledge("import", "other", "--out", "pack")
     assert counts() == [3, 6]
+
+
+def test_a_limit_on_pairs_is_said_to_be_ignored_for_facts(knowledge, tmp_path):
+    (tmp_path / "corpus.txt").write_text("Ada Lovelace was a writer.")
+    done = knowledge("build", "corpus.txt", "--out=p", "--only=facts", "--jobs=1", "--max-words=5")
+    assert "limit only pair counts" in done.stderr

@@ -98,6 +98,8 @@ def build(
     from essaymark.knowledge.building import PackRecipe
     from essaymark.knowledge.corpus import read_documents
 
+    if only == "facts" and (max_words or vocabulary):
+        warn("--max-words and --vocabulary limit only pair counts, so they are ignored.")
     words = None
     if vocabulary:
         texts = (document.text for document in read_documents([vocabulary]))
