@@ -45,8 +45,8 @@ def test_once_a_model_is_added_a_new_administration_must_name_one(idle, tmp_path
     idle.run("models", "add", STARTER_MODEL, "--name=rubric")
     listed = {line.split()[0]: line for line in idle.run("models", "list").stdout.splitlines()}
     assert "generic" in listed["rubric"]
-    idle.run("models", "get", "rubric", "--out", tmp_path / "copy")
-    assert (tmp_path / "copy").read_bytes() == STARTER_MODEL.read_bytes()
+    idle.run("models", "get", "rubric", "--out", tmp_path / "new" / "copy")
+    assert (tmp_path / "new" / "copy").read_bytes() == STARTER_MODEL.read_bytes()
     assert "rubric" in idle.run("submit", EXAMPLES, "--no-wait", code=1).stderr
     assert printed(idle, "submit", EXAMPLES, "--no-wait", "--model=rubric")["accepted"] == 12
 

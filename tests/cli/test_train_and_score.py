@@ -98,6 +98,8 @@ def test_score_rejects_an_unknown_prompt_by_row_and_writes_pages_for_the_rest(su
         (["--without", "flair"], "No group is called 'flair'"),
         (["--trait", "school"], "holds no numbers"),
         (["--calibrate", "absent.model"], "Cannot read the model"),
+        (["--out", "-"], "--out must name a file"),
+        (["--out", "same", "--report", "same"], "a folder apart from it"),
     ],
 )
 def test_a_mistake_is_explained_and_leaves_no_model(rated, tmp_path, options, message):

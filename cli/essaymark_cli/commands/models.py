@@ -115,6 +115,8 @@ def train(
         raise click.UsageError("Give either FILE or --administration.")
     recipe = _recipe(has_base_score=bool(reading.base_score), **choices)
     report = report or out.with_name(f"{out.stem}-report")
+    if files.is_stdout(out) or report.resolve().is_relative_to(out.resolve()):
+        raise click.UsageError("--out must name a file, and --report a folder apart from it.")
     files.check_writable(report / reporting.PREDICTIONS_FILE)
     files.check_writable(out)
     columns, on_ratings = Columns(score, traits, human2, by), list[str]()
@@ -279,8 +281,10 @@ def list_models() -> None:
 @click.option("--out", required=True, type=FILE)
 def get(name: str, out: Path) -> None:
     """Fetch a registered model's file, for `score` or `train --calibrate`."""
-    with connect() as client:
-        out.write_bytes(client.model_file(name))
+    from essaymark.files import open_output
+
+    with connect() as client, open_output(out) as file:
+        file.write(client.model_file(name))
     say(f"Wrote {out}")
 
 
