@@ -1,6 +1,6 @@
 """Misspellings: unknown words that look or sound like a known one.
 
-An unknown word with no such neighbour is more often a technical term or a name, and is let be.
+An unknown word with no such neighbour is more often a technical term or a name, and is not marked.
 """
 
 import re
@@ -36,8 +36,19 @@ RAREST_FAMILIAR_NAME = 3.7
 SHORTEST_BY_EDITS = {1: 3, 2: 5, 3: 9}
 """How long a word must be to pass for a slip that is so many edits from a familiar word."""
 SHORTEST_SOUND_ALIKE = 4
-# A capitalised word must be longer, and the more so the more it is used as a name is.
-SHORT, MIDDLING, LONG = 5, 7, 9
+SHORT, LONG = 5, 9
+LONGEST_ACRONYM, MOST_TELLING_LETTERS = 5, 10
+
+# Log odds, fitted to tell capitalised slips from the names in edited prose, then rounded.
+CAPITALISED_SLIP = {
+    "likelihood": 1.4,
+    "letters": 1.0,
+    "fit": 1.8,
+    "used_elsewhere": 2.0,
+    "beside_capital": -1.7,
+    "proper_noun": -2.1,
+    "base": -9.5,
+}
 
 # What each difference from the written word takes from a guess's Zipf frequency.
 EDIT_COST, DOUBLING_COST, SOUND_COST, STRAY_LETTER_COST = 1.1, 0.8, 0.4, 0.85
@@ -55,12 +66,16 @@ _PREFIXED = re.compile(
 )
 _SUFFIXED = re.compile("(.{4,}?)(?:like|ness|less|wise|ish|isms?|ists?|ships?|mates?)")
 _DOUBLED = re.compile(r"(.)(?=\1)")
-_SOUNDS = (
+_VOWELS = re.compile("[aeiouy]+")
+_CONSONANT_SOUNDS = (
     (re.compile("ph|(?<=ou)gh$", re.MULTILINE), "f"),
     (re.compile("[tsc]i(?=[aou])|c(?=[eiy])|z|sh"), "s"),
     (re.compile("ch(?=[or])|[cq]"), "k"),
     (re.compile("d?g(?=[eiy])"), "j"),
     (re.compile("^(?:k(?=n)|w(?=r)|p(?=s))|gh", re.MULTILINE), ""),
+)
+_SOUNDS = (
+    *_CONSONANT_SOUNDS,
     (re.compile("^[aeiou]", re.MULTILINE), "A"),
     (re.compile(r"(?<=.)[aeiouyhw]|(.)(?=\1)"), ""),
 )
@@ -98,7 +113,7 @@ def misspellings(tokens: Tokens) -> Iterator[WritingError]:
         if SHORTEST_WORD <= len(word) <= LONGEST_WORD and word.isascii() and word.isalpha()
         for index in places
         if _is_checked(tokens, index) and (guesses := _guesses(word))
-        if tokens.words[index] == word or _slip_despite_capital(tokens, index, guesses[0].word)
+        if tokens.words[index] == word or _slip_despite_capital(tokens, index, guesses[0])
     }
     contested = _in_context(tokens, slips)
     for index, guesses in slips.items():
@@ -165,35 +180,32 @@ def _is_foreign(word: str) -> bool:
     )
 
 
-def _slip_despite_capital(tokens: Tokens, index: int, meant: str) -> bool:
-    """A name from anywhere may look like an English word, but seldom like one missing a letter."""
-    word, words = tokens.lower[index], tokens.words
-    places, edits = tokens.places[word], OSA.distance(word, meant)
-    if any(words[place] == word for place in places):
+def _slip_despite_capital(tokens: Tokens, index: int, guess: _Guess) -> bool:
+    """A name from anywhere may look like an English word, but that word seldom suits its place."""
+    word, words, lower = tokens.lower[index], tokens.words, tokens.lower
+    if any(words[place] == word for place in tokens.places[word]):
         return True
-    lacks_a_letter = edits == 1 and not _stray_letters(word, meant)
-    if _commonness(meant) < FAMILIAR and not (lacks_a_letter and len(word) >= LONG):
+    is_acronym = words[index].isupper() and len(word) <= LONGEST_ACRONYM
+    if is_acronym or lower[index - 1].rstrip(".") in _TITLES:
         return False
-    if tokens.lower[index - 1].rstrip(".") in _TITLES:
-        return False
-    opens = all(tokens.follows_stop(place) or words[place - 1] == '"' for place in places)
-    is_noun = tokens.tags[index].startswith("NNP") or tokens.labels[index] in ("nsubj", "poss")
-    if opens and not is_noun:
-        return len(word) >= {1: SHORT, 2: MIDDLING}.get(edits, LONGEST_WORD)
-    beside = (tokens.lower[i] for i in (index - 1, index + 1) if words[i].istitle())
-    if word[-1] != meant[-1] or any(is_name(each) or not frequency(each) for each in beside):
-        return False
-    if len(word) >= LONG or (opens and len(word) >= MIDDLING):
-        return edits == 1 or (edits == 2 and _sound(word) == _sound(meant))
-    is_plain_slip = lacks_a_letter or (edits == 1 and is_name(meant))
-    if opens and not is_name(meant):
-        return is_plain_slip and len(word) >= SHORT
-    return is_plain_slip and len(word) >= MIDDLING and index not in tokens.people
+    before, after = lower[index - 1] or ".", lower[index + 1]
+    bits = adjacency([before, guess.word, after, before, word, after])
+    beside = (i for i in (index - 1, index + 1) if words[i] != "I" and not tokens.follows_stop(i))
+    measures = {
+        "base": 1,
+        "likelihood": guess.likelihood + NAME_COST * is_name(guess.word),
+        "letters": min(len(word), MOST_TELLING_LETTERS),
+        "fit": (bits[:2].sum() - bits[3:].sum()) / BITS_PER_ZIPF,
+        "used_elsewhere": guess.word in tokens.places,
+        "beside_capital": any(words[i].istitle() for i in beside),
+        "proper_noun": tokens.tags[index].startswith("NNP"),
+    }
+    return sum(weight * measures[name] for name, weight in CAPITALISED_SLIP.items()) > 0
 
 
 @lru_cache(maxsize=20_000)
 def _guesses(word: str) -> tuple[_Guess, ...]:
-    """What an unknown word may be a slip for, likeliest first. Nothing if it is better let be."""
+    """What an unknown word may be a slip for, likeliest first. Nothing if it may well be a word."""
     sound, single = _sound(word), _DOUBLED.sub("", word)
     may_be_a_word = is_attested(word) or _is_derived(word)
     guesses, is_slip = [], False
@@ -212,6 +224,7 @@ def _guesses(word: str) -> tuple[_Guess, ...]:
             + NAME_COST * is_name(other)
         )
         guesses.append(_Guess(zipf - cost, _CONTRACTIONS.get(other, other)))
+        is_slip |= zipf >= COMMON and sound == other_sound and _is_spelt_by_ear(word, other)
         if may_be_a_word:
             is_slip |= all_edits == 1 and zipf >= FAMILIAR
         elif zipf < FAMILIAR:
@@ -222,9 +235,31 @@ def _guesses(word: str) -> tuple[_Guess, ...]:
     if (joined := _as_two_words(word)) and (not may_be_a_word or joined.likelihood > FAMILIAR / 2):
         guesses.append(joined)
     elif not is_slip:
-        return ()
+        return () if may_be_a_word or len(word) < LONG else _rare_word(word)
     guesses.sort(reverse=True)
     return tuple(each for each in guesses if each[0] > guesses[0].likelihood - OUT_OF_REACH)
+
+
+def _is_spelt_by_ear(word: str, meant: str) -> bool:
+    """As "skool" and "enuff" are: other consonants for the same sounds, in the same syllables."""
+    pair = f"{word}\n{meant}"
+    if len(word) < SHORT or len(set(_DOUBLED.sub("", _VOWELS.sub("", pair)).split())) == 1:
+        return False
+    for pattern, sound in _CONSONANT_SOUNDS:
+        pair = pattern.sub(sound, pair)
+    said = _VOWELS.sub("a", _DOUBLED.sub("", pair).replace("e\n", "\n").removesuffix("e"))
+    return len(set(said.split())) == 1
+
+
+def _rare_word(word: str) -> tuple[_Guess, ...]:
+    """A long slip can stand for a word too rare to be among the candidates."""
+    cuts = [(word[:n], word[n:]) for n in range(1, len(word) - 2)]
+    swapped = (start + rest[1] + rest[0] + rest[2:] for start, rest in cuts)
+    doubled = (start + start[-1] + rest for start, rest in cuts)
+    undoubled = (start + rest[1:] for start, rest in cuts if start[-1] == rest[0])
+    known = frequencies().keys() & {*swapped, *doubled, *undoubled}
+    guesses = (_Guess(frequency(each) - EDIT_COST, each) for each in known if not is_name(each))
+    return tuple(sorted(guesses, reverse=True))
 
 
 def _stray_letters(word: str, meant: str) -> int:
