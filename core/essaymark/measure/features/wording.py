@@ -14,6 +14,8 @@ from essaymark.records.results import WritingError
 
 FRAME_SHARE = 0.2
 """The part of the essay at either end that counts as its opening or its close."""
+WRONG_WORDS = ("confused_word", "comparison", "double_negative", "pronoun", "word_form")
+"""The kinds of error that bring in a word which the writer should not have used."""
 
 
 class Wording:
@@ -36,7 +38,11 @@ class Wording:
 
         zipf = frequencies()
         self.known = {word: zipf[word] for word in self.counts if word in zipf}
-        """Zipf frequencies of the words that are spelt right: a misspelling is no rare word."""
+        """Zipf frequencies of the words that are spelt and used rightly at least once."""
+        misused = Counter(lower[place] for code in WRONG_WORDS for place in self.marked[code])
+        for word, uses in misused.items():
+            if uses >= self.counts[word]:
+                self.known.pop(word, None)
 
         self.vectors = vectors_of(self.counts)
         self.meaning = meaning_of(self.vectors)
