@@ -113,6 +113,8 @@ def test_each_prompt_and_trait_keeps_its_own_scale_with_zeros_and_half_points():
     halves = unseen(model, "b")[0]
     assert {result.score for result in halves} == {1, 1.5, 2, 2.5, 3}
     assert {result.traits["ideas"] for result in halves} == {0, 1, 2}
+    sums = [sum(result.trait_contributions["ideas"].values()) for result in halves]
+    assert [min(max(round(x), 0), 2) for x in sums] == [each.traits["ideas"] for each in halves]
 
 
 def test_scores_have_the_raters_mean_and_spread():

@@ -79,6 +79,7 @@ class Prediction(Struct, frozen=True):
     scale: Scale
     traits: dict[str, float]
     contributions: dict[str, float]
+    trait_contributions: dict[str, dict[str, float]]
 
 
 class PromptModel(Struct, frozen=True, eq=False):
@@ -127,7 +128,9 @@ class PromptModel(Struct, frozen=True, eq=False):
         interval, uncertainty = self.scatter.interval(raw_score, scale)
         traits = {name: scales[name].nearest(sum(parts[name].values())) for name in parts}
         score, uncertainty = scale.nearest(raw_score), round(uncertainty, DECIMALS)
-        return Prediction(score, raw_score, interval, uncertainty, scale, traits, contributions)
+        return Prediction(
+            score, raw_score, interval, uncertainty, scale, traits, contributions, parts
+        )
 
 
 def _stretched(parts: dict[str, float], source: Scale, destination: Scale) -> dict[str, float]:

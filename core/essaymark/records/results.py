@@ -222,6 +222,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """Caveats about the model rather than the essay, such as an uncalibrated scale."""
 
     contributions: dict[str, float] = {}
+    trait_contributions: dict[str, dict[str, float]] = {}
+    """The same for each trait. They add up to it before rounding."""
     explanation: dict[str, dict[str, float]] = {}
     """A contribution's points by measure, for each group that can be broken down."""
     places: dict[str, tuple[tuple[int, int], ...]] = {}

@@ -111,6 +111,10 @@ def _context(
             )
             for group in sorted(points, key=points.__getitem__, reverse=True)
         ],
+        "trait_points": {
+            trait: _rounded_to_sum(parts, sum(parts.values()))
+            for trait, parts in result.trait_contributions.items()
+        },
         "descriptions": GROUPS,
         "unbroken": glossary().unbroken,
         "coverage": COVERAGE,
