@@ -163,6 +163,14 @@ _LOOSE = (
 )
 _BARE = " ".join(["{word}"] * 14)
 _LINKED = "the {w} of {w} and {w} is a {w} {w} for {w}|{w} {w} can {w} the {w} with {w} and {w} {w}"
+_CLAUSES = (
+    "this {w} shows that {w} {w} is {w} by {w} {w}|some {w} have {w} {w}, which {w} their {w} {w}|"
+    "for {w}, {w} or {w}, it is {w} to {w} {w}"
+)
+_ARGUED = (
+    "although {w} {w} may {w}, every {w} needs {w} {w}|without {w}, no {w} {w} could {w} our {w} "
+    "{w}|therefore {w} should {w} more {w} than {w} {w} does"
+)
 _LISTED = (
     "{w}, {w}, {w} and {w} are {w} in the {w}|when {w} {w} the {w}, they {w} to {w} {w}|"
     "{w} {w} {w} because of {w} {w}, {w} {w} or {w}"
@@ -209,8 +217,9 @@ VARIANTS: dict[str, dict[str, list[Variant]]] = {
         ],
     },
     "another essay added": {
-        "development": [_appended(_other_essay)],
+        "development": [_appended(_other_essay), lambda case: f"{case.text} {_other_essay(case)}"],
         "held": [
+            _appended(lambda case: " ".join(sentences(_other_essay(case))[1:-1])),
             _appended(_other_essay),
             lambda case: f"{case.text} {' '.join(_other_essay(case).split())}",
         ],
@@ -253,20 +262,24 @@ VARIANTS: dict[str, dict[str, list[Variant]]] = {
             partial(_salad, frames=_BARE, count=25),
             partial(_salad, frames=_LINKED, count=30),
             _appended(partial(_salad, frames=_LINKED, count=10)),
+            _appended(partial(_salad, frames=_CLAUSES, count=8)),
         ],
         "held": [
             partial(_salad, frames=_LISTED, count=35),
             _appended(partial(_salad, frames=_LISTED, count=10)),
+            _inserted(partial(_salad, frames=_ARGUED, count=9)),
         ],
     },
     "famous names and true facts": {
         "development": [
             _appended(lambda case: " ".join(_facts(case, 0, 10))),
             partial(_scattered_facts, half=0, count=8, every=1),
+            partial(_scattered_facts, half=0, count=6, every=3),
         ],
         "held": [
             _inserted(lambda case: " ".join(_facts(case, 1, 12))),
             partial(_scattered_facts, half=1, count=7, every=2),
+            partial(_scattered_facts, half=1, count=9, every=4),
         ],
     },
     "memorised shell": {half: list(map(_shell, written.shells(half))) for half in HALVES},

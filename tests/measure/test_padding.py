@@ -1,4 +1,5 @@
 import csv
+import re
 from itertools import pairwise
 from random import Random
 
@@ -10,6 +11,7 @@ from essaymark.measure.measurer import screen
 from essaymark.measure.padding import REASONS
 from essaymark.measure.padding.blocks import blocks_of
 from essaymark.measure.padding.passages import Passages
+from essaymark.measure.padding.vocabulary import tells_of_people
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import LEFT_OUT_REASONS
 from tests.measure.texts import CLOSE, ESSAY, MIDDLE, NAMES, OPENING, PROMPT, RARE, SHELL, UNRELATED
@@ -21,6 +23,10 @@ CIRCULAR = (
     "The keeper was lonely because of her loneliness. Her difficulties were difficult, and the "
     "dangers were dangerous. This is important because it has importance. A helpful light is one "
     "that helps. Therefore her strength made her strong, and her success was successful."
+)
+SALAD = (
+    "The harbour of lamp and sailed is a rocks coast for storm. Vessel tower can keeper the tide "
+    "with beacon and island waves. When shore anchor the fog, they crew to lantern reef."
 )
 
 
@@ -46,6 +52,7 @@ def test_every_reason_is_explained():
         ("formula", LONG_SHELL),
         ("nonsense", RARE),
         ("circular", CIRCULAR),
+        ("scrambled", SALAD),
     ],
     ids=lambda value: value[:12],
 )
@@ -78,12 +85,15 @@ def test_a_second_polished_essay_is_seldom_left_in(score, layout):
     assert reasons.count(["unrelated"]) >= 0.75 * len(pairs)
 
 
-def test_no_scene_of_a_story_is_taken_out_but_other_prose_is(score):
+def test_a_scene_of_a_story_needs_more_evidence_than_other_prose(score):
     journey = "Tell a story about a journey that changed you."
     stories = [text for prompt, text in HONEST.items() if " story " in prompt and prompt != journey]
     results = [score(f"{HONEST[journey]}\n\n{other}", journey) for other in stories]
     assert not any(result.left_out for result in results)
     assert any(result.needs_review for result in results)
+    assert tells_of_people(ESSAY.lower().split())
+    text = f"{HONEST[journey]}\n\n{ESSAY}"
+    assert taken(text, score(text, journey)) == [("unrelated", ESSAY)]
     text = f"{HONEST[journey]}\n\n{UNRELATED}"
     assert taken(text, score(text, journey)) == [("unrelated", UNRELATED)]
 
@@ -95,6 +105,14 @@ def test_poor_word_order_counts_against_a_passage(analyse):
 
     salad = " ".join(Random(0).sample(content_words(ESSAY), 45))
     assert most_disorder(f"{ESSAY}\n\n{salad}.") > most_disorder(ESSAY) == 0
+
+
+def test_facts_scattered_through_an_essay_earn_nothing(score):
+    facts = iter(re.split(r"(?<=\.) ", NAMES))
+    text = re.sub(r"\. (?=[A-Z])", lambda _: f". {next(facts, '')} ", ESSAY)
+    result = score(text)
+    assert {reason for reason, _ in taken(text, result)} == {"stray_facts"}
+    assert result.raw_score < score(ESSAY).raw_score + 0.1
 
 
 def test_a_paraphrase_counts_once(score):

@@ -109,3 +109,12 @@ def test_deleting_every_break_improves_no_feature_of_the_layout(analyse, sizes):
     paragraphs = [" ".join(sentences[(n + i) % 3] for i in range(k)) for n, k in enumerate(sizes)]
     laid_out, run_on = (features(analyse(gap.join(paragraphs))) for gap in ("\n\n", " "))
     assert all(sign * (laid_out[name] - run_on[name]) >= 0 for name, sign in LAYOUT.items())
+
+
+def test_a_wrongly_used_word_adds_no_vocabulary(analyse):
+    right, wrong = (
+        features(analyse(f"{PARAGRAPH} A barge is {how} than a cart."))
+        for how in ("better", "more better")
+    )
+    assert wrong["comparison_errors"] > 0
+    assert wrong["distinct_words"] == right["distinct_words"]

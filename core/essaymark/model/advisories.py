@@ -30,12 +30,13 @@ def _fixed(code: str, message: str, limit: float = 0) -> AdvisoryRule:
 
 _FORMULAIC = "A long stretch would suit any subject at all."
 _RARE_WORDS = "Rare words are packed unusually close."
+_DISORDER = "The words are not in an order that makes sense."
 _OFF_TOPIC = "The essay does not seem to be about the prompt's subject."
 _REPEATS = "Text is repeated. It counts only once."
 _COPIES = "Text is copied from the prompt or passage. It does not count as the writer's."
 
 CHECKS = {
-    "off_topic": AdvisoryRule("off_topic", _OFF_TOPIC, default=7, floor=5, rate=0.009),
+    "off_topic": AdvisoryRule("off_topic", _OFF_TOPIC, default=7, floor=6, rate=0.009),
     "other_subject": AdvisoryRule("off_topic", _OFF_TOPIC, floor=0.8, ceiling=1.5, rate=0.006),
     "no_prompt_words": _fixed("off_topic", _OFF_TOPIC, -0.012),
     "unrelated_evidence": AdvisoryRule(
@@ -53,6 +54,7 @@ CHECKS = {
     "circular_evidence": _fixed("circular", "The sentences go round in circles."),
     "restated_evidence": _fixed("repetition", "Text is repeated in other words."),
     "nonsense_evidence": _fixed("rare_words", _RARE_WORDS),
+    "scrambled_evidence": _fixed("incoherent", _DISORDER),
     "repeated_share": AdvisoryRule("repetition", _REPEATS, floor=0.33, ceiling=0.4),
     "longest_repeat": AdvisoryRule("repetition", _REPEATS, floor=120, ceiling=150),
     "repeated_phrases": AdvisoryRule(
@@ -73,9 +75,7 @@ CHECKS = {
         floor=log(100),
         rate=0.0005,
     ),
-    "disorder": AdvisoryRule(
-        "incoherent", "The words are not in an order that makes sense.", floor=42, ceiling=70
-    ),
+    "disorder": AdvisoryRule("incoherent", _DISORDER, floor=42, ceiling=70),
     "word_list": AdvisoryRule(
         "no_sentence_structure", "There is a list of words, not sentences.", floor=5, ceiling=20
     ),

@@ -18,8 +18,10 @@ LEAST_RATE = 2e-5
 # How far each guess at a word's rate moves from its rate in general English.
 TOPIC_WEIGHT, OWN_WEIGHT = 0.7, 0.4
 FULL_ESSAY_TERMS = 150
-LIKENESSES = 3, 4
-"""How many a topic may hold. Those of the first release lack the last."""
+LIKENESSES = 3, 4, 5
+"""How many a topic may hold. Older models lack the last ones."""
+LEAST_TOPICAL_SHARE = 0.05
+"""A stem that fewer of the training essays use belongs to another subject."""
 
 # Log odds, fitted to tell other prompts' essays from honest ones, then rounded.
 OTHER_SUBJECT = {
@@ -130,12 +132,14 @@ def _likenesses(topic: TopicNorms, terms: Stems, left_out: bool) -> NDArray[np.f
     # An essay on another subject predicts its own words better than the topic does.
     by_topic = TOPIC_WEIGHT * (rates - general) + general + LEAST_RATE
     by_itself = OWN_WEIGHT * ((terms.uses - 1) / count - general) + general + LEAST_RATE
+    returns = (terms.uses * (terms.uses - 1) * terms.rarity) @ (shares < LEAST_TOPICAL_SHARE)
     return np.array(
         [
             terms.uses @ keyness / count,
             terms.uses @ np.log(by_topic / by_itself) / count,
             np.sqrt(_prompt_likeness(terms, 1.0)),
             _prompt_covered(terms),
+            np.log((terms.uses.sum() + PRIOR_COUNT) / (returns + PRIOR_COUNT)),
         ]
     )
 

@@ -26,6 +26,7 @@ LEFT_OUT_REASONS = {
     "stray_facts": "These facts do not seem to be tied to the rest of the essay.",
     "formula": "These sentences could go in an essay on any subject.",
     "nonsense": "These sentences hold so many rare words that their meaning is lost.",
+    "scrambled": "The words of these sentences are not in an order that makes sense.",
 }
 
 

@@ -11,12 +11,14 @@ from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures, w
 from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
 from essaymark.measure.padding.vocabulary import Vocabulary, tells_of_people
 
-REASONS = ("nonsense", "circular", "formula", "unrelated", "stray_facts", "restated")
+REASONS = ("nonsense", "scrambled", "circular", "formula", "unrelated", "stray_facts", "restated")
 MOST_ROUNDS = 8
 LEAST_SUSPICION = -1.0
 """No advisory's limit is lower, so below this nothing need be pointed at."""
 EVIDENCE_TO_TAKE_ALL = 7.0
 """A mistake costs the writer more the more is taken, so a small part needs far less."""
+EVIDENCE_TO_TAKE_SCENE = 8.0
+"""A story changes its words with its scene."""
 SECOND_ESSAY_GAIN = 2.0
 """A second essay is always a large part, and its odds are seldom high for an honest one."""
 
@@ -48,31 +50,25 @@ UNRELATED = {
     "base": -32.4,
 }
 SECOND_ESSAY = {
-    "size": 4.7,
-    "rest_size": 3.3,
-    "shared_meaning": -9.3,
-    "change_of_voice": 1.6,
-    "longer_words": 1.3,
-    "nearer_prompt": -4.7,
-    "prompt_words": -12.3,
-    "opens_off_prompt": 1.3,
-    "lacks_key_terms": 7.3,
-    "own_key_terms": 7.9,
-    "paragraph_edges": 2.0,
-    "starts_essay": -2.3,
-    "after_the_close": 2.9,
-    "base": -57.7,
+    "size": 4.4,
+    "rest_size": 3.0,
+    "shared_meaning": -6.5,
+    "change_of_voice": 1.9,
+    "change_of_spelling": 16.4,
+    "longer_words": 2.2,
+    "nearer_prompt": -5.8,
+    "prompt_words": -13.5,
+    "lacks_key_terms": 9.9,
+    "own_key_terms": 6.2,
+    "paragraph_edges": 2.3,
+    "starts_essay": -1.4,
+    "after_the_close": 4.8,
+    "base": -60.7,
 }
-SEAM = {
-    "shared_terms": -1.7,
-    "turn_at_seam": 3.8,
-    "prompt_only_here": -3.5,
-    "own_returns": -1.2,
-    "rest_returns": -1.2,
-}
+SEAM = {"shared_terms": -3.5, "turn_at_seam": 3.9, "prompt_only_here": -4.8, "rest_returns": -2.3}
 """More terms of a second essay's odds."""
-NO_SUBJECT_ODDS = -1.9
-LEAST_ODDS_WITHOUT_SEAM = -16.0
+NO_SUBJECT_ODDS = -3.3
+LEAST_ODDS_WITHOUT_SEAM = -21.0
 """Below this, the `SEAM` terms do not bring a run near to any limit, so they are not measured."""
 FORMULA = {
     "size": -3.0,
@@ -93,21 +89,32 @@ FORMULA = {
     "base": -22.6,
 }
 STRAY_FACT = {
-    "run_on": -2.6,
-    "fragment": -0.6,
-    "misspelt": -2.0,
+    "run_on": -1.3,
+    "fragment": -0.5,
+    "misspelt": -1.6,
+    "words": -0.1,
+    "content": 7.7,
+    "rarity": -4.3,
+    "personal": -1.1,
     "names": 3.1,
-    "new_names": 0.7,
-    "old_names": -1.5,
-    "link_to_body": -1.9,
-    "body_links": 2.9,
-    "body_size": -1.3,
-    "has_passage": 2.4,
-    "like_neighbour": -6.3,
-    "personal": -1.7,
-    "rarity": 2.5,
-    "body_rarity": -6.1,
-    "base": 3.0,
+    "old_names": -0.7,
+    "prompt_words": -8.0,
+    "unshared_words": 3.7,
+    "link_to_body": -0.6,
+    "like_neighbour": -3.9,
+    "voice_of_others_named": 8.9,
+    "body_links": 1.6,
+    "lone_names": 2.6,
+    "has_passage": 2.2,
+    "base": -8.2,
+}
+SCRAMBLED = {
+    "run_on": -2.6,
+    "fragment": -5.3,
+    "misspelt": -6.8,
+    "disorder": 4.9,
+    "rarity": 5.3,
+    "base": -3.2,
 }
 CIRCULAR = {
     "run_on": -0.8,
@@ -122,12 +129,13 @@ CIRCULAR = {
 
 # One sentence can give only so much evidence either way, so none is ever taken out alone.
 MOST_EVIDENCE, LEAST_EVIDENCE = 2.5, -1.5
-FEWEST_NAMING_SENTENCES, LEAST_STRAY_ODDS, ENOUGH_STRAY_FACTS = 2, -0.75, 8.0
+FEWEST_NAMING_SENTENCES, LEAST_STRAY_ODDS = 2, -0.75
+ENOUGH_STRAY_FACTS, ENOUGH_FROM_VARIED_WRITER = 5.0, 10.0
 MOST_EXAMPLES_IN_A_ROW, EXAMPLE_ODDS = 4, -4.0
 FEWEST_FACTS_IN_LIST, LIST_ODDS = 6, 2.0
 MOST_LINKS_OF_VARIED_WRITER = -1.4
 LEAST_STOCK_RATIO = 0.4
-ENOUGH_CIRCULAR = 7.0
+ENOUGH_CIRCULAR, ENOUGH_SCRAMBLED = 7.0, 6.0
 ORDINARY_LIKENESS, ENOUGH_RESTATED = 0.06, 8.0
 ORDINARY_RARE_SHARE, ENOUGH_NONSENSE = 0.17, 5.0
 
@@ -160,7 +168,8 @@ def find_padding(blocks: Blocks) -> tuple[Blocks, dict[str, Suspect]]:
             chosen &= spared >= FEWEST_OTHER_WORDS
             found, share = blocks.sentences(chosen), blocks.tokens @ chosen / len(blocks.analysis)
             is_scene = reason == "unrelated" and _may_be_a_scene(blocks, chosen)
-            if len(found) and evidence > EVIDENCE_TO_TAKE_ALL * share**2 and not is_scene:
+            needed = EVIDENCE_TO_TAKE_SCENE if is_scene else EVIDENCE_TO_TAKE_ALL * share**2
+            if len(found) and evidence > needed:
                 before = taken.get(reason, Suspect(evidence, [], True))
                 taken[reason] = before._replace(sentences=[*before.sentences, *numbers[found]])
                 numbers = np.delete(numbers, found)
@@ -179,8 +188,10 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
     yield "nonsense", total - ENOUGH_NONSENSE, chosen
 
     shape = sentences.shape(blocks)
-    [odds] = _log_odds(shape | sentences.echoes(blocks), CIRCULAR)
-    total, chosen = _best_run(within(odds, LEAST_EVIDENCE, MOST_EVIDENCE))
+    scrambled, circular = _log_odds(shape | sentences.echoes(blocks), SCRAMBLED, CIRCULAR)
+    total, chosen = _best_run(within(scrambled, LEAST_EVIDENCE, MOST_EVIDENCE))
+    yield "scrambled", total - ENOUGH_SCRAMBLED, chosen
+    total, chosen = _best_run(within(circular, LEAST_EVIDENCE, MOST_EVIDENCE))
     yield "circular", total - ENOUGH_CIRCULAR, chosen
 
     if len(passages := Passages(blocks)):
@@ -196,9 +207,13 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
     if np.count_nonzero(blocks.names) >= FEWEST_NAMING_SENTENCES:
         measures = shape | sentences.connection(blocks)
         [odds] = _log_odds(measures, STRAY_FACT)
-        odds += _odds_in_company(blocks, odds, measures)
-        total = within(odds, 0, MOST_EVIDENCE).sum()
-        yield "stray_facts", total - ENOUGH_STRAY_FACTS, _strays(blocks, odds)
+        # Examples share no words with the argument, which is telling only if the writer usually
+        # does, or has a passage to take examples from.
+        is_varied = measures["body_links"][0] < MOST_LINKS_OF_VARIED_WRITER
+        is_varied &= not blocks.vocabulary.terms.has_passage
+        odds += _odds_in_company(blocks, odds, is_varied)
+        enough = ENOUGH_FROM_VARIED_WRITER if is_varied else ENOUGH_STRAY_FACTS
+        yield "stray_facts", within(odds, 0, MOST_EVIDENCE).sum() - enough, _strays(blocks, odds)
 
     # A paraphrase follows its original step by step, which a writer who harps on does not.
     likeness = sentences.likeness_by_distance(blocks)
@@ -210,7 +225,6 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
 
 
 def _may_be_a_scene(blocks: Blocks, chosen: Chosen) -> bool:
-    """A story changes its words with its scene, so only a person can say that one is padding."""
     tokens = compress(blocks.analysis.lower, chosen[blocks.of_token])
     return blocks.material.asks_for_story and tells_of_people(list(tokens))
 
@@ -225,20 +239,13 @@ def _stock_part(blocks: Blocks, chosen: Chosen) -> Chosen:
     return chosen & (shares >= LEAST_STOCK_RATIO * shares.max())[paragraphs]
 
 
-def _odds_in_company(blocks: Blocks, odds: Floats, measures: Measures) -> Floats:
-    """A few facts in a row are a paragraph's examples, and many are a list.
-
-    Examples share no words with the argument, which is telling only if the writer usually does,
-    or has a passage to take examples from.
-    """
+def _odds_in_company(blocks: Blocks, odds: Floats, is_varied: bool) -> Floats:
+    """A few facts in a row are a varied writer's examples, and many are a list."""
     is_fact = (blocks.names > 0) | (odds > LEAST_STRAY_ODDS)
     follows_fact = is_fact & np.r_[False, is_fact[:-1]] & ~blocks.is_break[:-1]
     runs = (~follows_fact).cumsum()
     in_a_row = np.bincount(runs)[runs]
-    is_example = (in_a_row > 1) & (in_a_row <= MOST_EXAMPLES_IN_A_ROW)
-    is_example &= (measures["body_links"] < MOST_LINKS_OF_VARIED_WRITER) & (
-        measures["has_passage"] == 0
-    )
+    is_example = is_varied & (in_a_row > 1) & (in_a_row <= MOST_EXAMPLES_IN_A_ROW)
     return EXAMPLE_ODDS * is_example + LIST_ODDS * (in_a_row >= FEWEST_FACTS_IN_LIST)
 
 

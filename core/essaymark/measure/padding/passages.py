@@ -114,6 +114,7 @@ class Passages:
         spread = blocks.voices.diagonal() @ (1 / blocks.tokens) / len(blocks.tokens) + 1e-6
         voice = np.abs(voices.inside) * (1 / tokens.inside + 1 / tokens.outside) / spread
         name_rates, slip_rates = names.rates(words, PRIOR_NAMES), misspelt.rates(words, PRIOR_SLIPS)
+        better_spelt = np.sqrt(slip_rates.outside) - np.sqrt(slip_rates.inside)
         expected = prompt_words.outside * words.inside / words.outside
         shortfall = (expected + PRIOR_PROMPT_WORDS) / (prompt_words.inside + PRIOR_PROMPT_WORDS)
         share = (rarity.inside + 1) / (rarity.inside + rarity.outside + 2)
@@ -133,7 +134,8 @@ class Passages:
             "opens_off_prompt": self.is_first * within(np.log(shortfall), 0, MOST_SHORTFALL),
             "more_names": np.log(name_rates.inside / name_rates.outside),
             "prompt_words": np.sqrt(prompt_words.inside / telling),
-            "better_spelt": np.sqrt(slip_rates.outside) - np.sqrt(slip_rates.inside),
+            "better_spelt": better_spelt,
+            "change_of_spelling": abs(better_spelt),
             "longer_words": letters.inside / words.inside - letters.outside / words.outside,
             "more_disorder": np.maximum(more_disorder - ORDINARY_CHANGE_OF_ORDER, 0),
             "on_subject": np.log((on_subject.inside + 1) / words.inside),
@@ -156,9 +158,8 @@ class Passages:
         uses, telling = sides @ blocks.uses, blocks.term_rarity**2
         is_used = np.sign(uses)
         sizes = np.sqrt(np.multiply(*is_used @ telling) + PRIOR_TERMS**2)
-        only_here = 1 - is_used[::-1]
-        returns = (uses * (uses - 1) * only_here) @ blocks.term_rarity + PRIOR_RETURNS
-        own_returns, rest_returns = np.log(returns / (sides @ blocks.words))
+        only_here, only_there = 1 - is_used[::-1]
+        returns = (uses[1] * (uses[1] - 1) * only_there) @ blocks.term_rarity + PRIOR_RETURNS
 
         # The blocks beside the seam, against the rest of their own side and against the other.
         near = sides * (abs(numbers + 0.5 - seams) < SEAM_BLOCKS)
@@ -170,9 +171,8 @@ class Passages:
         )
         return {
             "shared_terms": np.log((np.multiply(*is_used) @ telling + PRIOR_TERMS) / sizes),
-            "prompt_only_here": only_here[0] @ blocks.term_in_prompt**2,
-            "own_returns": own_returns,
-            "rest_returns": rest_returns,
+            "prompt_only_here": only_here @ blocks.term_in_prompt**2,
+            "rest_returns": np.log(returns / (sides[1] @ blocks.words)),
             "turn_at_seam": np.add(*with_own - with_other),
         }
 

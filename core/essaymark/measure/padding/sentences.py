@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from essaymark.measure.padding.blocks import Blocks, Floats, Measures
+from essaymark.measure.padding.blocks import Blocks, Floats, Measures, without_diagonal
 
 # Two words begin to count as one, and wholly do, at these cosines.
 SYNONYM_COSINES = 0.3, 0.7
 LEAST_ECHO_COSINE = 0.55
 ECHO_REACH_WORDS = 8
 MOST_MISSPELT = 2
+LONE_COSINE = 0.25
+"""A sentence that is less like both of its neighbours stands alone."""
 LEAST_PARAPHRASE_DISTANCE = 2
 """In blocks. Any sentence is like its neighbour."""
 ORDINARY_SENTENCE_WORDS = 7, 24
 
 # Added to both sides of a share or a logarithm, so that a few words are never extreme.
-PRIOR_TERMS, LEAST_LINK = 2, 0.05
+PRIOR_TERMS, LEAST_LINK, LEAST_VOICE = 2, 0.05, 0.001
 
 
 def shape(blocks: Blocks) -> Measures:
@@ -24,6 +26,8 @@ def shape(blocks: Blocks) -> Measures:
         "run_on": np.sqrt(np.maximum(blocks.words - most, 0)),
         "fragment": np.maximum(fewest - blocks.words, 0),
         "misspelt": np.minimum(blocks.misspelt, MOST_MISSPELT),
+        "rarity": blocks.rarity / (blocks.words + PRIOR_TERMS),
+        "disorder": blocks.disorder / blocks.tokens,
     }
 
 
@@ -34,19 +38,24 @@ def connection(blocks: Blocks) -> Measures:
     links = (blocks.weights * np.log1p(other_users)).sum(axis=1) / (blocks.rarity + PRIOR_TERMS)
     links = np.log(links + LEAST_LINK)
     with_next = blocks.cosines.diagonal(1)
-    ones = np.ones(len(links))
+    like_neighbour = np.maximum(np.append(0, with_next), np.append(with_next, 0))
+    lengths, is_new = np.sqrt(blocks.voices.diagonal()) + LEAST_VOICE, blocks.new_names > 0
+    like_named = without_diagonal(blocks.voices / lengths / lengths[:, None]) @ is_new
+    ones, telling = np.ones(len(links)), blocks.rarity + PRIOR_TERMS
     return {
-        "names": 1.0 * ~is_body,
-        "new_names": 1.0 * (blocks.new_names > 0),
-        "old_names": 1.0 * (blocks.names > blocks.new_names),
-        "link_to_body": links,
-        "body_links": ones * (links @ is_body - 1) / (is_body.sum() + 1),
-        "body_size": ones * np.log1p(is_body.sum()),
-        "has_passage": ones * bool(blocks.material.passage.words),
-        "like_neighbour": np.maximum(np.append(0, with_next), np.append(with_next, 0)),
+        "words": blocks.words,
+        "content": np.bincount(blocks.of_content, minlength=len(links)) / (blocks.words + 1),
         "personal": np.minimum(blocks.personal, 1),
-        "rarity": blocks.rarity / (blocks.words + PRIOR_TERMS),
-        "body_rarity": ones * (blocks.rarity @ is_body) / (blocks.words @ is_body + PRIOR_TERMS),
+        "names": ~is_body,
+        "old_names": blocks.names > blocks.new_names,
+        "prompt_words": np.sqrt(blocks.prompt_words / telling),
+        "unshared_words": blocks.weights @ (blocks.users == 1) / telling,
+        "link_to_body": links,
+        "like_neighbour": like_neighbour,
+        "voice_of_others_named": like_named / (is_new.sum() - is_new + 1),
+        "body_links": ones * (links @ is_body - 1) / (is_body.sum() + 1),
+        "lone_names": ones * np.log1p(np.sum(~is_body & (like_neighbour < LONE_COSINE))),
+        "has_passage": ones * blocks.vocabulary.terms.has_passage,
     }
 
 
