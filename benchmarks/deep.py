@@ -2,7 +2,7 @@
 
 python -m benchmarks.deep learners schools errors speed [--encodings FOLDER]
 
-Encoding takes most of the time: ten minutes of CPU for `learners`, and 45 for `schools`. With
+Encoding takes most of the time: ten minutes of CPU for `learners`, and 20 to 45 for `schools`. With
 `--encodings` it is done only once. `speed` needs `--stock-python`, from an environment with
 torch and transformers.
 """

@@ -106,7 +106,7 @@ def open_transformer(
         except OSError as error:
             raise UnavailableError(
                 f"{model.repository} could not be prepared in {folder.parent}: {error.strerror}. "
-                "The first use of a deep model needs 1.5 GB in a writable ESSAYMARK_CACHE."
+                "The first use of a deep model needs 1.3 GB in a writable ESSAYMARK_CACHE."
             ) from error
     session = open_session(folder / GRAPH, session_options())
     return Transformer(PieceTokenizer(folder / TOKENIZER), session)
