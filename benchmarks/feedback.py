@@ -11,7 +11,9 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import islice
+from operator import itemgetter
 from statistics import correlation, fmean
+from typing import NamedTuple
 
 from benchmarks.errors import PLANTED, swap
 from benchmarks.held_out import prompts_of
@@ -33,14 +35,22 @@ SPOILERS = PLANTED | {
 }
 
 
-def spoilt(text: str, kind: str) -> str:
+class Change(NamedTuple):
+    points: float
+    planted: int
+    marks: int
+    """How many more there are than before."""
+
+
+def spoilt(text: str, kind: str) -> tuple[str, int]:
+    """The text, and how many errors were planted in it."""
     pattern, spoil = SPOILERS[kind]
     matches = list(re.finditer(pattern, text))
     chosen = random.Random(text).sample(matches, min(ERRORS_PER_ESSAY, len(matches)))
     for match in sorted(chosen, key=re.Match.start, reverse=True):
         wrong = spoil(match) if callable(spoil) else match.expand(spoil)
         text = text[: match.start()] + wrong + text[match.end() :]
-    return text
+    return text, len(chosen)
 
 
 class Trial:
@@ -72,24 +82,26 @@ def report_mending(trial: Trial) -> None:
 
 
 def report_spoiling(trial: Trial) -> None:
-    print("\n| Planted | Essays | Mean change | Rose | With more marks | Of those, rose |")
+    print("\n| Planted | Mean change | Rose | With a new mark | With a mark for each |")
     everything = []
     per_kind = DEEP_ESSAYS_PER_KIND if trial.scorer.model.deep else ESSAYS_PER_KIND
     for kind in SPOILERS:
-        changed = ((e, text) for e in trial.essays if (text := spoilt(e.text, kind)) != e.text)
+        versions = ((essay, *spoilt(essay.text, kind)) for essay in trial.essays)
         changes = []
-        for essay, text in islice(changed, per_kind):
-            result, change = trial.after(essay, text)
-            changes.append((change, len(result.errors) > len(trial.before(essay).errors)))
+        for essay, text, planted in islice(filter(itemgetter(2), versions), per_kind):
+            result, points = trial.after(essay, text)
+            marks = len(result.errors) - len(trial.before(essay).errors)
+            changes.append(Change(points, planted, marks))
         everything += changes
         _print_changes(kind, changes)
     _print_changes("all", everything)
 
 
-def _print_changes(kind: str, changes: Sequence[tuple[float, bool]]) -> None:
-    every, marked = [x for x, _ in changes], [x for x, is_marked in changes if is_marked]
-    mean, rose, marked_rose = fmean(every or [0]), *(sum(x > 0 for x in e) for e in (every, marked))
-    print(f"| {kind} | {len(every)} | {mean:+.3f} | {rose} | {len(marked)} | {marked_rose} |")
+def _print_changes(kind: str, changes: Sequence[Change]) -> None:
+    marked = [each for each in changes if each.marks > 0]
+    groups = changes, marked, [each for each in marked if each.marks >= each.planted]
+    rose = (f"{sum(each.points > 0 for each in group)} of {len(group)}" for group in groups)
+    print("", kind, f"{fmean([each.points for each in changes] or [0]):+.3f}", *rose, "", sep=" | ")
 
 
 def main(name: str, model: str | None = None) -> None:

@@ -13,6 +13,7 @@ EDITS = {
     "contraction": (r"(nt|s|m|ve|re|ll|d)$", lambda m: "n't" if m[0] == "nt" else f"'{m[0]}"),
     "possessive needs": (r"s$", "'s"),
     "takes no apostrophe": (r"['’]", ""),
+    "no capital": (r"^.", lambda m: m[0].lower()),
     "capital": (r"^.", lambda m: m[0].upper()),
     "A space goes after": (r"$", " "),
     "no closing punctuation": (r"$", "."),
@@ -26,6 +27,8 @@ EDITS = {
     "sentences meet": (r"\s+(\w)", lambda m: f". {m[1].upper()}"),
     "needs an article": (r"^", "the "),
     "article is missing": (r"^", "the "),
+    'A verb, such as "is"': (r"^", "is "),
+    "No preposition": (r".+", ""),
     "No article": (r".+", ""),
     "not needed": (r".+", ""),
     '"have" for "of"': (r"of$", "have"),
@@ -59,6 +62,8 @@ def mended(text: str, errors: list[WritingError], scorer: Scorer) -> str:
             wrong = lemma
         elif "No space goes before" in error.message:
             before, after = before.rstrip(), f" {after.lstrip(' ')}"
+        elif "new sentence" in error.message:
+            before, wrong = before.rstrip() + ". ", wrong[0].upper() + wrong[1:]
         elif error.code == "fragment":
             before, wrong = before.rstrip().rstrip(".") + ", ", wrong[0].lower() + wrong[1:]
         text = before + wrong + after

@@ -24,7 +24,7 @@ class AdvisoryRule(NamedTuple):
         return self.floor if self.default is None else self.default
 
 
-def _fixed(code: str, message: str, limit: float = 0) -> AdvisoryRule:
+def _fixed(code: str, message: str, *, limit: float = 0) -> AdvisoryRule:
     return AdvisoryRule(code, message, floor=limit, ceiling=limit)
 
 
@@ -38,7 +38,7 @@ _COPIES = "Text is copied from the prompt or passage. It does not count as the w
 CHECKS = {
     "off_topic": AdvisoryRule("off_topic", _OFF_TOPIC, default=7, floor=6, rate=0.009),
     "other_subject": AdvisoryRule("off_topic", _OFF_TOPIC, floor=0.8, ceiling=1.5, rate=0.006),
-    "no_prompt_words": _fixed("off_topic", _OFF_TOPIC, -0.012),
+    "no_prompt_words": _fixed("off_topic", _OFF_TOPIC, limit=-0.012),
     "unrelated_evidence": AdvisoryRule(
         "unrelated_passage",
         "Part of the essay differs from the rest in subject or voice.",
@@ -92,11 +92,13 @@ CHECKS = {
     "rare_words": AdvisoryRule(
         "rare_words", _RARE_WORDS, default=9, floor=6, ceiling=22, learnt_by_generic=False
     ),
-    "naming_share": _fixed("name_dropping", "Nearly every sentence brings in a new name.", 0.62),
+    "naming_share": _fixed(
+        "name_dropping", "Nearly every sentence brings in a new name.", limit=0.62
+    ),
     "misstatements": _fixed(
         "misstatements",
         "Two or more statements are contradicted by the passage or the knowledge.",
-        1,
+        limit=1,
     ),
     "formula": AdvisoryRule(
         "formulaic", _FORMULAIC, default=7, floor=6, ceiling=14, learnt_by_generic=False

@@ -73,8 +73,8 @@ def judge(signals: Signals, norms: Norms) -> list[Advisory]:
     """An advisory for each code that has a signal past its limit."""
     advisories: dict[str, Advisory] = {}
     for name in _exceeded(norms, signals):
-        code, message = CHECKS[name][:2]
-        advisories.setdefault(code, Advisory(code, message, signals.spans.get(name, ())))
+        rule, spans = CHECKS[name], signals.spans.get(name, ())
+        advisories.setdefault(rule.code, Advisory(rule.code, rule.message, spans))
     return list(advisories.values())
 
 

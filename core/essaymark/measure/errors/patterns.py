@@ -9,7 +9,7 @@ from essaymark.analysis.lexicon.lists import read_lines
 from essaymark.measure.errors.tokens import Tokens
 from essaymark.records.results import WritingError
 
-# Python unpacks plain tuples several times as fast as named ones.
+# Python unpacks plain tuples faster than named ones.
 _Slot = tuple[int, frozenset[str], bool]
 """An offset, its words and tags, and whether those are excluded."""
 _Pattern = tuple[str, str, int, tuple[_Slot, ...]]

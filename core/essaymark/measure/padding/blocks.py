@@ -113,7 +113,7 @@ class Blocks:
 
 
 def blocks_of(analyses: Sequence[Analysis], materials: Sequence[Material]) -> list[Blocks | None]:
-    """None for an empty text. Each step runs over the whole batch, which is a third quicker."""
+    """None for an empty text. Each step runs over the whole batch, which is quicker."""
     for analysis in analyses:
         _ = analysis.adjacency
     vocabularies = list(map(Vocabulary.of, analyses, materials))

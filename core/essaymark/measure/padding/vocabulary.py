@@ -131,7 +131,7 @@ def _is_story(analysis: Analysis) -> bool:
 
 
 class _Rows(dict[str, bytes]):
-    """Twice as quick as `lru_cache`, which reorders its entries at every use."""
+    """Quicker than `lru_cache`, which reorders its entries at every use."""
 
     def __missing__(self, token: str) -> bytes:
         if len(self) >= CACHED_TOKENS:
@@ -143,11 +143,19 @@ _ROWS = _Rows()
 
 
 def _packed_row(token: str) -> bytes:
-    if not is_word(token):
-        return _PACKER.pack(0, 0, -1, 0, 0, 0, token in (".", ","), False, False, False)
-    zipf = frequency(token)
-    is_rare = 0 < zipf < COMMONEST_RARE_WORD and not is_name(token)
-    keys = stem_of(token), crc32(token[:OPENING_LETTERS].encode()), vector_number(token)
-    measures = zipf or UNKNOWN_ZIPF, rarity(zipf), min(len(token), 255)
-    kinds = zipf > 0, is_rare, token in _FORMULA_WORDS, token in _SELF
-    return _PACKER.pack(*keys, *measures, *kinds)
+    row: dict[str, float] = {"vector": -1, "legible": token in (".", ",")}
+    if is_word(token):
+        zipf = frequency(token)
+        row = {
+            "stem": stem_of(token),
+            "opening": crc32(token[:OPENING_LETTERS].encode()),
+            "vector": vector_number(token),
+            "zipf": zipf or UNKNOWN_ZIPF,
+            "rarity": rarity(zipf),
+            "letters": min(len(token), 255),
+            "legible": zipf > 0,
+            "rare": 0 < zipf < COMMONEST_RARE_WORD and not is_name(token),
+            "formula": token in _FORMULA_WORDS,
+            "personal": token in _SELF,
+        }
+    return _PACKER.pack(*map(row.get, _FIELDS, repeat(0)))
