@@ -1,5 +1,6 @@
 """`python -m essaymark_api`: serve the API until stopped."""
 
+import gc
 import os
 
 import click
@@ -8,6 +9,7 @@ import uvicorn
 from essaymark.errors import EssaymarkError
 from essaymark.system import logs
 from essaymark_api.app import create_app
+from essaymark_api.pages import rendering
 
 SHUTDOWN_SECONDS = 2
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
@@ -17,13 +19,17 @@ KEEP_ALIVE_SECONDS = 75
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=8000, show_default=True)
-def main(host: str, port: int) -> None:
+@click.option("--lazy-pages", is_flag=True, help="Start sooner; each page's first view is slower.")
+def main(host: str, port: int, lazy_pages: bool) -> None:
     """Serve the API on ESSAYMARK_DATABASE_URL and ESSAYMARK_REDIS_URL."""
     logs.configure()
     try:
         app = create_app()
     except EssaymarkError as error:
         raise click.ClickException(str(error)) from error
+    if not lazy_pages:
+        rendering.warm_up()
+    gc.freeze()  # Or each full collection would go through the libraries, and stall a request.
     uvicorn.run(
         app,
         host=host,

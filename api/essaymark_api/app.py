@@ -1,6 +1,5 @@
 """Putting the API together."""
 
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -18,7 +17,6 @@ from essaymark_api.pages.routing import handle_error
 from essaymark_api.paths import EncodedPaths
 from essaymark_api.resources import Resources
 
-WARM_AFTER_SECONDS = 5
 DESCRIPTION = """\
 Send essays, then poll for their results or export them. Every route but the health checks needs
 `Authorization: Bearer KEY`. Errors are RFC 9457 problem documents.
@@ -31,13 +29,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # Once the program that started the service has had its first replies.
-        warming = threading.Timer(WARM_AFTER_SECONDS, pages.rendering.compile_templates)
-        warming.daemon = True
-        warming.start()
         async with resources.running():
             yield
-        warming.cancel()
 
     problem = {"content": endpoints.content(Problem, problems.MEDIA_TYPE)}
     app = FastAPIOffline(

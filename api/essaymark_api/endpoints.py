@@ -40,7 +40,9 @@ def content(kind: Any, media_type: str = JSON) -> dict[str, Any]:
     (schema,), named = msgspec.json.schema_components(
         [kind], ref_template="#/components/schemas/{name}"
     )
-    SCHEMAS.update(named)
+    for name, each in named.items():
+        if SCHEMAS.setdefault(name, each) != each:
+            raise TypeError(f"Two records in the API are named {name}.")
     return {media_type: {"schema": schema}}
 
 

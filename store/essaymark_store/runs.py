@@ -6,8 +6,10 @@ store takes that.
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from threading import Lock
 
 import msgspec
+from cachetools import LRUCache, cached
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, select, text, update
 from sqlalchemy.dialects.postgresql import insert
@@ -21,6 +23,7 @@ from essaymark_store.tables import TOTAL, administrations, prompts, results, run
 
 SMALL_RUN = 1024
 VERSION_CHARACTERS = 32
+PROMPT_SETS_IN_MEMORY = 16
 
 
 class Pins(Struct, frozen=True):
@@ -203,7 +206,10 @@ def set_prompts(connection: Connection, run: Run, by_id: Mapping[str, Prompt]) -
 
 
 def load_prompts(connection: Connection, version: str | None) -> dict[str, Prompt]:
-    if version is None:
-        return {}
+    return {} if version is None else dict(_parsed_prompts(connection, version))
+
+
+@cached(LRUCache(PROMPT_SETS_IN_MEMORY), key=lambda connection, version: version, lock=Lock())
+def _parsed_prompts(connection: Connection, version: str) -> dict[str, Prompt]:
     stored = select(prompts.c.document).where(prompts.c.version == version)
     return parse_prompts(connection.execute(stored).scalar_one())

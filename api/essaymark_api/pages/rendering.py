@@ -18,6 +18,7 @@ from markupsafe import Markup
 from essaymark import reports
 from essaymark.errors import NotFoundError, counted
 from essaymark.records.prompts import level_name
+from essaymark.records.results import glossary
 from essaymark.reports import charts
 from essaymark.service.review.documents import Distribution
 from essaymark.service.review.final_scores import plain
@@ -103,10 +104,12 @@ def render(
     return reply
 
 
-def compile_templates() -> None:
-    """Or each page's first visitor would wait for its own."""
-    for name in _environment.list_templates(["html"]):
-        _environment.get_template(name)
+def warm_up() -> None:
+    """Or each page's first visitor would wait for its templates to compile."""
+    glossary()
+    for environment in (_environment, reports.standalone_environment()):
+        for name in environment.list_templates(["html"]):
+            environment.get_template(name)
 
 
 def form_token(secret: str, subject: str = "form") -> str:

@@ -60,15 +60,22 @@ class PythonProgram(Child):
 class Api(PythonProgram):
     name = "api"
 
-    def __init__(self, home: Home, environment: Mapping[str, str], host: str, port: int) -> None:
+    def __init__(
+        self,
+        home: Home,
+        environment: Mapping[str, str],
+        host: str,
+        port: int,
+        lazy_pages: bool = False,
+    ) -> None:
         super().__init__(home, environment)
-        self._host = host
+        self._arguments = [f"--host={host}", f"--port={port}", *["--lazy-pages"] * lazy_pages]
         self._port = port
         self._reachable = reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
         self.url = "http://" + (f"[{reachable}]" if ":" in reachable else reachable) + f":{port}"
 
     def start(self) -> None:
-        self.launch_module("essaymark_api", f"--host={self._host}", f"--port={self._port}")
+        self.launch_module("essaymark_api", *self._arguments)
 
     def is_ready(self) -> bool:
         answer = reply(self._reachable, self._port, HEALTH_REQUEST, seconds=5) or b""

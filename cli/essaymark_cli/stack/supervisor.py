@@ -65,7 +65,7 @@ class Supervisor:
             "ESSAYMARK_REDIS_URL": redis_url,
             "ESSAYMARK_FLOWER_URL": read_settings().flower_url or flower.url,
         }
-        api = Api(home, environment, options.host, port)
+        api = Api(home, environment, options.host, port, lazy_pages=options.on_demand)
         workers = [Worker(home, environment, options.workers)] if options.workers else []
         # They take a while to import, and wait for the database by themselves.
         self._programs = [*workers, api, flower]

@@ -2,7 +2,7 @@
 
 from essaymark.reports.essay_view import essay_body, essay_page, page_name, writer_page
 from essaymark.reports.evaluation_report import evaluation_body, evaluation_page, write_evaluation
-from essaymark.reports.templating import environment, render, stylesheet
+from essaymark.reports.templating import environment, render, standalone_environment, stylesheet
 
 __all__ = [
     "environment",
@@ -12,6 +12,7 @@ __all__ = [
     "evaluation_page",
     "page_name",
     "render",
+    "standalone_environment",
     "stylesheet",
     "write_evaluation",
     "writer_page",

@@ -53,7 +53,7 @@ def environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
 
 
 def render(template: str, **context: object) -> Markup:
-    return Markup(_standalone().get_template(template).render(context))
+    return Markup(standalone_environment().get_template(template).render(context))
 
 
 def write_folder(
@@ -74,5 +74,5 @@ def write_folder(
 
 
 @cache
-def _standalone() -> jinja2.Environment:
+def standalone_environment() -> jinja2.Environment:
     return environment()
