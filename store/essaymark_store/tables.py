@@ -82,6 +82,19 @@ def _partial_index(name: str, *columns: str, where: str) -> Index:
     return Index(name, *columns, postgresql_where=text(where))
 
 
+def _run_index(name: str, *order: str, include: tuple[str, ...] = ()) -> Index:
+    """Of `standings`. Its condition always holds, but keeps it from serving `run_id` alone.
+
+    Postgres takes a new run to be empty, and would use it to read the whole run for every poll.
+    """
+    return Index(
+        f"standings_{name}_idx",
+        *("administration_id", "run_id", *order, "essay_key"),
+        postgresql_include=list(include),
+        postgresql_where=text("administration_id > 0"),
+    )
+
+
 # Tenants, models, essays and results
 
 tenants = Table(
@@ -591,19 +604,11 @@ standings = Table(
     Column("sampled", Boolean, nullable=False),
     Column("first_rating", Double),
     Column("within_share", Boolean, nullable=False),
-    # No index serves `run_id` alone. Postgres takes a new run to be empty, and would use one to
-    # read the whole run for every poll.
-    Index(None, "administration_id"),
-    *(
-        Index(
-            f"standings_{name}_idx",
-            "administration_id",
-            name,
-            "essay_key",
-            postgresql_include=["run_id"],
-        )
-        for name in ("raw_score", "final_score", "uncertainty", "words")
+    _run_index(
+        "filters",
+        include=("status", "score", "final_score", "first_rating", "flagged", "advisories"),
     ),
+    *(_run_index(name, name) for name in ("raw_score", "final_score", "uncertainty", "words")),
     _partial_index(
         "standings_queue_idx", "run_id", "need", "priority", "essay_key", where="need IS NOT NULL"
     ),
