@@ -7,14 +7,15 @@ can tell. Writers may share a text, so each stored essay stands for one row at m
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import Connection, Row, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from essaymark.files import EssayRow
-from essaymark_store.database import among
+from essaymark_store.database import among, encoded
 from essaymark_store.runs import Run
 from essaymark_store.tables import MADE_ID, TEXT_HASH, essays, tombstones
 
@@ -23,7 +24,8 @@ DISTINCTIVE_CHARACTERS = 100
 
 _MADE_ID = re.compile(MADE_ID)
 # A submission outgrows the planner's statistics. "+ 0" and "OFFSET 0" leave it only the plan that
-# looks each text, and then each ID, up in its own index.
+# looks each text, and then each ID, up in its own index. Where thousands share a text, those with
+# the cells of these rows come first, since the file may have been sorted anew.
 _CANDIDATES = text(f"""
 SELECT wanted.hash, found.essay_id, found.prompt_id, found.columns
 FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, most), LATERAL (
@@ -36,7 +38,7 @@ FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, mo
                 AND taken.receipt + 0 = :receipt AND taken.row + 0 < :first_row
             OFFSET 0
         )
-    ORDER BY id + 0 LIMIT wanted.most
+    ORDER BY (CAST(columns AS text) = ANY(CAST(:cells AS text[]))) IS NOT TRUE, id LIMIT wanted.most
 ) AS found
 """)
 SPARE_CANDIDATES = 1000
@@ -103,39 +105,46 @@ def stored_ids(
     arguments = {
         "hashes": list(by_hash),
         "limits": [len(alike) + SPARE_CANDIDATES for alike in by_hash.values()],
+        "cells": [encoded(row.columns) for row in rows],
         "administration": run.administration_id,
         "own_file": made.partition("-")[0],
         "receipt": receipt,
         "first_row": rows[0].row,
     }
-    candidates = defaultdict(list)
+    candidates: dict[str, dict[str, Row[Any]]] = defaultdict(dict)
     for candidate in connection.execute(_CANDIDATES, arguments):
-        candidates[candidate.hash].append(candidate)
+        candidates[candidate.hash][candidate.essay_id] = candidate
 
     found: dict[str, str] = {}
-    distinctive = sum(_is_distinctive(by_hash[digest][0]) for digest in candidates)
     for digest, stored in candidates.items():
-        for row in by_hash[digest]:
-            if same := next((each for each in stored if _is_same(each, row)), None):
-                found[row.essay.essay_id] = same.essay_id
-                stored.remove(same)
+        found.update(_take_same(stored, by_hash[digest]))
     # One known text among new ones is a copy by another writer; several are the file, mended.
+    distinctive = sum(_is_distinctive(by_hash[digest][0]) for digest in candidates)
     if not (found or distinctive > 1 or distinctive == len(rows)):
         return found
     for digest, stored in candidates.items():
+        at_row = {essay_id.rpartition("-")[2]: essay_id for essay_id in reversed(stored)}
         for row in by_hash[digest]:
             if row.essay.essay_id in found or not is_made(row.essay.essay_id):
                 continue
-            in_place = [each for each in stored if each.essay_id.endswith(f"-{row.row}")]
-            if mended := in_place or (stored if _is_distinctive(row) else []):
-                found[row.essay.essay_id] = mended[0].essay_id
-                stored.remove(mended[0])
+            mended = at_row.get(str(row.row))
+            if mended not in stored and _is_distinctive(row):
+                mended = next(iter(stored), None)
+            if mended and stored.pop(mended, None):
+                found[row.essay.essay_id] = mended
     return found
 
 
-def _is_same(stored: Row[Any], row: EssayRow) -> bool:
-    same_prompt = stored.prompt_id == row.essay.prompt_id
-    return same_prompt and not changed_columns(stored.columns, row.columns)
+def _take_same(stored: dict[str, Row[Any]], rows: list[EssayRow]) -> Iterator[tuple[str, str]]:
+    """Pair each row with the first essay that has its prompt and cells, and take that one out."""
+    for names, alike in groupby(rows, lambda row: list(row.columns)):
+        by_cells = defaultdict(list)
+        for essay_id, each in reversed(stored.items()):
+            cells = ((each.columns or {}).get(name, "") for name in names)
+            by_cells[each.prompt_id, *cells].append(essay_id)
+        for row in alike:
+            if same := by_cells[row.essay.prompt_id, *row.columns.values()]:
+                yield row.essay.essay_id, stored.pop(same.pop()).essay_id
 
 
 def _is_distinctive(row: EssayRow) -> bool:

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from essaymark_store import intake
+from essaymark_store import intake, resent
 from tests.files.tables import delimited, essay, workbook
 
 A = "/v1/administrations/spring"
@@ -227,3 +227,11 @@ def test_a_deleted_essay_is_named_in_no_receipt(api):
     api.delete("/v1/essays/A. Writer")
     assert "A. Writer" not in kept()
     assert len(api.get(f"{A}/rejected").json()["rejected"]) == 1
+
+
+def test_writers_who_share_a_text_are_all_known_in_a_file_that_is_sorted_anew(send, monkeypatch):
+    monkeypatch.setattr(intake, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(resent, "SPARE_CANDIDATES", 1)
+    header, rows = ("class", "text"), [(f"9{letter}", essay(0)) for letter in "ABCDEFGH"]
+    send([header, *rows])
+    assert tally(send([header, *rows[::-1]])) == (0, 8, [])
