@@ -7,7 +7,19 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from cachetools import TTLCache
-from sqlalchemy import Connection, Engine, Row, Select, Text, func, literal_column, or_, select
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Row,
+    Select,
+    Text,
+    bindparam,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
 
 from essaymark.errors import ConflictError, InputError, counted
 from essaymark.evaluation.evaluate import natural_order
@@ -29,8 +41,17 @@ MAX_COUNTED_AT_ONCE = 5000
 COMPARISONS_KEPT = 64
 KEPT_SECONDS = 3600
 
-_earlier = standings.alias()
-_VALUES = [t.c[name] for name in ("score", "final_score", "level") for t in (_earlier, standings)]
+_COMPARED = ("score", "final_score", "level")
+# Looked up for each essay. Postgres takes two new runs to be empty, and in a plain join would read
+# the whole of one for each essay of the other.
+_other = standings.alias()
+_earlier = (
+    select(*_other.c[_COMPARED])
+    .where(_other.c.essay_key == standings.c.essay_key, _other.c.run_id == bindparam("earlier"))
+    .limit(1)
+    .lateral()
+)
+_VALUES = [table.c[name] for name in _COMPARED for table in (_earlier, standings)]
 
 
 class _Count(NamedTuple):
@@ -156,8 +177,9 @@ def _runs(connection: Connection, run: Run, numbers: Sequence[int]) -> list[Run]
 def _pairs(before: Run, after: Run) -> Select[Any]:
     return (
         select(standings.c.prompt_id, *_VALUES)
-        .join_from(standings, _earlier, _earlier.c.essay_key == standings.c.essay_key)
-        .where(whole_run(after), _earlier.c.run_id == before.id, before.owns(_earlier))
+        .join_from(standings, _earlier, true())
+        .where(whole_run(after))
+        .params(earlier=before.id)
         .execution_options(yield_per=ROWS_PER_FETCH)
     )
 
