@@ -41,6 +41,12 @@ def test_an_essay_is_no_copy_of_its_own_revision_or_earlier_run(call, send):
     assert send() == ()
 
 
+def test_a_replaced_text_is_compared_in_the_place_of_the_old(send):
+    assert send(one=ORIGINAL, two=unrelated_text(1)) == ()
+    assert send(two=ORIGINAL) == (("one", "two"),)
+    assert send(one=unrelated_text(2)) == ()
+
+
 def test_a_group_outlives_its_first_essay(call, send):
     send(one=ORIGINAL, two=ORIGINAL, three=ORIGINAL)
     call(deletion.delete_essay, call.run("a"), "one")
