@@ -76,7 +76,7 @@ def _delete_administration(connection: Connection, run: Run, force: bool) -> int
     its_runs = runs.matching(connection, run.owns(tables.runs))
     in_its_runs = among(results.c.run_id, [each.id for each in its_runs])
     its_essays = tables.essays.c.id.in_(select(results.c.essay_key).where(in_its_runs))
-    connection.execute(delete(tables.essays).where(its_essays))
+    _delete_rows(connection, its_essays)
     connection.execute(delete(results).where(in_its_runs))
     connection.execute(delete(administrations).where(administrations.c.id == run.administration_id))
     return total
@@ -160,10 +160,17 @@ def _delete_essays(
         connection.execute(delete(results).where(these(run, keys)))
     if not force:  # Only now, since a worker may have been about to raise one.
         _check_no_concern(connection, among(concerns.c.essay_key, keys))
-    connection.execute(delete(tables.essays).where(among(tables.essays.c.id, keys)))
+    _delete_rows(connection, among(tables.essays.c.id, keys))
     trainings.forget_errors(connection, current)
     receipts.forget(connection, current, essay_ids)
     announce(connection, keys)
+
+
+def _delete_rows(connection: Connection, which: ColumnElement[bool]) -> None:
+    # Each essay takes a dozen cascades, and planning each anew would be most of the work. A plan
+    # that was kept from when the tables were small could read them whole.
+    connection.exec_driver_sql("DISCARD PLANS; SET LOCAL plan_cache_mode = auto")
+    connection.execute(delete(tables.essays).where(which))
 
 
 def _check_no_concern(connection: Connection, which: ColumnElement[bool]) -> None:
