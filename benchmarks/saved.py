@@ -110,7 +110,8 @@ def main() -> None:
     parser.add_argument("--formats", action="store_true")
     options = parser.parse_args()
     if options.formats:
-        return time_formats(options.essays, options.seed)
+        time_formats(options.essays, options.seed)
+        return
     if not options.only:
         count_left_out()
     texts = sample_texts("persuade", options.essays, options.seed)
