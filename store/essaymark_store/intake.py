@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, text, update
 
 from essaymark.errors import ConflictError, InputError, TooLargeError
 from essaymark.files import EssayFile, EssayRow, Rejection
@@ -15,7 +15,7 @@ from essaymark.files.table import column_label
 from essaymark.records.essays import Essay, rejection_reason
 from essaymark.service.protocol import Part, Receipt, RejectedRow, StoredRow
 from essaymark_store import control, models, receipts, resent, runs
-from essaymark_store.database import among, driver
+from essaymark_store.database import driver, encoded
 from essaymark_store.names import folded
 from essaymark_store.queue import Priority
 from essaymark_store.results import input_columns
@@ -54,6 +54,8 @@ _COPY = (
     "FROM STDIN (FORMAT binary)"
 )
 _COPY_TYPES = ("int4", "text", "int4", "text", "float8", "bytea", "text")
+# Quicker to send and to plan than an array.
+_LISTED_ID = text("essay_id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:ids AS json))))")
 _UPDATE_COLUMNS = update(essays).where(essays.c.id == bindparam("key"))
 _LAST_KEY = select(func.coalesce(func.max(essays.c.id), 0))
 _ENQUEUE = insert(results).from_select(
@@ -273,8 +275,9 @@ class _Intake:
         """The latest revision under each ID, counting the earlier chunks of this submission."""
         rows = self._connection.execute(
             select(*essays.c["id", "revision", "columns"], *essays.c[Essay.__struct_fields__])
-            .where(self._run.owns(essays), among(essays.c.essay_id, ids), ~essays.c.superseded)
-            .order_by(essays.c.revision)
+            .where(self._run.owns(essays), _LISTED_ID, ~essays.c.superseded)
+            .order_by(essays.c.revision),
+            {"ids": encoded(ids)},
         )
         return {
             fields[0]: _Known(

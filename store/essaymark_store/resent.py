@@ -67,7 +67,7 @@ def leave_tombstones(connection: Connection, run: Run, essay_id: str) -> None:
 
 def deleted_ids(connection: Connection, run: Run, rows: Sequence[EssayRow]) -> set[str]:
     left = select(tombstones.c.digest).where(tombstones.c.tenant_id == run.tenant_id)
-    if connection.scalar(left.limit(1)) is None:
+    if not (found := set(connection.scalars(left.limit(len(rows) + 1)))):
         return set()
     digests = [
         (_digest(run, mark), row.essay.essay_id)
@@ -75,7 +75,8 @@ def deleted_ids(connection: Connection, run: Run, rows: Sequence[EssayRow]) -> s
         for mark in (row.essay.essay_id, row.unnamed and _text_mark(row.essay.text))
         if mark
     ]
-    found = set(connection.scalars(left.where(among(tombstones.c.digest, dict(digests)))))
+    if len(found) > len(rows):  # Otherwise those are all the tenant's.
+        found = set(connection.scalars(left.where(among(tombstones.c.digest, dict(digests)))))
     return {essay_id for digest, essay_id in digests if digest in found}
 
 
