@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from cachetools import TTLCache
 from fastapi import FastAPI
-from fastapi_offline import FastAPIOffline
+from starlette.staticfiles import StaticFiles
 
 from essaymark import __version__
 from essaymark.service.protocol import Problem
@@ -33,11 +33,11 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             yield
 
     problem = {"content": endpoints.content(Problem, problems.MEDIA_TYPE)}
-    app = FastAPIOffline(
+    app = FastAPI(
         title="essaymark",
         version=__version__,
         description=DESCRIPTION,
-        redoc_url=None,
+        openapi_url=None,
         lifespan=lifespan,
         responses={
             "4XX": {"description": "The request was refused; `detail` says why.", **problem},
@@ -51,7 +51,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.state.form_replies = TTLCache(maxsize=256, ttl=120)
     for router in (*routes.ROUTERS, *pages.ROUTERS):
         app.include_router(router)
-    app.openapi()["components"]["schemas"] = endpoints.SCHEMAS  # FastAPI keeps this document.
+    app.mount(routes.operations.SWAGGER, StaticFiles(packages=[("fastapi_offline", "static")]))
     app.add_middleware(BodyLimit)
     app.add_middleware(EncodedPaths, refuse=handle_error)
     app.add_middleware(RequestLog, metrics=resources.metrics)

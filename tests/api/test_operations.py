@@ -1,6 +1,7 @@
 import io
 import json
 import logging
+import re
 import socket
 import subprocess
 import sys
@@ -111,7 +112,10 @@ def test_metrics_show_the_queue(api):
 
 
 def test_the_documentation_loads_nothing_from_other_sites(api):
-    assert "http" not in api.get("/docs").text
+    page = api.get("/docs").text
+    assert "http" not in page
+    addresses = re.findall(r"""(?:href=|src=|url: )["'](/.*?)["']""", page)
+    assert [api.get(each).status_code for each in addresses] == [200] * 4
 
 
 def test_the_api_never_loads_the_language_model():

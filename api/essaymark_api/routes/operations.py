@@ -1,8 +1,11 @@
-"""What belongs to no administration: health checks, metrics and the glossary."""
+"""What belongs to no administration: health checks, metrics, the glossary and the docs."""
+
+from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlalchemy import Engine
 from starlette.responses import PlainTextResponse
@@ -10,15 +13,33 @@ from starlette.responses import PlainTextResponse
 from essaymark.errors import InputError, UnavailableError
 from essaymark.records.results import glossary
 from essaymark_api.access import Staff
-from essaymark_api.endpoints import Router
+from essaymark_api.endpoints import SCHEMAS, Router
 from essaymark_api.resources import resources_of
 from essaymark_store import bootstrap, status, tenants, webhooks
 from essaymark_store.database import check_writable
 
 POSTGRES_SECONDS = 4
 REDIS_SECONDS = 1
+SWAGGER = "/static-offline-docs"
 
 router = Router(tags=["operations"])
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def describe_api(request: Request) -> dict[str, Any]:
+    paths: dict[str, Any] = request.app.openapi()
+    return paths | {"components": paths["components"] | {"schemas": SCHEMAS}}
+
+
+@router.get("/docs", include_in_schema=False)
+async def show_docs() -> Response:
+    return get_swagger_ui_html(
+        openapi_url="/openapi.json",
+        title="essaymark's API",
+        swagger_js_url=f"{SWAGGER}/swagger-ui-bundle.js",
+        swagger_css_url=f"{SWAGGER}/swagger-ui.css",
+        swagger_favicon_url=f"{SWAGGER}/favicon.png",
+    )
 
 
 @router.get("/healthz")
