@@ -108,6 +108,17 @@ def test_a_mistake_is_explained_and_leaves_no_model(rated, tmp_path, options, me
     assert not list(tmp_path.iterdir())
 
 
+def test_a_file_that_the_report_would_replace_stops_the_training_at_once(rated, summary, tmp_path):
+    tables = [path.name for path in rated.with_name("a-report").glob("*.csv")]
+    assert {"predictions.csv", "weights.csv", "trait_subgroups.csv"} < set(tables)
+    for name in tables:
+        (tmp_path / name).write_text("mine")
+        outcome = run("train", rated, "--out", tmp_path / "m.model", "--report", tmp_path)
+        assert outcome.exit_code and f"{name}; name another folder" in outcome.stderr
+        assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+        (tmp_path / name).unlink()
+
+
 def test_an_administrations_ratings_train_a_model_with_its_prompt_and_scale(stack, tmp_path):
     rated, out = rated_essays(30, "arts", lowest=0, step=2), tmp_path / "arts.model"
     prompt = Prompt("arts", "Describe a week in your town.", None, 0, 10)

@@ -117,7 +117,7 @@ def train(
     report = report or out.with_name(f"{out.stem}-report")
     if files.is_stdout(out) or report.resolve().is_relative_to(out.resolve()):
         raise click.UsageError("--out must name a file, and --report a folder apart from it.")
-    files.check_writable(report / reporting.PREDICTIONS_FILE)
+    reporting.check_folder(report)
     files.check_writable(out)
     columns, on_ratings = Columns(score, traits, human2, by), list[str]()
     if file:

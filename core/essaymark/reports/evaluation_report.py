@@ -11,10 +11,20 @@ from essaymark.evaluation import EvaluationReport, wording
 from essaymark.evaluation.records import Agreement, Check, Evaluation, Spread, Weights
 from essaymark.evaluation.verdict import LIMITS, overall
 from essaymark.files import Cell
-from essaymark.reports.templating import render, write_folder
+from essaymark.reports.templating import check_folder, render, write_folder
 
 Record = dict[str, Cell]
 
+_TABLES = [
+    "checks",
+    "agreement",
+    "confusion",
+    "levels",
+    "subgroups",
+    "fairness",
+    "fairness_estimates",
+    "rows",
+]
 _NESTED = ("spreads", "intervals", "undefined")
 _FIGURES = [name for name in Agreement.__struct_fields__ if name not in _NESTED]
 
@@ -26,6 +36,12 @@ def evaluation_body(report: EvaluationReport) -> Markup:
 
 def evaluation_page(report: EvaluationReport, title: str) -> str:
     return str(render("evaluation_page.html", title=title, **_context(report)))
+
+
+def check_evaluation_folder(folder: Path, *other_tables: str) -> None:
+    """Refuse now what `write_evaluation` would refuse after the work."""
+    names = [*_TABLES, *(f"trait_{name}" for name in _TABLES), "weights", *other_tables]
+    check_folder(folder, "evaluation", names)
 
 
 def write_evaluation(folder: Path, report: EvaluationReport, title: str) -> Path:

@@ -1,6 +1,6 @@
 """What every report shares: the Jinja environment, the stylesheet and the layout of its folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -56,18 +56,23 @@ def render(template: str, **context: object) -> Markup:
     return Markup(standalone_environment().get_template(template).render(context))
 
 
+def check_folder(folder: Path, name: str, tables: Iterable[str]) -> None:
+    """Only an earlier report's tables may be replaced. Its figures, written first, mark them."""
+    marker, paths = folder / f"{name}.json", (folder / f"{table}.csv" for table in tables)
+    files.check_writable(marker)
+    if not marker.exists() and (foreign := next(filter(Path.exists, paths), None)):
+        raise InputError(f"The report would replace or remove {foreign}; name another folder.")
+
+
 def write_folder(
     folder: Path, page: str, name: str, figures: object, tables: Mapping[str, list[dict[str, Any]]]
 ) -> Path:
     """A page, its figures as `name`.json and its tables as CSV. Returns the page's path."""
-    # The figures mark the folder as an earlier report's, so they are written first.
-    marker, paths = folder / f"{name}.json", [folder / f"{table}.csv" for table in tables]
-    if not marker.exists() and (foreign := next(filter(Path.exists, paths), None)):
-        raise InputError(f"The report would replace or remove {foreign}; name another folder.")
-    with files.open_output(marker) as file:
+    check_folder(folder, name, tables)
+    with files.open_output(folder / f"{name}.json") as file:
         file.write(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")
-    for path, records in zip(paths, tables.values(), strict=True):
-        files.write_records(path, records)
+    for table, records in tables.items():
+        files.write_records(folder / f"{table}.csv", records)
     with files.open_output(folder / REPORT_FILE) as file:
         file.write(page.encode())
     return folder / REPORT_FILE

@@ -63,9 +63,14 @@ def report_on(training: Training, on_ratings: Sequence[str] = ()) -> EvaluationR
     return EvaluationReport(overall, traits, weights, [_method(training), *cautions], fast)
 
 
+def check_folder(folder: Path) -> None:
+    reports.check_evaluation_folder(folder, Path(PREDICTIONS_FILE).stem)
+
+
 def write_report(folder: Path, title: str, training: Training, report: EvaluationReport) -> Path:
+    page = reports.write_evaluation(folder, report, title)
     _write_predictions(folder / PREDICTIONS_FILE, training)
-    return reports.write_evaluation(folder, report, title)
+    return page
 
 
 def _method(training: Training) -> str:
