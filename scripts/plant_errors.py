@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import Stemmer
-
 from essaymark.analysis import Analysis
 from essaymark.analysis.lexicon import frequency, is_spelt_right
+from essaymark.analysis.lexicon.stems import without_suffix
 
 RAREST_WORD = 3.0
 RAREST_LOOK_ALIKE = 3.8
@@ -90,7 +89,6 @@ class Forms:
             for (lemma, tag, word), count in reversed(uses.most_common())
             if count > 1 and tag in INFLECTED and (word == lemma) == (len(tag) == 2)
         }
-        self._stem = Stemmer.Stemmer("english").stemWord
         self._families = defaultdict(set)
         for (lemma, tag), word in self.inflections.items():
             if word == lemma and len(word) > 3:
@@ -104,7 +102,7 @@ class Forms:
         """Other words with the same consonants, as `heat` and `hit`, and about as long."""
         alike = self._by_skeleton.get(_skeleton(word), ())
         near = (other for other in alike if abs(len(other) - len(word)) <= 1)
-        return sorted(other for other in near if self._stem(other) != self._stem(word))
+        return sorted(other for other in near if without_suffix(other) != without_suffix(word))
 
     def relatives(self, lemma: str, tag: str) -> list[str]:
         """Words of the same family and another class, as `safe` and `safely` are to `safety`."""
@@ -112,7 +110,7 @@ class Forms:
         return sorted({word for word, other in family if word != lemma and other != tag[:2]})
 
     def _family(self, lemma: str) -> str:
-        return self._stem(lemma).removesuffix("ful").removesuffix("i")
+        return without_suffix(lemma).removesuffix("ful").removesuffix("i")
 
 
 def _skeleton(word: str) -> str:

@@ -9,8 +9,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts import lists
-from essaymark.facts.syntax.predicates import stem
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "s": "adj", "r": "adv"}
 USUAL_SENSES = {"noun": 2, "verb": 3, "adj": 2, "adv": 1}

@@ -5,17 +5,13 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-import Stemmer
-
-from essaymark.analysis.lexicon.lists import read_lines
+from essaymark.analysis.lexicon.stems import IRREGULAR_VERBS, stem
 from essaymark.facts.lists import WORDS, read_table
 
 RELATIONS = read_table("relations.toml")
 DIRECT, SETTING = "", "in"
 
-_FORMS = [line.split() for line in read_lines("essaymark.facts.lists", "irregular_verbs.txt")]
-_BASE = {form.rstrip("*"): forms[0] for forms in _FORMS for form in forms[1:]}
-_PARTICIPLES = frozenset(forms[-1] for forms in _FORMS)
+_PARTICIPLES = frozenset(participle for _, _, participle in IRREGULAR_VERBS)
 _WORD = re.compile(r"'s\b|n't\b|[^\W_]+")
 _LINKS = dict.fromkeys(("in", "at", "on", "during", "within", "inside", "off"), SETTING)
 _EMPTY = WORDS["light"] | WORDS["copulas"] | WORDS["praise"] | WORDS["negations"]
@@ -50,14 +46,6 @@ class Reading(NamedTuple):
     """All that it supports, as evidence."""
     stems: tuple[str, ...]
     """Of its content words, the chief one first."""
-
-
-@lru_cache(maxsize=2**15)
-def stem(word: str) -> str:
-    """Of an idiom such as `came_up_with`, only the first word changes."""
-    first, joint, rest = word.partition("_")
-    # A stemmer may not be shared between threads.
-    return Stemmer.Stemmer("english", 0).stemWord(_BASE.get(first, first)) + joint + rest
 
 
 def _lexicon(field: str) -> dict[str, list[str]]:

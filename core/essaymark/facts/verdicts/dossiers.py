@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.rows import Row
@@ -25,7 +26,6 @@ from essaymark.facts.syntax.predicates import (
     Senses,
     is_plain,
     read_predicate,
-    stem,
     turned,
 )
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import OSA
 
 from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts.counts.filters import negation_filter
 from essaymark.facts.lists import WORDS, implied_by
 from essaymark.facts.repository.extractions import Extractions
@@ -31,7 +32,6 @@ from essaymark.facts.syntax.predicates import (
     is_negated,
     is_plain,
     read_predicate,
-    stem,
     turned,
 )
 from essaymark.facts.verdicts import dossiers

@@ -12,10 +12,10 @@ from rapidfuzz.distance import OSA
 
 from essaymark.analysis import Analysis
 from essaymark.analysis.lexicon import frequency
+from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts.extraction.articles import article_rows
 from essaymark.facts.lists import WORDS, antonyms_of, implied_by
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
 from essaymark.facts.verdicts.words import HEAVIEST, Word, is_numeral, read_words, term_of
 

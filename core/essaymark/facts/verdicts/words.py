@@ -8,12 +8,12 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from essaymark.analysis.lexicon import STOP_WORDS, frequency
+from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts.extraction.clauses import verb_parts
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.terms import terms_of
 from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import YEAR
-from essaymark.facts.syntax.predicates import stem
 from essaymark.facts.syntax.tree import Tree
 
 CONVERTED, APPROXIMATE, ROUGH = 1.03, 1.12, 4.0

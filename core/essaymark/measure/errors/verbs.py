@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from essaymark.analysis.lexicon import frequency
-from essaymark.analysis.lexicon.lists import read_lines
+from essaymark.analysis.lexicon.stems import IRREGULAR_VERBS
 from essaymark.measure.errors.tokens import Tokens
 from essaymark.records.results import WritingError
 
-_IRREGULAR = [line.split() for line in read_lines(__package__, "irregular_verbs.txt")]
-_PARTICIPLE_OF_PAST = {past: done for plain, past, done in _IRREGULAR if past not in (plain, done)}
-_PAST_FORMS = frozenset(form for plain, *forms in _IRREGULAR for form in forms if form != plain)
-_UNCHANGING = frozenset(plain for plain, _, done in _IRREGULAR if plain == done)
+_PARTICIPLE_OF_PAST = {
+    past: done for plain, past, done in IRREGULAR_VERBS if past not in (plain, done)
+}
+_PAST_FORMS = frozenset(
+    form for plain, *forms in IRREGULAR_VERBS for form in forms if form != plain
+)
+_UNCHANGING = frozenset(plain for plain, _, done in IRREGULAR_VERBS if plain == done)
 _MODALS = frozenset(["can", "could", "may", "might", "must", "should", "will", "would", "ca", "wo"])
 _DO = frozenset({"do", "does", "did"})
 _HAVE = frozenset({"have", "has", "had", "having", "'ve"})
