@@ -187,6 +187,20 @@ def test_the_same_words_that_say_something_else_are_not_supported(analyse, sourc
     assert "supported" not in [claim.verdict for claim in claims]
 
 
+def test_the_topics_words_support_a_claim_only_where_they_stand_together(analyse):
+    source = "The ferry's lighthouse keeper, a cheerful old widower from Nantes, saw the harbour."
+    passage = Passage(source, "Ferry, lighthouse, keeper, harbour.", analyse)
+    quoted, scattered = (
+        [claim.verdict for claim in check_facts(analyse(text), None, passage).facts.claims]
+        for text in (
+            "It is the ferry's lighthouse keeper.",
+            "The harbour has a ferry and a lighthouse.",
+        )
+    )
+    assert "supported" in quoted
+    assert "supported" not in scattered
+
+
 def test_a_name_from_another_clause_of_the_evidence_is_not_its_subject(analyse):
     source = "Lyon has the busiest harbour in the region, although Nantes is nearer to the sea."
     essay = analyse("Nantes has the busiest harbour in the region.")
@@ -256,8 +270,39 @@ def test_the_deep_judge_finds_a_conflict_of_ordinary_words(marks, text, claimed,
 
 
 @deep_only
+@pytest.mark.parametrize(
+    ("source", "text", "conflict"),
+    [
+        (
+            "Most sailors trusted the old harbour pilot.",
+            "None of the sailors trusted the old harbour pilot.",
+            ("None of the", "Most"),
+        ),
+        (
+            "The price of herring went down sharply in Lyon.",
+            "The price of herring went up sharply in Lyon.",
+            ("up", "down"),
+        ),
+        (
+            "The new pier would allow ferries to dock in winter.",
+            "The pier was never built.",
+            None,
+        ),
+    ],
+)
+def test_the_deep_judge_weighs_small_words_but_not_mere_plans(
+    marks, analyse, source, text, conflict
+):
+    passage, infer = Passage(source, "", analyse), shared_entailment().infer
+    claims = check_facts(analyse(text), None, passage, infer).facts.claims
+    found = [(c.conflict.claimed, c.conflict.stated) for c in claims if c.conflict]
+    assert found == ([conflict] if conflict else [])
+
+
+@deep_only
 def test_a_memoirs_i_is_the_essays_subject(marks, analyse):
-    memoir = Passage("In 1961 I rowed to the island. I carried a goat in my boat.", "", analyse)
+    source = "In 1961 I rowed to the island. I carried a goat in my boat."
+    memoir = Passage(source, "Describe the keeper.", analyse)
     essay, infer = analyse("The keeper rowed to the island in 1971."), shared_entailment().infer
     (claim,) = check_facts(essay, None, memoir, infer).facts.claims
     assert (claim.conflict.claimed, claim.conflict.stated) == ("1971", "1961")

@@ -20,6 +20,8 @@ from essaymark.facts.verdicts.words import LIGHTEST, REACH, Word
 
 SUPPORT, SUPPORT_LACKING = 4.2, 0.3
 """A supported claim shares about three ordinary words' weight, and may lack this share of that."""
+AMPLE, SPECIFIC = 6.5, 2.0
+"""With less than the first, it must have the second in words that single its evidence out."""
 TELLING = 1.5
 """A lighter verb, such as `use` or `go`, may stand in another's place."""
 SHARED = 3.0
@@ -44,6 +46,10 @@ class Statement(NamedTuple):
     """Words that make it an opinion or a supposition, unless the evidence has them too."""
     is_personal: bool
     """Whether the writer may be disagreeing with the passage rather than reporting it."""
+
+    @property
+    def is_modal(self) -> bool:
+        return any(self.tree.lower[token] in WORDS["unreal"] for token in self.clause.verb_group)
 
 
 class Difference(NamedTuple):
@@ -176,10 +182,24 @@ class Comparison:
             return False
         if len(self.pairs) < 2 + bool(lacking) or self.differs_in_denial or not self.is_consistent:
             return False
+        if self.shared < AMPLE and self._is_vague:
+            return False
         telling = (w for w in self.missing if w.weight >= TELLING or not w.tree.is_verb(w.token))
         return not any(self.fit(word, other) > 1 for word in telling for other in self.spare)
 
-    def differences(self) -> Iterator[Difference]:
+    @property
+    def _is_vague(self) -> bool:
+        """The topic's own words are in many sentences, and synonyms are often in another sense."""
+        exact = (w for w, found in self.pairs.items() if w.amount or w.term == found[0].term)
+        if _weight(word for word in exact if word.term not in self.passage.topic) >= SPECIFIC:
+            return False
+        # They will still do if they stand together there, as in a quotation.
+        words, width = self.sentence.words, len(self.pairs) + 1
+        stretches = ({*words[start : start + width]} for start in range(len(words)))
+        is_quoted = any(all(map(each.intersection, self.pairs.values())) for each in stretches)
+        return bool(self.missing) or not is_quoted
+
+    def differences(self, loosely: bool = False) -> Iterator[Difference]:
         """The word that only one side denies; else each other number, other name or opposite."""
         _, clause, words, *_ = self.statement
         later = (pair for pair in self.pairs.items() if pair[0].token >= clause.verb)
@@ -187,6 +207,8 @@ class Comparison:
         if self.differs_in_denial and (pair := next(denied, None)):
             if self._is_flat_denial(*pair):
                 yield self.difference("denial", [pair[0]], [pair[1]])
+            elif loosely:
+                yield self.difference("denial", [pair[0]], [pair[1]])._replace(kind="loose denial")
             return
         for word in self.missing:
             if word.kind != "word":
@@ -229,10 +251,8 @@ class Comparison:
     @property
     def may_conflict(self) -> bool:
         """What would or could be does not conflict with what is."""
-        (tree, clause, *_), said = self.statement, self.sentence.lemmas
-        is_modal = any(tree.lower[token] in ("would", "could", "'d") for token in clause.verb_group)
-        is_too = not said.isdisjoint(("would", "could", "'d", "can", "imagine"))
-        return (is_too or not is_modal) and not self.is_doubted
+        is_too = self.sentence.is_modal or not self.sentence.lemmas.isdisjoint(("can", "imagine"))
+        return (is_too or not self.statement.is_modal) and not self.is_doubted
 
     def _is_flat_denial(self, word: Word, rival: Word) -> bool:
         """Whether one side flatly denies of the same subject what the other flatly affirms."""

@@ -7,23 +7,20 @@ words that conflict, and with the passage's words in their place the contradicti
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import islice, pairwise, product
+from itertools import islice, permutations
 from math import log
 from typing import TYPE_CHECKING
 
-from rapidfuzz.distance import OSA, Prefix
-
-from essaymark.analysis.lexicon import frequency
 from essaymark.facts.lists import WORDS, read_table
 from essaymark.facts.repository.rows import Row
 from essaymark.facts.repository.terms import looks_like_name, terms_of
 from essaymark.facts.syntax.tree import OWNERS
 from essaymark.facts.verdicts.comparison import Comparison, Difference
 from essaymark.facts.verdicts.dossiers import Fact, linking_sentences
+from essaymark.facts.verdicts.doubts import Doubt, doubts_about
 from essaymark.facts.verdicts.knowledge import Finding, possible_rivals
 from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
-from essaymark.facts.verdicts.words import Word
 
 if TYPE_CHECKING:
     from essaymark.analysis.pretrained.entailment import Inference
@@ -33,20 +30,15 @@ Infer = Callable[[str, str], "Inference"]
 
 PIECES_PER_TOKEN, LEAST_PIECES = 0.8, 250
 """What the model may read for one essay, which takes about the encoder's time."""
-ENTAILED, DOUBTED, REFUTED = 0.95, 0.9, 0.95
-UNLIKELY = -1.0
-"""The least likelihood of a difference that is worth the model's time."""
+ENTAILED, DOUBTED, REFUTED, MENDED = 0.95, 0.9, 0.95, 0.5
 MAX_SENTENCES, MAX_CHANGES = 2, 4
 LONGEST_PREMISE_TOKENS = 70
-COMPOUND = 3.0
-"""On the Zipf scale. Two words that make one as common as this were only written apart."""
 
 WEIGHTS: dict[str, float] = read_table("deep_judge.toml")
 
 _NO_CHANGE = Difference(0, "", range(0), "")
 
 Judged = PassageClaim | KnowledgeClaim
-Doubt = tuple[Comparison, Difference]
 Cues = dict[str, float]
 
 
@@ -58,10 +50,8 @@ class DeepJudge:
     def reconsider(self, claims: Sequence[Judged]) -> None:
         """Likely misstatements go first, then the rest, while the essay's allowance lasts."""
         unverified = [claim for claim in claims if claim.verdict == "unverified"]
-        of_passage = [claim for claim in unverified if isinstance(claim, PassageClaim)]
-        doubted = [
-            (found, claim) for claim in of_passage if (found := doubts_about(claim.compared))
-        ]
+        of_passage = [c for c in claims if isinstance(c, PassageClaim) and not c.conflict]
+        doubted = [(doubts, c) for c in of_passage if (doubts := doubts_about(c.compared))]
         doubted.sort(key=lambda pair: -pair[0][0][1].likelihood)
         for doubts, claim in doubted:
             if self._pieces > 0:
@@ -71,7 +61,9 @@ class DeepJudge:
                 each.finding = self._by_knowledge(each)
         for claim in sorted(of_passage, key=lambda claim: claim.compared[0].lacking()):
             near = (each for each in claim.compared if self._pieces > 0 and each.may_follow)
-            if not claim.conflict and (evidence := next(filter(self._entails, near), None)):
+            if claim.verdict == "unverified" and (
+                evidence := next(filter(self._entails, near), None)
+            ):
                 claim.compared, claim.verdict = [evidence], "supported"
 
     def _read(self, premise: str, hypothesis: str) -> "Inference":
@@ -89,13 +81,21 @@ class DeepJudge:
         """Those that the model refutes, with the cues to whether the difference is the cause."""
         refuted = (d for d in doubts if self._compare(d[0]).contradiction >= DOUBTED)
         for each, change in islice(refuted, MAX_CHANGES):
-            written, mended = self._compare(each), self._compare(each, change)
-            chances = {"written": written.contradiction, "mended": mended.contradiction}
+            if (mended := self._compare(each, change)).contradiction >= MENDED:
+                continue
+            # The two versions of the claim must exclude each other, whichever is taken as true.
+            versions = _written(each), _written(each, change)
+            chances = {
+                "written": self._compare(each).contradiction,
+                "mended": mended.contradiction,
+                "mended_follows": mended.entailment,
+                "exclusive": min(
+                    self._infer(*pair).contradiction for pair in permutations(versions)
+                ),
+            }
             cues = {name: log((p + 1e-4) / (1.0001 - p)) for name, p in chances.items()}
-            cues |= {"points": change.likelihood, "bias": 1}
-            # Any two phrases differ; only a number or an opposite conflicts by its nature.
-            if change.kind in ("number", "word") or mended.entailment >= ENTAILED:
-                yield each, change, cues
+            is_verb = any(map(each.statement.tree.is_verb, change.tokens))
+            yield each, change, cues | {"points": change.likelihood, "verb": is_verb, "bias": 1}
 
     def _contradict(self, claim: PassageClaim, doubts: list[Doubt]) -> None:
         for each, difference, cues in self.suspects(doubts):
@@ -156,61 +156,6 @@ def _written(comparison: Comparison, change: Difference = _NO_CHANGE) -> str:
         text += " " * (not tree.analysis.touches[token]) + word
     text = " ".join(text.split()).strip(".,;: ")
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def doubts_about(compared: list[Comparison]) -> list[Doubt]:
-    """The likeliest first."""
-    found = {
-        (difference.tokens, difference.stated): (each, difference)
-        for each in reversed(compared)
-        if each.may_conflict
-        for difference in (*_swaps(each, compared), *each.differences())
-        if difference.likelihood >= UNLIKELY
-    }
-    return sorted(found.values(), key=lambda d: -d[1].likelihood - 2 * (d[1].kind != "phrase"))
-
-
-def _swaps(comparison: Comparison, compared: list[Comparison]) -> Iterator[Difference]:
-    """Each phrase that the evidence lacks, with each of its own. Verbs vary too freely."""
-    lacked = [word for word in comparison.missing if not any(word in c.pairs for c in compared)]
-    lacked = [word for word in lacked if not word.amount and not _is_slip(word, comparison)]
-    lacked = [word for word in lacked if not word.tree.is_verb(word.token)]
-    # A long run may end in a verb that was taken for a noun: `carbon dioxide blankets`.
-    runs = _runs(comparison.spare) if lacked else []
-    for run, other in product(_runs(lacked), runs + [run[:-1] for run in runs if len(run) > 2]):
-        is_name = all(word.kind == "name" for word in other)
-        is_alike = run[-1].tree.is_noun(run[-1].token) == other[-1].tree.is_noun(other[-1].token)
-        is_alike = is_alike and not other[-1].tree.is_verb(other[-1].token)
-        if is_alike and is_name <= (run[0].kind == "name"):
-            yield comparison.difference("phrase", run, other)
-
-
-def _is_slip(word: Word, comparison: Comparison) -> bool:
-    """Or half of a word, as in `live stock`."""
-    own, beside = word.lower, word.tree.lower[word.token - 1 : word.token + 2]
-    joined = (a + b for a, b in pairwise(beside) if min(len(a), len(b)) > 1)
-    others = (other.lower for other in comparison.spare)
-    return (
-        not frequency(own)
-        or any(frequency(each) > COMPOUND or each in comparison.sentence.lemmas for each in joined)
-        or any(
-            OSA.distance(own, other) <= 1 + Prefix.similarity(own, other) // 2 for other in others
-        )
-        or (word.kind == "name" and comparison.passage.has_name_like(own))
-    )
-
-
-def _runs(words: list[Word]) -> list[list[Word]]:
-    """Neighbouring words that form one phrase or one list."""
-    runs = [words[:1]] if words else []
-    for last, word in pairwise(words):
-        tree, gap = word.tree, word.tree.lower[last.phrase.stop : word.token]
-        is_joined = {",", "and", "or", "-", "a", "the"}.issuperset(gap)
-        if is_joined and tree.is_verb(word.token) == tree.is_verb(last.token):
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    return runs
 
 
 def _with_title(row: Row) -> str:

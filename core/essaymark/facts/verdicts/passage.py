@@ -50,6 +50,7 @@ class Sentence:
         self.before = {word.term for word in before if word.kind == "name" or refers_back}
         """The terms of the sentence before, which it may speak of with no need to name them."""
         self.is_first_person = not self.lemmas.isdisjoint(("i", "my"))
+        self.is_modal = not self.lemmas.isdisjoint(WORDS["unreal"])
         self.has_denial = any(word.is_denied for word in words)
         self._verbs = {word: word.verb for word in words}
         self.doubted = {word for word in words if _is_doubted(tree, word.token)}
