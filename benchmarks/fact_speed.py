@@ -10,7 +10,7 @@ from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stoc
 from essaymark.analysis.analyser import shared_analyser
 from essaymark.facts import Extractions, check_facts
 from essaymark.facts.repository.merging import write_sorted
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.knowledge.corpus import read_documents
 from essaymark.knowledge.fact_steps import extract_shard
 from essaymark.system.processes import collect_rarely
@@ -37,9 +37,9 @@ def extraction(folder: Path) -> None:
     report("Extracting and indexing articles", f"{ratio:.1f}x", "stock spaCy only parsing them")
 
 
-def grown(rows: Extractions) -> Iterator[Row]:
+def grown(rows: Extractions) -> Iterator[TripleRow]:
     """Every triple under GROWTH predicates, so that each query has GROWTH times the matches."""
-    about: list[Row] = []
+    about: list[TripleRow] = []
     for row in rows:
         if about and row.subject != about[0].subject:
             yield from sorted(about)

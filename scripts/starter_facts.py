@@ -13,7 +13,7 @@ from pathlib import Path
 from essaymark.facts import EXTRACTIONS_FILE, Extractions
 from essaymark.facts.extraction.articles import life_span, with_asides, without_asides
 from essaymark.facts.repository.file import write_extractions
-from essaymark.facts.repository.rows import Row, clean_row
+from essaymark.facts.repository.rows import TripleRow, clean_row
 from essaymark.knowledge import STARTER
 from essaymark.knowledge.corpus import Document, read_documents
 from essaymark.system.atomic import replacing
@@ -58,7 +58,7 @@ def words_in(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
 
 
-def with_sentences(rows: list[Row], texts: list[str]) -> Iterator[Row]:
+def with_sentences(rows: list[TripleRow], texts: list[str]) -> Iterator[TripleRow]:
     """Of an article's sentences that hold a row's arguments, the one with most of its predicate."""
     cut = (_SENTENCE_END.sub("\\1\n", without_asides(text)).splitlines() for text in texts)
     sentences, dated = [], {}

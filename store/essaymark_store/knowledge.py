@@ -21,7 +21,7 @@ from essaymark.association.triangle import RowBlock, split_rows
 from essaymark.errors import KnowledgeError
 from essaymark.facts import Extractions
 from essaymark.facts.repository.merging import indexed_copy
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.knowledge.pack import KnowledgeVersion
 from essaymark.measure.frozen import current_extractions
 from essaymark.system.processes import Progress, silent
@@ -148,7 +148,7 @@ def _copy_out(connection: Connection, counts_id: int, **column_types: str) -> It
         yield from copy.rows()
 
 
-def _rows(connection: Connection, version: str) -> Generator[Row, None, None]:
+def _rows(connection: Connection, version: str) -> Generator[TripleRow, None, None]:
     set_id = connection.scalar(select(extraction_sets.c.id).filter_by(version=version))
     if set_id is None:
         raise _not_loaded(f"Extractions {version}")
@@ -158,7 +158,7 @@ def _rows(connection: Connection, version: str) -> Generator[Row, None, None]:
         cursor.copy(f"COPY ({rows}) TO STDOUT (ENCODING 'UTF8')", [set_id]) as copy,
     ):
         for line in copy:
-            yield Row.parse(str(line[:-1], "utf-8"))
+            yield TripleRow.parse(str(line[:-1], "utf-8"))
 
 
 def _summary(row: object) -> PairSummary:

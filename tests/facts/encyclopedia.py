@@ -1,7 +1,7 @@
 """Model-written articles and a reading passage, and repositories made from bare triples."""
 
 from essaymark.facts import Extractions
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 
 ARTICLES = {
     "Louisa May Alcott": "Louisa May Alcott (November 29, 1832 – March 6, 1888) was an American "
@@ -56,4 +56,4 @@ Explain why the keepers of Skerry Light were needed.
 def repository(*triples):
     """Each triple is `subject | predicate | value`, with `| times` if that is not 1."""
     fields = [[*triple.split(" | "), 1] for triple in triples]
-    return Extractions.of(Row(*each[:3], int(each[3]), "test") for each in fields)
+    return Extractions.of(TripleRow(*each[:3], int(each[3]), "test") for each in fields)

@@ -12,7 +12,7 @@ from essaymark.facts import EXTRACTIONS_FILE, Extractions
 from essaymark.facts.repository import merging
 from essaymark.facts.repository.known_names import bucket_of, names_of_subject
 from essaymark.facts.repository.merging import merge
-from essaymark.facts.repository.rows import Row, clean_row
+from essaymark.facts.repository.rows import TripleRow, clean_row
 from essaymark.facts.repository.terms import INDEX_REVISION, terms_of
 from essaymark.knowledge import STARTER
 from essaymark.knowledge.fact_steps import extract_shard
@@ -92,7 +92,7 @@ def test_aliases_and_light_misspellings_resolve(encyclopedia, written, known):
     ],
 )
 def test_a_spoilt_file_is_refused_with_its_fault(tmp_path, spoil, message):
-    merge([], path := tmp_path / "file", [Row("Ulm", "is in", "Germany", 1, "Ulm")])
+    merge([], path := tmp_path / "file", [TripleRow("Ulm", "is in", "Germany", 1, "Ulm")])
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises(KnowledgeError, match=message):
         list(Extractions.open(path))
@@ -116,7 +116,7 @@ def test_the_starters_index_was_built_with_todays_aliases():
     starter = Extractions.open(STARTER / EXTRACTIONS_FILE)
     assert (STARTER / EXTRACTIONS_FILE).stat().st_size <= 18_000_000 + 20_000_000
     assert starter.version == STARTER_EXTRACTIONS[-1]
-    sample = [Row.parse(line) for line in islice(starter.lines(), 0, None, 256)]
+    sample = [TripleRow.parse(line) for line in islice(starter.lines(), 0, None, 256)]
     assert sum(bool(row.sentence) for row in sample) > 0.99 * len(sample)
     for row in (row._replace(sentence="") for row in sample):
         subject, value = terms_of(row.subject), terms_of(row.value)
@@ -166,7 +166,7 @@ def test_the_index_changes_only_with_its_stated_revision():
     """If this fails, raise `INDEX_REVISION`, so that indexes made before are made again."""
     names = ["Émile F. Zola Jr.", "the U.S. Navy's cities", "Henry VIII", "Tower of Ulm", "1980s"]
     said = [("was born in", "two valleys"), ("is also called", "Old Bus"), ("died in", "1902")]
-    listed = sorted(Row(name, *fact, 1, name) for name in names for fact in said)
+    listed = sorted(TripleRow(name, *fact, 1, name) for name in names for fact in said)
     subjects = (listed[start : start + len(said)] for start in range(0, len(listed), len(said)))
     known = [(*each, bucket_of(each.key, 97)) for s in subjects for each in names_of_subject(s)]
     index = repr((known, [terms_of(text) for row in listed for text in row[:3]]))

@@ -1,7 +1,7 @@
 import pytest
 
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, check_facts
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.knowledge import STARTER
 from essaymark.records.results import Evidence
 from tests.facts.encyclopedia import repository
@@ -321,7 +321,7 @@ def test_a_work_is_credited_to_its_writer_before_an_owner(analyse):
 def test_a_sentence_is_evidence_where_its_triples_fall_short(analyse):
     sentence = "After the war she finally sailed around Cape Horn, alone."
     rows = Extractions.of(
-        Row("Mara Quill", predicate, value, 1, "Mara Quill", sentence)
+        TripleRow("Mara Quill", predicate, value, 1, "Mara Quill", sentence)
         for predicate, value in [("was", "sailor"), ("sailed after", "war")]
     )
     (claim,) = check_facts(analyse("Mara Quill sailed around Cape Horn."), rows).facts.claims

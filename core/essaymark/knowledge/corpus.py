@@ -40,7 +40,7 @@ class Document(NamedTuple):
     """One paragraph a line (footnote 2 of the word association paper)."""
 
 
-class _JsonDocument(msgspec.Struct):
+class _Article(msgspec.Struct):
     text: str
     title: str | None = None
 
@@ -108,7 +108,7 @@ def numbered_lines(path: Path) -> Lines:
 
 
 def _json_lines(lines: Lines, path: Path) -> Iterator[Document]:
-    decoder = msgspec.json.Decoder(_JsonDocument)
+    decoder = msgspec.json.Decoder(_Article)
     for number, line in lines:
         try:
             document = decoder.decode(line)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from essaymark.facts.extraction.articles import article_rows, without_asides
 from essaymark.facts.repository.merging import merge, write_sorted
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.knowledge.shards import read_shard
 from essaymark.knowledge.tasks import FileBuild, Task
 
@@ -26,7 +26,7 @@ def extract_shard(documents: Iterable[tuple[str, str]], out: Path) -> None:
     """A document is a title, which may be empty, and a text with a paragraph on each line."""
     from essaymark.analysis.analyser import shared_analyser  # Counting pairs needs no parser.
 
-    rows: list[Row] = []
+    rows: list[TripleRow] = []
     for title, text in documents:
         paragraphs = text.splitlines()
         analyses = shared_analyser().analyse([without_asides(p) for p in paragraphs])

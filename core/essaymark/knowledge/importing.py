@@ -11,7 +11,7 @@ from typing import NamedTuple
 from essaymark.errors import InputError
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.merging import merge
-from essaymark.facts.repository.rows import MAX_FIELD_CHARACTERS, Row, clean_row
+from essaymark.facts.repository.rows import MAX_FIELD_CHARACTERS, TripleRow, clean_row
 from essaymark.knowledge.corpus import numbered_lines
 from essaymark.system.processes import Progress, silent
 
@@ -76,7 +76,7 @@ class Importer:
         """
         imports = dict(Extractions.open(base).imports) if base.exists() else {}
 
-        def rows() -> Iterator[Row]:
+        def rows() -> Iterator[TripleRow]:
             for file in files:
                 digest = hashlib.sha256()
                 for _, line in _lines(file, f"Checking {file.name}", progress):
@@ -91,7 +91,7 @@ class Importer:
 
     def rows(
         self, lines: Iterable[tuple[int, str]], name: str, taken: float = math.inf
-    ) -> Iterator[Row]:
+    ) -> Iterator[TripleRow]:
         """`name` is the source of any triple that has none; `taken`, an earlier import's limit."""
         is_first = True
         for number, text in lines:
@@ -109,7 +109,7 @@ class Importer:
             else:
                 yield from self._rows_of(line, name)
 
-    def _rows_of(self, line: Line, name: str) -> Iterator[Row]:
+    def _rows_of(self, line: Line, name: str) -> Iterator[TripleRow]:
         subject, predicate, values, confidence, times, source, sentence, is_asserted = line
         cleaned = (
             clean_row(subject, predicate, value, times, source or name, sentence)

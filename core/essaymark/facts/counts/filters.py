@@ -8,7 +8,7 @@ from typing import NamedTuple
 from essaymark.analysis.lexicon import frequency
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.rows import MAX_ARGUMENT_WORDS, Row
+from essaymark.facts.repository.rows import MAX_ARGUMENT_WORDS, TripleRow
 from essaymark.facts.repository.terms import UNINDEXED, Terms, normalise, terms_of, words_of
 from essaymark.facts.syntax.predicates import is_hedged, is_negated, read_predicate
 
@@ -32,7 +32,7 @@ _NOT_TELLING = UNINDEXED | WORDS["honorifics"] | WORDS["months"]
 
 
 class Match(NamedTuple):
-    row: Row
+    row: TripleRow
     sought: tuple[Terms, Terms]
     arguments: tuple[str, str]
     """The paper's mARG for the first phrase, and for the second."""
@@ -79,7 +79,7 @@ def match_specific_filters(match: Match, context: Context) -> bool:
     )
 
 
-def negation_filter(rows: Sequence[Row]) -> bool:
+def negation_filter(rows: Sequence[TripleRow]) -> bool:
     """False where too many matches deny the connection for everybody to accept it."""
     denials = sum([row.times for row in rows if is_negated(row.predicate)])
     return not denials or denials <= MAX_NEGATION_RATIO * (sum(row.times for row in rows) - denials)

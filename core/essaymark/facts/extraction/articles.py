@@ -10,7 +10,7 @@ from essaymark.analysis import Analysis
 from essaymark.facts.extraction.clauses import find_clauses, is_asserted
 from essaymark.facts.extraction.triples import TOPIC, Phrase, Triple, Triples
 from essaymark.facts.lists import WORDS
-from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, Row, clean_row
+from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, TripleRow, clean_row
 from essaymark.facts.repository.terms import terms_of
 from essaymark.facts.syntax.entities import PRONOUNS, gender_of
 from essaymark.facts.syntax.predicates import read_predicate
@@ -69,7 +69,7 @@ def with_asides(first_sentence: str, opening: str) -> str:
     return aside[0] + first_sentence[len(without_asides(aside[0])) :] if aside else first_sentence
 
 
-def article_rows(title: str, opening: str, paragraphs: Sequence[Analysis]) -> Iterator[Row]:
+def article_rows(title: str, opening: str, paragraphs: Sequence[Analysis]) -> Iterator[TripleRow]:
     """`opening` is the first paragraph with its asides; an untitled text has no topic."""
     trees = [Tree(paragraph) for paragraph in paragraphs if len(paragraph)]
     topic = _topic(title.partition(" (")[0], trees) if title and trees else None

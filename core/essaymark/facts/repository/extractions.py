@@ -20,7 +20,7 @@ from essaymark.errors import KnowledgeError
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository import file
 from essaymark.facts.repository.known_names import KnownName, bucket_of, corrected
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.facts.repository.terms import INDEX_RULES, Terms, term_key, terms_of
 
 CACHED_BLOCKS, CACHED_SENTENCE_BLOCKS, CACHED_LOOKUPS = 4096, 128, 8192
@@ -75,7 +75,7 @@ class Extractions:
             raise KnowledgeError(f"The extractions in {path} cannot be read: {error}") from error
 
     @classmethod
-    def of(cls, rows: Iterable[Row]) -> "Extractions":
+    def of(cls, rows: Iterable[TripleRow]) -> "Extractions":
         """A small repository, held in memory."""
         file.write_extractions(sorted(rows), content := io.BytesIO())
         return cls(content.getvalue(), "memory")
@@ -83,8 +83,8 @@ class Extractions:
     def __len__(self) -> int:
         return self._summary.rows
 
-    def __iter__(self) -> Iterator[Row]:
-        return map(Row.parse, self.lines())
+    def __iter__(self) -> Iterator[TripleRow]:
+        return map(TripleRow.parse, self.lines())
 
     def lines(self) -> Iterator[str]:
         """All the rows in order, each with its sentence, tab-separated."""
@@ -100,20 +100,20 @@ class Extractions:
         """How many arguments hold all these terms."""
         return len(self._slots(terms))
 
-    def about(self, terms: Terms, limit: int, in_value: bool = False) -> list[Row]:
+    def about(self, terms: Terms, limit: int, in_value: bool = False) -> list[TripleRow]:
         """Rows whose subject, or else whose value, holds all these terms."""
         slots = self._slots(terms)
         return [self._row(slot // 2) for slot in slots[slots % 2 == in_value][:limit].tolist()]
 
-    def with_subject(self, subject: str, limit: int) -> list[Row]:
+    def with_subject(self, subject: str, limit: int) -> list[TripleRow]:
         """Rows whose subject is written just so, with their sentences. They lie together."""
         return list(takewhile(lambda row: row.subject == subject, self._from((subject,), limit)))
 
-    def with_sentence(self, row: Row) -> Row:
+    def with_sentence(self, row: TripleRow) -> TripleRow:
         """A row that was looked up here, with the sentence that it came from if that was kept."""
         return row if row.sentence else next(self._from(row[:3], 1))
 
-    def between(self, first: Terms, second: Terms, limit: int) -> list[tuple[Row, bool]]:
+    def between(self, first: Terms, second: Terms, limit: int) -> list[tuple[TripleRow, bool]]:
         """Rows with `first` in one argument and `second` in the other, and if in reverse order.
 
         Past the limit they are sampled evenly, so that the cost does not grow with the file.
@@ -127,7 +127,7 @@ class Extractions:
         sample = slots[:: -(-len(slots) // limit)].tolist() if len(slots) else ()
         return [(self._row(slot // 2), slot % 2 != is_rarer) for slot in sample]
 
-    def look_up(self, entity: str, phrase: str | None = None) -> list[Row]:
+    def look_up(self, entity: str, phrase: str | None = None) -> list[TripleRow]:
         """The query <entity, ?, phrase>, unfiltered. The best attested rows come first."""
         forms, most = self.forms_of(entity), MAX_ROWS_LOOKED_UP
         if phrase is None:
@@ -135,7 +135,7 @@ class Extractions:
         else:
             rows = {row for form in forms for row, _ in self.between(form, terms_of(phrase), most)}
 
-        def rank(row: Row) -> tuple[bool, bool, int, Row]:
+        def rank(row: TripleRow) -> tuple[bool, bool, int, TripleRow]:
             is_own = row.is_from_own_article and terms_of(row.subject)[-1:] == forms[0][-1:]
             return not is_own, terms_of(row.subject) not in forms, -row.times, row
 
@@ -187,15 +187,15 @@ class Extractions:
             return self._all_slots[:0]
         return self._all_slots[self._term_starts[place] : self._term_starts[place + 1]]
 
-    def _from(self, start: tuple[str, ...], limit: int) -> Iterator[Row]:
+    def _from(self, start: tuple[str, ...], limit: int) -> Iterator[TripleRow]:
         first = bisect_left(range(len(self)), start, key=lambda number: self._row(number)[:3])
         for number in range(first, min(first + limit, len(self))):
             block, place = divmod(number, file.SENTENCE_BLOCK_ROWS)
-            yield Row(*self._row(number)[:5], self._sentences(block)[place])
+            yield TripleRow(*self._row(number)[:5], self._sentences(block)[place])
 
-    def _row(self, number: int) -> Row:
+    def _row(self, number: int) -> TripleRow:
         try:
-            return Row.parse(self._lines(number // file.BLOCK_ROWS)[number % file.BLOCK_ROWS])
+            return TripleRow.parse(self._lines(number // file.BLOCK_ROWS)[number % file.BLOCK_ROWS])
         except (IndexError, TypeError, ValueError) as error:
             raise self._damaged() from error
 

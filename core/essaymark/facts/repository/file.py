@@ -26,7 +26,7 @@ import numpy as np
 from backports import zstd
 
 from essaymark.facts.repository.known_names import KnownName, bucket_of, names_of_subject
-from essaymark.facts.repository.rows import Row, added_up
+from essaymark.facts.repository.rows import TripleRow, added_up
 from essaymark.facts.repository.terms import INDEX_RULES, UNINDEXED, normalise, term_key
 
 EXTRACTIONS_FILE = "extractions.bin"
@@ -61,7 +61,10 @@ class Summary(Format, frozen=True):
 
 
 def write_extractions(
-    rows: Iterable[Row], file: BinaryIO, imports: dict[str, float] | None = None, level: int = 6
+    rows: Iterable[TripleRow],
+    file: BinaryIO,
+    imports: dict[str, float] | None = None,
+    level: int = 6,
 ) -> str:
     """Returns the version. The rows must be sorted; `level` is their sentences' compression."""
     file.write(MAGIC)
@@ -119,7 +122,7 @@ class _Index:
         self.keys_in_slot = array("H")
         self.names: list[KnownName] = []
 
-    def noting(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def noting(self, rows: Iterable[TripleRow]) -> Iterator[TripleRow]:
         for subject, run in groupby(rows, key=attrgetter("subject")):
             about, subject_keys = list(run), _term_keys(subject)
             self.names += names_of_subject(about)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, Row
+from essaymark.facts.repository.rows import ALIAS, MAX_ARGUMENT_WORDS, TripleRow
 from essaymark.facts.repository.terms import UNINDEXED, looks_like_name, normalise, term_key
 
 MIN_NAME_ROWS = 2
@@ -35,7 +35,7 @@ def bucket_of(key: str, buckets: int) -> int:
     return term_key(key[:1] + _SILENT.sub("", key[1:])[:2]) % buckets
 
 
-def names_of_subject(rows: Sequence[Row]) -> Iterator[KnownName]:
+def names_of_subject(rows: Sequence[TripleRow]) -> Iterator[KnownName]:
     """The ways to write the subject of these rows, if it is a name."""
     name = rows[0].subject
     words = name.split()

@@ -10,7 +10,7 @@ from pathlib import Path
 from essaymark.errors import KnowledgeError
 from essaymark.facts.repository.extractions import Extractions
 from essaymark.facts.repository.file import FORMAT, write_extractions
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.system.atomic import replacing
 from essaymark.system.settings import read_settings
 
@@ -18,7 +18,9 @@ MAX_OPEN_FILES = 128
 RUN_ROWS = 250_000
 
 
-def write_sorted(rows: Iterable[Row], out: Path, imports: dict[str, float] | None = None) -> str:
+def write_sorted(
+    rows: Iterable[TripleRow], out: Path, imports: dict[str, float] | None = None
+) -> str:
     with out.open("wb") as file:
         return write_extractions(rows, file, imports)
 
@@ -26,7 +28,7 @@ def write_sorted(rows: Iterable[Row], out: Path, imports: dict[str, float] | Non
 def merge(
     parts: Sequence[Path],
     out: Path,
-    more: Iterable[Row] = (),
+    more: Iterable[TripleRow] = (),
     imports: dict[str, float] | None = None,
 ) -> str:
     """Writes the rows of these files and any more, in any order, and returns their version.
@@ -38,7 +40,7 @@ def merge(
     pending, rows = list(parts), iter(more)
     with tempfile.TemporaryDirectory(prefix=".sorting-", dir=out.parent) as folder:
 
-        def spill(run: Iterable[Row]) -> None:
+        def spill(run: Iterable[TripleRow]) -> None:
             write_sorted(run, path := Path(folder) / str(len(pending)))
             pending.append(path)
 
@@ -61,7 +63,10 @@ def open_indexed(path: Path) -> Extractions:
 
 
 def indexed_copy(
-    version: str, cache: Path, fetch: Callable[[], Generator[Row, None, None]], origin: Path | str
+    version: str,
+    cache: Path,
+    fetch: Callable[[], Generator[TripleRow, None, None]],
+    origin: Path | str,
 ) -> Extractions:
     """This machine's copy of a version, made from `fetch()` if it is missing, damaged or stale."""
     from filelock import FileLock  # A slow import, which scoring with a current pack does not need.

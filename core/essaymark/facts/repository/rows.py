@@ -17,7 +17,7 @@ ALIAS = "is also called"
 _BLANKED = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 
 
-class Row(NamedTuple):
+class TripleRow(NamedTuple):
     subject: str
     predicate: str
     value: str
@@ -29,7 +29,7 @@ class Row(NamedTuple):
     """Where that text says it. A lookup leaves it empty; see `Extractions.with_sentence`."""
 
     @classmethod
-    def parse(cls, line: str) -> "Row":
+    def parse(cls, line: str) -> "TripleRow":
         subject, predicate, value, times, *origin = line.split("\t")
         return cls(subject, predicate, value, int(times), *origin)
 
@@ -38,9 +38,9 @@ class Row(NamedTuple):
         return "\t".join((self.subject, self.predicate, self.value, str(self.times), self.source))
 
     @property
-    def sentence_alone(self) -> "Row":
+    def sentence_alone(self) -> "TripleRow":
         """As evidence, where the triple that led to the sentence may be about something else."""
-        return Row("", "", "", 1, *self[4:]) if self.sentence else self
+        return TripleRow("", "", "", 1, *self[4:]) if self.sentence else self
 
     @property
     def is_from_own_article(self) -> bool:
@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 def clean_row(
     subject: str, predicate: str, value: str, times: int, source: str, sentence: str = ""
-) -> Row | None:
+) -> TripleRow | None:
     """None if a part of the triple is empty or too long."""
     subject, predicate, value, source, sentence = (
         " ".join(_BLANKED.sub(" ", field).split())
@@ -59,10 +59,10 @@ def clean_row(
         return None
     if len(sentence) > MAX_SENTENCE_CHARACTERS:
         sentence = sentence[: MAX_SENTENCE_CHARACTERS - 1] + "…"
-    return Row(subject, predicate, value, times, source[:MAX_FIELD_CHARACTERS], sentence)
+    return TripleRow(subject, predicate, value, times, source[:MAX_FIELD_CHARACTERS], sentence)
 
 
-def added_up(rows: Iterable[Row]) -> Iterator[Row]:
+def added_up(rows: Iterable[TripleRow]) -> Iterator[TripleRow]:
     """One row for each run of equal triples. The outcome does not depend on how rows were split."""
     for _, run in groupby(rows, key=lambda row: row[:3]):
         first, *rest = run
@@ -72,5 +72,5 @@ def added_up(rows: Iterable[Row]) -> Iterator[Row]:
         yield first
 
 
-def _rank_as_source(row: Row) -> tuple[object, ...]:
+def _rank_as_source(row: TripleRow) -> tuple[object, ...]:
     return not row.is_from_own_article, not row.sentence, not row.source, *row[4:]

@@ -39,7 +39,7 @@ IS, OWNS, PART = (Sense(relation, False, DIRECT) for relation in ("be", "own", "
 LOCATED, FROM = Sense("locate", False, SETTING), Sense("origin", False, SETTING)
 
 
-class Reading(NamedTuple):
+class Predicate(NamedTuple):
     senses: Senses
     """Those of its chief word: the verb, or the noun in `is last leader of`."""
     shows: Senses
@@ -89,7 +89,7 @@ def is_plain(predicate: str) -> bool:
 
 
 @lru_cache(maxsize=2**14)
-def read_predicate(predicate: str) -> Reading:
+def read_predicate(predicate: str) -> Predicate:
     words = _words(predicate)
     for length, start in product((3, 2), range(len(words) - 1)):
         idiom = "_".join(words[start : start + length])
@@ -113,7 +113,7 @@ def read_predicate(predicate: str) -> Reading:
         shows.update(Sense.of(other, inverse, joint) for other in implied)
     shows |= {LOCATED, PART} if shows & {LOCATED, PART} else set()
     needs = frozenset(s for s in senses if "only_implies" not in RELATIONS.get(s.relation, ()))
-    return Reading(needs, frozenset(shows), tuple(map(stem, content)))
+    return Predicate(needs, frozenset(shows), tuple(map(stem, content)))
 
 
 def _is_participle(word: str) -> bool:

@@ -12,13 +12,13 @@ from math import log
 from typing import TYPE_CHECKING
 
 from essaymark.facts.lists import WORDS, read_table
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.facts.repository.terms import looks_like_name, terms_of
 from essaymark.facts.syntax.tree import OWNERS
-from essaymark.facts.verdicts.comparison import Comparison, Difference
-from essaymark.facts.verdicts.dossiers import Fact, linking_sentences
+from essaymark.facts.verdicts.alignment import Alignment, Difference
 from essaymark.facts.verdicts.doubts import Doubt, doubts_about
-from essaymark.facts.verdicts.knowledge import Finding, possible_rivals
+from essaymark.facts.verdicts.evidence import Fact, linking_sentences
+from essaymark.facts.verdicts.knowledge import Judgement, possible_rivals
 from essaymark.facts.verdicts.knowledge_claims import KnowledgeClaim
 from essaymark.facts.verdicts.passage_claims import PassageClaim
 
@@ -58,7 +58,7 @@ class DeepJudge:
                 self._contradict(claim, doubts)
         for each in unverified:
             if self._pieces > 0 and isinstance(each, KnowledgeClaim):
-                each.finding = self._by_knowledge(each)
+                each.judgement = self._by_knowledge(each)
         for claim in sorted(of_passage, key=lambda claim: claim.compared[0].lacking()):
             near = (each for each in claim.compared if self._pieces > 0 and each.may_follow)
             if claim.verdict == "unverified" and (
@@ -71,13 +71,13 @@ class DeepJudge:
         self._pieces -= max(inference.pieces, 1)
         return inference
 
-    def _compare(self, each: Comparison, change: Difference = _NO_CHANGE) -> "Inference":
+    def _compare(self, each: Alignment, change: Difference = _NO_CHANGE) -> "Inference":
         return self._infer(_premise(each), _written(each, change))
 
-    def _entails(self, each: Comparison) -> bool:
+    def _entails(self, each: Alignment) -> bool:
         return self._compare(each).entailment >= ENTAILED
 
-    def suspects(self, doubts: list[Doubt]) -> Iterator[tuple[Comparison, Difference, Cues]]:
+    def suspects(self, doubts: list[Doubt]) -> Iterator[tuple[Alignment, Difference, Cues]]:
         """Those that the model refutes, with the cues to whether the difference is the cause."""
         refuted = (d for d in doubts if self._compare(d[0]).contradiction >= DOUBTED)
         for each, change in islice(refuted, MAX_CHANGES):
@@ -106,32 +106,32 @@ class DeepJudge:
                 self._pieces += 2 * LEAST_PIECES
                 return
 
-    def _by_knowledge(self, claim: KnowledgeClaim) -> Finding:
+    def _by_knowledge(self, claim: KnowledgeClaim) -> Judgement:
         (subject, predicate, value), repository = claim.triple, claim.repository
         fact = Fact.of(subject.text, predicate, value.text)
         hypothesis, linking = _as_sentence(fact), dict(linking_sentences(repository, fact))
         for row in list(linking)[:MAX_SENTENCES]:
             if self._infer(_with_title(row), hypothesis).entailment >= ENTAILED:
-                return Finding("supported", [row.sentence_alone])
+                return Judgement("supported", [row.sentence_alone])
         # Any sentence that has both sides gives the writer the benefit of the doubt.
         rivals = () if claim.is_loose or linking else possible_rivals(fact, repository)
         others = ((side, e) for side, e in rivals if not {*terms_of(side)} <= {*terms_of(e.other)})
         for claimed, rival in islice(others, MAX_SENTENCES):
             row = repository.with_sentence(rival.row)
             if self._infer(_with_title(row), hypothesis).contradiction >= REFUTED:
-                return Finding("contradicted", [row], claimed, rival.other)
-        return claim.finding
+                return Judgement("contradicted", [row], claimed, rival.other)
+        return claim.judgement
 
 
-def _premise(comparison: Comparison) -> str:
+def _premise(alignment: Alignment) -> str:
     """With the sentence before, or the subject's name, where the claim needs that."""
-    sentence, passage = comparison.sentence, comparison.passage
+    sentence, passage = alignment.sentence, alignment.passage
     before = passage.sentences[max(sentence.number - 1, 0)]
-    lacked = {word.term for word in (*comparison.missing, *comparison.given)} - passage.topic
+    lacked = {word.term for word in (*alignment.missing, *alignment.given)} - passage.topic
     fits = len(before.tokens) + len(sentence.tokens) < LONGEST_PREMISE_TOKENS
     is_needed = fits and any(word.term in lacked for word in before.words)
     text = f"{before.text} {sentence.text}" if is_needed else sentence.text
-    for word in (word for word in comparison.given if word.label in OWNERS):
+    for word in (word for word in alignment.given if word.label in OWNERS):
         name = word.tree.text(word.phrase)
         if sentence.is_first_person and not (is_needed and word.term in sentence.before):
             return name.join(re.split(r"\b(?:I|me)\b", re.sub(r"\b[Mm]y\b", "I's", text)))
@@ -140,9 +140,9 @@ def _premise(comparison: Comparison) -> str:
     return text
 
 
-def _written(comparison: Comparison, change: Difference = _NO_CHANGE) -> str:
+def _written(alignment: Alignment, change: Difference = _NO_CHANGE) -> str:
     """The clause as a sentence, respelt, and with some of its tokens changed."""
-    (tree, clause, _, tokens, *_), passage, text = comparison.statement, comparison.passage, ""
+    (tree, clause, _, tokens, *_), passage, text = alignment.statement, alignment.passage, ""
     for token in tokens:
         word, label = tree.analysis.words[token], tree.labels[token]
         is_joint = label in ("punct", "cc") or tree.tags[token] in ("WDT", "WP")
@@ -158,7 +158,7 @@ def _written(comparison: Comparison, change: Difference = _NO_CHANGE) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def _with_title(row: Row) -> str:
+def _with_title(row: TripleRow) -> str:
     text, title = row.sentence or _as_sentence(Fact(*row[:3])), row.source.partition(" (")[0]
     return _with_name(text, title) if row.is_from_own_article else text
 

@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA, Prefix
 
 from essaymark.analysis.lexicon import frequency
 from essaymark.facts.lists import WORDS
-from essaymark.facts.verdicts.comparison import SHARED, SUPPORT, Comparison, Difference
+from essaymark.facts.verdicts.alignment import SHARED, SUPPORT, Alignment, Difference
 from essaymark.facts.verdicts.words import REACH, Word
 
 UNLIKELY, UNLIKELY_IF_LOOSE = -1.0, 0.5
@@ -19,22 +19,22 @@ COMPOUND = 3.0
 VERBATIM = 6.0
 """With less in common, what the passage says would happen is no evidence of what did."""
 
-Doubt = tuple[Comparison, Difference]
+Doubt = tuple[Alignment, Difference]
 
 
-def doubts_about(compared: list[Comparison]) -> list[Doubt]:
+def doubts_about(compared: list[Alignment]) -> list[Doubt]:
     """The likeliest first."""
     found: dict[object, Doubt] = {}
     for each in (each for each in compared if each.may_conflict):
         # Phrases from anywhere in the sentence are tried only if the rest would be supported.
         swaps = _swaps(each, compared) if each.shared >= SUPPORT else ()
-        for change in (*each.differences(loosely=True), *_aligned(each), *swaps):
+        for change in (*each.differences(loosely=True), *_diffed(each), *swaps):
             if _is_worth_reading(each, change):
                 found.setdefault((change.tokens, change.stated), (each, change))
     return sorted(found.values(), key=lambda d: -d[1].likelihood - 2 * (d[1].kind != "phrase"))
 
 
-def _is_worth_reading(each: Comparison, change: Difference) -> bool:
+def _is_worth_reading(each: Alignment, change: Difference) -> bool:
     if change.kind == "number":
         return change.likelihood >= UNLIKELY
     is_unreal = each.sentence.is_modal and not each.statement.is_modal and each.shared < VERBATIM
@@ -45,11 +45,11 @@ def _is_worth_reading(each: Comparison, change: Difference) -> bool:
     return change.likelihood >= UNLIKELY_IF_LOOSE and each.shared > SHARED
 
 
-def _aligned(comparison: Comparison) -> Iterator[Difference]:
+def _diffed(alignment: Alignment) -> Iterator[Difference]:
     """What a diff of the two finds in one place, which may be a verb or a word such as `up`."""
-    (tree, _, words, tokens, *_), sentence = comparison.statement, comparison.sentence
+    (tree, _, words, tokens, *_), sentence = alignment.statement, alignment.sentence
     its_tree, tokens = sentence.words[0].tree, [t for t in tokens if tree.labels[t] != "punct"]
-    terms = {word.token: comparison.pairs.get(word, [word])[0].term for word in words}
+    terms = {word.token: alignment.pairs.get(word, [word])[0].term for word in words}
     its_terms = {word.token: word.term for word in sentence.words}
     mine = [terms.get(token, tree.lemmas[token]) for token in tokens]
     theirs = [its_terms.get(token, its_tree.lemmas[token]) for token in sentence.tokens]
@@ -58,32 +58,32 @@ def _aligned(comparison: Comparison) -> Iterator[Difference]:
             continue
         own, gap = range(tokens[i], tokens[j - 1] + 1), sentence.tokens[k:m]
         claimed = [word for word in words if word.token in own]
-        if any(w in comparison.pairs or _is_slip(w, comparison) for w in claimed if not w.amount):
+        if any(w in alignment.pairs or _is_slip(w, alignment) for w in claimed if not w.amount):
             continue
-        for its in _ends(comparison, gap, i > 0, j < len(tokens)):
+        for its in _ends(alignment, gap, i > 0, j < len(tokens)):
             stated = [word for word in sentence.words if word.token in its]
-            if not comparison.used.isdisjoint(stated):
+            if not alignment.used.isdisjoint(stated):
                 continue
             if claimed and stated:
                 is_alike = any(w.amount for w in claimed) == any(w.amount for w in stated)
                 if is_alike and len(its) <= len(own) + 1:
-                    points = comparison.difference("aligned", claimed, stated).likelihood
-                    yield Difference(points, "aligned", own, its_tree.text(its))
+                    points = alignment.difference("diff", claimed, stated).likelihood
+                    yield Difference(points, "diff", own, its_tree.text(its))
             elif all(
                 WORDS["polar"] & {*t.lower[r.start : r.stop]}
                 for t, r in ((tree, own), (its_tree, its))
             ):
-                points = min(comparison.shared, 6) / 4 + 2 - 4 * comparison.lacking(own)
-                points -= 3 * comparison.statement.is_personal
-                yield Difference(points, "aligned", own, its_tree.text(its))
+                points = min(alignment.shared, 6) / 4 + 2 - 4 * alignment.lacking(own)
+                points -= 3 * alignment.statement.is_personal
+                yield Difference(points, "diff", own, its_tree.text(its))
 
 
-def _ends(comparison: Comparison, gap: range, at_start: bool, at_end: bool) -> Iterator[range]:
+def _ends(alignment: Alignment, gap: range, at_start: bool, at_end: bool) -> Iterator[range]:
     """A short gap is taken whole; of a long one, the phrase next to what the claim also has."""
     if len(gap) <= MAX_CHANGED_TOKENS and at_start and at_end:
         yield gap
         return
-    words = comparison.sentence.words
+    words = alignment.sentence.words
     runs = _runs([word for word in words if word.token in gap])
     phrases = [range(run[0].phrase.start, run[-1].phrase.stop) for run in runs]
     phrases += [range(t, t + 1) for t in gap if words[0].tree.lower[t] in WORDS["polar"]]
@@ -94,34 +94,34 @@ def _ends(comparison: Comparison, gap: range, at_start: bool, at_end: bool) -> I
         yield range(phrases[-1].start, gap.stop)
 
 
-def _swaps(comparison: Comparison, compared: list[Comparison]) -> Iterator[Difference]:
+def _swaps(alignment: Alignment, compared: list[Alignment]) -> Iterator[Difference]:
     """Each phrase that the evidence lacks, with each of its own. Verbs vary too freely."""
-    lacked = [word for word in comparison.missing if not any(word in c.pairs for c in compared)]
-    lacked = [word for word in lacked if not word.amount and not _is_slip(word, comparison)]
+    lacked = [word for word in alignment.missing if not any(word in c.pairs for c in compared)]
+    lacked = [word for word in lacked if not word.amount and not _is_slip(word, alignment)]
     lacked = [word for word in lacked if not word.tree.is_verb(word.token)]
     # A long run may end in a verb that was taken for a noun: `carbon dioxide blankets`.
-    runs = _runs(comparison.spare) if lacked else []
+    runs = _runs(alignment.spare) if lacked else []
     for run, other in product(_runs(lacked), runs + [run[:-1] for run in runs if len(run) > 2]):
         is_name = all(word.kind == "name" for word in other)
         is_alike = run[-1].tree.is_noun(run[-1].token) == other[-1].tree.is_noun(other[-1].token)
         is_alike = is_alike and not other[-1].tree.is_verb(other[-1].token)
         if is_alike and is_name <= (run[0].kind == "name"):
-            yield comparison.difference("phrase", run, other)
+            yield alignment.difference("phrase", run, other)
 
 
-def _is_slip(word: Word, comparison: Comparison) -> bool:
+def _is_slip(word: Word, alignment: Alignment) -> bool:
     """Or half of a word, as in `live stock`."""
     own, beside = word.lower, word.tree.lower[word.token - 1 : word.token + 2]
     joined = (a + b for a, b in pairwise(beside) if min(len(a), len(b)) > 1)
-    others, edits = (other.lower for other in comparison.spare), 1 + (len(own) > 6)
+    others, edits = (other.lower for other in alignment.spare), 1 + (len(own) > 6)
     return (
         not frequency(own)
-        or any(frequency(each) > COMPOUND or each in comparison.sentence.lemmas for each in joined)
+        or any(frequency(each) > COMPOUND or each in alignment.sentence.lemmas for each in joined)
         or any(
             OSA.distance(own, other) <= edits + Prefix.similarity(own, other) // 2
             for other in others
         )
-        or (word.kind == "name" and comparison.passage.has_name_like(own))
+        or (word.kind == "name" and alignment.passage.has_name_like(own))
     )
 
 

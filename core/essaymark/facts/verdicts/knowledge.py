@@ -15,7 +15,7 @@ from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts.counts.filters import negation_filter
 from essaymark.facts.lists import WORDS, implied_by
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.rows import ALIAS, Row
+from essaymark.facts.repository.rows import ALIAS, TripleRow
 from essaymark.facts.repository.terms import COUNTRIES, country_named, looks_like_name, terms_of
 from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.predicates import (
@@ -34,11 +34,11 @@ from essaymark.facts.syntax.predicates import (
     read_predicate,
     turned,
 )
-from essaymark.facts.verdicts import dossiers
-from essaymark.facts.verdicts.dossiers import (
+from essaymark.facts.verdicts import evidence
+from essaymark.facts.verdicts.evidence import (
     Entry,
     Fact,
-    dossier,
+    entries_of,
     without_praise,
     years_in,
 )
@@ -62,31 +62,31 @@ _MADE, _CAPITAL = Sense("create", True, ""), Sense("capital", True, "")
 _RULES = Sense("lead", False, "")
 
 
-class Finding(NamedTuple):
+class Judgement(NamedTuple):
     verdict: Verdict
-    rows: list[Row]
+    rows: list[TripleRow]
     claimed: str = ""
     stated: str = ""
     """For a contradiction, the claim's subject or value, and the evidence's in its place."""
 
 
-def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
-    reading, links = read_predicate(fact.predicate), list(dossiers.links(repository, fact))
+def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Judgement:
+    reading, links = read_predicate(fact.predicate), list(evidence.links(repository, fact))
     if matches := {entry.row for entry in links if _says(entry, fact)}:
         rows = sorted(matches, key=lambda row: (-row.times, not row.is_from_own_article, row))
         denials = [row for row in rows if is_negated(row.predicate)]
         rest = [row for row in rows if row not in denials]
         if negation_filter(rows):
-            return Finding("supported", rest)
-        return Finding("disputed", denials + rest)
+            return Judgement("supported", rest)
+        return Judgement("disputed", denials + rest)
     senses = reading.senses if len(reading.stems) < 2 else frozenset()
     if rows := _described(fact, senses, repository):
-        return Finding("supported", rows)
+        return Judgement("supported", rows)
     sides = (fact.value, turned(senses), fact.subject), (fact.subject, senses, fact.value)
     for thing, said, claimed in () if is_loose else sides:
         if rivals := _sure_rivals(thing, said, claimed, repository):
             rows = list(dict.fromkeys(entry.row for entry in rivals))
-            return Finding("contradicted", rows, claimed, rivals[0].other)
+            return Judgement("contradicted", rows, claimed, rivals[0].other)
     # `Hawking's` book is one that he wrote, unless the repository says how else he made it.
     shown = {sense for entry in links for sense in turned(entry.shows)}
     if senses and _MADE in turned(reading.shows) and not shown & _WORKS:
@@ -95,29 +95,31 @@ def judge(fact: Fact, repository: Extractions, is_loose: bool) -> Finding:
     opposite = {sense._replace(inverse=not sense.inverse) for sense in senses}
     if not rows and IS not in senses and all(opposite.isdisjoint(entry.senses) for entry in links):
         rows = list(_same_sentences(fact, repository))[:1]
-    return Finding("supported" if rows else "unverified", rows)
+    return Judgement("supported" if rows else "unverified", rows)
 
 
 def _says(entry: Entry, fact: Fact) -> bool:
     """Whether a row affirms or denies this very statement."""
-    claim, evidence = read_predicate(fact.predicate), read_predicate(entry.predicate)
+    claim, stated = read_predicate(fact.predicate), read_predicate(entry.predicate)
     shows = entry.shows
-    is_other = dossiers.OTHERNESS & {*entry.predicate.split()} - {*fact.predicate.split()}
+    is_other = evidence.OTHERNESS & {*entry.predicate.split()} - {*fact.predicate.split()}
     # Borders and capitals move.
     is_former = entry.row.predicate.startswith("was ") and fact.predicate.startswith("is ")
     # `is not planet in` has lost the word that was denied, such as `largest`.
-    is_cut = is_negated(entry.predicate) and len(evidence.stems) + (LOCATED in shows) > 1
+    is_cut = is_negated(entry.predicate) and len(stated.stems) + (LOCATED in shows) > 1
     if is_hedged(entry.predicate) or is_other or is_cut or (is_former and LOCATED in shows):
         return False
     shows |= {s._replace(relation=f"~{term}") for s in shows for term in implied_by(s.relation[1:])}
-    return bool(shows & claim.senses) and {*claim.stems[1:]} <= {*evidence.stems}
+    return bool(shows & claim.senses) and {*claim.stems[1:]} <= {*stated.stems}
 
 
-def _described(fact: Fact, senses: Senses, repository: Extractions) -> list[Row]:
+def _described(fact: Fact, senses: Senses, repository: Extractions) -> list[TripleRow]:
     """Support in other words: a `novelist` is a writer, and 1879 in the 19th century."""
     years, country = years_in(fact.value), FROM in senses and country_named(fact.value)
     is_due = senses and (years or country or IS in senses)
-    entries = [e for e in dossier(repository, fact.subject) if e.shows & senses] if is_due else []
+    entries = (
+        [e for e in entries_of(repository, fact.subject) if e.shows & senses] if is_due else []
+    )
     if years:
         return [
             e.row
@@ -139,12 +141,12 @@ def _described(fact: Fact, senses: Senses, repository: Extractions) -> list[Row]
     return [] if unmet else rows
 
 
-def _same_sentences(fact: Fact, repository: Extractions) -> Iterator[Row]:
+def _same_sentences(fact: Fact, repository: Extractions) -> Iterator[TripleRow]:
     """Those of either side's own article with the predicate's words, and then the other side."""
     link, own = fact.predicate.rpartition(" ")[2], repository.resolve(fact.subject)
     joints = {"in", "at", "on"} if link in ("in", "at", "on") else {link} & WORDS["prepositions"]
     senses, _, stems = read_predicate(fact.predicate)
-    for row, opening in dossiers.linking_sentences(repository, fact):
+    for row, opening in evidence.linking_sentences(repository, fact):
         before, allowed = opening[-REACH:], (joints or {"", "of"}) if row.subject == own else {"by"}
         joint = next((word for word in before[:-5:-1] if word in WORDS["prepositions"]), "")
         said = (s.relation for word in before for s in read_predicate(word).shows)
@@ -167,7 +169,7 @@ def _sure_rivals(thing: str, senses: Senses, claimed: str, repository: Extractio
     sort, own_sort = _sort(claimed, repository), _sort(thing, repository)
     single = _single(own_sort, senses, sort)
     is_one = thing[0].isupper() or any(s.relation in ("invent", "discover") for s in single)
-    entries = dossier(repository, thing) if single and is_one else ()
+    entries = entries_of(repository, thing) if single and is_one else ()
     is_event = sort == "date" and own_sort == "event"
     rivals = [e for e in entries if (e.shows if _RULES in single else e.senses) & single]
     rivals = rivals or [e for e in entries if is_event and e.row.is_from_own_article]
@@ -185,10 +187,10 @@ def _sure_rivals(thing: str, senses: Senses, claimed: str, repository: Extractio
     places = [e.other for e in entries if e.senses & single and not country_named(e.other)]
     role = ("capital",) * (_CAPITAL in single)
     linked = [thing] if sort == "person" or role else [thing, *places]
-    forms = [(*role, *form) for each in linked for form in dossiers.forms(repository, each)]
+    forms = [(*role, *form) for each in linked for form in evidence.forms(repository, each)]
     named = {term for entry in rivals for term in terms_of(entry.other)}
     for other in _namesakes(claimed, repository, today=LOCATED in single):
-        found = (repository.between(form, (other,), dossiers.MAX_LINKS) for form in forms)
+        found = (repository.between(form, (other,), evidence.MAX_LINKS) for form in forms)
         # That a play `inspired writers from` Dickens on does not make it his.
         said = (read_predicate(row.predicate) for rows in found for row, _ in rows)
         is_linked = any(sort != "person" or len(r.stems) < 2 or r.shows & _CREDITS for r in said)
@@ -201,7 +203,7 @@ def _namesakes(claimed: str, repository: Extractions, today: bool) -> set[str]:
     """The words by which the repository might speak of the claimed person or place."""
     lines = WORDS["nested_countries"] | (frozenset() if today else WORDS["once_joined_countries"])
     groups = (group for line in lines if country_named(claimed) in (group := line.split("/")))
-    forms = terms_of(claimed), *dossiers.forms(repository, claimed)
+    forms = terms_of(claimed), *evidence.forms(repository, claimed)
     return {form[-1] for form in forms}.union(*groups)
 
 
@@ -214,15 +216,15 @@ def possible_rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, 
     is_held = is_held and not (OWNS in senses and its_sort in ("town", "country"))
     is_rare = OWNS not in senses and min(map(frequency, value.split())) < RARE
     if is_held and (looks_like_name(value) or is_rare) and (" " in value or not gender_of(value)):
-        entries = (e for e in dossier(repository, value) if sort and e.shows & turned(senses))
+        entries = (e for e in entries_of(repository, value) if sort and e.shows & turned(senses))
         makers = {e.other: e for e in entries if _sort(e.other, repository, e.row) == sort}
         yield from ((subject, entry) for entry in makers.values() if len(makers) <= MAX_MAKERS)
-    own = [entry for entry in dossier(repository, subject) if entry.row.is_from_own_article]
-    sentences = dossiers.sentences_about(repository, subject)
+    own = [entry for entry in entries_of(repository, subject) if entry.row.is_from_own_article]
+    sentences = evidence.sentences_about(repository, subject)
     if IS in senses and sort == "person" and not looks_like_name(value):
         # An article opens with a nationality and a calling, which is what others are defined as.
         terms, said = without_praise(value), set[str]().union(*sentences.values())
-        rows = repository.about(terms[-2:], dossiers.MAX_OTHER_ROWS, in_value=True)
+        rows = repository.about(terms[-2:], evidence.MAX_OTHER_ROWS, in_value=True)
         is_calling = sum(r.is_from_own_article and r.predicate in ("is", "was") for r in rows) > 1
         if is_calling and any(frequency(t) < EVERYDAY and stem(t) not in said for t in terms):
             defining = [e for e in own if e.senses == {FROM} and " " in e.row.value]
@@ -240,7 +242,7 @@ def _is_same_sort(claimed: str, entry: Entry, repository: Extractions) -> bool:
         return sort == _sort(entry.other, repository, entry.row)
     if entry.predicate == ALIAS or not (looks_like_name(claimed) and looks_like_name(entry.other)):
         return False
-    mine, its = (dossiers.definitions(repository, each) for each in (claimed, entry.other))
+    mine, its = (evidence.definitions(repository, each) for each in (claimed, entry.other))
     shared = (mine & its) - WORDS["works"] or {*terms_of(claimed)} & {*terms_of(entry.other)}
     return bool(shared) and repository.count(terms_of(claimed)) > 0
 
@@ -265,15 +267,15 @@ def _single(own_sort: str | None, senses: Senses, sort: str | None) -> set[Sense
     return single | {FROM} if is_from else single
 
 
-def _sort(text: str, repository: Extractions, row: Row | None = None) -> str | None:
+def _sort(text: str, repository: Extractions, row: TripleRow | None = None) -> str | None:
     if years_in(text) or country_named(text):
         return "country" if country_named(text) else "date"
     if not WORDS["events"].isdisjoint(terms_of(text)) and not WORDS["works"] & {*terms_of(text)}:
         return "event"
     if not looks_like_name(text):
         return None
-    relations = {sense.relation for entry in dossier(repository, text) for sense in entry.senses}
-    heads = dossiers.definitions(repository, text)
+    relations = {sense.relation for entry in entries_of(repository, text) for sense in entry.senses}
+    heads = evidence.definitions(repository, text)
     if "capital" in relations or heads & WORDS["towns"]:
         return "town"
     is_named = " " in text and (gender_of(text) or (row and row.is_from_own_article))

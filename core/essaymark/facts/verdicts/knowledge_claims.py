@@ -13,8 +13,8 @@ from essaymark.facts.syntax.entities import gender_of
 from essaymark.facts.syntax.names import is_ordinary
 from essaymark.facts.syntax.predicates import IS, is_plain, read_predicate
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.dossiers import Fact
-from essaymark.facts.verdicts.knowledge import EVERYDAY, Finding, judge
+from essaymark.facts.verdicts.evidence import Fact
+from essaymark.facts.verdicts.knowledge import EVERYDAY, Judgement, judge
 from essaymark.facts.verdicts.words import term_of
 from essaymark.records.results import Claim, Conflict, Evidence, Verdict
 
@@ -31,15 +31,19 @@ class KnowledgeClaim:
     repository: Extractions
     is_loose: bool
     """Its parts may only happen to stand together, so it can be supported but not contradicted."""
-    finding: Finding
+    judgement: Judgement
 
     @property
     def verdict(self) -> Verdict:
-        return self.finding.verdict
+        return self.judgement.verdict
 
     def reported(self) -> tuple[object, Claim]:
         """With what tells it from the same claim made again."""
-        tree, (subject, _, value), (_, rows, claimed, stated) = self.tree, self.triple, self.finding
+        tree, (subject, _, value), (_, rows, claimed, stated) = (
+            self.tree,
+            self.triple,
+            self.judgement,
+        )
         wrong = subject if claimed in subject.text else value
         place = tree.offsets(wrong.tokens if wrong.tokens[0] in self.span else self.span)
         conflict = Conflict(*place, wrong.text, stated) if stated else None
@@ -77,12 +81,12 @@ def knowledge_claims(
     for triple in (each for each in triples.of(clause) if _is_checkable(tree, clause, each, known)):
         subject, predicate, value = triple
         is_loose = subject.name in local or _is_loose(tree, clause, triple)
-        finding = judge(Fact.of(subject.text, predicate, value.text), repository, is_loose)
-        claim = KnowledgeClaim(tree, triple, _span(clause, triple), repository, is_loose, finding)
-        stated = (text for row in finding.rows for text in (value.text, *row[:3], row.sentence))
+        judgement = judge(Fact.of(subject.text, predicate, value.text), repository, is_loose)
+        claim = KnowledgeClaim(tree, triple, _span(clause, triple), repository, is_loose, judgement)
+        stated = (text for row in judgement.rows for text in (value.text, *row[:3], row.sentence))
         borne_out.update(*map(terms_of, (subject.text, predicate, *stated)))
-        if finding.verdict == "supported" and _says_more(claim, borne_out):
-            claim.finding = Finding("unverified", [])
+        if judgement.verdict == "supported" and _says_more(claim, borne_out):
+            claim.judgement = Judgement("unverified", [])
         yield claim
 
 

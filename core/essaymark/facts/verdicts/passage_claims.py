@@ -7,7 +7,7 @@ from operator import attrgetter
 from essaymark.facts.extraction.clauses import Clause, is_asserted
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.comparison import CHECKABLE, Comparison, Difference, Statement
+from essaymark.facts.verdicts.alignment import CHECKABLE, Alignment, Difference, Statement
 from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
 from essaymark.records.results import PASSAGE, Claim, Conflict, Evidence, Verdict
@@ -22,7 +22,7 @@ _OPINING = frozenset({"think", "believe", "feel", "opinion", "agree", "disagree"
 
 @dataclass
 class PassageClaim:
-    compared: list[Comparison]
+    compared: list[Alignment]
     """With the nearest sentences; the first is the evidence for any verdict."""
     verdict: Verdict = "unverified"
     conflict: Difference | None = None
@@ -59,16 +59,16 @@ def passage_claims(
         for near in passage.near(statement.words):
             if not statement.reservations <= near.lemmas:
                 continue
-            compared.append(comparison := Comparison(statement, near, passage))
-            if comparison.is_same_statement:
-                yield PassageClaim([comparison], "supported")
+            compared.append(alignment := Alignment(statement, near, passage))
+            if alignment.is_same_statement:
+                yield PassageClaim([alignment], "supported")
                 break
         else:
             if compared:
                 yield _judged(compared)
 
 
-def _judged(compared: list[Comparison]) -> PassageClaim:
+def _judged(compared: list[Alignment]) -> PassageClaim:
     nearness = {each: _nearness(each) for each in compared}
     compared.sort(key=nearness.__getitem__, reverse=True)
     found = [
@@ -81,7 +81,7 @@ def _judged(compared: list[Comparison]) -> PassageClaim:
     return max(found, key=attrgetter("conflict.likelihood")) if found else PassageClaim(compared)
 
 
-def _nearness(each: Comparison) -> float:
+def _nearness(each: Alignment) -> float:
     """A word that is taken for granted counts, and so does another number of the same thing."""
     units = {*unit_terms(each.missing)}
     has_rival = bool(units) and not units.isdisjoint(unit_terms(each.spare))

@@ -62,7 +62,7 @@ class Difference(NamedTuple):
     stated: str
 
 
-class Comparison:
+class Alignment:
     def __init__(self, statement: Statement, sentence: Sentence, passage: Passage) -> None:
         self.statement, self.sentence, self.passage = statement, sentence, passage
         self.pairs: dict[Word, list[Word]] = {}
@@ -332,10 +332,10 @@ class Comparison:
         shared = [len(rest & each) for each in others]
         return 2 * bool(shared) + 2 * any(is_beside or 2 * each >= len(rest) for each in shared)
 
-    def _elsewhere(self, word: Word) -> Iterator["Comparison"]:
+    def _elsewhere(self, word: Word) -> Iterator["Alignment"]:
         for number in self.passage.postings.get(word.term, [])[:MAX_OTHERS]:
             if number != self.sentence.number:
-                yield Comparison(self.statement, self.passage.sentences[number], self.passage)
+                yield Alignment(self.statement, self.passage.sentences[number], self.passage)
 
 
 def _is_denied(words: list[Word]) -> bool:

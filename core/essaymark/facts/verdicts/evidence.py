@@ -9,7 +9,7 @@ from typing import NamedTuple
 from essaymark.analysis.lexicon.stems import stem
 from essaymark.facts.lists import WORDS
 from essaymark.facts.repository.extractions import Extractions
-from essaymark.facts.repository.rows import Row
+from essaymark.facts.repository.rows import TripleRow
 from essaymark.facts.repository.terms import (
     Terms,
     country_named,
@@ -71,10 +71,10 @@ class Entry(NamedTuple):
     shows: Senses
     other: str
     predicate: str
-    row: Row
+    row: TripleRow
 
 
-def _entries(rows: Iterable[Row]) -> Iterator[tuple[str, Entry]]:
+def _entries(rows: Iterable[TripleRow]) -> Iterator[tuple[str, Entry]]:
     """Each row as it is said of its subject, and of its value."""
     for row in rows:
         for subject, predicate, value in dict.fromkeys((Fact(*row[:3]), Fact.of(*row[:3]))):
@@ -98,7 +98,7 @@ def links(repository: Extractions, fact: Fact) -> Iterator[Entry]:
 
 
 @lru_cache(maxsize=256)
-def dossier(repository: Extractions, name: str) -> tuple[Entry, ...]:
+def entries_of(repository: Extractions, name: str) -> tuple[Entry, ...]:
     """All that the repository plainly states about one thing."""
     name = (looks_like_name(name) and repository.resolve(name)) or name
     terms = terms_of(name)
@@ -114,19 +114,19 @@ def dossier(repository: Extractions, name: str) -> tuple[Entry, ...]:
 
 def definitions(repository: Extractions, name: str) -> set[str]:
     """The nouns that the repository defines it by: `city`, `company`."""
-    phrases = (e.other.partition(" of ")[0] for e in dossier(repository, name) if IS in e.senses)
+    phrases = (e.other.partition(" of ")[0] for e in entries_of(repository, name) if IS in e.senses)
     return {term for phrase in phrases for term in terms_of(phrase)[-1:]}
 
 
 @lru_cache(maxsize=256)
-def sentences_about(repository: Extractions, name: str) -> dict[Row, Terms]:
+def sentences_about(repository: Extractions, name: str) -> dict[TripleRow, Terms]:
     """A row for each sentence of the article on a name, with the sentence's stems."""
     rows = repository.with_subject(repository.resolve(name) or name, MAX_OWN_ROWS)
     own = {row.sentence or row.line: row for row in rows if row.is_from_own_article}
     return {row: tuple(map(stem, normalise(sentence))) for sentence, row in own.items()}
 
 
-def linking_sentences(repository: Extractions, fact: Fact) -> list[tuple[Row, Terms]]:
+def linking_sentences(repository: Extractions, fact: Fact) -> list[tuple[TripleRow, Terms]]:
     """Each side's sentences that speak of the other, likest first, with the stems up to there."""
     found, wanted = [], {*map(stem, terms_of(" ".join(fact)))}
     for thing, other in (fact[::2], fact[::-2]):
