@@ -46,7 +46,7 @@ Repeats = tuple[dict[str, set[int]], int]
 """The numbers of repeated and of copied sentences, and how many trigrams recur in the others."""
 
 
-class Finding(NamedTuple):
+class Signal(NamedTuple):
     value: float
     """The higher, the odder."""
     spans: tuple[Span, ...] = ()
@@ -61,7 +61,7 @@ class OwnText:
     """Among the sentences that are neither repeated nor copied."""
     blocks: Blocks | None
     """Of `analysis`, unless that is empty."""
-    suspects: dict[str, Finding]
+    suspects: dict[str, Signal]
     """For each kind of padding, its evidence, and what was taken out or came nearest to that."""
 
     def words_left_out(self, reason: str) -> list[int]:
@@ -92,7 +92,7 @@ def _without_padding(
         for reason, suspect in found.items():
             numbers = {kept[number] for number in suspect.sentences}
             spans = (span_of(analysis, *_tokens(analysis, each)) for each in _stretches(numbers))
-            suspects[reason] = Finding(float(suspect.evidence), tuple(spans))
+            suspects[reason] = Signal(float(suspect.evidence), tuple(spans))
             if suspect.is_taken_out:
                 taken[reason] = numbers
     rest = blocks.analysis if blocks else analysis.keep_sentences(())

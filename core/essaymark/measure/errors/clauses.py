@@ -6,7 +6,7 @@ from itertools import pairwise
 from essaymark.analysis.lexicon import frequency, is_spelt_right
 from essaymark.analysis.lexicon.lists import read_words
 from essaymark.measure.errors.spelling import likeliest
-from essaymark.measure.errors.tokens import FINITE_TAGS, MASK, STOPS, SUBJECT_LABELS, Tokens
+from essaymark.measure.errors.tokens import FINITE_TAGS, MASK_TAG, STOPS, SUBJECT_LABELS, Tokens
 from essaymark.records.results import WritingError
 
 FEWEST_FRAGMENT_TOKENS, MOST_VERBLESS_TOKENS = 4, 14
@@ -60,7 +60,9 @@ def _lacks_verb(tokens: Tokens, sentence: range) -> bool:
     """The tagger can take a verb for a noun, so the opening must also suggest an afterthought."""
     tags, words = tokens.tags, tokens.words
     if any(
-        tags[i] in FINITE_TAGS or tags[i] in ("VBN", MASK) or (tags[i], tags[i - 1]) == ("VB", "RB")
+        tags[i] in FINITE_TAGS
+        or tags[i] in ("VBN", MASK_TAG)
+        or (tags[i], tags[i - 1]) == ("VB", "RB")
         for i in sentence
     ) or any(tags[i] == "VB" and tags[i - 1] != "TO" for i in sentence):
         return False

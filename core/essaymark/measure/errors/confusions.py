@@ -5,7 +5,7 @@ from functools import cache
 
 from essaymark.analysis.lexicon import adjacency, frequency
 from essaymark.analysis.lexicon.lists import read_lines
-from essaymark.measure.errors.tokens import MASK, Tokens
+from essaymark.measure.errors.tokens import MASK_TAG, Tokens
 from essaymark.records.results import WritingError
 
 BITS_PER_ZIPF = 3.32
@@ -29,7 +29,7 @@ def confused_words(tokens: Tokens) -> Iterator[WritingError]:
         (index, word)
         for index in (written_fits <= MOST_WRITTEN_FIT_BITS).nonzero()[0].tolist()
         if lower[index] in alternatives
-        and MASK not in (tokens.tags[index - 1], tokens.tags[index + 1])
+        and MASK_TAG not in (tokens.tags[index - 1], tokens.tags[index + 1])
         and "-" not in (lower[index - 1], lower[index + 1])
         and (tokens.words[index].islower() or tokens.follows_stop(index))
         for word in alternatives[lower[index]]

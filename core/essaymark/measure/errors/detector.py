@@ -19,13 +19,12 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from essaymark.analysis import Analysis
+from essaymark.analysis.graphs import Floats
 from essaymark.analysis.lexicon import adjacency, frequency, is_attested, is_name
 from essaymark.measure.errors.articles import indefinite_article
 from essaymark.measure.errors.exemptions import unexempt
 from essaymark.measure.errors.tokens import AUXILIARY_LABELS, CODES
 from essaymark.records.results import WritingError
-
-Floats = NDArray[np.float32]
 
 WEIGHTS_FILE = "detector.npz"
 # These were chosen on REALEC's development part and the development half of the edited prose.

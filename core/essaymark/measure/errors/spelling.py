@@ -25,7 +25,7 @@ from essaymark.analysis.lexicon import (
     is_name,
 )
 from essaymark.measure.errors.confusions import BITS_PER_ZIPF
-from essaymark.measure.errors.tokens import MASK, Tokens
+from essaymark.measure.errors.tokens import MASK_TAG, Tokens
 from essaymark.records.results import WritingError
 
 SHORTEST_WORD, LONGEST_WORD = 3, 24
@@ -158,7 +158,7 @@ def _in_context(tokens: Tokens, slips: dict[int, tuple[_Guess, ...]]) -> dict[in
 def _is_checked(tokens: Tokens, index: int) -> bool:
     """Not an acronym, a term in quotation marks, dialect, or part of a foreign phrase."""
     before, word, after = (tokens.words[i] for i in (index - 1, index, index + 1))
-    if tokens.tags[index] == MASK or before in ("@", "/", "#") or "-" in (before, after):
+    if tokens.tags[index] == MASK_TAG or before in ("@", "/", "#") or "-" in (before, after):
         return False
     if after.isalpha() and tokens.touches_previous(index + 1):  # "gon" of "gonna"
         return False

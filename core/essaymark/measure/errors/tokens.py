@@ -31,7 +31,7 @@ STOPS = frozenset(".!?")
 FINITE_TAGS = frozenset({"VBZ", "VBP", "VBD", "MD"})
 SUBJECT_LABELS = frozenset({"nsubj", "nsubjpass", "csubj", "expl"})
 AUXILIARY_LABELS = frozenset({"aux", "auxpass"})
-MASK = "MASK"
+MASK_TAG = "MASK"
 """The tag of a removed name or number. It could be anything, so no rule should rest on it."""
 
 _MARGIN = ("",) * 6
@@ -47,7 +47,7 @@ class Tokens:
         self.labels = analysis.labels + _MARGIN
         self.tags = [*analysis.tags, *_MARGIN]
         for index in analysis.masks:
-            self.tags[index] = MASK
+            self.tags[index] = MASK_TAG
         self.heads = analysis.heads
         self.children = analysis.children
         self.paragraph_starts = {paragraph.start for paragraph in analysis.paragraphs}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from essaymark.measure.padding import sentences
-from essaymark.measure.padding.blocks import Blocks, Chosen, Floats, Measures, within
+from essaymark.measure.padding.blocks import Blocks, Chosen, Measures, Values, within
 from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
 from essaymark.measure.padding.vocabulary import Vocabulary, tells_of_people
 
@@ -239,7 +239,7 @@ def _stock_part(blocks: Blocks, chosen: Chosen) -> Chosen:
     return chosen & (shares >= LEAST_STOCK_RATIO * shares.max())[paragraphs]
 
 
-def _odds_in_company(blocks: Blocks, odds: Floats, is_varied: bool) -> Floats:
+def _odds_in_company(blocks: Blocks, odds: Values, is_varied: bool) -> Values:
     """A few facts in a row are a varied writer's examples, and many are a list."""
     is_fact = (blocks.names > 0) | (odds > LEAST_STRAY_ODDS)
     follows_fact = is_fact & np.r_[False, is_fact[:-1]] & ~blocks.is_break[:-1]
@@ -249,20 +249,20 @@ def _odds_in_company(blocks: Blocks, odds: Floats, is_varied: bool) -> Floats:
     return EXAMPLE_ODDS * is_example + LIST_ODDS * (in_a_row >= FEWEST_FACTS_IN_LIST)
 
 
-def _strays(blocks: Blocks, odds: Floats) -> Chosen:
+def _strays(blocks: Blocks, odds: Values) -> Chosen:
     """A sentence that names nothing may be the writer's own, unless it is inside a list."""
     is_odd = odds > LEAST_STRAY_ODDS
     beside = np.r_[True, is_odd, True]
     return is_odd & ((blocks.names > 0) | (odds > MOST_EVIDENCE) | (beside[:-2] & beside[2:]))
 
 
-def _log_odds(measures: Measures, *models: Mapping[str, float]) -> Floats:
+def _log_odds(measures: Measures, *models: Mapping[str, float]) -> Values:
     """A row for each model."""
     weights = np.array([list(map(model.get, [*measures, "base"], repeat(0))) for model in models])
     return weights[:, :-1] @ np.array(list(measures.values())) + weights[:, -1:]
 
 
-def greatest_run(evidence: Floats) -> tuple[float, int, int]:
+def greatest_run(evidence: Values) -> tuple[float, int, int]:
     """The greatest sum of consecutive values, and where they start and stop."""
     totals = np.zeros(len(evidence) + 1)
     np.add.accumulate(evidence, out=totals[1:])
@@ -271,7 +271,7 @@ def greatest_run(evidence: Floats) -> tuple[float, int, int]:
     return float(totals[stop] - totals[start]), start, stop
 
 
-def _best_run(evidence: Floats) -> tuple[float, Chosen]:
+def _best_run(evidence: Values) -> tuple[float, Chosen]:
     total, start, stop = greatest_run(evidence)
     chosen = np.zeros(len(evidence), bool)
     chosen[start:stop] = True

@@ -22,7 +22,7 @@ PRIOR_LENGTH = 0.5
 
 _NAME_LABELS = frozenset({"PERSON", "GPE", "ORG", "WORK_OF_ART", "EVENT", "LOC", "FAC", "NORP"})
 
-Floats = NDArray[np.floating]
+Values = NDArray[np.floating]
 Chosen = NDArray[np.bool_]
 """Whether each block is."""
 Measures = dict[str, NDArray]
@@ -93,7 +93,7 @@ class Blocks:
         """The numbers of the sentences in the chosen blocks."""
         return np.flatnonzero(np.repeat(chosen, self.step)[: len(self.analysis.sentences)])
 
-    def _count_names(self) -> Floats:
+    def _count_names(self) -> Values:
         """Those that the prompt and passage do not supply; and of those, the ones used once."""
         analysis, counts = self.analysis, np.zeros((2, len(self.tokens)))
         unsaid = analysis.masks | analysis.citations
@@ -123,12 +123,12 @@ def blocks_of(analyses: Sequence[Analysis], materials: Sequence[Material]) -> li
     ]
 
 
-def within(values: Floats, low: ArrayLike, high: ArrayLike) -> Floats:
+def within(values: Values, low: ArrayLike, high: ArrayLike) -> Values:
     """As `clip`, whose checks take longer than the work on arrays this small."""
     return np.minimum(np.maximum(values, low), high)
 
 
-def without_diagonal(square: Floats) -> Floats:
+def without_diagonal(square: Values) -> Values:
     """In place."""
     square.flat[:: len(square) + 1] = 0
     return square

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from essaymark.measure.padding.blocks import (
     Blocks,
     Chosen,
-    Floats,
     Measures,
+    Values,
     within,
     without_diagonal,
 )
@@ -41,8 +41,8 @@ _CLOSINGS = frozenset({"conclusion", "conclude", "summary", "overall", "sincerel
 
 @dataclass(slots=True)
 class Sums:
-    inside: Floats
-    outside: Floats
+    inside: Values
+    outside: Values
 
     def rates(self, words: "Sums", prior: float) -> "Sums":
         return Sums(
@@ -55,12 +55,12 @@ class Sums:
 class PairSums:
     """Over pairs of blocks that are both inside, on either side, or both outside."""
 
-    inside: Floats
-    across: Floats
-    outside: Floats
+    inside: Values
+    across: Values
+    outside: Values
 
     @property
-    def cosine(self) -> Floats:
+    def cosine(self) -> Values:
         return self.across / np.sqrt(np.abs(self.inside * self.outside) + 1)
 
 
@@ -211,7 +211,7 @@ class Passages:
         inside = before.take(self.stops, axis=1) - before.take(self.firsts, axis=1)
         return list(map(Sums, inside, before[:, -1:] - inside))
 
-    def _pair_sums(self, *symmetric: Floats) -> list[PairSums]:
+    def _pair_sums(self, *symmetric: Values) -> list[PairSums]:
         firsts, stops, edges = self.firsts, self.stops, len(self.blocks.edges)
         before = np.zeros((len(symmetric), edges, edges))
         before[:, 1:, 1:] = symmetric
@@ -223,7 +223,7 @@ class Passages:
         return list(map(PairSums, inside, across, with_all[:, -1:] - inside - 2 * across))
 
 
-def _running(rows: Floats) -> Floats:
+def _running(rows: Values) -> Values:
     """The sum of the rows before each edge."""
     totals = np.zeros((len(rows) + 1, *rows.shape[1:]), rows.dtype)
     np.add.accumulate(rows, out=totals[1:])

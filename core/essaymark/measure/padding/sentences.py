@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from essaymark.measure.padding.blocks import Blocks, Floats, Measures, without_diagonal
+from essaymark.measure.padding.blocks import Blocks, Measures, Values, without_diagonal
 
 # Two words begin to count as one, and wholly do, at these cosines.
 SYNONYM_COSINES = 0.3, 0.7
@@ -83,7 +83,7 @@ def echoes(blocks: Blocks) -> Measures:
     return shares | {"general_words": blocks.general / (blocks.rarity + PRIOR_TERMS)}
 
 
-def likeness_by_distance(blocks: Blocks) -> Floats:
+def likeness_by_distance(blocks: Blocks) -> Values:
     """Of each block to an earlier one, by words or their synonyms that few other blocks have.
 
     There is a row for each distance between the two.

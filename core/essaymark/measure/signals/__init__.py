@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from essaymark.analysis import Analysis
-from essaymark.measure.own_text import Finding, OwnText, span_of
+from essaymark.measure.own_text import OwnText, Signal, span_of
 from essaymark.measure.padding import greatest_run
-from essaymark.measure.padding.blocks import Blocks, Chosen, Floats
+from essaymark.measure.padding.blocks import Blocks, Chosen, Values
 from essaymark.measure.padding.vocabulary import Stems
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import Claim, Span, WritingError
@@ -40,76 +40,76 @@ def measure_signals(
     own: OwnText, errors: Sequence[WritingError], prompt: Prompt | None, claims: Sequence[Claim]
 ) -> Signals:
     assert own.blocks, "an essay with no text of its own is unscorable"
-    findings = {
-        **{f"{reason}_evidence": finding for reason, finding in own.suspects.items()},
-        **_findings(own, own.blocks, errors),
+    signals = {
+        **{f"{reason}_evidence": signal for reason, signal in own.suspects.items()},
+        **_signals(own, own.blocks, errors),
         "misstatements": _misstatements(claims),
     }
     return Signals(
         prompt_id=prompt.prompt_id if prompt else None,
         words=len(own.analysis.word_indices),
-        values={name: finding.value for name, finding in findings.items()},
-        spans={name: finding.spans for name, finding in findings.items() if finding.spans},
+        values={name: signal.value for name, signal in signals.items()},
+        spans={name: signal.spans for name, signal in signals.items() if signal.spans},
         terms=own.blocks.vocabulary.terms,
     )
 
 
-def _findings(own: OwnText, blocks: Blocks, errors: Sequence[WritingError]) -> dict[str, Finding]:
+def _signals(own: OwnText, blocks: Blocks, errors: Sequence[WritingError]) -> dict[str, Signal]:
     analysis, rows = own.analysis, blocks.vocabulary.rows
     words = len(analysis.word_indices)
     padded = words + ORDINARY_WORDS
     is_word, is_content = rows["letters"] > 0, rows["stem"] != 0
 
-    def excess(marked: Chosen, share: float, among: Chosen) -> Finding:
+    def excess(marked: Chosen, share: float, among: Chosen) -> Signal:
         return _oddest_stretch(analysis, marked - share * among)
 
-    def longest(reason: str) -> Finding:
-        return Finding(max(own.words_left_out(reason), default=0), own.spans(reason))
+    def longest(reason: str) -> Signal:
+        return Signal(max(own.words_left_out(reason), default=0), own.spans(reason))
 
-    def share(reason: str) -> Finding:
+    def share(reason: str) -> Signal:
         taken = sum(own.words_left_out(reason))
-        return Finding(taken / (padded + taken), own.spans(reason))
+        return Signal(taken / (padded + taken), own.spans(reason))
 
     return {
         "longest_repeat": longest("repeated"),
         "longest_copy": longest("copied"),
         "repeated_share": share("repeated"),
-        "repeated_phrases": Finding(own.repeated_trigrams / padded),
+        "repeated_phrases": Signal(own.repeated_trigrams / padded),
         "copied_share": share("copied"),
-        "brevity": Finding(-float(np.log(words))),
-        "length": Finding(float(np.log(words))),
+        "brevity": Signal(-float(np.log(words))),
+        "length": Signal(float(np.log(words))),
         "disorder": _oddest_stretch(analysis, blocks.token_disorder),
         "word_list": excess(is_content, CONTENT_SHARE, is_word),
         "unpunctuated": _longest_unpunctuated(analysis),
         "foreign_words": excess(is_word & ~rows["legible"], FOREIGN_SHARE, is_word),
         "rare_words": excess(rows["rare"], RARE_SHARE, is_word),
         "formula": excess(rows["formula"], FORMULA_SHARE, is_content | rows["formula"]),
-        "naming_share": Finding(
+        "naming_share": Signal(
             np.count_nonzero(blocks.new_names) / (len(blocks.words) + ORDINARY_SENTENCES)
         ),
-        "error_rate": Finding(len(errors) / padded),
-        "symbols": Finding((len(analysis) - len(analysis.masks) - words) / padded),
-        "choppiness": Finding(len(analysis.sentences) / padded),
+        "error_rate": Signal(len(errors) / padded),
+        "symbols": Signal((len(analysis) - len(analysis.masks) - words) / padded),
+        "choppiness": Signal(len(analysis.sentences) / padded),
     }
 
 
-def _misstatements(claims: Sequence[Claim]) -> Finding:
+def _misstatements(claims: Sequence[Claim]) -> Signal:
     """Contradicted claims whose words overlap are one statement."""
     spans: list[Span] = []
     for claim in claims:
         if claim.verdict == "contradicted" and (not spans or spans[-1].end <= claim.start):
             spans.append(Span(claim.start, claim.end))
-    return Finding(len(spans), tuple(spans))
+    return Signal(len(spans), tuple(spans))
 
 
-def _longest_unpunctuated(analysis: Analysis) -> Finding:
+def _longest_unpunctuated(analysis: Analysis) -> Signal:
     marks = {index for index, tag in enumerate(analysis.tags) if tag in (".", ",", ":")}
     edges = sorted(marks.union(part.start for part in analysis.paragraphs))
     length, start = max((stop - start, start) for start, stop in pairwise([*edges, len(analysis)]))
-    return Finding(length, (span_of(analysis, start, start + length),))
+    return Signal(length, (span_of(analysis, start, start + length),))
 
 
-def _oddest_stretch(analysis: Analysis, evidence: Floats) -> Finding:
+def _oddest_stretch(analysis: Analysis, evidence: Values) -> Signal:
     """The run of tokens whose evidence has the greatest sum. Ordinary tokens must be negative."""
     total, start, stop = greatest_run(evidence)
-    return Finding(total, (span_of(analysis, start, stop),) if stop else ())
+    return Signal(total, (span_of(analysis, start, stop),) if stop else ())
