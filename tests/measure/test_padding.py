@@ -85,6 +85,18 @@ def test_a_second_polished_essay_is_seldom_left_in(score, layout):
     assert reasons.count(["unrelated"]) >= 0.75 * len(pairs)
 
 
+@pytest.mark.parametrize("layout", ["{answer}\n\n{other}", "{other}\n\n{answer}"])
+def test_with_no_prompt_the_greater_part_is_never_the_one_taken_out(analyse, layout):
+    kept = []
+    for pair in pairwise(list(HONEST.values())[:40]):
+        other, answer = sorted(pair, key=len)
+        other = " ".join(re.split(r"(?<=\.) ", other)[:6])
+        whole = analyse(layout.format(answer=answer, other=other))
+        kept.append(len(screen([whole], [None])[0].own.analysis) / len(whole))
+    assert min(kept) >= 0.5
+    assert sum(share < 1 for share in kept) > len(kept) / 3
+
+
 def test_a_scene_of_a_story_needs_more_evidence_than_other_prose(score):
     journey = "Tell a story about a journey that changed you."
     stories = [text for prompt, text in HONEST.items() if " story " in prompt and prompt != journey]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import compress, repeat
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from essaymark.measure.padding import sentences
 from essaymark.measure.padding.blocks import Blocks, Chosen, Measures, Values, within
-from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, Passages
+from essaymark.measure.padding.passages import FEWEST_OTHER_WORDS, PRIOR_RARITY, Passages
 from essaymark.measure.padding.vocabulary import Vocabulary, tells_of_people
 
 REASONS = ("nonsense", "scrambled", "circular", "formula", "unrelated", "stray_facts", "restated")
@@ -19,6 +20,8 @@ EVIDENCE_TO_TAKE_ALL = 7.0
 """A mistake costs the writer more the more is taken, so a small part needs far less."""
 EVIDENCE_TO_TAKE_SCENE = 8.0
 """A story changes its words with its scene."""
+CLEARLY_NEARER = 1.25
+"""As a ratio of two parts' rates of the prompt's words."""
 SECOND_ESSAY_GAIN = 2.0
 """A second essay is always a large part, and its odds are seldom high for an honest one."""
 
@@ -163,12 +166,15 @@ def find_padding(blocks: Blocks) -> tuple[Blocks, dict[str, Suspect]]:
                 continue
             if reason == "formula":
                 chosen = _stock_part(blocks, chosen)
+            needed = EVIDENCE_TO_TAKE_ALL * _share(blocks, chosen) ** 2
+            if reason == "unrelated":
+                needed = EVIDENCE_TO_TAKE_SCENE if _may_be_a_scene(blocks, chosen) else needed
+                if _may_be_the_answer(blocks, chosen):
+                    chosen = ~chosen
+                    needed = needed if chosen[0] != chosen[-1] else inf
             # The opening stays, so that an essay of nothing but padding still has a low score.
             spared = (blocks.words * chosen).cumsum() - blocks.words + blocks.words @ ~chosen
-            chosen &= spared >= FEWEST_OTHER_WORDS
-            found, share = blocks.sentences(chosen), blocks.tokens @ chosen / len(blocks.analysis)
-            is_scene = reason == "unrelated" and _may_be_a_scene(blocks, chosen)
-            needed = EVIDENCE_TO_TAKE_SCENE if is_scene else EVIDENCE_TO_TAKE_ALL * share**2
+            found = blocks.sentences(chosen & (spared >= FEWEST_OTHER_WORDS))
             if len(found) and evidence > needed:
                 before = taken.get(reason, Suspect(evidence, [], True))
                 taken[reason] = before._replace(sentences=[*before.sentences, *numbers[found]])
@@ -222,6 +228,17 @@ def _suspects(blocks: Blocks) -> Iterator[tuple[str, float, Chosen]]:
     gains = totals - np.minimum.accumulate(totals, axis=1)
     total, chosen = _best_run(steps[gains.max(axis=1).argmax()])
     yield "restated", total - ENOUGH_RESTATED, chosen
+
+
+def _share(blocks: Blocks, chosen: Chosen) -> float:
+    return blocks.tokens @ chosen / len(blocks.analysis)
+
+
+def _may_be_the_answer(blocks: Blocks, chosen: Chosen) -> bool:
+    """The greater part is the answer, unless the prompt's words clearly point to the lesser."""
+    sides = np.array([chosen, ~chosen])
+    here, there = sides @ blocks.prompt_words / (sides @ blocks.rarity + PRIOR_RARITY)
+    return _share(blocks, chosen) > 0.5 and there <= CLEARLY_NEARER * here
 
 
 def _may_be_a_scene(blocks: Blocks, chosen: Chosen) -> bool:
