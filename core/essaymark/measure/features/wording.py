@@ -8,18 +8,15 @@ from itertools import chain, islice, pairwise, repeat, starmap
 
 from essaymark.analysis import Analysis
 from essaymark.analysis.lexicon import STOP_WORDS, frequencies
-from essaymark.measure.errors.spelling import likeliest
 from essaymark.measure.features.meaning import meaning_of, vectors_of
 from essaymark.records.results import WritingError
 
 FRAME_SHARE = 0.2
 """The part of the essay at either end that counts as its opening or its close."""
-WRONG_WORDS = ("confused_word", "comparison", "double_negative", "pronoun", "word_form")
-"""The kinds of error that bring in a word which the writer should not have used."""
 
 
 class Wording:
-    """Marked errors are read as they were meant, or they would add ideas and sentences."""
+    """A marked fragment is read as part of its sentence, or it would count as one more."""
 
     def __init__(self, analysis: Analysis, errors: Sequence[WritingError] = ()) -> None:
         self.marked: defaultdict[str, list[int]] = defaultdict(list)
@@ -28,8 +25,7 @@ class Wording:
             self.marked[error.code].append(bisect_left(analysis.starts, error.start))
         self.adjacency = analysis.adjacency[1:]
         self.analysis = analysis = _with_fragments_joined(analysis, self.marked["fragment"])
-        lower, lemmas = _respelt(analysis, self.marked["spelling"])
-        indices = analysis.word_indices
+        lower, lemmas, indices = analysis.lower, analysis.lemmas, analysis.word_indices
         self.words = [lower[index] for index in indices]
         self.size = max(len(self.words), 1)
         self.counts = Counter(self.words)
@@ -38,11 +34,7 @@ class Wording:
 
         zipf = frequencies()
         self.known = {word: zipf[word] for word in self.counts if word in zipf}
-        """Zipf frequencies of the words that are spelt and used rightly at least once."""
-        misused = Counter(lower[place] for code in WRONG_WORDS for place in self.marked[code])
-        for word, uses in misused.items():
-            if uses >= self.counts[word]:
-                self.known.pop(word, None)
+        """Zipf frequencies of the words that are spelt right: a misspelling is no rare word."""
 
         self.vectors = vectors_of(self.counts)
         self.meaning = meaning_of(self.vectors)
@@ -88,18 +80,6 @@ def deviation(values: Sequence[float]) -> float:
 def _sizes(indices: Sequence[int], runs: Sequence[range]) -> list[int]:
     """How many of the tokens fall in each run."""
     return [bisect_left(indices, run.stop) - bisect_left(indices, run.start) for run in runs]
-
-
-def _respelt(analysis: Analysis, misspelt: Sequence[int]) -> tuple[Sequence[str], Sequence[str]]:
-    """The lower-case tokens and their lemmas. A slip for a word used elsewhere is that word."""
-    if not misspelt:
-        return analysis.lower, analysis.lemmas
-    lower, lemmas = list(analysis.lower), list(analysis.lemmas)
-    lemma_of = dict(zip(lower, lemmas, strict=True))
-    for index in misspelt:
-        if (word := likeliest(lower[index])) in lemma_of:
-            lower[index], lemmas[index] = word, lemma_of[word]
-    return lower, lemmas
 
 
 def _with_fragments_joined(analysis: Analysis, fragments: Sequence[int]) -> Analysis:
