@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 import httpx
+import psycopg
 
 from benchmarks.load import download, essay_rows, median_ms, service, upload, write_back_all
 from benchmarks.timing import report, seconds
@@ -49,6 +50,7 @@ def pages(name: str, size: int) -> list[str]:
         f"search=writer+school+1&sort=score&page={size // 130}",
         f"search=writer+1&show=rated&sort=words&page={size // 1700 + 1}",
         f"score=3&sort=score&page={size // 333}",
+        "search=writer+school&score=3",
         "prompt=p3&sort=score",
         "score=3",
         "advisory=off_topic",
@@ -80,14 +82,20 @@ def time_page(
         data = None if form is None else form | {"token": form_token(stack.api_key)}
         http.request("POST" if data else "GET", address, data=data).raise_for_status()
 
-    load()
-    before = spent()
-    median = median_ms(load, LOADS)
-    report(
-        address if form is None else f"{address}, to confirm",
-        f"{median:.0f} ms",
-        f"CPU {1000 * (spent() - before) / LOADS:.0f} ms",
-    )
+    def measure(what: str, work: Callable[[], None]) -> None:
+        before = spent()
+        median = median_ms(work, LOADS)
+        report(what, f"{median:.0f} ms", f"CPU {1000 * (spent() - before) / LOADS:.0f} ms")
+
+    def load_afresh() -> None:
+        database.execute("SELECT pg_current_xact_id()")  # A commit drops the list's kept matches.
+        load()
+
+    with psycopg.connect(stack.database_url, autocommit=True) as database:
+        load()
+        measure(address if form is None else f"{address}, to confirm", load_afresh)
+    if "&page=" in address:
+        measure("  from another of its pages", load)
 
 
 def time_review(stack: Stack, http: httpx.Client, name: str, size: int) -> None:

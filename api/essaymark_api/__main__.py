@@ -2,9 +2,13 @@
 
 import gc
 import os
+import threading
+from contextlib import suppress
 
 import click
 import uvicorn
+from fastapi import FastAPI
+from sqlalchemy.exc import SQLAlchemyError
 
 from essaymark.errors import EssaymarkError
 from essaymark.system import logs
@@ -28,7 +32,7 @@ def main(host: str, port: int, lazy_pages: bool) -> None:
     except EssaymarkError as error:
         raise click.ClickException(str(error)) from error
     if not lazy_pages:
-        rendering.warm_up()
+        _warm_up(app)
     gc.freeze()  # Or each full collection would go through the libraries, and stall a request.
     uvicorn.run(
         app,
@@ -44,6 +48,18 @@ def main(host: str, port: int, lazy_pages: bool) -> None:
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
+
+
+def _warm_up(app: FastAPI) -> None:
+    """Do what the first request would wait for, and never wait for Postgres to do it."""
+
+    def connect() -> None:
+        with suppress(SQLAlchemyError):
+            app.state.resources.engine.connect().close()
+
+    threading.Thread(target=connect, daemon=True).start()
+    app.openapi()  # FastAPI prepares a route when it first meets it.
+    rendering.warm_up()
 
 
 if __name__ == "__main__":

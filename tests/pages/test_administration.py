@@ -99,7 +99,9 @@ def test_the_list_finds_essays_of_any_status_by_id_or_name(tab, programme, call)
     assert "There is no page 2" in tab.open(f"{HOME}?page=2").text()
 
     renamed = {"e1": {"Name": "Bea"}, "E2": {"Name": "Cy"}}
+    assert listed(tab, "search=ann") == ["E2", "e1"]
     programme.submit(["e1"], columns=renamed, prompts=[{"prompt_id": "9"}], replace=True)
+    assert listed(tab, "search=ann") == ["E2"]
     programme.submit(["E2"], "New", renamed, [{"prompt_id": "10"}], replace=True)
     programme.api.delete("/v1/essays/e10").raise_for_status()
     assert sorted(call(lambda c: c.scalars(select(listed_essays.c.search)).all())) == [

@@ -4,13 +4,15 @@ The keys of a page are found in narrow tables and their indexes; only then are i
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from threading import Lock
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from anyascii import anyascii
+from cachetools import LRUCache, cached
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -37,6 +39,8 @@ MAX_SEARCHED_CHARACTERS = 200
 MAX_PROMPT_CHOICES = 200
 FEW_MATCHES = 1000
 SAMPLED = 200
+FILTERS_KEPT = 16
+"""So that turning a page, or sorting, does not look for the matches again."""
 
 _DIGITS = re.compile("0*([0-9]+)")
 _SHOWN = ("score", "final_score", "final_basis", "level", "uncertainty", "words", "advisories")
@@ -91,8 +95,12 @@ class View(Struct, frozen=True):
     page: Annotated[int, Meta(ge=1, le=10**9)] = 1
 
     @property
+    def filters(self) -> "View":
+        return replace(self, sort="arrival", descending=False, page=1)
+
+    @property
     def is_filtered(self) -> bool:
-        return replace(self, sort="arrival", descending=False, page=1) != View()
+        return self.filters != View()
 
     def matching(self, columns: dict[str, str] | None) -> dict[str, str]:
         """The passed-through cells in which the search found something."""
@@ -158,6 +166,13 @@ def prompt_ids(connection: Connection, run: Run, most: int | None = None) -> Seq
     return connection.scalars(_PROMPTS, {"ours": run.administration_id, "most": most}).all()
 
 
+def _question(connection: Connection, run: Run, view: View) -> Hashable:
+    """Any commit changes the snapshot, so an answer that is kept is never out of date."""
+    snapshot = connection.scalar(text("SELECT CAST(pg_current_snapshot() AS text)"))
+    return connection.engine, snapshot, run.id, view.filters
+
+
+@cached(LRUCache(FILTERS_KEPT), key=_question, lock=Lock())
 def _matches(connection: Connection, run: Run, view: View) -> tuple[int, Test]:
     """How many essays match, and a test for their keys. Each table that has a say is read once."""
 
