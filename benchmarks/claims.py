@@ -1,7 +1,7 @@
 """The fact checker's verdicts: `python -m benchmarks.claims [--deep] [--working] [--essays N]`.
 
 By default only what was held out is judged: two passages, every third line of the other sets, and
-PERSUADE's last two folds. `--essays` lists verdicts on real essays, for a reader to judge.
+the essays' last two folds. `--essays` lists verdicts on real essays, for a reader to judge.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from essaymark.records.prompts import read_prompts
 from tests.public_data import essay_rows, shared_data
 
 SET_ASIDE = ("3", "5")
+ESSAY_SETS = ("persuade", "asap")
 READ = 50
 
 Outcomes = Iterator[tuple[str, bool]]
@@ -39,7 +40,7 @@ def analyse(text: str) -> Analysis:
 
 @cache
 def passages() -> dict[str, Passage]:
-    files = (shared_data() / "essays" / f"{name}_prompts.json" for name in ("persuade", "asap"))
+    files = (shared_data() / "essays" / f"{name}_prompts.json" for name in ESSAY_SETS)
     prompts = (prompt for file in files for prompt in read_prompts(file).values())
     return {p.prompt_id: Passage(p.source_text, p.text, analyse) for p in prompts if p.source_text}
 
@@ -95,7 +96,7 @@ class Benchmark:
                 yield f"{'true' if record['true'] else 'false'} claims {verdict}", verdict in found
 
     def essays(self, count: int) -> None:
-        rows = [r for r in essay_rows("persuade") if r["prompt_id"] in passages()]
+        rows = [r for n in ESSAY_SETS for r in essay_rows(n) if r["prompt_id"] in passages()]
         rows = [row for row in rows if (row["fold"] in "34") == self.held_out]
         rows = random.Random(0).sample(rows, min(count, len(rows)))
         found, spent = defaultdict(list), [0.0, 0.0]
@@ -106,20 +107,15 @@ class Benchmark:
             checked = check_facts(analysis, starter(), passages()[row["prompt_id"]], self.infer)
             spent = [spent[0] + times[1] - times[0], spent[1] + time.process_time() - times[1]]
             for claim in checked.facts.claims:
-                found[claim.verdict].append((row["text"][claim.start : claim.end], claim))
+                found[claim.verdict].append((row, claim))
         parsing, checking = (f"{1000 * each / len(rows):.1f} ms" for each in spent)
         print(f"{len(rows)} essays, each analysed in {parsing} and checked in {checking}")
-        for verdict in ("contradicted", "supported"):
-            print(f"{len(found[verdict])} {verdict}")
-            for said, claim in random.Random(0).sample(
-                found[verdict], min(READ, len(found[verdict]))
-            ):
-                conflict = (
-                    f" ({claim.conflict.claimed} / {claim.conflict.stated})"
-                    if claim.conflict
-                    else ""
-                )
-                print(f"  {said!r}{conflict} <- {claim.evidence[0].sentence}")
+        wrong, right = found["contradicted"], found["supported"]
+        print(f"{len(wrong)} contradicted, {len(right)} supported")
+        for row, claim in (*wrong, *random.Random(0).sample(right, min(READ, len(right)))):
+            said, conflict = row["text"][claim.start : claim.end], claim.conflict
+            words = f" ({conflict.claimed} / {conflict.stated})" if conflict else ""
+            print(f"{row['prompt_id']}: {said!r}{words} <- {claim.evidence[0].sentence}")
 
 
 if __name__ == "__main__":

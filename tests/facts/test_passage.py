@@ -208,6 +208,37 @@ def test_a_name_from_another_clause_of_the_evidence_is_not_its_subject(analyse):
     assert (claim.conflict.claimed, claim.conflict.stated) == ("Nantes", "Lyon")
 
 
+@pytest.mark.parametrize(
+    ("source", "wrong", "innocent"),
+    [
+        (
+            "The old harbour pilot can hardly be expected to steer the ferry.",
+            "The old harbour pilot can be expected to steer the ferry.",
+            "The old harbour pilot can hardley be expected to steer the ferry.",
+        ),
+        (
+            "The ferry carried 800 passengers to the island.",
+            "The ferry carried 100 passengers to the island.",
+            "The ferry carried 90 to 100 passengers to the island.",
+        ),
+        (
+            "Wyoming has three electors and a famous volcanic geyser.",
+            "Alaska has three electors and a famous volcanic geyser.",
+            "Alaska has three electors.",
+        ),
+        (
+            "Your home computer can't handle the complex algorithms used to decode a smile.",
+            "A home computer can handle the complex algorithms.",
+            "New computers can handle algorithms.",
+        ),
+    ],
+)
+def test_a_like_statement_that_may_be_true_is_not_contradicted(analyse, source, wrong, innocent):
+    passage = Passage(source, "", analyse)
+    found = (check_facts(analyse(text), None, passage).facts.claims for text in (wrong, innocent))
+    assert [any(claim.conflict for claim in claims) for claims in found] == [True, False]
+
+
 def test_each_clause_has_its_own_verdict_and_span(marks):
     text = "Life was hard. The tower is 140 feet tall, but Agnes rescued only 14 sailors from it."
     assert [(text[claim.start : claim.end], claim.verdict) for claim in marks(text)] == [

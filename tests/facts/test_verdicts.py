@@ -2,6 +2,7 @@ import pytest
 
 from essaymark.facts import EXTRACTIONS_FILE, Extractions, check_facts
 from essaymark.facts.repository.rows import TripleRow
+from essaymark.facts.verdicts.evidence import years_in
 from essaymark.knowledge import STARTER
 from essaymark.records.results import Evidence
 from tests.facts.encyclopedia import repository
@@ -310,6 +311,11 @@ def test_other_extractors_long_arguments_are_understood(analyse):
 def test_the_starters_stray_triples_mislead_no_verdict(analyse, text, expected):
     starter = Extractions.open(STARTER / EXTRACTIONS_FILE)
     assert verdicts(check_facts(analyse(text), starter).facts) == expected
+
+
+def test_a_number_in_a_title_is_no_year():
+    assert years_in("Fahrenheit 451") is None
+    assert years_in("March 451") == years_in("AD 451") == years_in("451") == range(451, 452)
 
 
 def test_a_work_is_credited_to_its_writer_before_an_owner(analyse):

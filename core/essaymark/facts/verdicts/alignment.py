@@ -13,10 +13,10 @@ from essaymark.analysis.lexicon import frequency
 from essaymark.facts.extraction.clauses import Clause
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.entities import gender_of
-from essaymark.facts.syntax.names import is_ordinary
+from essaymark.facts.syntax.names import YEAR, is_ordinary
 from essaymark.facts.syntax.tree import OBJECTS, OWNERS, SUBJECTS, Tree
 from essaymark.facts.verdicts.passage import Passage, Sentence
-from essaymark.facts.verdicts.words import LIGHTEST, REACH, Word
+from essaymark.facts.verdicts.words import LIGHTEST, REACH, Word, is_numeral
 
 SUPPORT, SUPPORT_LACKING = 4.2, 0.3
 """A supported claim shares about three ordinary words' weight, and may lack this share of that."""
@@ -199,16 +199,18 @@ class Alignment:
         is_quoted = any(all(map(each.intersection, self.pairs.values())) for each in stretches)
         return bool(self.missing) or not is_quoted
 
-    def differences(self, loosely: bool = False) -> Iterator[Difference]:
+    def differences(self) -> Iterator[Difference]:
         """The word that only one side denies; else each other number, other name or opposite."""
-        _, clause, words, *_ = self.statement
+        tree, clause, words, *_ = self.statement
         later = (pair for pair in self.pairs.items() if pair[0].token >= clause.verb)
         denied = ((w, found[0]) for w, found in later if w.is_denied != found[0].is_denied)
         if self.differs_in_denial and (pair := next(denied, None)):
-            if self._is_flat_denial(*pair):
-                yield self.difference("denial", [pair[0]], [pair[1]])
-            elif loosely:
-                yield self.difference("denial", [pair[0]], [pair[1]])._replace(kind="loose denial")
+            kind = "denial" if self._is_flat_denial(*pair) else "loose denial"
+            found = self.difference("denial", [pair[0]], [pair[1]])._replace(kind=kind)
+            said = tree.text(found.tokens)
+            # The words shown must differ, and not by a slip: `hardley` denies as `hardly` does.
+            if said != found.stated and all(map(frequency, said.lower().split()[:-1])):
+                yield found
             return
         for word in self.missing:
             if word.kind != "word":
@@ -308,6 +310,10 @@ class Alignment:
         if word.term.isdigit() or "date" in (word.sort, rival.sort):
             is_alike = (word.term.isdigit(), word.sort) == (rival.term.isdigit(), rival.sort)
             return is_alike and first[:3] != rival.lower[:3]
+        # That Wyoming has three electors does not keep Alaska from having three.
+        counted = _weight(each for each in self.pairs if each.amount)
+        if counted and self.shared - counted < SHARED:
+            return False
         if word.term in self.sentence.meaning:
             # A country may act through its agency, but the subject of another clause stands apart.
             is_apart = all(each.label == "nsubj" for each in self.sentence.meaning[word.term])
@@ -357,4 +363,13 @@ def _is_other_number(word: Word, rival: Word) -> bool:
     is_cut = any("-" in each or (each.isalpha() and not frequency(each)) for each in beside)
     is_vague = {"1", "one"} & {word.term, word.lower, rival.lower}
     is_masked = word.tree.analysis.masks & {word.token - 1, word.phrase.stop}
-    return not (is_relative or is_vague or is_masked or (is_cut and word.lower.isalpha()))
+    is_unsure = is_relative or is_vague or is_masked or _is_in_range(word)
+    return not (is_unsure or (is_cut and word.lower.isalpha()))
+
+
+def _is_in_range(number: Word) -> bool:
+    """`two or three` and `90 to 100` give no one amount, though `from 2001 to 2009` gives two."""
+    lower, start, stop = number.tree.lower, number.phrase.start, number.phrase.stop
+    sides = lower[max(start - 2, 0) : start][::-1], lower[stop : stop + 2]
+    is_joined = any(len(s) > 1 and s[0] in ("to", "or", "-") and is_numeral(s[1]) for s in sides)
+    return is_joined and not YEAR.fullmatch(number.lower)

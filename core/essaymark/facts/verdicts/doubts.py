@@ -28,7 +28,7 @@ def doubts_about(compared: list[Alignment]) -> list[Doubt]:
     for each in (each for each in compared if each.may_conflict):
         # Phrases from anywhere in the sentence are tried only if the rest would be supported.
         swaps = _swaps(each, compared) if each.shared >= SUPPORT else ()
-        for change in (*each.differences(loosely=True), *_diffed(each), *swaps):
+        for change in (*each.differences(), *_diffed(each), *swaps):
             if _is_worth_reading(each, change):
                 found.setdefault((change.tokens, change.stated), (each, change))
     return sorted(found.values(), key=lambda d: -d[1].likelihood - 2 * (d[1].kind != "phrase"))
@@ -66,7 +66,7 @@ def _diffed(alignment: Alignment) -> Iterator[Difference]:
                 continue
             if claimed and stated:
                 is_alike = any(w.amount for w in claimed) == any(w.amount for w in stated)
-                if is_alike and len(its) <= len(own) + 1:
+                if is_alike and _is_same_class(claimed, stated) and len(its) <= len(own) + 1:
                     points = alignment.difference("diff", claimed, stated).likelihood
                     yield Difference(points, "diff", own, its_tree.text(its))
             elif all(
@@ -104,9 +104,16 @@ def _swaps(alignment: Alignment, compared: list[Alignment]) -> Iterator[Differen
     for run, other in product(_runs(lacked), runs + [run[:-1] for run in runs if len(run) > 2]):
         is_name = all(word.kind == "name" for word in other)
         is_alike = run[-1].tree.is_noun(run[-1].token) == other[-1].tree.is_noun(other[-1].token)
-        is_alike = is_alike and not other[-1].tree.is_verb(other[-1].token)
+        is_alike = (
+            is_alike and _is_same_class(run, other) and not other[-1].tree.is_verb(other[-1].token)
+        )
         if is_alike and is_name <= (run[0].kind == "name"):
             yield alignment.difference("phrase", run, other)
+
+
+def _is_same_class(claimed: list[Word], stated: list[Word]) -> bool:
+    """An adverb excludes only another: `strictly enforced` may well be `a partial ban`."""
+    return (claimed[-1].label == "advmod") == (stated[-1].label == "advmod")
 
 
 def _is_slip(word: Word, alignment: Alignment) -> bool:

@@ -32,6 +32,7 @@ from essaymark.facts.syntax.predicates import (
 MAX_OWN_ROWS, MAX_OTHER_ROWS, MAX_LINKS = 400, 100, 64
 OTHERNESS = WORDS["privatives"] | WORDS["place_prefixes"]
 
+_DATING = WORDS["months"] | WORDS["eras"]
 _YEAR = re.compile(r"\D*(?:\d\d?\D+)?(\d{3,4}|\d\d?(?= bc))(s| bc| ad)?|\D*(\d\d?)\D* century")
 
 
@@ -156,8 +157,10 @@ def without_praise(text: str) -> Terms:
 
 def years_in(text: str) -> range | None:
     """The years that `4 July 1776`, `the 1980s` or `the nineteenth century` stands for."""
-    if not (found := _YEAR.fullmatch(" ".join(terms_of(text)))):
+    if not (found := _YEAR.fullmatch(" ".join(terms := terms_of(text)))):
         return None
+    if found[1] and text[0].isupper() and int(found[1]) < 1000 and terms[0] not in _DATING:
+        return None  # `Fahrenheit 451`
     if found[3]:
         return range(100 * int(found[3]) - 100, 100 * int(found[3]) + 1)
     year = int(found[1]) * (-1 if found[2] == " bc" else 1)

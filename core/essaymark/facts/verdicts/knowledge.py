@@ -228,6 +228,7 @@ def possible_rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, 
         is_calling = sum(r.is_from_own_article and r.predicate in ("is", "was") for r in rows) > 1
         if is_calling and any(frequency(t) < EVERYDAY and stem(t) not in said for t in terms):
             defining = [e for e in own if e.senses == {FROM} and " " in e.row.value]
+            defining.sort(key=lambda e: not e.row.sentence.startswith(e.row.subject))
             yield from ((value, entry._replace(other=entry.row.value)) for entry in defining[:1])
         return
     for entry in sorted(own, key=lambda entry: (not entry.senses & senses, -entry.row.times)):

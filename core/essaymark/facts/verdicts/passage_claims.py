@@ -12,7 +12,7 @@ from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
 from essaymark.records.results import PASSAGE, Claim, Conflict, Evidence, Verdict
 
-SURE = {"number": 1.3, "name": 2.15, "word": 2.75, "denial": 3.0}
+SURE = {"number": 1.3, "name": 2.15, "word": 2.75, "denial": 3.0, "loose denial": 4.9}
 """The likelihood at which the fast judge contradicts, by kind of difference."""
 
 _RESERVING = WORDS["judgements"] | WORDS["supposing"]
