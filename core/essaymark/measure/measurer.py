@@ -23,7 +23,7 @@ from essaymark.measure.errors import find_errors
 from essaymark.measure.features import Measurement, deep_values, measured_features, writing_features
 from essaymark.measure.features.sources import SourceText
 from essaymark.measure.frozen import count_ngrams
-from essaymark.measure.material import material_of
+from essaymark.measure.material import CACHED_PROMPTS, material_of
 from essaymark.measure.own_text import OwnText, mended_text, own_texts, without_misstatements
 from essaymark.measure.signals import Signals, measure_signals
 from essaymark.measure.signals.unscorable import unscorable_reason
@@ -35,8 +35,8 @@ from essaymark.records.results import Advisory, Facts, LeftOut, Profile, Writing
 if TYPE_CHECKING:
     from essaymark.analysis.pretrained.entailment import Inference
 
-CACHED_SOURCES = 256
-CACHED_PASSAGES = 128
+CACHED_SOURCES = 2 * CACHED_PROMPTS
+"""Each has a text and a passage."""
 GROUPS_OF_FAULTS = ("grammar", "usage", "mechanics", "source_use")
 """These still see a sentence that earns nothing, since shedding its faults would be a gain."""
 WARM_UP_TEXT = "Marie Curie was born in Warsaw. Her disoveries is still taught in our school."
@@ -219,7 +219,7 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-@lru_cache(2)
+@lru_cache(CACHED_SOURCES)
 def _analysed(text: str) -> Analysis:
     return shared_analyser().analyse([text], whole=True)[0]
 
@@ -229,6 +229,6 @@ def source_of(text: str | None) -> SourceText | None:
     return SourceText.of(_analysed(text)) if text and text.strip() else None
 
 
-@lru_cache(CACHED_PASSAGES)
+@lru_cache(CACHED_PROMPTS)
 def _passage(text: str | None, task: str | None) -> Passage | None:
     return Passage(text, task or "", _analysed) if text and text.strip() else None
