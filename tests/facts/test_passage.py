@@ -231,12 +231,38 @@ def test_a_name_from_another_clause_of_the_evidence_is_not_its_subject(analyse):
             "A home computer can handle the complex algorithms.",
             "New computers can handle algorithms.",
         ),
+        (
+            "The day without cars is part of an improvement campaign in Bogota.",
+            "The day without cars is part of an improvement campaign in Madrid.",
+            "The day is part of an improvement campaign in Bogota.",
+        ),
+        (
+            "In 1970 the sailors were allowed to leave Cuba.",
+            "The sailors were not allowed to leave Cuba in 1970.",
+            "The sailors were not allowed to leave Cuba until 1970.",
+        ),
     ],
 )
 def test_a_like_statement_that_may_be_true_is_not_contradicted(analyse, source, wrong, innocent):
     passage = Passage(source, "", analyse)
     found = (check_facts(analyse(text), None, passage).facts.claims for text in (wrong, innocent))
     assert [any(claim.conflict for claim in claims) for claims in found] == [True, False]
+
+
+def test_a_mark_takes_in_the_denial_before_its_subject(analyse):
+    text = "Not a single steamer has reached the harbour in three decades."
+    (claim,) = check_facts(analyse(text), None, Passage(text, "", analyse)).facts.claims
+    assert (claim.verdict, claim.start) == ("supported", 0)
+
+
+@pytest.mark.parametrize(
+    "text", ["You ride your bicycle.", "We admire Americans that are eligible to vote."]
+)
+def test_a_few_borrowed_words_are_not_shown_as_a_fact(analyse, text):
+    source = "He rode a bicycle with his wife. Half of the eligible Americans did vote in 2012."
+    checked = check_facts(analyse(text), None, Passage(source, "", analyse))
+    assert checked.faithful_use
+    assert not checked.facts.claims
 
 
 def test_each_clause_has_its_own_verdict_and_span(marks):

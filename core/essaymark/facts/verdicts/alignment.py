@@ -208,8 +208,10 @@ class Alignment:
             kind = "denial" if self._is_flat_denial(*pair) else "loose denial"
             found = self.difference("denial", [pair[0]], [pair[1]])._replace(kind=kind)
             said = tree.text(found.tokens)
-            # The words shown must differ, and not by a slip: `hardley` denies as `hardly` does.
-            if said != found.stated and all(map(frequency, said.lower().split()[:-1])):
+            # `hardley` denies as `hardly` does, and `not until 1970` affirms `in 1970`.
+            is_misspelt = not all(map(frequency, said.lower().split()[:-1]))
+            is_put_off = any("until" in w.tree.lower[w.token : w.token + 2 * REACH] for w in pair)
+            if said != found.stated and not (is_misspelt or is_put_off):
                 yield found
             return
         for word in self.missing:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from essaymark.facts.extraction.clauses import Clause, is_asserted
 from essaymark.facts.lists import WORDS
 from essaymark.facts.syntax.tree import Tree
-from essaymark.facts.verdicts.alignment import CHECKABLE, Alignment, Difference, Statement
+from essaymark.facts.verdicts.alignment import AMPLE, CHECKABLE, Alignment, Difference, Statement
 from essaymark.facts.verdicts.passage import Passage, unit_terms
 from essaymark.facts.verdicts.words import read_words
 from essaymark.records.results import PASSAGE, Claim, Conflict, Evidence, Verdict
@@ -33,6 +33,9 @@ class PassageClaim:
         tree, clause, words, tokens, _, is_personal = best.statement
         if is_open and (best.shared < CHECKABLE or best.lacking() > 1 or is_personal):
             return None
+        # `Americans that can vote` and `you ride a bicycle` only borrow the passage's words.
+        if not wrong and best.shared < AMPLE and (is_personal or clause.kind == "relative"):
+            return None
         # A subject that stands apart, as in `Luke fell and cracked his ribs`, is not in the span.
         subject = tree.base_phrase(clause.subject)
         first = clause.verb_group[0] if clause.kind == "coordinate" else subject.start
@@ -40,6 +43,7 @@ class PassageClaim:
         start = min(tree.base_phrase(first).start, wrong.tokens.start if wrong else first)
         while start - 1 in tokens and tree.labels[start - 1] in ("det", "poss", "prep", "expl"):
             start -= 1
+        start = min([start, *(token for token in tokens if token == words[0].denier)])
         stop = max(words[-1].phrase.stop, clause.verb + 1, wrong.tokens.stop if wrong else 0)
         said = tree.text(subject), tree.text(range(clause.verb_group[0], stop))
         evidence = () if is_open else (Evidence("", "", "", 1, PASSAGE, best.sentence.text),)

@@ -190,11 +190,11 @@ def _deniers(tree: Tree, sentence: range) -> dict[int, int]:
     """For each token that is denied, the token that denies it."""
     denied = {}
     for denier in [token for token in sentence if tree.lower[token] in _DENIERS]:
-        # A denial inside a lesser clause ends with that.
+        # A denial inside a lesser clause ends with that, and `without` ends with its phrase.
         lesser = (
             verb for verb in tree.ancestors(denier) if tree.labels[verb] in ("relcl", "advcl")
         )
-        clause = next(lesser, None)
+        clause = denier if tree.lower[denier] == "without" else next(lesser, None)
         for token in range(denier + 1, sentence.stop) if _denies(tree, denier) else ():
             is_below = clause in (None, token) or clause in tree.ancestors(token)
             if not is_below or _ends_denial(tree, token):
