@@ -1,20 +1,17 @@
 """Whether an essay's result depends on how it was saved, and what reading it costs.
 
 python -m benchmarks.saved [--essays 200] [--seed 0] [--only WORD]...
-python -m benchmarks.saved --formats      reading each kind of file, small and ten times as large
 """
 
 import argparse
-import io
 import statistics
 import time
 from collections import Counter
 from collections.abc import Callable
 
 from benchmarks.timing import report
-from essaymark import Scorer, files
+from essaymark import Scorer
 from essaymark.analysis.reading import read_text
-from essaymark.files import writing
 from tests import forms
 from tests.forms import outcome, read_documents
 from tests.public_data import essay_rows, sample_texts
@@ -65,53 +62,12 @@ def count_left_out() -> None:
         report(f"{name}: essays with something left out", f"{share:.1%}", str(dict(reasons)))
 
 
-def file_of(suffix: str, texts: list[str]) -> files.Source:
-    if make := forms.DOCUMENTS.get(suffix):
-        members = {f"{n}{suffix}": make(forms.paragraphs_of(t)) for n, t in enumerate(texts)}
-        return files.Source(io.BytesIO(forms.zipped(members)), "essays.zip")
-    header, file = ("essay_id", "text"), io.BytesIO()
-    rows = [(f"e{number}", text) for number, text in enumerate(texts)]
-    if suffix == ".xlsx":
-        writing.write_workbook(file, header, rows)
-    elif suffix == ".json":
-        file.write(b"[%b]" % b",".join(writing.json_rows(header, rows)))
-    else:
-        file.writelines(
-            (writing.json_rows if suffix == ".jsonl" else writing.csv_chunks)(header, rows)
-        )
-    return files.Source(file, f"essays{suffix}")
-
-
-def time_formats(essays: int, seed: int) -> None:
-    texts = [text[:3000] for text in sample_texts("persuade", 10 * essays, seed)]
-    joined = ["\n\n".join(texts[start : start + 10]) for start in range(0, essays, 10)]
-
-    def milliseconds(suffix: str, some: list[str]) -> float:
-        source = file_of(suffix, some)
-        source.file.seek(0)
-        rows, seconds = timed(lambda: list(files.read_essays(source, files.Reading())))
-        assert sum(isinstance(row, files.EssayRow) for row in rows) == len(some)
-        return 1000 * seconds
-
-    for suffix in (".csv", ".xlsx", ".jsonl", ".json", *forms.DOCUMENTS):
-        sets = (texts[:10], texts[:essays], texts, joined)
-        _, few, many, long = (milliseconds(suffix, some) for some in sets)
-        beside = (
-            f"a word: {many / few / 10:.2f}x in 10x the essays, {long / few:.2f}x at 10x the length"
-        )
-        report(suffix, f"{few / essays:.2f} ms an essay", beside)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--essays", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", action="append", help="the forms with this in their names")
-    parser.add_argument("--formats", action="store_true")
     options = parser.parse_args()
-    if options.formats:
-        time_formats(options.essays, options.seed)
-        return
     if not options.only:
         count_left_out()
     texts = sample_texts("persuade", options.essays, options.seed)
