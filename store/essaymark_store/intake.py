@@ -219,7 +219,7 @@ class _Intake:
                     known[essay.essay_id] = new = self._accept(row, earlier)
                     copy.write_row(self._record(row, new.revision))
             entries = listing.entries(self._to_list.values())
-        with listing.entering(self._connection, self._run, entries):
+        with listing.entering(self._connection, self._run, entries, all_new=not updates):
             following = _next_chunk(unread)
         if updates:
             self._connection.execute(_UPDATE_COLUMNS, updates)

@@ -66,8 +66,8 @@ SELECT %(ours)s, (
     ORDER BY revision DESC LIMIT 1
 ), sent ->> 1, sent ->> 2, sent ->> 3
 FROM jsonb_array_elements(CAST(%(rows)s AS jsonb)) AS sent
-ON CONFLICT (administration_id, essay_key) DO UPDATE SET search = excluded.search
 """
+_OR_UPDATE = "ON CONFLICT (administration_id, essay_key) DO UPDATE SET search = excluded.search"
 # It skips through the index, a step for each prompt.
 _PROMPTS = text("""
 WITH RECURSIVE found (prompt_order, essay_key) AS (
@@ -130,10 +130,11 @@ def entries(stored: Iterable[EssayRow]) -> str:
 
 
 @contextmanager
-def entering(connection: Connection, run: Run, rows: str) -> Iterator[None]:
+def entering(connection: Connection, run: Run, rows: str, all_new: bool) -> Iterator[None]:
     """Postgres lists the essays while the block runs. A trigger takes out those that go."""
+    statement = _ENTER if all_new else _ENTER + _OR_UPDATE  # That takes a third longer.
     with driver(connection).pipeline():
-        driver(connection).execute(_ENTER, {"ours": run.administration_id, "rows": rows})
+        driver(connection).execute(statement, {"ours": run.administration_id, "rows": rows})
         yield
 
 
