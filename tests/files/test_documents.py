@@ -189,6 +189,15 @@ def test_a_document_that_takes_too_long_is_stopped(texts, monkeypatch):
         texts(zipped({f"{number}.rtf": rb"{\rtf1 One.}" for number in range(9)}))
 
 
+def test_a_file_that_is_read_twice_has_its_documents_converted_once(monkeypatch):
+    members = {"a.rtf": rb"{\rtf1 One.}", "b.rtf": rb"{\rtf1 Two.}"}
+    source = files.Source(io.BytesIO(zipped(members)), "essays.zip")
+    first = list(files.read_essays(source))
+    monkeypatch.setattr(documents, "MAX_DOCUMENT_SECONDS", 0)
+    assert list(files.read_essays(source)) == first
+    assert [row.essay.text for row in first] == ["One.", "Two."]
+
+
 def test_a_web_page_is_kept_as_it_is_unless_its_pictures_make_it_too_long(texts, shown):
     page = "<meta charset=windows-1250><p>Dvořák.</p>"
     assert texts(page.encode("cp1250"), "a.htm") == [("a", page)]

@@ -1,5 +1,6 @@
 """Essays kept one to a file."""
 
+import hashlib
 import html
 import io
 import os
@@ -9,11 +10,12 @@ import sys
 import threading
 import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import PurePosixPath
 from typing import IO
+from weakref import WeakKeyDictionary
 
 import msgspec
 
@@ -52,6 +54,7 @@ _SIGNATURE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:(?P<pdf>%PDF)|(?P<rtf>\{\\rtf)|(?P<html>(?i:<!doctype html|<html)))"
 )
 # Up to these sizes, the time and memory that a document needs are known to be small.
+KEPT_CHARACTERS = 16 << 20
 _READ_IN_PROCESS = {".txt": MAX_DOCUMENT_BYTES, ".docx": 1 << 20, ".html": MAX_ESSAY_CHARACTERS}
 _UNREAD_NOTES = "Documents whose footnotes or comments were not read"
 _LISTED_SUFFIXES = ".txt, .docx, .odt, .rtf, .html or .pdf"
@@ -61,6 +64,10 @@ class _Converted(msgspec.Struct):
     text: str = ""
     problem: str | None = None
     has_notes: bool = False
+
+
+# `submit` and the preview read a file more than once, and converting is most of the work.
+_kept = WeakKeyDictionary[Source, dict[Hashable, _Converted]]()
 
 
 def document_suffix(start: bytes, name: str) -> str | None:
@@ -95,7 +102,7 @@ def read_archive(
     notes = Notes()
 
     def rows() -> Iterator[Row]:
-        with closing(_DocumentReader(encoding)) as reader:
+        with closing(_DocumentReader(encoding, _kept.setdefault(source, {}))) as reader:
             for number, (member, path) in enumerate(zip(members, paths, strict=True), 1):
                 read = _Converted(problem=f"is not a {_LISTED_SUFFIXES} file")
                 if path.name.endswith("_link.html") and ids[path] != str(path.with_suffix("")):
@@ -122,7 +129,7 @@ def read_archive(
 
 
 def read_document(name: str, suffix: str, file: IO[bytes], encoding: str | None) -> Table:
-    with closing(_DocumentReader(encoding)) as reader:
+    with closing(_DocumentReader(encoding, {})) as reader:
         read = reader.read(suffix, file)
     if read.problem:
         raise InputError(f"{name} {read.problem}.")
@@ -136,10 +143,10 @@ class _DocumentReader:
     """Reads documents in turn. Most go to a process that can be stopped: no library for
     them bounds its time or memory, and PDFium cannot be shared between threads."""
 
-    def __init__(self, encoding: str | None) -> None:
-        self._encoding = encoding
+    def __init__(self, encoding: str | None, kept: dict[Hashable, _Converted]) -> None:
+        self._encoding, self._kept = encoding, kept
         self._converter: subprocess.Popen[bytes] | None = None
-        self.unpacked = self.stalled = 0
+        self.unpacked = self.stalled = self._characters = 0
 
     def read(self, suffix: str, file: IO[bytes]) -> _Converted:
         content = file.read(MAX_DOCUMENT_BYTES + 1)
@@ -152,7 +159,12 @@ class _DocumentReader:
         self.unpacked += size
         if size <= _READ_IN_PROCESS.get(suffix, -1):
             return _convert(suffix, content, self._encoding)
-        return self._convert_apart(suffix, content)
+        key = suffix, self._encoding, hashlib.sha256(content).digest()
+        read = self._kept.get(key) or self._convert_apart(suffix, content)
+        if not read.problem and self._characters < KEPT_CHARACTERS:
+            self._kept[key] = read
+        self._characters += len(read.text)
+        return read
 
     def _convert_apart(self, suffix: str, content: bytes) -> _Converted:
         self._converter = converter = self._converter or subprocess.Popen(

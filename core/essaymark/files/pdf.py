@@ -4,7 +4,8 @@ import ctypes
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 from math import hypot
 from statistics import median
@@ -50,7 +51,7 @@ class _PrintedLine:
     raised: list[int] = field(default_factory=list)
     """Which runs are digits in superscript."""
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "".join(run.text for run in self.runs).strip()
 
@@ -93,42 +94,55 @@ def _lines(document: pypdfium2.PdfDocument, number: int) -> Iterator[_PrintedLin
 
     line: _PrintedLine | None = None
     space = may_break = False
-    for index in range(count):
-        character = chr(pdfium.FPDFText_GetUnicode(text, index) or 0xFFFD)
+    for character, box, y, size, has_no_ink in _characters(text):
         if character.isspace():
             space, may_break = True, may_break or character in "\r\n"
             continue
-        box = text.get_charbox(index, loose=True)
-        x, (y, size) = (box[0] + box[2]) / 2, _baseline_and_size(text, index)
+        x = (box[0] + box[1]) / 2
         if line and may_break and abs(y - line.baseline) > 0.6 * max(size, line.size):
             yield line
             line = None
         if line is None:
             in_margin = min(y - bottom, top - y) < MARGIN_POINTS
-            line = _PrintedLine(number, [], box[0], box[2], y, size, in_margin=in_margin)
+            line = _PrintedLine(number, [], *box, y, size, in_margin=in_margin)
         elif space:
             line.first_word = line.first_word or line.right - line.left
             line.runs.append(line.runs[-1]._replace(text=" "))
         # Recognised text is invisible too, but lies on its picture.
         is_faint = size < SMALLEST_LEGIBLE_POINTS or (
-            _has_no_ink(text, index) and not any(_holds(each, x, y) for each in pictures + fills)
+            has_no_ink and not any(_holds(each, x, y) for each in pictures + fills)
         )
         space, may_break = False, character in _LINE_END_HYPHENS
         if character.isdigit() and y - line.baseline > size / 4 and size < line.size:
             line.raised.append(len(line.runs))
         is_off_page = not _holds((left, bottom, right, top), x, y)
         line.runs.append(TextRun("-" if may_break else character, faint=is_faint or is_off_page))
-        line.right = max(line.right, box[2])
+        line.right = max(line.right, box[1])
     if line:
         yield line
 
 
-def _baseline_and_size(text: pypdfium2.PdfTextPage, index: int) -> tuple[float, float]:
-    """A character's box would not do: in some fonts it follows the letter's shape."""
-    x, y, matrix = ctypes.c_double(), ctypes.c_double(), pdfium.FS_MATRIX()
-    pdfium.FPDFText_GetCharOrigin(text, index, x, y)
-    pdfium.FPDFText_GetMatrix(text, index, matrix)
-    return y.value, abs(pdfium.FPDFText_GetFontSize(text, index)) * hypot(matrix.c, matrix.d)
+def _characters(
+    text: pypdfium2.PdfTextPage,
+) -> Iterator[tuple[str, tuple[float, float], float, float, bool]]:
+    """Each with its left and right, its baseline, its size, and whether it leaves no ink.
+
+    A character's box would not give the baseline: in some fonts it follows the letter's shape.
+    """
+    raw, box, matrix = text.raw, pdfium.FS_RECTF(), pdfium.FS_MATRIX()
+    x, y = ctypes.c_double(), ctypes.c_double()
+    last, size, has_no_ink = None, 0.0, False
+    for index in range(text.count_chars()):
+        character = chr(pdfium.FPDFText_GetUnicode(raw, index) or 0xFFFD)
+        if not character.isspace():
+            drawn = pdfium.FPDFText_GetTextObject(raw, index)
+            if (address := bytes(drawn)) != last:  # What is drawn at once has one size and colour.
+                pdfium.FPDFText_GetMatrix(raw, index, matrix)
+                size = abs(pdfium.FPDFText_GetFontSize(raw, index)) * hypot(matrix.c, matrix.d)
+                last, has_no_ink = address, _has_no_ink(drawn)
+            pdfium.FPDFText_GetLooseCharBox(raw, index, box)
+            pdfium.FPDFText_GetCharOrigin(raw, index, x, y)
+        yield character, (box.left, box.right), y.value, size, has_no_ink
 
 
 def _in_reading_order(page: list[_PrintedLine]) -> list[_PrintedLine]:
@@ -153,8 +167,7 @@ def _backdrops(page: pypdfium2.PdfPage) -> tuple[list[Box], list[Box]]:
     return pictures, fills
 
 
-def _has_no_ink(text: pypdfium2.PdfTextPage, index: int) -> bool:
-    drawn = pdfium.FPDFText_GetTextObject(text, index)
+def _has_no_ink(drawn: object) -> bool:
     mode = pdfium.FPDFTextObj_GetTextRenderMode(drawn)
     return mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE or (
         mode == pdfium.FPDF_TEXTRENDERMODE_FILL and _is_white(drawn)
@@ -194,11 +207,12 @@ def _without_footnotes(page: list[_PrintedLine], size: float) -> list[_PrintedLi
     last = max((n for n, line in enumerate(page) if line.size > SMALLER_TYPE * size), default=None)
     if last is None or last + 1 == len(page) or page[last + 1].text[0] not in marks:
         return page
-    body = page[: last + 1]
-    for line in body:
-        raised = set(line.raised)
-        line.runs = [run for index, run in enumerate(line.runs) if index not in raised]
-    return body
+    return list(map(_without_marks, page[: last + 1]))
+
+
+def _without_marks(line: _PrintedLine) -> _PrintedLine:
+    raised = set(line.raised)
+    return replace(line, runs=[run for index, run in enumerate(line.runs) if index not in raised])
 
 
 def _paragraphs(lines: list[_PrintedLine]) -> Iterator[TextRun]:
