@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from essaymark.measure.errors import find_errors
 from essaymark.measure.features import measured_features, writing_features
 from essaymark.measure.features.meaning import likeness, meaning_of, vectors_of
-from essaymark.measure.features.sources import SourceText
+from essaymark.measure.features.sources import Sources, SourceText
+from essaymark.measure.features.wording import Wording
 from essaymark.measure.frozen import count_ngrams
 from essaymark.model.groups import DIRECTED, GROUPS, LAYOUT
 
@@ -19,12 +20,12 @@ PARAGRAPH = (
 
 
 def features(analysis, *sources):
-    groups = writing_features(analysis, find_errors(analysis), *sources)
+    (groups,) = writing_features([Wording(analysis, find_errors(analysis))], [Sources(*sources)])
     return {name: value for group in groups.values() for name, value in group.items()}
 
 
 def test_every_named_feature_is_measured_once_in_a_described_group(analyse):
-    groups = writing_features(analyse(PARAGRAPH), ())
+    (groups,) = writing_features([Wording(analyse(PARAGRAPH))], [Sources()])
     names = [name for group in groups.values() for name in group]
     assert len(names) == len(set(names))
     assert names == [feature.name for feature in measured_features()]

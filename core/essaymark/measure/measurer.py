@@ -2,9 +2,10 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, lru_cache
+from itertools import compress
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -21,7 +22,8 @@ from essaymark.knowledge import Knowledge
 from essaymark.measure.duplicates import minhash
 from essaymark.measure.errors import find_errors
 from essaymark.measure.features import Measurement, deep_values, measured_features, writing_features
-from essaymark.measure.features.sources import SourceText
+from essaymark.measure.features.sources import Sources, SourceText
+from essaymark.measure.features.wording import Wording
 from essaymark.measure.frozen import count_ngrams
 from essaymark.measure.material import CACHED_PROMPTS, material_of
 from essaymark.measure.own_text import OwnText, mended_text, own_texts, without_misstatements
@@ -97,7 +99,10 @@ class Measurer:
     def measure(
         self, analyses: Sequence[Analysis], prompts: Sequence[Prompt | None]
     ) -> list[Findings]:
-        """Step by step over the whole batch. No essay's findings may depend on its neighbours."""
+        """No essay's findings may depend on its neighbours.
+
+        Each step runs over the whole batch, so that its tables stay in the processor's cache.
+        """
         with _one_thread():
             batch = screen(analyses, prompts)
             return list(map(self._with_ceilings, batch, self._measure(batch, self.deep)))
@@ -107,8 +112,13 @@ class Measurer:
         self.measure(analyse([WARM_UP_TEXT]), [None])
 
     def _measure(self, batch: Sequence[Screening], infers: bool) -> list[Findings]:
-        facts = [self._checked(essay, infers) for essay in batch]
-        found = list(map(self._findings, batch, self._errors(batch), facts))
+        checked = [self._checked(essay, infers) for essay in batch]
+        found = list(map(self._findings, batch, checked))
+        scorable = [not essay.reason for essay in batch]
+        measured = _with_measurements(
+            [*compress(batch, scorable)], [*compress(checked, scorable)], compress(found, scorable)
+        )
+        found = [each if each.reason else next(measured) for each in found]
         return list(map(self._deepened, batch, found)) if self.deep else found
 
     def _with_ceilings(self, essay: Screening, findings: Findings) -> Findings:
@@ -132,9 +142,6 @@ class Measurer:
             ceilings[f"Contradicted sentences earned nothing: {gone}."] = cut
         return findings._replace(ceilings=tuple(ceilings.items()))
 
-    def _errors(self, batch: Sequence[Screening]) -> list[tuple[WritingError, ...]]:
-        return [() if essay.reason else find_errors(essay.judged) for essay in batch]
-
     def _checked(self, essay: Screening, infers: bool) -> Checked:
         passage = _passage(essay.prompt.source_text, essay.prompt.text) if essay.prompt else None
         infer = self._infer if infers else None
@@ -144,30 +151,13 @@ class Measurer:
         self.heartbeat()
         return self._entailment.infer(premise, hypothesis)
 
-    def _findings(
-        self, essay: Screening, errors: tuple[WritingError, ...], checked: Checked
-    ) -> Findings:
-        whole, prompt, pairs = essay.analysis, essay.prompt, self.knowledge.pairs
-        facts = checked.facts
+    def _findings(self, essay: Screening, checked: Checked) -> Findings:
+        """Those that even an unscorable essay has."""
+        whole, pairs = essay.analysis, self.knowledge.pairs
         found = profile(essay.judged, pairs) if pairs is not None else None
-        concern = welfare(whole, material_of(prompt))
+        concern = welfare(whole, material_of(essay.prompt))
         words, left_out = len(whole.word_indices), (*whole.left_out, *essay.own.left_out)
-        findings = Findings(words, left_out, essay.reason, concern, found, facts)
-        if essay.reason:
-            return findings
-
-        question, passage = (prompt.text, prompt.source_text) if prompt else (None, None)
-        sources = source_of(question), source_of(passage), checked.faithful_use
-        features = writing_features(essay.judged, errors, *sources)
-        measurement = Measurement(
-            values=np.array([x for group in features.values() for x in group.values()], np.float32),
-            ngrams=count_ngrams(essay.judged),
-            bins=np.array(found.bins, np.float32) if found else None,
-            fact_counts=np.array(list(log_counts(facts).values()), np.float32),
-            fingerprint=minhash([whole.lower[index] for index in whole.word_indices]),
-        )
-        signals = measure_signals(essay.own, errors, prompt, facts.claims)
-        return findings._replace(errors=errors, signals=signals, measurement=measurement)
+        return Findings(words, left_out, essay.reason, concern, found, checked.facts)
 
     def _deepened(self, essay: Screening, findings: Findings) -> Findings:
         """The fast values and signals rest on the rules' errors alone, to keep their meaning."""
@@ -180,6 +170,35 @@ class Measurer:
             errors=tuple(sorted([*findings.errors, *detected], key=attrgetter("start", "end"))),
             measurement=fast._replace(values=np.concatenate([fast.values, values])),
         )
+
+
+def _with_measurements(
+    batch: Sequence[Screening], checked: Sequence[Checked], found: Iterable[Findings]
+) -> Iterator[Findings]:
+    texts = [essay.judged for essay in batch]
+    errors = list(map(find_errors, texts))
+    sources = list(map(_sources, batch, checked))
+    features = writing_features(list(map(Wording, texts, errors)), sources)
+    ngrams = list(map(count_ngrams, texts))
+    for essay, findings, marks, groups, counts in zip(
+        batch, found, errors, features, ngrams, strict=True
+    ):
+        whole, facts = essay.analysis, findings.facts
+        measurement = Measurement(
+            values=np.array([x for group in groups.values() for x in group.values()], np.float32),
+            ngrams=counts,
+            bins=np.array(findings.profile.bins, np.float32) if findings.profile else None,
+            fact_counts=np.array(list(log_counts(facts).values()), np.float32),
+            fingerprint=minhash([whole.lower[index] for index in whole.word_indices]),
+        )
+        signals = measure_signals(essay.own, marks, essay.prompt, facts.claims)
+        yield findings._replace(errors=marks, signals=signals, measurement=measurement)
+
+
+def _sources(essay: Screening, checked: Checked) -> Sources:
+    if not (prompt := essay.prompt):
+        return Sources()
+    return Sources(source_of(prompt.text), source_of(prompt.source_text), checked.faithful_use)
 
 
 def screen(analyses: Sequence[Analysis], prompts: Sequence[Prompt | None]) -> list[Screening]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from essaymark.analysis import Analysis
 from essaymark.measure.features import coherence, conventions, discourse, style, vocabulary
 from essaymark.measure.features.meaning import DIMENSIONS, TOPICS, topic_nearness
-from essaymark.measure.features.sources import SourceText, source_use
+from essaymark.measure.features.sources import Sources, source_use
 from essaymark.measure.features.wording import Wording
 from essaymark.measure.frozen import Ngrams
 from essaymark.records.results import WritingError
@@ -53,27 +53,24 @@ class Measurement(NamedTuple):
 
 
 def writing_features(
-    analysis: Analysis,
-    errors: Sequence[WritingError],
-    prompt: SourceText | None = None,
-    passage: SourceText | None = None,
-    faithful_use: float | None = None,
-) -> dict[str, dict[str, float]]:
-    """By group, then by name. The analysis must hold at least one sentence."""
-    wording = Wording(analysis, errors)
-    return {
-        "grammar": conventions.grammar(wording),
-        "usage": conventions.usage(wording),
-        "mechanics": conventions.mechanics(wording),
-        "style": style.style(wording),
-        "organization": discourse.organization(wording),
-        "development": discourse.development(wording),
-        "lexical_complexity": vocabulary.lexical_complexity(wording),
-        "vocabulary": vocabulary.vocabulary(wording),
-        "coherence": coherence.coherence(wording),
-        "source_use": source_use(wording, prompt, passage, faithful_use or 0),
-        "content": _content(wording),
+    wordings: Sequence[Wording], sources: Sequence[Sources]
+) -> list[dict[str, dict[str, float]]]:
+    """For each essay, by group and then by name. Each must hold at least one sentence."""
+    groups = {
+        "grammar": map(conventions.grammar, wordings),
+        "usage": map(conventions.usage, wordings),
+        "mechanics": map(conventions.mechanics, wordings),
+        "style": map(style.style, wordings),
+        "organization": map(discourse.organization, wordings),
+        "development": map(discourse.development, wordings),
+        "lexical_complexity": map(vocabulary.lexical_complexity, wordings),
+        "vocabulary": map(vocabulary.vocabulary, wordings),
+        "coherence": map(coherence.coherence, wordings),
+        "source_use": map(source_use, wordings, sources),
+        "content": map(_content, wordings),
     }
+    by_essay = zip(*map(list, groups.values()), strict=True)
+    return [dict(zip(groups, own, strict=True)) for own in by_essay]
 
 
 def deep_values(
@@ -116,7 +113,7 @@ def measured_features(deep: bool = False) -> tuple[Feature, ...]:
         tag_margins=np.ones(1, np.float32),
         sentence_vectors=np.ones((1, 1), np.float32),
     )
-    groups = writing_features(one_word, ())
+    (groups,) = writing_features([Wording(one_word)], [Sources()])
     return tuple(Feature(group, name) for group, features in groups.items() for name in features)
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,9 +41,14 @@ class SourceText:
 _ABSENT = SourceText({}, frozenset(), {}, np.zeros(DIMENSIONS))
 
 
-def source_use(
-    wording: Wording, prompt: SourceText | None, passage: SourceText | None, faithful_use: float
-) -> dict[str, float]:
+class Sources(NamedTuple):
+    prompt: SourceText | None = None
+    passage: SourceText | None = None
+    faithful_use: float | None = None
+
+
+def source_use(wording: Wording, sources: Sources) -> dict[str, float]:
+    prompt, passage, faithful_use = sources
     asked, read = prompt or _ABSENT, passage or _ABSENT
     phrases = _phrases(wording.words) if prompt or passage else []
     echoed, borrowed = (bytes(map(each.phrases.__contains__, phrases)) for each in (asked, read))
@@ -55,7 +61,7 @@ def source_use(
         "passage_coverage": len({int(read.first_use[word] * PASSAGE_PARTS) for word in details}),
         "own_ideas": len(wording.topics.keys() - read.uses),
         "unquoted_phrases": wording.rate(_unquoted_phrases(wording, borrowed)),
-        "faithful_use": math.sqrt(faithful_use),
+        "faithful_use": math.sqrt(faithful_use or 0),
     }
     return _if_given(prompt, of_prompt) | _if_given(passage, of_passage)
 
