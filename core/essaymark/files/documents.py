@@ -53,8 +53,8 @@ _KINDS = {
 _SIGNATURE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:(?P<pdf>%PDF)|(?P<rtf>\{\\rtf)|(?P<html>(?i:<!doctype html|<html)))"
 )
-# Up to these sizes, the time and memory that a document needs are known to be small.
 KEPT_CHARACTERS = 16 << 20
+# Up to these sizes, the time and memory that a document needs are known to be small.
 _READ_IN_PROCESS = {".txt": MAX_DOCUMENT_BYTES, ".docx": 1 << 20, ".html": MAX_ESSAY_CHARACTERS}
 _UNREAD_NOTES = "Documents whose footnotes or comments were not read"
 _LISTED_SUFFIXES = ".txt, .docx, .odt, .rtf, .html or .pdf"
