@@ -6,7 +6,7 @@ can tell. Writers may share a text, so each stored essay stands for one row at m
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -24,8 +24,8 @@ DISTINCTIVE_CHARACTERS = 100
 
 _MADE_ID = re.compile(MADE_ID)
 # A submission outgrows the planner's statistics. "+ 0" and "OFFSET 0" leave it only the plan that
-# looks each text, and then each ID, up in its own index. Where thousands share a text, those with
-# the cells of these rows come first, since the file may have been sorted anew.
+# looks each text, and then each ID, up in its own index. Where thousands share a text, one with
+# each row's prompt and cells comes first, since the file may have been sorted anew.
 _CANDIDATES = text(f"""
 SELECT wanted.hash, found.essay_id, found.prompt_id, found.columns
 FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, most), LATERAL (
@@ -38,7 +38,10 @@ FROM unnest(CAST(:hashes AS text[]), CAST(:limits AS int[])) AS wanted (hash, mo
                 AND taken.receipt + 0 = :receipt AND taken.row + 0 < :first_row
             OFFSET 0
         )
-    ORDER BY (CAST(columns AS text) = ANY(CAST(:cells AS text[]))) IS NOT TRUE, id LIMIT wanted.most
+    ORDER BY row_number() OVER (PARTITION BY concat(prompt_id, columns) ORDER BY id)
+        <= CAST(CAST(:counts AS jsonb) -> concat(wanted.hash, prompt_id, columns) AS int)
+        IS NOT TRUE, id
+    LIMIT wanted.most
 ) AS found
 """)
 SPARE_CANDIDATES = 1000
@@ -103,10 +106,15 @@ def stored_ids(
     for row in rows:
         by_hash[text_hash(row.essay.text)].append(row)
     made = next((row.essay.essay_id for row in rows if is_made(row.essay.essay_id)), "none-")
+    counts = Counter(
+        digest + (row.essay.prompt_id or "") + (encoded(row.columns) if row.columns else "")
+        for digest, alike in by_hash.items()
+        for row in alike
+    )
     arguments = {
         "hashes": list(by_hash),
         "limits": [len(alike) + SPARE_CANDIDATES for alike in by_hash.values()],
-        "cells": [encoded(row.columns) for row in rows],
+        "counts": encoded(dict(counts)),
         "administration": run.administration_id,
         "own_file": made.partition("-")[0],
         "receipt": receipt,

@@ -235,3 +235,14 @@ def test_writers_who_share_a_text_are_all_known_in_a_file_that_is_sorted_anew(se
     header, rows = ("class", "text"), [(f"9{letter}", essay(0)) for letter in "ABCDEFGH"]
     send([header, *rows])
     assert tally(send([header, *rows[::-1]])) == (0, 8, [])
+
+
+@pytest.mark.parametrize("column", ["class", "prompt_id"])
+def test_blanks_that_are_alike_do_not_hide_the_others_in_a_file_that_is_sorted_anew(
+    send, monkeypatch, column
+):
+    monkeypatch.setattr(intake, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(resent, "SPARE_CANDIDATES", 1)
+    header, rows = (column, "text"), [(cell, "I do not know.") for cell in "ABABABABAB"]
+    send([header, *sorted(rows)])
+    assert tally(send([header, *rows])) == (0, 10, [])
