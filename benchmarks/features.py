@@ -1,7 +1,7 @@
 """What each feature costs by each way in, at a usual size and at ten times that.
 
 python -m benchmarks.features formats      accepting each kind of file
-python -m benchmarks.features decisions    events, ratings, comparison, downloads, release, deletion
+python -m benchmarks.features decisions    events, rescoring, comparison, Excel, release, deletion
 python -m benchmarks.features passages     scoring with long passages, and with many prompts
 
 Figures are CPU time: of this process, any command that it runs, the API and Postgres together.
@@ -199,7 +199,7 @@ def passages(essays: int) -> None:
         score = partial(Scorer(prompts=by_id).score, batch)
         first, again = cost(None, score), cost(None, score)
         preparing = f"and {(first - again) / len(sources):.2f} s once for each prompt"
-        report(case, f"{1000 * again / essays:.1f} ms an essay", preparing)
+        report(case, f"{1000 * again / essays:.1f} ms an essay", preparing if sources[0] else "")
 
 
 MEASURES = {"formats": (formats, 100), "decisions": (decisions, 1000), "passages": (passages, 150)}
