@@ -230,6 +230,14 @@ def test_a_file_of_ratings_may_have_the_id_columns_that_the_essays_had(spring, a
     assert api.post(f"{SPRING}/ratings", content=ours).json()["duplicate"] == 1
 
 
+def test_a_writers_number_names_no_essay_once_a_writer_has_two(spring, api):
+    essays = b"Student No,text\n7,An essay.\n7,A second essay.\n"
+    api.post(f"{SPRING}/essays", content=essays).raise_for_status()
+    api.post(f"{SPRING}/essays", content=b"Student No,text\n8,A late essay.\n").raise_for_status()
+    reply = api.post(f"{SPRING}/ratings", content=b"Student No,rater,score\n7,Pat,4\n7,Sam,1\n")
+    assert reply.status_code == 422 and "no column of essay IDs" in reply.json()["detail"]
+
+
 def test_a_failed_essays_page_names_no_command(spring, api):
     note = f"A deep model needs weights. {REMEDY} It is kept: `essaymark retry` then scores it."
     spring.score({"lost": outcome(status="failed", notes=(note,))})

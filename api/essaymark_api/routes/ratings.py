@@ -109,7 +109,7 @@ async def add_ratings(visit: Staff, run: NamedRun, _: Query[RatingReading]) -> R
 async def receive_ratings(visit: Visit, run: Run) -> RatingReceipt:
     def add(connection: Connection, upload: Upload) -> RatingReceipt:
         reading = parse_upload(visit.request, upload.fields, RatingReading)
-        file = RatingFile(upload.source, reading, receipts.page(connection, run).last_table())
+        file = RatingFile(upload.source, reading, receipts.page(connection, run).id_columns())
         return file.account(ratings.add(connection, run, file, visit.key.name, upload.source.name))
 
     async with visit.upload(MAX_RATINGS_FILE_BYTES) as upload:

@@ -15,7 +15,7 @@ from essaymark.files.source import DIGEST_CHARACTERS, Source
 from essaymark.files.table import NO_VALUE, Row, Table, has_words, name_key, parse_number
 from essaymark.records.essays import MAX_ID_CHARACTERS, Essay, rejection_reason
 from essaymark.records.results import Result
-from essaymark.service.protocol import FileReport
+from essaymark.service.protocol import MADE_IDS_NOTE, FileReport
 
 ID_JOINER = ":"
 MAX_OTHER_CHARACTERS = 1_000_000
@@ -168,7 +168,7 @@ class EssayFile:
 
     def _made_id(self, row: Row) -> str:
         if self._ids:
-            self.table.notes.count("Rows with no ID of their own, which were given one", row.number)
+            self.table.notes.count(MADE_IDS_NOTE, row.number)
         return f"{self._digest}-{row.number}"
 
     @cached_property

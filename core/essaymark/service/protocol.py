@@ -42,6 +42,9 @@ class RejectedRow(Struct, frozen=True):
     essay_id: str | None = None
 
 
+MADE_IDS_NOTE = "Rows with no ID of their own, which were given one"
+
+
 class FileReport(Struct, frozen=True, kw_only=True):
     """How a file was read: its sheet, the columns in use, and what was left out or guessed."""
 
@@ -148,6 +151,12 @@ class ReceiptPage(Struct, frozen=True):
     def last_table(self) -> FileReport | None:
         """How the newest of their files that had columns was read."""
         return next((each.file for each in self.receipts if each.file and each.file.text), None)
+
+    def id_columns(self) -> tuple[str, ...]:
+        """Those of the newest table; none if a cell there may stand for a writer's two essays."""
+        notes = (note for each in self.receipts if each.file for note in each.file.notes)
+        last = self.last_table()
+        return () if not last or any(note.startswith(MADE_IDS_NOTE) for note in notes) else last.id
 
 
 class KeptRejection(Struct, frozen=True):

@@ -85,7 +85,7 @@ class Reviewing(Transport):
         receipts = self.call(ReceiptPage, "GET", f"{administration_path(administration)}/receipts")
         # Read to the end first, so that a file which breaks halfway stores nothing.
         with files.open_source(Path(path)) as source:
-            file = RatingFile(source, RatingReading(**columns), receipts.last_table())
+            file = RatingFile(source, RatingReading(**columns), receipts.id_columns())
             entries = list(file)
         name = Path(source.name).name.encode(errors="replace").decode()
         return file.account(self.add_ratings(administration, entries, progress, source=name))

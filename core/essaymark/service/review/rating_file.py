@@ -12,7 +12,7 @@ from essaymark.errors import InputError
 from essaymark.files.essay_file import ID_JOINER
 from essaymark.files.table import column_label, name_key
 from essaymark.records.prompts import MAX_LEVEL_CHARACTERS
-from essaymark.service.protocol import FileReport, RatingReceipt, RejectedRow
+from essaymark.service.protocol import RatingReceipt, RejectedRow
 from essaymark.service.review.documents import NewRating
 from essaymark.service.review.sheets import TRAIT_PREFIX
 from essaymark.service.review.standing import UNSCORABLE, WELFARE
@@ -59,15 +59,14 @@ class _Pair(Struct, frozen=True):
 class RatingFile:
     """Iterate over it once, then let it `account` for the rows and columns that gave no rating.
 
-    It may have its IDs in the same columns as the file of `essays` had.
+    It may have its IDs in `essays_ids`, the columns that held them in the file of essays.
     """
 
     def __init__(
-        self, source: files.Source, reading: RatingReading, essays: FileReport | None = None
+        self, source: files.Source, reading: RatingReading, essays_ids: Sequence[str] = ()
     ) -> None:
         if reading.rater and reading.rater_name:
             raise InputError("Give either the column of raters or one rater's name, not both.")
-        essays_ids = essays.id if essays else ()
         named = [*(reading.id or essays_ids), *reading.score, *reading.trait]
         wanted = [*named, *files.ID_NAMES, *RATER_NAMES, *RATING_NAMES]
         table = files.read_table(source, wanted, sheet=reading.sheet, encoding=reading.encoding)
