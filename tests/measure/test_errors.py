@@ -123,6 +123,11 @@ def test_one_slip_is_not_taken_for_another(analyse, text, codes):
     assert {error.code for error in find_errors(analyse(text))} == codes
 
 
+def test_a_participle_that_may_be_wrong_is_not_advised(analyse):
+    errors = find_errors(analyse("She has bore the cost for years."))
+    assert not any("born" in error.message for error in errors)
+
+
 def test_a_missing_space_is_not_a_misspelling(analyse):
     errors = find_errors(analyse("School starts early.We are tired.Change it."))
     assert [error.code for error in errors] == ["punctuation", "punctuation"]

@@ -7,8 +7,9 @@ from essaymark.analysis.lexicon.stems import IRREGULAR_VERBS
 from essaymark.measure.errors.tokens import Tokens
 from essaymark.records.results import WritingError
 
+# `bore` may stand for `born`, `borne` or `bored`.
 _PARTICIPLE_OF_PAST = {
-    past: done for plain, past, done in IRREGULAR_VERBS if past not in (plain, done)
+    past: done for plain, past, done in IRREGULAR_VERBS if past not in (plain, done, "bore")
 }
 _PAST_FORMS = frozenset(
     form for plain, *forms in IRREGULAR_VERBS for form in forms if form != plain
