@@ -7,7 +7,8 @@ import pytest
 
 from essaymark.analysis.pretrained.entailment import shared_entailment
 from essaymark.errors import UnavailableError
-from essaymark.facts import Passage, check_facts
+from essaymark.facts import EXTRACTIONS_FILE, Extractions, Passage, check_facts
+from essaymark.knowledge import STARTER
 from essaymark.measure.features import feature_columns
 from essaymark.records.essays import Essay
 from essaymark.records.prompts import Prompt, read_prompts
@@ -241,6 +242,41 @@ def test_a_name_from_another_clause_of_the_evidence_is_not_its_subject(analyse):
             "The sailors were not allowed to leave Cuba in 1970.",
             "The sailors were not allowed to leave Cuba until 1970.",
         ),
+        (
+            "In 1970 the sailors were allowed to leave Cuba.",
+            "The sailors were never allowed to leave Cuba.",
+            "The sailors were not allowed to leave Cuba before 1970.",
+        ),
+        (
+            "The ferry carried 800 passengers to the island.",
+            "The ferry carried fewer than 500 passengers to the island.",
+            "The ferry carried fewer than 1,000 passengers to the island.",
+        ),
+        (
+            "The ferry carried 800 passengers to the island.",
+            "The ferry carried at least 2,000 passengers to the island.",
+            "The ferry carried at least 200 passengers to the island.",
+        ),
+        (
+            "The ferry carried over 800 passengers to the island.",
+            "The ferry carried over 80 passengers to the island.",
+            "The ferry carried over 700 passengers to the island.",
+        ),
+        (
+            "The railway reached the harbour in 1848.",
+            "The railway reached the harbour after 1850.",
+            "The railway had reached the harbour by 1850.",
+        ),
+        (
+            "Thomas Bellamy dug the canal. His assistant, Ruth Calder, designed the aqueduct.",
+            "Ruth Calder did not design the aqueduct.",
+            "Thomas Bellamy did not design the aqueduct.",
+        ),
+        (
+            "Dunmore sold wool to Harwick.",
+            "Dunmore bought wool from Harwick.",
+            "Harwick bought wool from Dunmore.",
+        ),
     ],
 )
 def test_a_like_statement_that_may_be_true_is_not_contradicted(analyse, source, wrong, innocent):
@@ -290,6 +326,14 @@ def test_markup_changes_no_verdict(marks):
 def test_the_knowledge_answers_what_the_passage_does_not(marks):
     (claim,) = marks("Thomas Edison invented the phonograph.")
     assert claim.evidence[0].source == "Thomas Edison"
+
+
+@deep_only
+def test_a_year_given_as_a_bound_is_not_contradicted_by_the_pack(marks, analyse):
+    starter, infer = Extractions.open(STARTER / EXTRACTIONS_FILE), shared_entailment().infer
+    texts = "World War II ended in 1949.", "World War II had ended by 1946."
+    found = (check_facts(analyse(text), starter, None, infer).facts.claims for text in texts)
+    assert [any(claim.conflict for claim in claims) for claims in found] == [True, False]
 
 
 def test_a_passages_name_is_not_contradicted_by_its_namesake(analyse, encyclopedia):
@@ -343,6 +387,11 @@ def test_the_deep_judge_finds_a_conflict_of_ordinary_words(marks, text, claimed,
         (
             "The new pier would allow ferries to dock in winter.",
             "The pier was never built.",
+            None,
+        ),
+        (
+            "It cost $2.5 million, which was twice the first estimate.",
+            "It cost over $1 million, which was twice the first estimate.",
             None,
         ),
     ],

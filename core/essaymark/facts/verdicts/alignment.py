@@ -32,6 +32,9 @@ AROUND, MAX_OTHERS = 4, 40
 
 _DENIER = attrgetter("is_denied")
 _RELATIVE = {"later", "ago", "after", "since"}
+_OTHER_TIME = {"before", "after", "longer"}
+_FLOORS = {"over", "above", "more than", "at least", "after", "since"}
+_CEILINGS = {"under", "below", "less than", "fewer than", "at most", "up to", "within", "before"}
 
 
 class Statement(NamedTuple):
@@ -211,7 +214,8 @@ class Alignment:
             # `hardley` denies as `hardly` does, and `not until 1970` affirms `in 1970`.
             is_misspelt = not all(map(frequency, said.lower().split()[:-1]))
             is_put_off = any("until" in w.tree.lower[w.token : w.token + 2 * REACH] for w in pair)
-            if said != found.stated and not (is_misspelt or is_put_off):
+            is_void = is_misspelt or is_put_off or self._is_of_another_case(pair[1])
+            if said != found.stated and not is_void:
                 yield found
             return
         for word in self.missing:
@@ -275,13 +279,24 @@ class Alignment:
         return (
             (not subject or any(each not in self.missing for each in subject))
             and (denied is rival or denier in tokens)
-            and 2 * _weight(self.used.intersection(rest)) >= _weight(rest)
+            and 2 * _weight(filter(self.used.__contains__, rest)) >= _weight(rest)
             and WORDS["qualifying"].isdisjoint(said)
             and (WORDS["lessening"] | WORDS["deniers"]).isdisjoint(beside)
             and rival.tree.lower[self.sentence.tokens.start] not in WORDS["hedges"]
             and not _is_denied([*others, *subject])
             and all(frequency(each.lower) for each in self.missing)
             and all(each.differs_in_denial for each in elsewhere)
+        )
+
+    def _is_of_another_case(self, rival: Word) -> bool:
+        """What Ann did, Ben may not have done; nor need she have done it before, or still do it."""
+        tree, clause, words, *_ = self.statement
+        times = _OTHER_TIME.intersection(tree.lower[t] for t in tree.subtree(clause.verb, ()))
+        doers = (w for w in words if w.kind == "name" and w.role()[0] == "subject")
+        others = (w for w in self.sentence.clause_of(rival) if w.label in ("nsubj", "appos"))
+        return not times <= self.sentence.lemmas or (
+            any(word not in self.pairs for word in doers)
+            and any(word.kind == "name" and word not in self.used for word in others)
         )
 
     def _is_parallel(self, word: Word, rival: Word) -> bool:
@@ -301,7 +316,11 @@ class Alignment:
         is_alike = tag[0] == its_tag[0] == "V" or (tag == its_tag and word.label != "amod")
         is_alike = is_alike or ("V" not in (tag[0], its_tag[0]) and self.fit(word, rival) > 1)
         is_telling = max(word.weight, rival.weight) >= TELLING and word.is_denied == rival.is_denied
-        return is_alike and is_telling and not (rival in self.used or is_part)
+        # `Ann bought it from Ben` says what `Ben sold it to Ann` does.
+        parties = (("from", word.term), ("to", word.term))
+        theirs = (w for own, found in self.pairs.items() if own.role() in parties for w in found)
+        is_converse = any(w.kind == "name" and w.role() == ("subject", rival.term) for w in theirs)
+        return is_alike and is_telling and not (rival in self.used or is_part or is_converse)
 
     def _is_other_name(self, word: Word, rival: Word) -> bool:
         """`New York` is not `New Orleans`, but `Bill Clinton` only says more than `Clinton`."""
@@ -366,7 +385,24 @@ def _is_other_number(word: Word, rival: Word) -> bool:
     is_vague = {"1", "one"} & {word.term, word.lower, rival.lower}
     is_masked = word.tree.analysis.masks & {word.token - 1, word.phrase.stop}
     is_unsure = is_relative or is_vague or is_masked or _is_in_range(word)
-    return not (is_unsure or (is_cut and word.lower.isalpha()))
+    return not (is_unsure or is_bound_on(word, rival) or (is_cut and word.lower.isalpha()))
+
+
+def is_bound_on(word: Word, rival: Word) -> bool:
+    """`under 50` is true of 42, though it miscopies a passage that says `under 42`."""
+    if not (word.amount and rival.amount):
+        return False
+    side = 1 if rival.amount.value > word.amount.value else -1
+    return _bound(word) == side != _bound(rival)
+
+
+def _bound(number: Word) -> int:
+    """1 if it is given as a floor, -1 as a ceiling, and otherwise 0."""
+    before = number.tree.lower[max(number.token - 3, 0) : number.token]
+    before = before[:-1] if before[-1:] in (("$",), ("the",)) else before
+    said = {"".join(before[-1:]), " ".join(before[-2:])}
+    is_deadline = "by" in said and YEAR.fullmatch(number.lower)
+    return 1 if said & _FLOORS else -1 if said & _CEILINGS or is_deadline else 0
 
 
 def _is_in_range(number: Word) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import pairwise, product
+from itertools import pairwise, product, starmap
 
 from rapidfuzz.distance import OSA, Prefix
 
 from essaymark.analysis.lexicon import frequency
 from essaymark.facts.lists import WORDS
-from essaymark.facts.verdicts.alignment import SHARED, SUPPORT, Alignment, Difference
+from essaymark.facts.verdicts.alignment import SHARED, SUPPORT, Alignment, Difference, is_bound_on
 from essaymark.facts.verdicts.words import REACH, Word
 
 UNLIKELY, UNLIKELY_IF_LOOSE = -1.0, 0.5
@@ -62,7 +62,8 @@ def _diffed(alignment: Alignment) -> Iterator[Difference]:
             continue
         for its in _ends(alignment, gap, i > 0, j < len(tokens)):
             stated = [word for word in sentence.words if word.token in its]
-            if not alignment.used.isdisjoint(stated):
+            is_bound = any(starmap(is_bound_on, product(claimed, stated)))
+            if is_bound or not alignment.used.isdisjoint(stated):
                 continue
             if claimed and stated:
                 is_alike = any(w.amount for w in claimed) == any(w.amount for w in stated)

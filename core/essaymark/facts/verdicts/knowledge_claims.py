@@ -136,6 +136,8 @@ def _is_loose(tree: Tree, clause: Clause, triple: Triple) -> bool:
     (subject, predicate, value), noun = triple, clause.subject
     if subject.is_name and tree.tags[subject.tokens.stop :][:1] == ["CD"]:
         return True  # The name was cut short: `World War two`.
+    if tree.is_date(value.head) and predicate.endswith((" by", " before", " after")):
+        return True  # `had ended by 1946` names no one year.
     if clause.kind == "setting" and tree.is_date(value.head):
         is_studied = any(tree.lemmas[verb] in WORDS["studying"] for verb in tree.ancestors(noun))
         return is_studied or tree.labels[noun] == "dobj"
