@@ -394,9 +394,14 @@ def test_the_deep_judge_finds_a_conflict_of_ordinary_words(marks, text, claimed,
             "It cost over $1 million, which was twice the first estimate.",
             None,
         ),
+        (
+            "Automobiles are the linchpin of suburbs, where middle-class families live.",
+            "Using an automobile is unethical for middle-class families.",
+            None,
+        ),
     ],
 )
-def test_the_deep_judge_weighs_small_words_but_not_mere_plans(
+def test_the_deep_judge_weighs_small_words_but_not_plans_or_views(
     marks, analyse, source, text, conflict
 ):
     passage, infer = Passage(source, "", analyse), shared_entailment().infer

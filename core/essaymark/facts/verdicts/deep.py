@@ -31,6 +31,8 @@ Infer = Callable[[str, str], "Inference"]
 PIECES_PER_TOKEN, LEAST_PIECES = 0.8, 250
 """What the model may read for one essay, which takes about the encoder's time."""
 ENTAILED, DOUBTED, REFUTED, MENDED = 0.95, 0.9, 0.95, 0.5
+CLEAR = 3.0
+"""In log odds: about 95%."""
 MAX_SENTENCES, MAX_CHANGES = 2, 4
 LONGEST_PREMISE_TOKENS = 70
 
@@ -100,6 +102,9 @@ class DeepJudge:
     def _contradict(self, claim: PassageClaim, doubts: list[Doubt]) -> None:
         for each, difference, cues in self.suspects(doubts):
             is_likely = sum(WEIGHTS[name] * cues[name] for name in cues) >= 0
+            # Any two phrases differ, so the model must be sure that these do, and of the right one.
+            is_clear = min(cues["mended_follows"], cues["exclusive"]) >= CLEAR
+            is_likely = is_likely and (is_clear or difference.kind not in ("diff", "phrase"))
             if is_likely and not any(map(self._entails, claim.compared)):
                 claim.compared, claim.verdict, claim.conflict = [each], "contradicted", difference
                 # Few essays misstate, and those often do so again.

@@ -231,7 +231,11 @@ def possible_rivals(fact: Fact, repository: Extractions) -> Iterator[tuple[str, 
             defining.sort(key=lambda e: not e.row.sentence.startswith(e.row.subject))
             yield from ((value, entry._replace(other=entry.row.value)) for entry in defining[:1])
         return
-    for entry in sorted(own, key=lambda entry: (not entry.senses & senses, -entry.row.times)):
+    # `The U.S. was in 1995` does not say what is being dated.
+    for entry in sorted(
+        own if stems or its_sort != "date" else (),
+        key=lambda entry: (not entry.senses & senses, -entry.row.times),
+    ):
         is_said = its_sort in ("country", "date") and {*stems} <= {*sentences.get(entry.row, ())}
         if (is_said or entry.shows & senses) and _is_same_sort(value, entry, repository):
             yield value, entry
