@@ -19,6 +19,11 @@ def test_one_batch_starts_no_process():
     assert dict(map_batches(lambda batch: [os.getpid()], "a", 4)) == {"a": os.getpid()}
 
 
+def test_a_few_deep_essays_are_shared_out():
+    found = map_batches(lambda batch: [os.getpid()] * len(batch), range(12), 2, deep=True)
+    assert os.getpid() not in dict(found).values()
+
+
 def test_a_process_that_dies_is_an_error_and_not_a_hang():
     with pytest.raises(EssaymarkError, match="process died"):
         list(map_batches(lambda batch: os._exit(1), range(100), 2))

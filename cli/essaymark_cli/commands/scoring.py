@@ -218,7 +218,7 @@ def _scored(
             _write_pages(pages, writers, scorer, result, row.essay.text)
         return result
 
-    for row, result in map_batches(work, files.reject_reused_ids(essays), jobs):
+    for row, result in map_batches(work, files.reject_reused_ids(essays), jobs, scorer.model.deep):
         yield result, row.columns
 
 

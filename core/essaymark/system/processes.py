@@ -49,6 +49,8 @@ def collect_rarely() -> None:
 
 FIRST_BATCH_ITEMS, BATCH_ITEMS = 32, 64
 """Larger batches are parsed faster, but a short job should still use every core."""
+DEEP_BATCH_ITEMS = 4
+"""A second's work, beside which the parse is small."""
 BATCHES_AHEAD_PER_JOB = 3
 
 Item = TypeVar("Item")
@@ -74,11 +76,15 @@ def batches_by_size(
 
 
 def map_batches(
-    work: Callable[[list[Item]], list[Outcome]], items: Iterable[Item], jobs: int
+    work: Callable[[list[Item]], list[Outcome]],
+    items: Iterable[Item],
+    jobs: int,
+    deep: bool = False,
 ) -> Iterator[tuple[Item, Outcome]]:
     """Each item with its outcome. The processes are forked, so they share what is loaded."""
     stream = iter(items)
-    sizes = chain(repeat(FIRST_BATCH_ITEMS, jobs * BATCHES_AHEAD_PER_JOB), repeat(BATCH_ITEMS))
+    early, later = (DEEP_BATCH_ITEMS,) * 2 if deep else (FIRST_BATCH_ITEMS, BATCH_ITEMS)
+    sizes = chain(repeat(early, jobs * BATCHES_AHEAD_PER_JOB), repeat(later))
     batches = takewhile(bool, (list(islice(stream, size)) for size in sizes))
     first = list(islice(batches, jobs))
     if len(first) < 2 or "fork" not in multiprocessing.get_all_start_methods():

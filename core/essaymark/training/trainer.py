@@ -111,7 +111,8 @@ class Trainer:
             return list(map(example_of, batch, found))
 
         self._measurer.warm_up()
-        for done, (_, example) in enumerate(map_batches(measure_batch, essays, jobs), 1):
+        measured = map_batches(measure_batch, essays, jobs, self._measurer.deep)
+        for done, (_, example) in enumerate(measured, 1):
             progress("Analysing essays", done, len(essays))
             yield example
 
