@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -49,3 +53,13 @@ def test_fresh_graphs_give_the_answers_of_kept_ones(analyser, monkeypatch):
     monkeypatch.setattr(graphs.gzip, "decompress", lambda content: b"")
     texts = ["Marie Curie was born in Warsaw, and she later worked in France."]
     assert Analyser().analyse(texts) == analyser.analyse(texts)
+
+
+def test_onnx_runtime_is_told_to_report_nothing_before_it_loads():
+    program = (
+        "import os, sys, essaymark.analysis;"
+        "print('onnxruntime' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    unset = {name: v for name, v in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    said = subprocess.check_output([sys.executable, "-c", program], env=unset, text=True)
+    assert said.split() == ["False", "1"]
