@@ -13,7 +13,7 @@ import click
 import psutil
 import spacy
 
-from benchmarks.timing import STOCK_BATCH_SIZE, report, seconds, stock_pipeline
+from benchmarks.timing import STOCK_BATCH_SIZE, alternate, report, seconds, stock_pipeline
 from essaymark.analysis.analyser import Analyser
 from tests.public_data import sample_texts
 
@@ -65,7 +65,8 @@ def growth() -> None:
     kinds |= {"spaced brackets": "( " * 50_000, "one word repeated": "the " * 25_000}
     kinds |= {"capitals": prose.upper(), "line breaks": "a\n" * 50_000}
     for kind, text in kinds.items():
-        short, long = (seconds(partial(analyser.analyse, [text[:n]])) for n in (10_000, 100_000))
+        sizes = {str(n): partial(analyser.analyse, [text[:n]]) for n in (10_000, 100_000)}
+        short, long = alternate(sizes, rounds=5).values()
         report(f"ten times the length, {kind}", f"{long / short:.1f}x the time", f"{long:.2f} s")
 
 

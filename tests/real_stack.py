@@ -38,7 +38,11 @@ def alive(processes: list[psutil.Process]) -> list[psutil.Process]:
 
 
 def cpu_seconds(process: psutil.Process) -> float:
-    return sum(sum(each.cpu_times()[:4]) for each in [process, *process.children(recursive=True)])
+    while True:
+        family = [process, *process.children(recursive=True)]
+        # A child that ends meanwhile leaves its time to its parent, so count again.
+        with suppress(psutil.NoSuchProcess):
+            return sum(sum(each.cpu_times()[:4]) for each in family)
 
 
 class User:
