@@ -39,10 +39,10 @@ def alive(processes: list[psutil.Process]) -> list[psutil.Process]:
 
 def cpu_seconds(process: psutil.Process) -> float:
     while True:
-        family = [process, *process.children(recursive=True)]
+        children, own = process.children(recursive=True), sum(process.cpu_times()[:4])
         # A child that ends meanwhile leaves its time to its parent, so count again.
         with suppress(psutil.NoSuchProcess):
-            return sum(sum(each.cpu_times()[:4]) for each in family)
+            return own + sum(sum(each.cpu_times()[:4]) for each in children)
 
 
 class User:

@@ -1,5 +1,6 @@
 """Score essays in bulk: `Scorer` in process, `Client` through a running service."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Client", "Essay", "EssaymarkError", "Prompt", "Result", "Scorer"]
 __version__ = "0.2.0"
+
+# ONNX Runtime would otherwise report its use to Microsoft. It reads this when it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _MODULE_OF = {
     "Client": "service.client",

@@ -57,7 +57,7 @@ def test_fresh_graphs_give_the_answers_of_kept_ones(analyser, monkeypatch):
 
 def test_onnx_runtime_is_told_to_report_nothing_before_it_loads():
     program = (
-        "import os, sys, essaymark.analysis;"
+        "import os, sys, essaymark;"
         "print('onnxruntime' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     unset = {name: v for name, v in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}

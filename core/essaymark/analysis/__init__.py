@@ -1,12 +1,7 @@
 """Texts in, plain arrays out. The records load without spaCy; the analyser needs it."""
 
-import os
-
 from essaymark.analysis.reading import readable_text
 from essaymark.analysis.record import Analysis, Entity
 from essaymark.analysis.tokens import is_word
 
 __all__ = ["Analysis", "Entity", "is_word", "readable_text"]
-
-# ONNX Runtime would otherwise report its use to Microsoft. It reads this when it is imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -57,8 +57,8 @@ def report_on(training: Training, on_ratings: Sequence[str] = ()) -> EvaluationR
         fast = {name: _evaluation(training.fast, predictions, name) for name in (SCORE, *names)}
         if (overall.qwk or 0) < (fast[SCORE].qwk or 0) + LEAST_DEEP_GAIN:
             cautions.append(
-                f"The deep model gains less than {LEAST_DEEP_GAIN} QWK on a fast one, and is 5 to "
-                "20 times slower. Unless you want its error marks, train without --deep."
+                f"The deep model gains less than {LEAST_DEEP_GAIN} QWK on a fast one, and is about "
+                "ten times slower. Unless you want its error marks, train without --deep."
             )
     return EvaluationReport(overall, traits, weights, [_method(training), *cautions], fast)
 

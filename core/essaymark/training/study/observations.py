@@ -91,7 +91,8 @@ def observe(
             left_out.append(UnusedRow.of(each, reason))
         else:
             essays.append(essay)
-    measured = map_batches(partial(with_analyses, work=measure), essays, jobs)
+    deep = bool(base and base.model.deep)
+    measured = map_batches(partial(with_analyses, work=measure), essays, jobs, deep)
     for done, (essay, found) in enumerate(measured, 1):
         if found:
             observations.append(found)
