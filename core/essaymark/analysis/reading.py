@@ -114,7 +114,7 @@ def readable_text(submitted: str, *, hidden: bool = False) -> str:
 
 def _unescaped(source: MappedText) -> MappedText:
     text = source.text
-    if "&" not in text or (_ENTITY_AS_WORD.search(text) and _ABOUT_ENTITIES.search(text)):
+    if not _ENTITY.search(text) or (_ENTITY_AS_WORD.search(text) and _ABOUT_ENTITIES.search(text)):
         return source
     return source.edited(
         (*entity.span(), html.unescape(entity[0]))

@@ -18,7 +18,7 @@ from essaymark.model.regression import INTERCEPT
 from essaymark.records.prompts import Prompt
 from essaymark.records.results import OTHER, Profile, Result, glossary, marks_of
 from essaymark.reports import charts
-from essaymark.reports.marking import Excerpt, Excerpts, marked_paragraphs
+from essaymark.reports.marking import Excerpt, Excerpts, as_scored, marked_paragraphs
 from essaymark.reports.templating import render
 
 MAX_NAME_CHARACTERS = 80
@@ -73,7 +73,8 @@ def page_name(essay_id: str) -> str:
 
 
 def _marked(result: Result, text: str, prompt: Prompt | None) -> dict[str, Any]:
-    paragraphs = marked_paragraphs(text, result)
+    visible = as_scored(text, result)
+    paragraphs = marked_paragraphs(visible, result)
     left_out: Counter[str] = Counter()
     for part in result.left_out:
         left_out[part.reason] += part.words
@@ -83,10 +84,10 @@ def _marked(result: Result, text: str, prompt: Prompt | None) -> dict[str, Any]:
     left_out["repeated or copied"] = max(unlisted, 0)
     return {
         "result": result,
-        "text": text,
+        "is_blank": not visible.text.text.strip(),
         "prompt": prompt,
         "paragraphs": paragraphs,
-        "excerpt": Excerpts(text, result, paragraphs),
+        "excerpt": Excerpts(visible.text, paragraphs),
         "note_counts": Counter(note.kind for each in paragraphs for note in each.notes),
         "error_counts": Counter(error.code for error in result.errors),
         "words_written": written,

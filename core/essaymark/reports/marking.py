@@ -1,7 +1,7 @@
 """An essay's text cut into paragraphs and runs, with a numbered note for everything marked."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -58,8 +58,8 @@ class Excerpt(Struct, frozen=True):
 class Excerpts:
     """Spans of an essay to be read apart from it: a short one in context, a long one cut short."""
 
-    def __init__(self, submitted: str, result: Result, paragraphs: Sequence[Paragraph]) -> None:
-        self._shown = _as_scored(submitted, result).text
+    def __init__(self, shown: MappedText, paragraphs: Sequence[Paragraph]) -> None:
+        self._shown = shown
         sizes = (sum(len(run.text) for run in paragraph.runs) for paragraph in paragraphs)
         self._starts = list(accumulate(sizes, initial=0))
 
@@ -86,12 +86,12 @@ class _Mark(Struct, frozen=True):
     subject: Subject
 
 
-def marked_paragraphs(submitted: str, result: Result) -> list[Paragraph]:
+def marked_paragraphs(visible: Visible, result: Result) -> list[Paragraph]:
     """Marks may overlap and cross paragraphs. The runs, joined, give the text without markup."""
-    shown, hidden, _ = _as_scored(submitted, result)
+    shown, hidden, _ = visible
     text = shown.text
     unseen = {(part.start, part.end): part.text for part in hidden}
-    opening: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    changes: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)
     ending: defaultdict[int, list[Note]] = defaultdict(list)
     marks = sorted(_marks(result), key=lambda mark: (mark.end, -mark.start))
     for number, mark in enumerate(marks, 1):
@@ -99,8 +99,8 @@ def marked_paragraphs(submitted: str, result: Result) -> list[Paragraph]:
         if (mark.start, mark.end) in unseen:
             # Its note goes with the words before it, rather than open the next paragraph.
             start = end = len(text[:end].rstrip())
-        opening[start][mark.kind] += 1
-        opening[end][mark.kind] -= 1
+        changes[start].append((mark.kind, 1))
+        changes[end].append((mark.kind, -1))
         ending[max(end, 1)].append(
             Note(number, mark.kind, mark.subject, unseen.get((mark.start, mark.end), ""))
         )
@@ -110,22 +110,28 @@ def marked_paragraphs(submitted: str, result: Result) -> list[Paragraph]:
     starts = {0, *(line.start() for line, is_wrapped in pairs if not is_wrapped)}
     paragraphs: list[Paragraph] = []
     active: Counter[str] = Counter()
-    for start, end in pairwise(sorted({*starts, *opening, *ending, len(text)})):
+    for start, end in pairwise(sorted({*starts, *changes, *ending, len(text)})):
         if start in starts:
             paragraphs.append(Paragraph([]))
-        active.update(opening.get(start))
-        run = MarkedRun(text[start:end], tuple(sorted(+active)), tuple(ending.get(end, ())))
-        paragraphs[-1].runs.append(run)
+        for kind, change in changes.get(start, ()):
+            active[kind] += change
+        kinds = tuple(sorted(kind for kind, depth in active.items() if depth > 0))
+        paragraphs[-1].runs.append(MarkedRun(text[start:end], kinds, tuple(ending.get(end, ()))))
     return paragraphs
 
 
-def _as_scored(submitted: str, result: Result) -> Visible:
+def as_scored(submitted: str, result: Result) -> Visible:
     """Release 0.1.0 scored the markup too. Where a result shows that, so does its page."""
     visible = read_markup(submitted)
-    starts, ends = set(visible.text.starts), set(visible.text.ends)
-    marks_markup = any(e.start not in starts or e.end not in ends for e in result.errors)
+    _, starts, ends = visible.text
+    marks_markup = not all(_holds(starts, e.start) and _holds(ends, e.end) for e in result.errors)
     counts_hidden = result.status == "scored" and visible.hidden and not result.left_out
     return Visible(MappedText.of(submitted)) if marks_markup or counts_hidden else visible
+
+
+def _holds(ascending: Sequence[int], value: int) -> bool:
+    place = bisect_left(ascending, value)
+    return place < len(ascending) and ascending[place] == value
 
 
 def _marks(result: Result) -> Iterator[_Mark]:
