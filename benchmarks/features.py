@@ -2,7 +2,6 @@
 
 python -m benchmarks.features formats      accepting each kind of file
 python -m benchmarks.features decisions    events, rescoring, comparison, Excel, release, deletion
-python -m benchmarks.features passages     scoring with long passages, and with many prompts
 
 Figures are CPU time: of this process, any command that it runs, the API and Postgres together.
 """
@@ -21,23 +20,23 @@ import httpx
 from benchmarks.load import download, service, upload, write_back
 from benchmarks.pages import write_csv
 from benchmarks.timing import report
-from essaymark import Essay, Result, Scorer, files
+from essaymark import Result, Scorer, files
 from essaymark.files import writing
-from essaymark.records.prompts import Prompt, read_prompts
 from essaymark_api.pages.forms import CONFIRMED
 from essaymark_api.pages.rendering import form_token
 from tests import forms
-from tests.public_data import sample_rows, sample_texts, shared_data
+from tests.public_data import sample_texts
 from tests.real_stack import Stack, cpu_seconds, until
 
 FORMATS = (".csv", ".xlsx", ".jsonl", ".json", *forms.DOCUMENTS)
 WAYS = ("command", "HTTP", "page")
-PROMPTS_IN_TURN = (15, 150)
 
 
-def cost(stack: Stack | None, work: Callable[[], object]) -> float:
+def cost(stack: Stack, work: Callable[[], object], *, whole: bool = False) -> float:
+    """With `whole`, every server counts, and so the workers."""
+
     def spent() -> float:
-        servers = [stack.child("api"), stack.child("postgres")] if stack else []
+        servers = map(stack.child, stack.service["pids"] if whole else ("api", "postgres"))
         return time.process_time() + sum(os.times()[2:4]) + sum(map(cpu_seconds, servers))
 
     before = spent()
@@ -48,6 +47,16 @@ def cost(stack: Stack | None, work: Callable[[], object]) -> float:
 def post_form(stack: Stack, http: httpx.Client, address: str, **fields: str) -> None:
     reply = http.post(address, data=fields | {"token": form_token(stack.api_key), CONFIRMED: "1"})
     assert reply.is_redirect, reply.text
+
+
+def submit_by_page(stack: Stack, http: httpx.Client, path: Path, name: str, **fields: str) -> None:
+    """Both steps. Any `fields` are previewed first, as they must be."""
+    file, token = (path.name, path.read_bytes()), form_token(stack.api_key)
+    held = http.post("/submit/file", files={"file": file}, data={"token": token})
+    download(http, address := held.headers["location"])
+    for step in ("check", "score") if fields else ("score",):
+        post_form(stack, http, address, administration=name, do=step, **fields)
+    assert stack.client.status(name).total
 
 
 def write_file(stem: Path, suffix: str, texts: list[str]) -> Path:
@@ -86,12 +95,7 @@ def formats(essays: int) -> None:
             assert reply.json()["accepted"]
 
         def page(path: Path) -> None:
-            """Both steps."""
-            file, token = (path.name, path.read_bytes()), form_token(stack.api_key)
-            held = http.post("/submit/file", files={"file": file}, data={"token": token})
-            download(http, address := held.headers["location"])
-            post_form(stack, http, address, administration=(name := next(names)), do="score")
-            assert stack.client.status(name).total
+            submit_by_page(stack, http, path, next(names))
 
         print(f"Seconds for {essays:,} essays; ten times as many; {essays:,} ten times as long")
         for suffix in FORMATS:
@@ -178,31 +182,7 @@ def decisions(essays: int) -> None:
                 report(step, "  ".join(f"{cost(stack, way):.2f}" for way in ways))
 
 
-def passages(essays: int) -> None:
-    """ASAP's first prompt with a passage. Other passages are made of PERSUADE's essays."""
-    prompts = read_prompts(shared_data() / "essays/asap_prompts.json").values()
-    prompt = next(each for each in prompts if each.source_text)
-    rows = sample_rows("asap", 12 * essays)
-    texts = [row["text"] for row in rows if row["prompt_id"] == prompt.prompt_id]
-    own, filler = prompt.source_text or "", "\n\n".join(sample_texts("persuade", 1000))
-    pieces = (filler[start : start + len(own)] for start in count(0, len(own)))
-    cases: dict[str, list[str | None]] = {
-        "No passage": [None],
-        f"A passage of {len(own):,} characters": [own],
-        "Ten times as long": [own + filler[-9 * len(own) :]],
-        **{f"{n} prompts in turn": [next(pieces) for _ in range(n)] for n in PROMPTS_IN_TURN},
-    }
-    Scorer().score(texts)
-    for case, sources in cases.items():
-        by_id = {str(n): Prompt(str(n), prompt.text, each) for n, each in enumerate(sources)}
-        batch = [Essay(str(n), texts[n % len(texts)], str(n % len(by_id))) for n in range(essays)]
-        score = partial(Scorer(prompts=by_id).score, batch)
-        first, again = cost(None, score), cost(None, score)
-        preparing = f"and {(first - again) / len(sources):.2f} s once for each prompt"
-        report(case, f"{1000 * again / essays:.1f} ms an essay", preparing if sources[0] else "")
-
-
-MEASURES = {"formats": (formats, 100), "decisions": (decisions, 1000), "passages": (passages, 150)}
+MEASURES = {"formats": (formats, 100), "decisions": (decisions, 1000)}
 
 
 @click.command(help=__doc__)

@@ -8,15 +8,24 @@ import csv
 import random
 from collections.abc import Callable
 from functools import partial
+from html import escape
 from pathlib import Path
 
 import click
 import httpx
 import psycopg
 
-from benchmarks.load import download, essay_rows, median_ms, service, upload, write_back_all
+from benchmarks.load import (
+    download,
+    essay_rows,
+    median_ms,
+    service,
+    upload,
+    write_back,
+    write_back_all,
+)
 from benchmarks.timing import report, seconds
-from essaymark import Result, Scorer
+from essaymark import Essay, Result, Scorer
 from essaymark.service.review.documents import NewRating
 from essaymark.service.review.policy import Policy
 from essaymark_api.pages.rendering import form_token
@@ -26,6 +35,7 @@ from tests.real_stack import Stack, cpu_seconds, until
 SMALL = 1000
 REVIEW_SHARE = 0.1
 LOADS = 15
+LONGEST = 99_000
 FULL_PROMPT = {
     "text": "Why? " * 100,
     "source_text": "Because. " * 500,
@@ -141,6 +151,17 @@ def time_decisions(stack: Stack, http: httpx.Client, name: str, results: list[Re
         time_page(stack, http, f"{home}/{decision}", {"force": "true"})
 
 
+def time_longest(stack: Stack, http: httpx.Client) -> None:
+    """An essay near the limit of length, as plain text and as an editor stores it."""
+    texts = sample_texts("persuade", 80, seed=1)
+    tagged = "".join(f"<p>{escape(line)}</p>" for text in texts for line in text.split("\n\n"))
+    for name, whole in (("plain", "\n\n".join(texts)), ("html", tagged)):
+        text = whole[:LONGEST]
+        stack.client.submit("longest", [Essay(name, text)])
+        write_back(stack.database_url, Scorer().score([text]))
+        time_page(stack, http, f"/administrations/longest/essays/{name}")
+
+
 @click.command(help=__doc__)
 @click.option("--essays", default=100_000, help="The size of the large administration.")
 def main(essays: int) -> None:
@@ -152,6 +173,7 @@ def main(essays: int) -> None:
             print(f"\nAn administration of {size:,}")
             time_review(stack, http, f"a{size}", size)
             time_decisions(stack, http, f"a{size}", results)
+        time_longest(stack, http)
 
 
 if __name__ == "__main__":
