@@ -191,6 +191,14 @@ def test_a_result_that_marked_the_markup_itself_is_shown_on_that_markup():
     assert marked(8, 12) == ["<p>Bees&", "nbsp", ";are teh best.</p>"]
 
 
+def test_markup_alone_is_an_empty_essay_unless_the_markup_was_scored():
+    text, error = "<p>&nbsp;</p>", WritingError("mechanics", "spelling", "", 4, 8)
+    blank = reports.essay_body(Result(essay_id="1", status="unscorable"), text)
+    assert ("The essay is empty" in blank, 'id="essay"' in blank) == (True, False)
+    scored = reports.essay_body(Result(essay_id="1", status="scored", errors=(error,)), text)
+    assert ("The essay is empty" in scored, ">nbsp</mark>" in scored) == (False, True)
+
+
 @pytest.mark.parametrize(
     ("points", "ticks"),
     [
