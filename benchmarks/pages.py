@@ -6,6 +6,7 @@ sent to review, and rated. Beside each median is the CPU time of the API and Pos
 
 import csv
 import random
+import time
 from collections.abc import Callable
 from functools import partial
 from html import escape
@@ -29,12 +30,13 @@ from essaymark import Essay, Result, Scorer
 from essaymark.service.review.documents import NewRating
 from essaymark.service.review.policy import Policy
 from essaymark_api.pages.rendering import form_token
-from tests.public_data import sample_texts
+from tests import public_data
 from tests.real_stack import Stack, cpu_seconds, until
 
 SMALL = 1000
 REVIEW_SHARE = 0.1
 LOADS = 15
+AUTOVACUUM_SECONDS = 70
 LONGEST = 99_000
 FULL_PROMPT = {
     "text": "Why? " * 100,
@@ -125,6 +127,11 @@ def time_review(stack: Stack, http: httpx.Client, name: str, size: int) -> None:
     for address in (home, f"{home}/raters", f"{home}?show=rated", "/review"):
         time_page(stack, http, address)
     once("Evaluation", partial(download, http, f"{home}/evaluation"))
+    time.sleep(AUTOVACUUM_SECONDS)
+    print("Once Postgres has had time to vacuum")
+    for address in pages(name, size):
+        time_page(stack, http, address)
+    time_longest(stack, http, f"{name}-longest")
 
 
 def time_decisions(stack: Stack, http: httpx.Client, name: str, results: list[Result]) -> None:
@@ -151,21 +158,24 @@ def time_decisions(stack: Stack, http: httpx.Client, name: str, results: list[Re
         time_page(stack, http, f"{home}/{decision}", {"force": "true"})
 
 
-def time_longest(stack: Stack, http: httpx.Client) -> None:
+def time_longest(stack: Stack, http: httpx.Client, administration: str) -> None:
     """An essay near the limit of length, as plain text and as an editor stores it."""
-    texts = sample_texts("persuade", 80, seed=1)
+    rows = public_data.essay_rows("persuade")
+    # Of one prompt, or most of the text would be left out and have no marks.
+    texts = [row["text"] for row in rows if row["prompt_id"] == rows[0]["prompt_id"]][:100]
     tagged = "".join(f"<p>{escape(line)}</p>" for text in texts for line in text.split("\n\n"))
     for name, whole in (("plain", "\n\n".join(texts)), ("html", tagged)):
         text = whole[:LONGEST]
-        stack.client.submit("longest", [Essay(name, text)])
-        write_back(stack.database_url, Scorer().score([text]))
-        time_page(stack, http, f"/administrations/longest/essays/{name}")
+        stack.client.submit(administration, [Essay(name, text)])
+        write_back(stack.database_url, scored := Scorer().score([text]))
+        report(f"{len(text):,} characters, {name}", f"{len(scored[0].errors)} errors")
+        time_page(stack, http, f"/administrations/{administration}/essays/{name}")
 
 
 @click.command(help=__doc__)
 @click.option("--essays", default=100_000, help="The size of the large administration.")
 def main(essays: int) -> None:
-    results = Scorer().score(sample_texts("persuade", 200))
+    results = Scorer().score(public_data.sample_texts("persuade", 200))
     with service(workers=0) as (stack, http):
         for size in (SMALL, essays):
             upload(http, f"a{size}", write_csv(stack, size))
@@ -173,7 +183,6 @@ def main(essays: int) -> None:
             print(f"\nAn administration of {size:,}")
             time_review(stack, http, f"a{size}", size)
             time_decisions(stack, http, f"a{size}", results)
-        time_longest(stack, http)
 
 
 if __name__ == "__main__":
