@@ -8,10 +8,12 @@ from alembic import op
 revision = "0015"
 down_revision = "0014"
 
+CHANGED, ADDED = "autovacuum_vacuum_scale_factor", "autovacuum_vacuum_insert_scale_factor"
+
 
 def upgrade() -> None:
-    op.execute("ALTER TABLE standings SET (autovacuum_vacuum_scale_factor = 0.002)")
+    op.execute(f"ALTER TABLE standings SET ({CHANGED} = 0.002, {ADDED} = 0.02)")
 
 
 def downgrade() -> None:
-    op.execute("ALTER TABLE standings RESET (autovacuum_vacuum_scale_factor)")
+    op.execute(f"ALTER TABLE standings RESET ({CHANGED}, {ADDED})")
