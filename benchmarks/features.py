@@ -182,16 +182,18 @@ def decisions(essays: int) -> None:
                 report(step, "  ".join(f"{cost(stack, way):.2f}" for way in ways))
 
 
-MEASURES = {"formats": (formats, 100), "decisions": (decisions, 1000)}
+def run_chosen(about: str | None, **measures: tuple[Callable[[int], None], int]) -> None:
+    """Run the measure that the command line names. Each comes with its usual number of essays."""
 
+    @click.command(help=about)
+    @click.argument("measure", type=click.Choice(list(measures)))
+    @click.option("--essays", type=int, help="The usual size.")
+    def main(measure: str, essays: int | None) -> None:
+        work, usual_size = measures[measure]
+        work(essays or usual_size)
 
-@click.command(help=__doc__)
-@click.argument("measure", type=click.Choice(list(MEASURES)))
-@click.option("--essays", type=int, help="The usual size.")
-def main(measure: str, essays: int | None) -> None:
-    work, usual_size = MEASURES[measure]
-    work(essays or usual_size)
+    main()
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, formats=(formats, 100), decisions=(decisions, 1000))

@@ -7,16 +7,15 @@ python -m benchmarks.interfaces training    training a deep model
 Figures are CPU time: of this process, any command that it runs and the whole service together.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-import click
 import httpx
 import msgspec
 
-from benchmarks.features import cost, post_form, submit_by_page
+from benchmarks.features import cost, post_form, run_chosen, submit_by_page
 from benchmarks.load import download, service
 from benchmarks.timing import report
 from essaymark import Essay, Prompt, Scorer, files
@@ -136,20 +135,10 @@ def training(essays: int) -> None:
             report(f"{len(some):,} essays", "  ".join(costs))
 
 
-MEASURES: dict[str, tuple[Callable[[int], None], int]] = {
-    "passages": (partial(scoring, "starter", PROMPTS_IN_TURN), 150),
-    "deep": (partial(scoring, "starter-deep", ()), 30),
-    "training": (training, 100),
-}
-
-
-@click.command(help=__doc__)
-@click.argument("measure", type=click.Choice(list(MEASURES)))
-@click.option("--essays", type=int, help="The usual size.")
-def main(measure: str, essays: int | None) -> None:
-    work, usual_size = MEASURES[measure]
-    work(essays or usual_size)
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen(
+        __doc__,
+        passages=(partial(scoring, "starter", PROMPTS_IN_TURN), 150),
+        deep=(partial(scoring, "starter-deep", ()), 30),
+        training=(training, 100),
+    )
